@@ -1,0 +1,69 @@
+-- Failures as values. Inside the runtime they are raised, and the workflow turns them into a result.
+local secrets = require "kdts.secrets"
+
+---@alias kdts.ErrorKind "failed"|"data"|"connection"|"conflict"|"interrupted"|"usage"|"gate"
+
+---@class kdts.Error
+---@field kind kdts.ErrorKind
+---@field message string
+---@field hint? string the way out
+---@field side? "source"|"target"
+---@field code? string the server's own
+---@field column? string
+
+local errors = {}
+
+local Error = {}
+
+---@param err kdts.Error
+---@return string
+function Error.__tostring(err)
+  local text = (err.side and err.side .. ": " or "") .. err.message
+  return secrets.scrub(err.hint and text .. "\n" .. err.hint or text)
+end
+
+---@param fields kdts.Error
+---@return kdts.Error
+function errors.new(fields)
+  return setmetatable(fields, Error)
+end
+
+---@param kind kdts.ErrorKind
+---@param message string
+---@param hint? string
+function errors.raise(kind, message, hint)
+  error(errors.new { kind = kind, message = message, hint = hint }, 0)
+end
+
+---Passes a value on, or raises the error that came in its place.
+---@generic T
+---@param side "source"|"target"|nil
+---@param value T?
+---@param err? kdts.Error
+---@return T
+function errors.check(side, value, err)
+  if value == nil and err then
+    err.side = err.side or side
+    error(errors.new(err), 0)
+  end
+  return value
+end
+
+---@param raised any
+---@return kdts.Error
+local function as_error(raised)
+  if type(raised) == "table" and raised.kind and raised.message then
+    return errors.new(raised)
+  end
+  return errors.new { kind = "failed", message = debug.traceback(tostring(raised), 3) }
+end
+
+---Like `pcall`, but the failure is always a kdts.Error; a plain Lua error keeps its traceback.
+---@param action function
+---@param ... any
+---@return boolean ok, any ...
+function errors.try(action, ...)
+  return xpcall(action, as_error, ...)
+end
+
+return errors

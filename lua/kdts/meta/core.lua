@@ -1,0 +1,185 @@
+---@meta kdts.core
+-- The C core as Lua sees it. Outside failures return nil and a kdts.Error; misuse raises.
+
+---@alias kdts.Kind "bool"|"int"|"float"|"decimal"|"text"|"bytes"|"date"|"timestamp"|"instant"|"duration"
+---@alias kdts.Scalar boolean|integer|number|string
+---@alias kdts.DriverOptions table<string, kdts.Scalar|kdts.Scalar[]>
+
+---What a target column can hold. A converter gives each value this kind, or refuses its row.
+---@class kdts.ValueRule
+---@field kind kdts.Kind
+---@field nullable boolean
+---@field min? integer for an int; for times and durations, in whole seconds
+---@field max? integer likewise; a time one nanosecond past it is refused
+---@field bits? integer 32 for a single-precision float
+---@field precision? integer of a decimal
+---@field scale? integer of a decimal; values are padded to it
+---@field digits? integer of a second that a time or duration keeps
+---@field max_bytes? integer
+---@field max_chars? integer
+---@field no_zero_bytes? boolean text cannot hold U+0000
+---@field no_nan? boolean for a float or a decimal
+---@field no_infinity? boolean of either sign, for a float or a decimal
+---@field no_negative_infinity? boolean
+---@field no_negative_zero? boolean
+---@field opaque? boolean the target rewrites the text (JSONB), so only NULL is compared
+---@field may_round? boolean the user chose the type, so digits may be rounded; they are counted
+
+---@class kdts.ConverterColumn
+---@field slot integer
+---@field rule kdts.ValueRule
+---@field constant? kdts.Scalar put into the slot of every row first
+---@field epoch_digits? integer an integer read for a time column is an epoch count in this unit
+
+---@class kdts.Refusal
+---@field column integer index into the converter's columns
+---@field reason string
+---@field values (string|false)[] the row as it was read, by slot, as text; false is NULL
+
+---@class kdts.Batch
+---@operator len: integer
+local Batch = {}
+
+---@param row (kdts.Scalar|nil)[] a string becomes text; nil is NULL
+function Batch:add(row) end
+
+function Batch:clear() end
+
+---PostgreSQL's text for the value, and its kind; nothing for NULL.
+---@param row integer
+---@param slot integer
+---@return string?, kdts.Kind?
+function Batch:text(row, slot) end
+
+---@class kdts.Converter
+local Converter = {}
+
+---Converts the batch in place, and removes the rows that do not fit.
+---@param batch kdts.Batch
+---@return kdts.Refusal[]
+function Converter:convert(batch) end
+
+---@class kdts.WriteColumn
+---@field slot integer from 1
+---@field kind kdts.Kind
+---@field type string
+---@field epoch_digits? integer
+
+---@class kdts.Connection
+local Connection = {}
+
+---@param sql string
+---@return true?, kdts.Error?
+function Connection:execute(sql) end
+
+---Reads a small result whole. Rows are keyed by field name and by position. NULL is nil, booleans,
+---integers and floats are Lua's own, bytes are strings, and every other kind is its text.
+---@param sql string
+---@return table<string|integer, any>[]?, kdts.Error?
+function Connection:query(sql) end
+
+---@param request kdts.DriverOptions
+---@return { name: string, type: string }[]? fields, kdts.Error?
+function Connection:start_read(request) end
+
+---Empties the batch and fills it. False means that the result is complete and the batch is empty.
+---@param batch kdts.Batch
+---@return boolean?, kdts.Error?
+function Connection:read(batch) end
+
+---@param options kdts.DriverOptions
+---@param columns kdts.WriteColumn[]
+---@param batch kdts.Batch converted by the columns' rules
+---@param first? integer default 1
+---@param count? integer default: to the end
+---@return true?, kdts.Error?
+function Connection:write(options, columns, batch, first, count) end
+
+---Also `__close` and `__gc`.
+function Connection:close() end
+
+---@class kdts.core
+---@field version string
+---@field json kdts.core.json
+---@field system kdts.core.system
+local core = {}
+
+---@param driver "mysql"|"pq"|"sqlite"
+---@param options kdts.DriverOptions
+---@return kdts.Connection?, kdts.Error?
+function core.connect(driver, options) end
+
+---@param width integer
+---@param max_rows? integer
+---@param max_bytes? integer
+---@return kdts.Batch
+function core.batch(width, max_rows, max_bytes) end
+
+---@param columns kdts.ConverterColumn[]
+---@param zone? string of wall clocks that become instants: an IANA name or +HH:MM. Default UTC
+---@return kdts.Converter
+function core.converter(columns, zone) end
+
+---Reads `2024-01-31`, with an optional time and offset, as an instant.
+---@param text string
+---@param zone? string for text without an offset
+---@return { instant: string, wall: string, seconds: integer }? both as text with no offset: in UTC, in `zone`
+---@return string? reason
+function core.parse_time(text, zone) end
+
+---@param zone string
+---@return boolean
+function core.is_zone(zone) end
+
+---JSON that keeps 64-bit integers, every digit of other numbers, null, and `[]` apart from `{}`.
+---@class kdts.core.json
+---@field null lightuserdata
+local json = {}
+
+---Keys are sorted. An empty table is `{}` unless marked by `array`.
+---@param value any
+---@param pretty? boolean
+---@return string
+function json.encode(value, pretty) end
+
+---@param text string
+---@return any, string? reason
+function json.decode(text) end
+
+---Marks a table as an array, and returns it.
+---@generic T: table
+---@param list? T
+---@return T
+function json.array(list) end
+
+---@class kdts.core.system
+local system = {}
+
+---@return number seconds on a clock that never goes back
+function system.now() end
+
+---@param seconds number
+function system.sleep(seconds) end
+
+---@param file file*
+---@return integer? columns nil if the file is not a terminal
+function system.terminal_width(file) end
+
+---@param text string
+---@return integer columns that it takes on a terminal
+function system.text_width(text) end
+
+---Reads a line from the terminal without showing it.
+---@param prompt string
+---@return string?
+function system.read_secret(prompt) end
+
+---@param path string
+---@return string?, string? reason
+function system.real_path(path) end
+
+---@param bytes string
+---@return string hex 128 bits; for noticing change, not for security
+function system.hash(bytes) end
+
+return core

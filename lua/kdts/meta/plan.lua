@@ -1,0 +1,184 @@
+---@meta
+-- From what the user asked for (Job) to what will be done (Plan) and what came of it (Result).
+
+---@alias kdts.Engine "relational"|"timeseries"
+---@alias kdts.Role "time"|"value"|"tag"|"primary_tag"
+
+---@class kdts.ColumnRules
+---@field name? string on the target
+---@field sql? string read instead of the column, or as a new one
+---@field type? string
+
+---@class kdts.TableRules
+---@field name? string on the target
+---@field time? string columns are named as on the source, or else as on the target
+---@field primary_tags? string[]
+---@field tags? string[]
+---@field where? string
+---@field only? string[] the columns to copy; default all
+---@field columns? table<string, false|string|kdts.ColumnRules> dropped, renamed or changed
+---@field add? table<string, kdts.Scalar|{ value: kdts.Scalar, type?: string }>
+---@field types? table<string, string> source type to KaiwuDB type
+---@field retention? string
+---@field pre_sql? string|string[]
+---@field post_sql? string|string[]
+
+---@alias kdts.Step "plan"|"schema"|"copy"|"verify"
+---@alias kdts.Hook fun(context: { job: kdts.Job, plan?: kdts.Plan, result?: kdts.Result })
+
+---What `kdts.migration` takes.
+---@class kdts.Recipe
+---@field description? string for --help
+---@field accepts? string[] the source schemes that it is for
+---@field source? string
+---@field target? string
+---@field via? "auto"|"kdts"|"builtin"
+---@field engine? kdts.Engine
+---@field mode? "full"|"schema"|"data"
+---@field if_exists? "fail"|"append"|"replace"
+---@field source_timezone? string
+---@field from? string
+---@field to? string
+---@field jobs? integer
+---@field verify? boolean
+---@field views? boolean
+---@field types? table<string, string>
+---@field defaults? kdts.TableRules for every table
+---@field tables? table<string|integer, string|boolean|kdts.TableRules>
+---@field retention? string
+---@field partition_interval? string
+---@field pre_sql? string|string[]
+---@field post_sql? string|string[]
+---@field hooks? table<string, kdts.Hook> before_STEP and after_STEP
+
+---A recipe with the environment and the command line laid over it, and defaults filled in.
+---@class kdts.Job: kdts.Recipe
+---@field source kdts.Endpoint
+---@field target kdts.Endpoint
+---@field via "auto"|"kdts"|"builtin"
+---@field engine kdts.Engine
+---@field mode "full"|"schema"|"data"
+---@field if_exists "fail"|"append"|"replace"
+---@field verify boolean
+---@field tables table<string, false|kdts.TableRules> false: left out
+---@field listed string[] the tables that the recipe or --table chose, in order; empty: all
+---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe
+---@field recipe? { path: string, hash: string, options: table<string, any> }
+---@field yes boolean
+---@field dry_run boolean
+---@field json boolean
+---@field interactive boolean whether there is a terminal to ask at
+---@field plan_file? string -o
+
+---All that planning knows of the two databases.
+---@class kdts.Survey
+---@field via "kdts"|"builtin"
+---@field source_version string
+---@field target_version string
+---@field tables kdts.SourceTable[]
+---@field expressions table<string, table<string, kdts.SourceColumn>> by table, then by SQL
+---@field views kdts.SourceView[] those asked for
+---@field left_behind string[]
+---@field database kdts.TargetDatabase
+---@field existing table<string, kdts.ExistingTable> by target name
+
+---@class kdts.Finding
+---@field code string stable, such as "table-exists"
+---@field blocks boolean
+---@field message string
+---@field table? string
+---@field column? string
+---@field count? integer
+---@field examples? string[]
+---@field fix? string the option or recipe line that settles it
+
+---@class kdts.ColumnPlan
+---@field name string on the target
+---@field role kdts.Role
+---@field slot integer
+---@field source_name? string
+---@field sql? string
+---@field constant? kdts.Scalar
+---@field source_type? string
+---@field type string in KaiwuDB's words, such as "VARCHAR(64)"
+---@field type_chosen boolean by the user
+---@field nullable boolean
+---@field stored_type string in the target's words; differs on a rehearsal target
+---@field rule kdts.ValueRule
+---@field epoch_digits? integer times are written as epoch counts in this unit
+---@field default? kdts.Default
+---@field comment? string
+---@field next_serial? string
+
+---Keys, indexes and checks use the target's names, and only columns and tables that are copied.
+---@class kdts.TablePlan
+---@field name string on the target
+---@field source_name string
+---@field action "create"|"replace"|"append"|"refuse" "refuse" comes with a blocking finding
+---@field estimated_rows? integer
+---@field selection kdts.Selection
+---@field width integer slots: the selection's fields, then the constants
+---@field source_key { name: string, slot: integer }[] names a row in reports; read even if not copied
+---@field columns kdts.ColumnPlan[] time series: the time, values, primary tags, tags
+---@field comment? string
+---@field retention? string
+---@field primary_key? string[]
+---@field indexes kdts.Index[]
+---@field foreign_keys kdts.ForeignKey[]
+---@field checks kdts.Check[]
+---@field ddl kdts.TableDdl
+---@field pre_sql string[]
+---@field post_sql string[]
+
+---@class kdts.TableDdl
+---@field drop string[] for "replace"
+---@field create string[] before the rows
+---@field finish string[] after them: indexes, sequence positions
+---@field link string[] after every table's `finish`: foreign keys
+
+---@class kdts.Plan
+---@field format integer
+---@field via "kdts"|"builtin"
+---@field source { url: string, scheme: string, version: string } no password
+---@field target { url: string, scheme: string, version: string, database?: string }
+---@field engine kdts.Engine
+---@field mode "full"|"schema"|"data"
+---@field source_timezone? string nil: UTC, and wall clocks stay wall clocks where they can
+---@field from? string
+---@field to? string
+---@field verify boolean
+---@field recipe? { path: string, hash: string, options: table<string, any> }
+---@field database_ddl string[]
+---@field tables kdts.TablePlan[]
+---@field views { name: string, drop: string[], create: string[] }[] in dependency order
+---@field pre_sql string[]
+---@field post_sql string[]
+---@field findings kdts.Finding[]
+
+---Counts are nil where the backend cannot know them.
+---@class kdts.TableResult
+---@field name string
+---@field read? integer
+---@field written? integer
+---@field rejected? integer
+---@field filtered? integer
+---@field overwritten? integer
+---@field verified? boolean nil: not checked
+---@field changed? { column: string, how: string, count: integer }[] by the user's choice
+---@field reject_file? string
+---@field notes? string[]
+
+---@class kdts.Result
+---@field run? string
+---@field via? "kdts"|"builtin"
+---@field status "done"|"planned"|"failed"|"invalid"|"stopped"|"differs"|"unverified"|"interrupted"
+---@field tables kdts.TableResult[]
+---@field seconds? number
+---@field notes? string[]
+---@field error? kdts.Error
+---@field plan? kdts.Plan
+
+---Made by `require("kdts.ui.progress").start(label, estimated_rows)`.
+---@class kdts.Progress
+---@field update fun(self, rows_done: integer, detail?: string)
+---@field finish fun(self)

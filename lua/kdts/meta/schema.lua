@@ -1,0 +1,152 @@
+---@meta
+-- Databases as sources and targets describe them. All of it is plain data.
+
+---@class kdts.Endpoint
+---@field scheme string "mysql", "kaiwudb", "postgresql", "sqlite", ...
+---@field host? string
+---@field port? integer the scheme's default is filled in
+---@field user? string
+---@field database? string
+---@field path? string of a file
+---@field params table<string, string> the URL's query
+---@field tls "verify"|"require"|"prefer"|"off" `?tls=`; default "prefer" on loopback, else "verify"
+---@field ca_file? string `?ca_file=`
+---@field password? string held by the metatable, so that `pairs` and JSON never see it
+
+---What a source column's values are, in no database's words.
+---@class kdts.Type
+---@field kind kdts.Kind|"time"|"uuid"|"inet"|"json" the last three travel as text
+---@field bits? integer int: the signed width that holds it (16, 32, 64); float: 32 or 64
+---@field precision? integer decimal; BIGINT UNSIGNED is decimal(20,0)
+---@field scale? integer
+---@field digits? integer of a second
+---@field max_chars? integer nil: unbounded
+---@field max_bytes? integer as UTF-8 for text; nil: unbounded
+
+---SQL that means the same everywhere, in pieces so that names can be changed and quoted.
+---@alias kdts.Expression (string|{ column: string, of?: string }|{ table: string }|{ name: string }|{ text: string })[]
+
+---@class kdts.Default
+---@field original string as the source spells it
+---@field value? string a constant, as text. With neither this nor `now`, it cannot be carried over
+---@field now? boolean
+
+---@class kdts.SourceColumn
+---@field name string
+---@field native string the source's type in lower case, such as "tinyint(1)" or "int(10) unsigned"
+---@field type kdts.Type
+---@field nullable boolean
+---@field default? kdts.Default
+---@field comment? string
+---@field next_serial? string for an auto-increment column: its next value, in digits
+
+---@class kdts.Index
+---@field name string
+---@field unique boolean
+---@field columns { name: string, descending?: boolean }[]
+
+---@class kdts.ForeignKey
+---@field name string
+---@field columns string[]
+---@field parent string
+---@field parent_columns string[]
+---@field on_delete string "CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT" or "NO ACTION"
+---@field on_update string
+
+---@class kdts.Check
+---@field name string
+---@field expression kdts.Expression
+
+---@class kdts.SourceTable
+---@field name string
+---@field estimated_rows? integer
+---@field estimated_bytes? integer
+---@field comment? string
+---@field columns kdts.SourceColumn[]
+---@field primary_key? string[]
+---@field indexes kdts.Index[]
+---@field foreign_keys kdts.ForeignKey[]
+---@field checks kdts.Check[]
+---@field left_behind string[] what no target gets, such as "trigger audit_insert"
+---@field details? table the source's own notes, for its reads
+
+---@class kdts.SourceView
+---@field name string
+---@field query? kdts.Expression nil if it cannot be carried over
+---@field tables string[] the tables and views that it reads
+
+---@class kdts.TableListing
+---@field name string
+---@field is_view boolean
+---@field estimated_rows? integer
+
+---What to read from one table. Field N fills slot N.
+---@class kdts.Selection
+---@field table kdts.SourceTable
+---@field fields { column?: string, sql?: string }[]
+---@field where? string the user's SQL
+---@field range? { column: string, from?: kdts.Bound, to?: kdts.Bound } half-open
+
+---@alias kdts.Bound { instant: string, wall: string }
+
+---A part of a selection, as plain data that only its source reads. A selection's chunks hold each
+---row once, whatever is inserted later.
+---@alias kdts.Chunk table
+
+---@class kdts.Cursor
+---@field read fun(self: kdts.Cursor, batch: kdts.Batch): boolean as kdts.Connection.read, but raises
+
+---Made by `require("kdts.sources").open(endpoint)`. Methods raise a kdts.Error with side "source".
+---@class kdts.Source
+---@field version string such as "MariaDB 10.11.6"
+---@field list_tables fun(self): kdts.TableListing[]
+---@field inspect fun(self, names: string[]): kdts.SourceTable[] in that order; a view is read as a table
+---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
+---@field left_behind fun(self): string[] objects of the database that belong to no table
+---@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn of an expression
+---@field check fun(self, selection: kdts.Selection) raises kind "usage" if its SQL is wrong; reads no row
+---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one
+---@field begin_snapshot fun(self) later reads see one state of the database
+---@field read fun(self, selection: kdts.Selection, chunk?: kdts.Chunk): kdts.Cursor
+---@field close fun(self)
+
+---@class kdts.ExistingColumn
+---@field name string
+---@field type string in KaiwuDB's words
+---@field stored_type string in the target's own
+---@field nullable boolean
+---@field has_default boolean
+---@field role? kdts.Role where the target knows roles
+
+---@class kdts.ExistingTable
+---@field columns kdts.ExistingColumn[]
+---@field empty boolean
+---@field key? string[] its primary key
+---@field retention_s? integer nil: for ever
+
+---@class kdts.TargetDatabase
+---@field exists boolean
+---@field can_create boolean
+---@field engine? kdts.Engine nil on a rehearsal target
+---@field retention_s? integer
+
+---@class kdts.Writer
+---@field write fun(self, batch: kdts.Batch, first: integer, count: integer): kdts.Error? returns a "data" error, with nothing stored and the transaction usable; raises any other
+
+---Made by `require("kdts.targets").open(endpoint, engine)`, which creates nothing, not even a file.
+---Methods raise a kdts.Error with side "target".
+---@class kdts.Target
+---@field version string
+---@field transactional boolean whether rollback undoes writes
+---@field max_writers? integer
+---@field database fun(self): kdts.TargetDatabase
+---@field existing fun(self, names: string[]): table<string, kdts.ExistingTable> those that exist
+---@field execute fun(self, sql: string) one statement
+---@field query fun(self, sql: string): table[]
+---@field begin fun(self) these three do nothing unless `transactional`
+---@field commit fun(self)
+---@field rollback fun(self)
+---@field writer fun(self, table: kdts.TablePlan): kdts.Writer
+---@field count fun(self, table: kdts.TablePlan): integer
+---@field read fun(self, table: kdts.TablePlan): kdts.Cursor column N fills slot N; converted by the columns' rules, values equal those written
+---@field close fun(self)
