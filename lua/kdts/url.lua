@@ -1,0 +1,145 @@
+-- Source and target URLs. A password is held where nothing that walks or prints an endpoint sees it.
+local errors = require "kdts.errors"
+local schemes = require "kdts.url.schemes"
+local secrets = require "kdts.secrets"
+local server = require "kdts.url.server"
+local suggest = require "kdts.suggest"
+
+local url = {}
+
+local LONGEST_URL = 4096
+local FORM = "A URL looks like mysql://USER@HOST:PORT/DATABASE or sqlite:PATH."
+
+---@param text string
+---@param unsafe string a pattern
+---@return string
+local function encode(text, unsafe)
+  return (text:gsub(unsafe, function(char) return ("%%%02X"):format(char:byte()) end))
+end
+
+---@param map table<string, any>
+---@return string[]
+local function sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+---@param host string
+---@return boolean
+local function is_loopback(host)
+  return host:lower() == "localhost" or host == "::1" or host:find("^127%.%d+%.%d+%.%d+$") ~= nil
+end
+
+---@param scheme "sqlite"|"file"
+---@param path string
+---@return kdts.Endpoint
+local function local_endpoint(scheme, path)
+  if path == "" then
+    errors.raise("usage", "the URL names no file", FORM)
+  end
+  local home = os.getenv("HOME")
+  -- The shell leaves "~" alone in the middle of a word.
+  if home and path:find("^~/") then
+    path = home .. path:sub(2)
+  end
+  return { scheme = scheme, path = path, params = {}, tls = "off" }
+end
+
+---@param name string
+---@param rest string
+---@return kdts.Endpoint
+local function server_endpoint(name, rest)
+  local scheme = schemes.known[name]
+  if not scheme then
+    local names = sorted_keys(schemes.known)
+    names[#names + 1] = "sqlite"
+    local all = "The schemes are " .. table.concat(names, ", ") .. "."
+    errors.raise("usage", ('unknown URL scheme "%s"'):format(name), suggest.hint(name, names, all))
+  end
+  local parts, fault = server.read(rest, scheme)
+  if not parts then
+    ---@cast fault -nil
+    error(errors.new { kind = "usage", message = fault.message, hint = fault.hint or FORM }, 0)
+  end
+  local params = parts.params
+  local endpoint = {
+    scheme = name,
+    host = parts.host,
+    port = parts.port or scheme.port,
+    user = parts.user,
+    database = parts.database,
+    path = parts.path,
+    params = params,
+    tls = params.tls or (is_loopback(parts.host) and not params.ca_file and "prefer" or "verify"),
+    ca_file = params.ca_file,
+  }
+  if parts.password ~= parts.typed_password then
+    secrets.register(parts.typed_password)
+  end
+  url.set_password(endpoint, parts.password)
+  return endpoint
+end
+
+---Raises a "usage" error, which never quotes the password.
+---@param text string
+---@return kdts.Endpoint
+function url.parse(text)
+  if #text > LONGEST_URL then
+    errors.raise("usage", ("the URL is longer than %d bytes"):format(LONGEST_URL))
+  end
+  text = text:match("^%s*(.-)%s*$")
+  if text:find("%c") or text:find("://.*%%00") then
+    errors.raise("usage", "the URL holds a line break or another control character")
+  end
+  local name, rest = text:match("^(%a[%w+.-]*):(.*)$")
+  name = name and (schemes.aliases[name:lower()] or name:lower())
+  if name == "jdbc" then
+    errors.raise("usage", "JDBC URLs are not used here", 'Leave out "jdbc:". ' .. FORM)
+  elseif name == "sqlite" or name == "file" then
+    return local_endpoint(name, (rest:gsub("^//", "")))
+  elseif name and rest:find("^//") then
+    return server_endpoint(name, rest:sub(3))
+  elseif schemes.known[name] or text:find("^[^/]*:.*@") or text:lower():find("password=") then
+    errors.raise("usage", "the URL does not start with SCHEME://", FORM)
+  end
+  return local_endpoint("file", text)
+end
+
+---The endpoint's URL without its password. `parse` reads it back.
+---@param endpoint kdts.Endpoint
+---@return string
+function url.format(endpoint)
+  local host = endpoint.host
+  if not host then
+    return (endpoint.scheme == "file" and "" or endpoint.scheme .. ":") .. endpoint.path
+  end
+  local reserved = "[%c %%/:?#@&]"
+  local query = {}
+  for index, name in ipairs(sorted_keys(endpoint.params)) do
+    query[index] = name .. "=" .. encode(endpoint.params[name], "[%c %%#@&]")
+  end
+  return table.concat {
+    endpoint.scheme .. "://",
+    endpoint.user and encode(endpoint.user, reserved) .. "@" or "",
+    host:find(":") and "[" .. encode(host, "%%") .. "]" or host,
+    ":" .. endpoint.port,
+    endpoint.database and "/" .. encode(endpoint.database, reserved) or "",
+    encode(endpoint.path or "", "[%c %%?#@]"),
+    #query > 0 and "?" .. table.concat(query, "&") or "",
+  }
+end
+
+---@param endpoint kdts.Endpoint
+---@param password? string
+function url.set_password(endpoint, password)
+  secrets.register(password)
+  setmetatable(endpoint, {
+    __index = function(_, key) return key == "password" and password or nil end,
+  })
+end
+
+return url

@@ -1,0 +1,30 @@
+-- The kinds of URL that name a source or a target.
+
+---@class kdts.Scheme
+---@field port integer the default
+---@field files? boolean the path names files rather than a database, and any parameter is passed on
+---@field params? string[] those that it takes besides `tls` and `ca_file`
+
+return {
+  ---@type table<string, kdts.Scheme>
+  known = {
+    clickhouse = { port = 8123 },
+    influxdb = { port = 8086 },
+    influxdb2 = { port = 8086, params = { "org" } },
+    kaiwudb = { port = 26257 },
+    mongodb = { port = 27017 },
+    mysql = { port = 3306 },
+    opentsdb = { port = 4242 },
+    oracle = { port = 1521 },
+    postgresql = { port = 5432 },
+    sqlserver = { port = 1433 },
+    tdengine = { port = 6041 },
+    tdengine2 = { port = 6041 },
+    ftp = { port = 21, files = true },
+    hdfs = { port = 8020, files = true },
+    s3 = { port = 443, files = true },
+    sftp = { port = 22, files = true },
+    webhdfs = { port = 9870, files = true },
+  },
+  aliases = { kwdb = "kaiwudb", mariadb = "mysql", mssql = "sqlserver", postgres = "postgresql" },
+}
