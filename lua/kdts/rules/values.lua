@@ -1,0 +1,76 @@
+-- What each KaiwuDB type holds unchanged. The server takes more, and alters it without a word.
+local limits = require "kdts.rules.limits"
+
+local values = {}
+
+local SECONDS_PER_DAY = 86400
+
+---@type table<kdts.Kind, fun(rule: kdts.ValueRule, parsed: kdts.ParsedType, series: boolean, column: kdts.ColumnPlan)>
+local limiters = {}
+
+function limiters.bool() end
+
+function limiters.int(rule, parsed)
+  rule.max = (1 << (parsed.bits - 1)) - 1
+  rule.min = -rule.max - 1
+end
+
+function limiters.float(rule, parsed, series)
+  rule.bits = parsed.bits
+  rule.no_negative_infinity = series or nil -- stored as +Inf
+end
+
+function limiters.decimal(rule, parsed)
+  rule.precision, rule.scale = parsed.precision, parsed.scale
+end
+
+function limiters.bytes(rule, parsed)
+  rule.max_bytes = parsed.width
+end
+
+function limiters.text(rule, parsed, series, column)
+  rule[parsed.unit == "bytes" and "max_bytes" or "max_chars"] = parsed.width
+  local name = parsed.name
+  local is_respelt = name == "UUID" or name == "INET"
+  local is_varying = name == "VARCHAR" or name == "NVARCHAR"
+  local ends_at_zero = series and not (is_varying and column.role == "value")
+  rule.no_zero_bytes = ends_at_zero or is_respelt or name == "JSONB" or nil
+  -- A source's own UUID or address is in the usual spelling already.
+  rule.opaque = name == "JSONB" or is_respelt and column.type_chosen or nil
+end
+
+function limiters.timestamp(rule, parsed, series)
+  local ranges = limits.time_range
+  local range = not series and ranges.relational
+    or parsed.digits == 9 and ranges.nanoseconds
+    or ranges.timeseries
+  rule.digits, rule.min, rule.max = parsed.digits, range.min, range.max
+end
+
+limiters.instant = limiters.timestamp
+limiters.date = limiters.timestamp
+
+function limiters.duration(rule, parsed)
+  rule.digits = parsed.digits
+  if parsed.name == "TIME" then
+    rule.min, rule.max = 0, SECONDS_PER_DAY
+  else
+    rule.min, rule.max = -limits.max_interval_s, limits.max_interval_s
+  end
+end
+
+---@param column kdts.ColumnPlan
+---@param parsed kdts.ParsedType its type
+---@param engine kdts.Engine
+---@return kdts.ValueRule
+function values.rule(column, parsed, engine)
+  local rule = {
+    kind = parsed.kind,
+    nullable = column.nullable,
+    may_round = column.type_chosen or nil,
+  }
+  limiters[parsed.kind](rule, parsed, engine == "timeseries", column)
+  return rule
+end
+
+return values
