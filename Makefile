@@ -1,25 +1,66 @@
+# See docs/development.md. New source files are found by themselves; packages/ lists the rest.
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += --jobs=$(shell nproc)
+endif
+# Goals that are named together run in order; the builds inside them still use every core.
+ifneq ($(word 2,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+.DELETE_ON_ERROR:
+.PHONY: all clean FORCE
+
 BUILD ?= build
-PACKAGES := lua5.4 libmariadb libpq sqlite3 yajl libxxhash
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror
-CPPFLAGS += -D_GNU_SOURCE -Iinclude -Icore $(shell pkg-config --cflags $(PACKAGES))
-LDLIBS += $(shell pkg-config --libs $(filter-out lua5.4,$(PACKAGES))) -lstdc++ -lm
 
-SOURCES := $(wildcard core/*/*.c core/*/*/*.c core/*/*.cpp)
-OBJECTS := $(SOURCES:%=$(BUILD)/%.o)
+find = $(sort $(shell find $(wildcard $1) /dev/null -name '$2' ! -name '.*'))
+LIBRARIES := $(shell sed 's/#.*//' packages/pkg-config.txt)
+# Asked on first use, because `make deps` must work before pkg-config is installed.
+INCLUDES = $(eval INCLUDES := -D_GNU_SOURCE -Iinclude -Icore \
+  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 $(LIBRARIES))))$(INCLUDES)
+COMPILE = -fPIC -fno-semantic-interposition -MMD -MP -Wall -Wextra $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+LINK = $(LDFLAGS) $(shell pkg-config --libs $(LIBRARIES)) -lstdc++ -lm $(LDLIBS)
 
-all: $(BUILD)/kdts/core.so
+SOURCES := $(call find,core,*.c) $(call find,core,*.cpp)
+HOST_SOURCES := $(filter core/main.c core/host/%,$(SOURCES))
+HOST_OBJECTS := $(HOST_SOURCES:%=$(BUILD)/%.o) $(BUILD)/bundle.o
+CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(HOST_SOURCES),$(SOURCES)))
+BUNDLED := $(filter-out lua/kdts/meta/%,$(call find,lua/kdts,*.lua)) $(wildcard recipes/*.lua)
 
-$(BUILD)/kdts/core.so: $(OBJECTS)
+all: $(BUILD)/kdtslua $(BUILD)/kdts/core.so
+
+# Drivers are found by dlsym, hence -rdynamic.
+$(BUILD)/kdtslua: $(HOST_OBJECTS) $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-config.txt
+	@echo "link    $@"
+	@$(CC) -rdynamic -o $@ $(filter %.o,$^) $(shell pkg-config --libs lua5.4) $(LINK)
+
+$(BUILD)/kdts/core.so: $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-config.txt
+	@echo "link    $@"
 	@mkdir -p $(@D)
-	$(CC) -shared $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	@$(CC) -shared -o $@ $(filter %.o,$^) $(LINK)
 
-$(BUILD)/%.c.o: %.c
+$(BUILD)/%.c.o: %.c $(BUILD)/COMPILE.value
+	@echo "compile $<"
 	@mkdir -p $(@D)
-	$(CC) -std=c11 -fPIC -MMD $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	@$(CC) -std=c11 $(COMPILE) -c -o $@ $<
 
-$(BUILD)/%.cpp.o: %.cpp
+$(BUILD)/%.cpp.o: %.cpp $(BUILD)/COMPILE.value
+	@echo "compile $<"
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 -fPIC -MMD $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+	@$(CXX) -std=c++17 $(COMPILE) -c -o $@ $<
 
--include $(OBJECTS:.o=.d)
+$(BUILD)/bundle.o: tools/bundle.lua core/host/bundle.h $(BUNDLED) $(BUILD)/BUNDLED.value
+	@echo "bundle  lua/ recipes/"
+	@lua5.4 tools/bundle.lua $(BUNDLED) > $(BUILD)/bundle.c
+	@$(CC) -std=c11 $(COMPILE) -c -o $@ $(BUILD)/bundle.c
+
+# Changes only when its variable does, so a removed file or a new flag causes a rebuild.
+$(addprefix $(BUILD)/,SOURCES.value BUNDLED.value COMPILE.value): $(BUILD)/%.value: FORCE
+	@mkdir -p $(@D)
+	@echo '$($*)' | cmp -s - $@ || echo '$($*)' > $@
+
+clean:
+	rm -rf $(BUILD)
+
+include tools/tasks.mk
+-include $(SOURCES:%=$(BUILD)/%.d)

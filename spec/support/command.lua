@@ -13,8 +13,9 @@ local POLL_MS = 2
 local build = os.getenv "KDTSLUA_TEST_BUILD" or "build"
 command.executable = (uv.fs_realpath(build) or build) .. "/kdtslua"
 
--- Under `make sanitize` only a Lua interpreter needs the preloaded runtime.
-local sanitizer_runtime = os.getenv "LD_PRELOAD"
+-- Under `make sanitize`, lua5.4 needs the sanitizer's runtime to load the core. No other program
+-- should inherit it.
+local sanitizer_runtime = os.getenv "KDTSLUA_TEST_PRELOAD"
 uv.os_unsetenv "LD_PRELOAD"
 
 local function merged(base, overrides)
@@ -35,10 +36,11 @@ local function is_personal(name)
 end
 
 local function environment(program, overrides)
-  local variables = { LD_PRELOAD = program == "lua5.4" and sanitizer_runtime }
+  local variables = {}
   for name, value in pairs(uv.os_environ()) do
     variables[name] = not is_personal(name) and value
   end
+  variables.LD_PRELOAD = program == "lua5.4" and sanitizer_runtime
   local list = {}
   for name, value in pairs(merged(variables, overrides)) do
     list[#list + 1] = value and name .. "=" .. value or nil

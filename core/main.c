@@ -1,0 +1,83 @@
+/* The kdtslua executable: a Lua state that hands the command line to kdts.cli.
+ * It never calls setlocale, so numbers are read and written alike in every country. */
+#include "host/bundle.h"
+
+#include <errno.h>
+#include <lauxlib.h>
+#include <lualib.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { EXIT_INTERRUPTED = 130 };
+
+static void exit_interrupted(int signal_number) {
+  (void)signal_number;
+  _exit(EXIT_INTERRUPTED);
+}
+
+static int add_traceback(lua_State *L) {
+  luaL_traceback(L, L, luaL_tolstring(L, 1, NULL), 1);
+  return 1;
+}
+
+static void set_arg(lua_State *L, char **argv) {
+  lua_newtable(L);
+  for (int index = 0; argv[index]; index++) {
+    lua_pushstring(L, argv[index]);
+    lua_rawseti(L, -2, index);
+  }
+  lua_setglobal(L, "arg");
+}
+
+/* Takes argv, and returns the exit code. */
+static int run_cli(lua_State *L) {
+  luaL_openlibs(L);
+  kdts_bundle_preload(L);
+  set_arg(L, lua_touserdata(L, 1));
+
+  lua_getglobal(L, "require");
+  lua_pushliteral(L, "kdts.cli");
+  lua_call(L, 1, 1);
+  lua_getfield(L, -1, "main");
+  lua_getglobal(L, "arg");
+  lua_call(L, 1, 1);
+  if (!lua_isinteger(L, -1))
+    return luaL_error(L, "kdts.cli.main returned no exit code");
+  return 1;
+}
+
+static int run_protected(lua_State *L, char **argv) {
+  lua_pushcfunction(L, add_traceback);
+  int handler = lua_gettop(L);
+  lua_pushcfunction(L, run_cli);
+  lua_pushlightuserdata(L, argv);
+  if (lua_pcall(L, 1, 1, handler) == LUA_OK)
+    return (int)lua_tointeger(L, -1);
+  fprintf(stderr, "kdtslua: %s\n", lua_tostring(L, -1));
+  return EXIT_FAILURE;
+}
+
+/* A report lost to a full disk is a failure. A reader that left early, such as `head`, is not. */
+static int flush_output(int status) {
+  if (fflush(stdout) == 0 || errno == EPIPE)
+    return status;
+  perror("kdtslua: cannot write the output");
+  return status == EXIT_SUCCESS ? EXIT_FAILURE : status;
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  signal(SIGPIPE, SIG_IGN); /* a cut connection must come back as an error */
+  signal(SIGINT, exit_interrupted);
+
+  lua_State *L = luaL_newstate();
+  if (!L) {
+    fputs("kdtslua: out of memory\n", stderr);
+    return EXIT_FAILURE;
+  }
+  int status = run_protected(L, argv);
+  lua_close(L);
+  return flush_output(status);
+}

@@ -1,0 +1,72 @@
+# Everything but the build itself. Each task installs the packages that it lacks.
+.PHONY: deps tools demo test sanitize lint lint-all lint-werror lint-format lint-lua lint-types
+
+SPECS ?= spec
+SPEC_FILES = $(call find,$(SPECS),*_spec.lua)
+RUN_TOOL = LUA_PATH='./?.lua;;' lua5.4
+
+deps:
+	@tools/install-packages build demo test
+
+demo:
+	@tools/install-packages build demo
+	@$(MAKE) all
+	@KDTSLUA_TEST_BUILD=$(BUILD) $(RUN_TOOL) tools/demo.lua
+
+test: deps
+	@$(MAKE) all
+	@KDTSLUA_TEST_BUILD=$(BUILD) $(RUN_TOOL) tools/run_specs.lua $(SPEC_FILES)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+REPORTS := $(abspath $(BUILD))/sanitize/reports
+
+# Reports go to files, so that one from a worker or an expected failure cannot pass unseen.
+sanitize: deps
+	@$(MAKE) all BUILD=$(BUILD)/sanitize LDFLAGS='$(SANITIZERS)' \
+	  CFLAGS='-O1 -g -fno-omit-frame-pointer $(SANITIZERS)'
+	@rm -rf $(REPORTS) && mkdir $(REPORTS)
+	@KDTSLUA_TEST_BUILD=$(BUILD)/sanitize KDTSLUA_TEST_SANITIZED=1 \
+	  KDTSLUA_TEST_PRELOAD=$$($(CC) -print-file-name=libasan.so) \
+	  ASAN_OPTIONS=log_path=$(REPORTS)/report:handle_abort=1 \
+	  UBSAN_OPTIONS=log_path=$(REPORTS)/report:abort_on_error=1:print_stacktrace=1 \
+	  $(RUN_TOOL) tools/run_specs.lua $(SPEC_FILES); \
+	  status=$$?; ! grep -rh '' $(REPORTS) && exit $$status
+
+# Programs that Debian lacks come from conda-forge.
+LUA_LANGUAGE_SERVER ?= build/tools/lua-language-server/bin/lua-language-server
+CONDA_INSTALL = micromamba create --yes --quiet --override-channels --channel conda-forge \
+  --prefix $(abspath $(@D)/..)
+
+tools: build/tools/mysql/bin/mysqld $(LUA_LANGUAGE_SERVER)
+
+build/tools/mysql/bin/mysqld:
+	$(CONDA_INSTALL) 'mysql-server>=8'
+
+build/tools/lua-language-server/bin/lua-language-server:
+	$(CONDA_INSTALL) lua-language-server=3.17
+
+lint:
+	@tools/install-packages build lint
+	@$(MAKE) --keep-going --output-sync lint-all
+
+TIDY_TARGETS := $(SOURCES:%=tidy/%)
+.PHONY: $(TIDY_TARGETS)
+
+lint-all: lint-types lint-lua lint-format lint-werror $(TIDY_TARGETS)
+
+lint-werror:
+	@$(MAKE) all BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror'
+
+lint-format:
+	@clang-format --dry-run -Werror $(SOURCES) $(call find,core include,*.h)
+
+$(TIDY_TARGETS): tidy/%:
+	@echo "tidy    $*"
+	@clang-tidy --quiet $* -- -std=$(if $(filter %.c,$*),c11,c++17) -fno-caret-diagnostics $(INCLUDES)
+
+lint-lua:
+	luacheck --quiet --no-color .
+
+lint-types: $(LUA_LANGUAGE_SERVER)
+	$(LUA_LANGUAGE_SERVER) --check=. --checklevel=Warning --check_format=pretty \
+	  --logpath=$(BUILD)/lint/lua-log --metapath=$(abspath $(BUILD))/lint/lua-meta
