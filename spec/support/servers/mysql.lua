@@ -32,7 +32,7 @@ end
 
 function mysql.start_mariadb()
   local folder = scratch.folder()
-  command.check(server_words("mariadb-install-db", folder, "--skip-test-db",
+  command.check(server_words("mariadb-install-db", folder, "--skip-test-db", "--skip-name-resolve",
     "--auth-root-authentication-method=normal"))
   return start("/usr/sbin/mariadbd", folder, "--debug-no-sync")
 end
