@@ -1,0 +1,99 @@
+-- A column's default as SQL. One that the target might refuse or read differently is not written.
+
+local BOOLEANS = { ["0"] = "false", ["1"] = "true", ["false"] = "false", ["true"] = "true" }
+
+---@param text string
+---@return boolean
+local function is_number(text)
+  return text:find "^%-?[%d.][%d.eE+-]*$" ~= nil and tonumber(text) ~= nil
+end
+
+---@param text string
+---@return string? rest what follows a day that is on the calendar
+local function after_date(text)
+  local year, month, day, rest = text:match "^(%d%d%d%d)%-(%d%d)%-(%d%d)(.*)$"
+  if not year or year == "0000" then
+    return nil
+  end
+  local normalised = { year = year, month = month, day = day }
+  os.time(normalised)
+  return normalised.month == tonumber(month) and normalised.day == tonumber(day) and rest or nil
+end
+
+---@param text string
+---@param rule kdts.ValueRule
+---@return boolean
+local function is_in_range(text, rule)
+  local year = tonumber(text:sub(1, 4))
+  return year >= os.date("!*t", rule.min).year and year < os.date("!*t", rule.max).year
+end
+
+---@type table<kdts.Kind, fun(text: string, rule: kdts.ValueRule, flavor: kdts.Flavor): string?>
+local literals = {}
+
+function literals.bool(text)
+  return BOOLEANS[text]
+end
+
+function literals.int(text, rule)
+  local number = text:find "^%-?%d+$" and tonumber(text)
+  local fits = number and math.type(number) == "integer" and rule.min <= number
+  return fits and number <= rule.max and text or nil
+end
+
+function literals.float(text)
+  return is_number(text) and text or nil
+end
+
+function literals.decimal(text, _, flavor)
+  return is_number(text) and (flavor.decimals_as_text and flavor.quote_text(text) or text) or nil
+end
+
+function literals.text(text, rule, flavor)
+  local length = utf8.len(text)
+  local fits = length and length <= (rule.max_chars or length) and #text <= (rule.max_bytes or #text)
+  local is_cut = rule.no_zero_bytes and text:find("\0", 1, true)
+  return fits and not is_cut and not rule.opaque and flavor.quote_text(text) or nil
+end
+
+function literals.bytes(text, rule, flavor)
+  local hex = text:match "^\\x(%x*)$"
+  local fits = hex and #hex % 2 == 0 and #hex // 2 <= (rule.max_bytes or #hex)
+  return fits and flavor.quote_bytes(hex) or nil
+end
+
+function literals.date(text, _, flavor)
+  return after_date(text) == "" and flavor.quote_text(text) or nil
+end
+
+function literals.timestamp(text, rule, flavor)
+  local rest = after_date(text)
+  local is_wall = rest == "" or rest and rest:find "^ %d%d:%d%d:%d%d%.?%d*$"
+  return is_wall and is_in_range(text, rule) and flavor.quote_text(text) or nil
+end
+
+-- Without an offset, the time would be read in the zone of whoever inserts a row.
+function literals.instant(text, rule, flavor)
+  local rest = after_date(text)
+  local has_offset = rest and rest:find "^ %d%d:%d%d:%d%d%.?%d*[+-]%d%d:?%d*$"
+  return has_offset and is_in_range(text, rule) and flavor.quote_text(text) or nil
+end
+
+function literals.duration(text, rule, flavor)
+  local sign, hours = text:match "^(%-?)(%d+):%d%d:%d%d%.?%d*$"
+  local fits = hours and (sign == "" or rule.min < 0) and tonumber(hours) < rule.max // 3600
+  return fits and flavor.quote_text(text) or nil
+end
+
+---@param flavor kdts.Flavor
+---@param column kdts.ColumnPlan bound, and with a default
+---@return string?
+return function(flavor, column)
+  local default, rule = assert(column.default), column.rule
+  if flavor.rehearsal and column.epoch_digits then
+    return nil
+  elseif default.now then
+    return flavor.now[rule.kind]
+  end
+  return default.value and literals[rule.kind](default.value, rule, flavor)
+end
