@@ -31,9 +31,12 @@
 ---@field constant? kdts.Scalar put into the slot of every row first
 ---@field epoch_digits? integer an integer read for a time column is an epoch count in this unit
 
+---@alias kdts.Fault "null"|"type"|"range"|"precision"|"length"|"zero_byte"|"encoding"|"date"|"early"|"zone"|"unreadable"
+
 ---@class kdts.Refusal
 ---@field column integer index into the converter's columns
----@field reason string
+---@field fault kdts.Fault
+---@field reason string follows the value in a sentence: "is not a number"
 ---@field values (string|false)[] the row as it was read, by slot, as text; false is NULL
 
 ---@class kdts.Batch
@@ -58,6 +61,9 @@ local Converter = {}
 ---@param batch kdts.Batch
 ---@return kdts.Refusal[]
 function Converter:convert(batch) end
+
+---@return integer[] counts for each column, of the values rounded so far
+function Converter:rounded() end
 
 ---@class kdts.WriteColumn
 ---@field slot integer from 1
@@ -102,6 +108,7 @@ function Connection:close() end
 ---@field version string
 ---@field json kdts.core.json
 ---@field system kdts.core.system
+---@field process kdts.core.process
 local core = {}
 
 ---@param driver "mysql"|"pq"|"sqlite"
@@ -181,5 +188,70 @@ function system.real_path(path) end
 ---@param bytes string
 ---@return string hex 128 bits; for noticing change, not for security
 function system.hash(bytes) end
+
+---Overwrites `secret` wherever it stands in the command line that `ps` shows.
+---@param secret string
+function system.hide_argument(secret) end
+
+---Makes one folder that only its owner can enter.
+---@param path string
+---@return true?, string? reason
+function system.make_private_folder(path) end
+
+---Returns once the file is on disk.
+---@param file file*
+---@return true?, string? reason
+function system.sync_file(file) end
+
+---Takes a lock that lasts until the file is closed. False if another holds it.
+---@param file file* open for writing
+---@return boolean
+function system.lock_file(file) end
+
+---@param file file*
+---@return boolean
+function system.is_locked(file) end
+
+---@return integer
+function system.core_count() end
+
+---One end of the line between a worker and its parent.
+---@class kdts.Channel
+local Channel = {}
+
+---@param message string
+---@return boolean sent
+function Channel:send(message) end
+
+---@return string? message nil once the other end is gone
+function Channel:receive() end
+
+---On the parent's end, also ends the worker.
+---@return string how it ended
+function Channel:close() end
+
+---@class kdts.core.process
+local process = {}
+
+---Runs `work` in a forked process, which cannot outlive this one.
+---@param work fun(parent: kdts.Channel)
+---@return kdts.Channel?, string? reason
+function process.spawn(work) end
+
+---@param channels kdts.Channel[]
+---@param seconds number
+---@return integer[] positions of those that can be read
+function process.wait(channels, seconds) end
+
+---@return integer
+function process.id() end
+
+---While trapped, SIGINT and SIGTERM only set `interrupted`. Each call clears it.
+---@param trap boolean
+---@return boolean was_trapped
+function process.trap_interrupts(trap) end
+
+---@return boolean
+function process.interrupted() end
 
 return core

@@ -1,0 +1,129 @@
+#include "bind/bind.h"
+
+#define BATCH_CLASS "kdts.Batch"
+
+enum { DEFAULT_ROWS = 20000, DEFAULT_BYTES = 4 * 1024 * 1024 };
+
+kdts_batch *kdts_push_batch(lua_State *L, size_t width, size_t max_rows, size_t max_bytes) {
+  kdts_batch *batch = kdts_new_object(L, BATCH_CLASS, sizeof *batch);
+  kdts_batch_init(batch, width, max_rows, max_bytes);
+  return batch;
+}
+
+kdts_batch *kdts_check_batch(lua_State *L, int index) {
+  return luaL_checkudata(L, index, BATCH_CLASS);
+}
+
+kdts_value kdts_check_value(lua_State *L, int index, kdts_batch *batch) {
+  switch (lua_type(L, index)) {
+  case LUA_TNIL:
+    return (kdts_value){.kind = KDTS_NULL};
+  case LUA_TBOOLEAN:
+    return (kdts_value){.kind = KDTS_BOOL, .integer = lua_toboolean(L, index)};
+  case LUA_TNUMBER:
+    if (lua_isinteger(L, index))
+      return (kdts_value){.kind = KDTS_INT, .integer = lua_tointeger(L, index)};
+    return (kdts_value){.kind = KDTS_FLOAT, .real = lua_tonumber(L, index)};
+  case LUA_TSTRING:
+    return kdts_batch_copy(batch, KDTS_TEXT, lua_tostring(L, index), lua_rawlen(L, index));
+  default:
+    luaL_error(L, "a %s cannot be a value in a row", luaL_typename(L, index));
+    return (kdts_value){0};
+  }
+}
+
+void kdts_push_text(lua_State *L, const kdts_value *value) {
+  if (value->kind == KDTS_TEXT || value->kind == KDTS_DECIMAL) {
+    lua_pushlstring(L, value->bytes, value->size);
+    return;
+  }
+  kdts_buffer *text = kdts_push_buffer(L);
+  kdts_format_value(text, value);
+  lua_pushlstring(L, text->bytes, text->size);
+  kdts_buffer_free(text);
+  lua_remove(L, -2);
+}
+
+void kdts_push_value(lua_State *L, const kdts_value *value) {
+  switch (value->kind) {
+  case KDTS_NULL:
+    lua_pushnil(L);
+    break;
+  case KDTS_BOOL:
+    lua_pushboolean(L, value->integer != 0);
+    break;
+  case KDTS_INT:
+    lua_pushinteger(L, value->integer);
+    break;
+  case KDTS_FLOAT:
+    lua_pushnumber(L, value->real);
+    break;
+  case KDTS_BYTES:
+    lua_pushlstring(L, value->bytes, value->size);
+    break;
+  default:
+    kdts_push_text(L, value);
+  }
+}
+
+static int new_batch(lua_State *L) {
+  lua_Integer width = luaL_checkinteger(L, 1);
+  lua_Integer rows = luaL_optinteger(L, 2, DEFAULT_ROWS);
+  lua_Integer bytes = luaL_optinteger(L, 3, DEFAULT_BYTES);
+  luaL_argcheck(L, width > 0 && rows > 0 && bytes > 0, 1, "sizes must be positive");
+  kdts_push_batch(L, (size_t)width, (size_t)rows, (size_t)bytes);
+  return 1;
+}
+
+static int batch_add(lua_State *L) {
+  kdts_batch *batch = kdts_check_batch(L, 1);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  kdts_value *row = kdts_batch_add_row(batch);
+  for (size_t slot = 0; slot < batch->width; slot++) {
+    lua_geti(L, 2, (lua_Integer)slot + 1);
+    row[slot] = kdts_check_value(L, -1, batch);
+    lua_pop(L, 1);
+  }
+  return 0;
+}
+
+static int batch_text(lua_State *L) {
+  const kdts_batch *batch = kdts_check_batch(L, 1);
+  size_t row = (size_t)luaL_checkinteger(L, 2) - 1, slot = (size_t)luaL_checkinteger(L, 3) - 1;
+  luaL_argcheck(L, row < batch->rows, 2, "no such row");
+  luaL_argcheck(L, slot < batch->width, 3, "no such slot");
+  const kdts_value *value = &kdts_batch_row(batch, row)[slot];
+  if (value->kind == KDTS_NULL) {
+    lua_pushnil(L);
+    return 1;
+  }
+  kdts_push_text(L, value);
+  lua_pushstring(L, kdts_kind_name(value->kind));
+  return 2;
+}
+
+static int batch_length(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)kdts_check_batch(L, 1)->rows);
+  return 1;
+}
+
+static int batch_clear(lua_State *L) {
+  kdts_batch_clear(kdts_check_batch(L, 1));
+  return 0;
+}
+
+static int batch_close(lua_State *L) {
+  kdts_batch_free(kdts_check_batch(L, 1));
+  return 0;
+}
+
+void kdts_open_batch(lua_State *L) {
+  static const luaL_Reg methods[] = {{"add", batch_add},
+                                     {"text", batch_text},
+                                     {"clear", batch_clear},
+                                     {"__len", batch_length},
+                                     {NULL, NULL}};
+  kdts_define_class(L, BATCH_CLASS, methods, batch_close);
+  lua_pushcfunction(L, new_batch);
+  lua_setfield(L, -2, "batch");
+}

@@ -1,0 +1,58 @@
+/* What the Lua bindings share. lua/kdts/meta/core.lua documents what they offer. */
+#ifndef KDTSLUA_BIND_H
+#define KDTSLUA_BIND_H
+
+#include "kdtslua/driver.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+int luaopen_kdts_core(lua_State *L);
+
+/* Each adds its functions to the module table on top of the stack. */
+void kdts_open_batch(lua_State *L);
+void kdts_open_connection(lua_State *L);
+void kdts_open_converter(lua_State *L);
+void kdts_open_time(lua_State *L);
+void kdts_open_json(lua_State *L);
+void kdts_open_system(lua_State *L);
+void kdts_open_process(lua_State *L);
+
+/* `close` serves :close(), __close and __gc, so it must be safe to repeat. */
+void kdts_define_class(lua_State *L, const char *name, const luaL_Reg *methods,
+                       lua_CFunction close);
+
+/* Pushes a zeroed object, which is closed until its resource is acquired. */
+void *kdts_new_object(lua_State *L, const char *class_name, size_t size);
+
+/* Pushes an empty buffer that Lua frees. */
+kdts_buffer *kdts_push_buffer(lua_State *L);
+
+/* Pushes nil and a kdts.Error, and returns 2. */
+int kdts_push_failure(lua_State *L, const kdts_error *error);
+
+/* These read a field of the table at `index`, and leave the stack as it was. The table keeps a
+ * string alive. */
+int64_t kdts_field_integer(lua_State *L, int index, const char *key, int64_t fallback);
+bool kdts_field_flag(lua_State *L, int index, const char *key);
+const char *kdts_field_text(lua_State *L, int index, const char *key, const char *fallback);
+kdts_kind kdts_field_kind(lua_State *L, int index, const char *key);
+
+/* Pushes values that keep the result alive. */
+kdts_options kdts_check_options(lua_State *L, int index);
+
+const char *kdts_kind_name(kdts_kind kind);
+
+kdts_batch *kdts_push_batch(lua_State *L, size_t width, size_t max_rows, size_t max_bytes);
+kdts_batch *kdts_check_batch(lua_State *L, int index);
+
+/* nil, a boolean, a number or a string, as a value in `batch`. */
+kdts_value kdts_check_value(lua_State *L, int index, kdts_batch *batch);
+
+/* Pushes PostgreSQL's text for the value. */
+void kdts_push_text(lua_State *L, const kdts_value *value);
+
+/* Pushes nil, a boolean, a number, the bytes, or else the text. */
+void kdts_push_value(lua_State *L, const kdts_value *value);
+
+#endif

@@ -1,0 +1,178 @@
+/* Converts whole batches, and hands the rows that do not fit to Lua. */
+#include "bind/bind.h"
+
+#include "values/convert.h"
+
+#include <stdlib.h>
+
+#define CONVERTER_CLASS "kdts.Converter"
+
+typedef struct {
+  size_t slot;
+  kdts_rule rule;
+  kdts_value constant; /* NULL if the column is read */
+  kdts_value converted;
+  bool rounded;
+  int64_t rounded_count;
+} column;
+
+typedef struct {
+  column *columns;
+  size_t count;
+  size_t width;
+  kdts_batch constants;
+  kdts_conversion conversion;
+} converter;
+
+static const char *const fault_names[] = {"null",   "type",      "range",     "precision",
+                                          "length", "zero_byte", "encoding",  "date",
+                                          "early",  "zone",      "unreadable"};
+
+static kdts_rule check_rule(lua_State *L, int index) {
+  kdts_rule rule = {
+      .kind = kdts_field_kind(L, index, "kind"),
+      .min = kdts_field_integer(L, index, "min", INT64_MIN),
+      .max = kdts_field_integer(L, index, "max", INT64_MAX),
+      .bits = kdts_field_integer(L, index, "bits", 64),
+      .precision = kdts_field_integer(L, index, "precision", INT64_MAX),
+      .scale = kdts_field_integer(L, index, "scale", -1),
+      .digits = kdts_field_integer(L, index, "digits", 9),
+      .max_bytes = kdts_field_integer(L, index, "max_bytes", INT64_MAX),
+      .max_chars = kdts_field_integer(L, index, "max_chars", INT64_MAX),
+      .nullable = kdts_field_flag(L, index, "nullable"),
+      .no_zero_bytes = kdts_field_flag(L, index, "no_zero_bytes"),
+      .no_nan = kdts_field_flag(L, index, "no_nan"),
+      .no_infinity = kdts_field_flag(L, index, "no_infinity"),
+      .no_negative_infinity = kdts_field_flag(L, index, "no_negative_infinity"),
+      .no_negative_zero = kdts_field_flag(L, index, "no_negative_zero"),
+      .may_round = kdts_field_flag(L, index, "may_round"),
+  };
+  luaL_argcheck(L, rule.digits >= 0 && rule.digits <= 9, 1, "digits must be 0 to 9");
+  return rule;
+}
+
+/* Reads the kdts.ConverterColumn on top of the stack. */
+static void read_column(lua_State *L, converter *self, column *to) {
+  int64_t slot = kdts_field_integer(L, -1, "slot", 0);
+  luaL_argcheck(L, slot > 0, 1, "a column needs a slot");
+  to->slot = (size_t)slot - 1;
+  self->width = to->slot < self->width ? self->width : to->slot + 1;
+  lua_getfield(L, -1, "rule");
+  to->rule = check_rule(L, -1);
+  to->rule.epoch_digits = kdts_field_integer(L, -2, "epoch_digits", -1);
+  luaL_argcheck(L, to->rule.epoch_digits <= 9, 1, "epoch_digits must be 0 to 9");
+  lua_getfield(L, -2, "constant");
+  to->constant = kdts_check_value(L, -1, &self->constants);
+  lua_pop(L, 2);
+}
+
+static int new_converter(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  const char *zone = luaL_optstring(L, 2, "UTC");
+  converter *self = kdts_new_object(L, CONVERTER_CLASS, sizeof *self);
+  self->conversion.zone = kdts_zone_open(zone);
+  luaL_argcheck(L, self->conversion.zone, 2, "unknown time zone");
+  self->count = lua_rawlen(L, 1);
+  self->columns = kdts_allocate(self->count, sizeof *self->columns);
+  for (size_t i = 0; i < self->count; i++) {
+    lua_rawgeti(L, 1, (lua_Integer)i + 1);
+    read_column(L, self, &self->columns[i]);
+    lua_pop(L, 1);
+  }
+  return 1;
+}
+
+static converter *check_converter(lua_State *L) {
+  converter *self = luaL_checkudata(L, 1, CONVERTER_CLASS);
+  luaL_argcheck(L, self->columns, 1, "the converter is closed");
+  return self;
+}
+
+static int converter_close(lua_State *L) {
+  converter *self = luaL_checkudata(L, 1, CONVERTER_CLASS);
+  free(self->columns);
+  kdts_batch_free(&self->constants);
+  kdts_zone_close(self->conversion.zone);
+  kdts_buffer_free(&self->conversion.scratch);
+  *self = (converter){0};
+  return 0;
+}
+
+/* Returns the column that refused the row, which is then left as it was read. */
+static const column *convert_row(converter *self, kdts_value *row) {
+  column *end = self->columns + self->count;
+  for (column *each = self->columns; each < end; each++) {
+    kdts_value constant = each->constant;
+    if (constant.kind == KDTS_TEXT)
+      constant = kdts_batch_copy(self->conversion.batch, KDTS_TEXT, constant.bytes, constant.size);
+    each->converted = constant.kind == KDTS_NULL ? row[each->slot] : constant;
+    self->conversion.rounded = false;
+    if (!kdts_convert(&self->conversion, &each->rule, &each->converted))
+      return each;
+    each->rounded = self->conversion.rounded;
+  }
+  for (column *each = self->columns; each < end; each++) {
+    row[each->slot] = each->converted;
+    each->rounded_count += each->rounded;
+  }
+  return NULL;
+}
+
+static void push_refusal(lua_State *L, const converter *self, const column *refuser,
+                         const kdts_value *row) {
+  lua_createtable(L, 0, 4);
+  lua_pushinteger(L, refuser - self->columns + 1);
+  lua_setfield(L, -2, "column");
+  lua_pushstring(L, fault_names[self->conversion.fault]);
+  lua_setfield(L, -2, "fault");
+  lua_pushstring(L, self->conversion.reason);
+  lua_setfield(L, -2, "reason");
+  lua_newtable(L);
+  for (size_t slot = 0; slot < self->conversion.batch->width; slot++) {
+    if (row[slot].kind == KDTS_NULL)
+      lua_pushboolean(L, false);
+    else
+      kdts_push_text(L, &row[slot]);
+    lua_rawseti(L, -2, (lua_Integer)slot + 1);
+  }
+  lua_setfield(L, -2, "values");
+}
+
+static int converter_convert(lua_State *L) {
+  converter *self = check_converter(L);
+  kdts_batch *batch = kdts_check_batch(L, 2);
+  luaL_argcheck(L, batch->width >= self->width, 2, "the batch is too narrow");
+  self->conversion.batch = batch;
+  lua_newtable(L);
+  size_t kept = 0;
+  for (size_t index = 0; index < batch->rows; index++) {
+    kdts_value *row = kdts_batch_row(batch, index);
+    const column *refuser = convert_row(self, row);
+    if (refuser) {
+      push_refusal(L, self, refuser, row);
+      lua_rawseti(L, -2, (lua_Integer)(index - kept) + 1);
+    } else if (kept++ < index) {
+      memcpy(kdts_batch_row(batch, kept - 1), row, batch->width * sizeof *row);
+    }
+  }
+  batch->rows = kept;
+  return 1;
+}
+
+static int converter_rounded(lua_State *L) {
+  const converter *self = check_converter(L);
+  lua_createtable(L, (int)self->count, 0);
+  for (size_t i = 0; i < self->count; i++) {
+    lua_pushinteger(L, self->columns[i].rounded_count);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+void kdts_open_converter(lua_State *L) {
+  static const luaL_Reg methods[] = {
+      {"convert", converter_convert}, {"rounded", converter_rounded}, {NULL, NULL}};
+  kdts_define_class(L, CONVERTER_CLASS, methods, converter_close);
+  lua_pushcfunction(L, new_converter);
+  lua_setfield(L, -2, "converter");
+}

@@ -1,0 +1,157 @@
+/* The clock, the terminal and the file system, where Lua's own library stops. */
+#include "bind/bind.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
+#include <xxhash.h>
+
+enum { DEFAULT_COLUMNS = 80 };
+
+static char **process_arguments;
+
+/* glibc hands the program's arguments to constructors, also in a library that is loaded later. */
+__attribute__((constructor)) static void keep_arguments(int count, char **arguments) {
+  (void)count;
+  process_arguments = arguments;
+}
+
+static int hide_argument(lua_State *L) {
+  size_t size;
+  const char *secret = luaL_checklstring(L, 1, &size);
+  for (char **argument = process_arguments; size && *argument; argument++)
+    for (char *at = *argument; (at = strstr(at, secret)); at += size)
+      memset(at, '*', size);
+  return 0;
+}
+
+static int now(lua_State *L) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  lua_pushnumber(L, (double)time.tv_sec + (double)time.tv_nsec / KDTS_NANOS_PER_SECOND);
+  return 1;
+}
+
+static int sleep_seconds(lua_State *L) {
+  double seconds = luaL_checknumber(L, 1);
+  if (seconds > 0 && !kdts_interrupted()) {
+    struct timespec time = {.tv_sec = (time_t)seconds};
+    time.tv_nsec = (long)((seconds - (double)time.tv_sec) * KDTS_NANOS_PER_SECOND);
+    nanosleep(&time, NULL);
+  }
+  return 0;
+}
+
+static FILE *check_file(lua_State *L, int index) {
+  const luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+  luaL_argcheck(L, stream->closef, index, "the file is closed");
+  return stream->f;
+}
+
+static int terminal_width(lua_State *L) {
+  struct winsize size;
+  if (ioctl(fileno(check_file(L, 1)), TIOCGWINSZ, &size) == 0)
+    lua_pushinteger(L, size.ws_col ? size.ws_col : DEFAULT_COLUMNS);
+  else
+    lua_pushnil(L);
+  return 1;
+}
+
+static int text_width(lua_State *L) {
+  static locale_t utf8;
+  size_t size;
+  const char *text = luaL_checklstring(L, 1, &size);
+  utf8 = utf8 ? utf8 : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+  locale_t previous = uselocale(utf8);
+  lua_Integer columns = 0;
+  for (size_t done = 0; done < size;) {
+    wchar_t character;
+    int step = mbtowc(&character, text + done, size - done);
+    int width = step > 0 ? wcwidth(character) : 1;
+    columns += width < 0 ? 1 : width;
+    done += step > 0 ? (size_t)step : 1;
+  }
+  uselocale(previous);
+  lua_pushinteger(L, columns);
+  return 1;
+}
+
+static int read_secret(lua_State *L) {
+  lua_pushstring(L, getpass(luaL_checkstring(L, 1)));
+  return 1;
+}
+
+static int real_path(lua_State *L) {
+  char resolved[PATH_MAX];
+  const char *path = luaL_checkstring(L, 1);
+  if (!realpath(path, resolved))
+    return luaL_fileresult(L, false, path);
+  lua_pushstring(L, resolved);
+  return 1;
+}
+
+static int make_private_folder(lua_State *L) {
+  const char *path = luaL_checkstring(L, 1);
+  return luaL_fileresult(L, mkdir(path, S_IRWXU) == 0, path);
+}
+
+static int sync_file(lua_State *L) {
+  FILE *file = check_file(L, 1);
+  return luaL_fileresult(L, fflush(file) == 0 && fsync(fileno(file)) == 0, NULL);
+}
+
+/* The lock is the open file's, so forked workers hold it too, until the last of them is gone. */
+static int lock_file(lua_State *L) {
+  struct flock whole = {.l_type = F_WRLCK};
+  lua_pushboolean(L, fcntl(fileno(check_file(L, 1)), F_OFD_SETLK, &whole) == 0);
+  return 1;
+}
+
+static int is_locked(lua_State *L) {
+  struct flock whole = {.l_type = F_WRLCK};
+  bool asked = fcntl(fileno(check_file(L, 1)), F_OFD_GETLK, &whole) == 0;
+  lua_pushboolean(L, asked && whole.l_type != F_UNLCK);
+  return 1;
+}
+
+static int core_count(lua_State *L) {
+  cpu_set_t cores;
+  lua_pushinteger(L, sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1);
+  return 1;
+}
+
+static int hash(lua_State *L) {
+  size_t size;
+  const char *bytes = luaL_checklstring(L, 1, &size);
+  XXH128_canonical_t digest;
+  XXH128_canonicalFromHash(&digest, XXH3_128bits(bytes, size));
+  kdts_buffer *hex = kdts_push_buffer(L);
+  kdts_format_hex(hex, (const char *)digest.digest, sizeof digest.digest);
+  lua_pushlstring(L, hex->bytes, hex->size);
+  return 1;
+}
+
+void kdts_open_system(lua_State *L) {
+  static const luaL_Reg functions[] = {{"now", now},
+                                       {"sleep", sleep_seconds},
+                                       {"terminal_width", terminal_width},
+                                       {"text_width", text_width},
+                                       {"read_secret", read_secret},
+                                       {"hide_argument", hide_argument},
+                                       {"real_path", real_path},
+                                       {"make_private_folder", make_private_folder},
+                                       {"sync_file", sync_file},
+                                       {"lock_file", lock_file},
+                                       {"is_locked", is_locked},
+                                       {"core_count", core_count},
+                                       {"hash", hash},
+                                       {NULL, NULL}};
+  luaL_newlib(L, functions);
+  lua_setfield(L, -2, "system");
+}

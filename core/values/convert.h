@@ -1,0 +1,56 @@
+/* Gives a value the kind that its target column holds, exactly, or says why it cannot. */
+#ifndef KDTSLUA_CONVERT_H
+#define KDTSLUA_CONVERT_H
+
+#include "kdtslua/batch.h"
+#include "values/zone.h"
+
+/* kdts.ValueRule in lua/kdts/meta/core.lua describes the fields. A limit that is absent there is
+ * the widest here. */
+typedef struct {
+  kdts_kind kind;
+  int64_t min, max;
+  int64_t bits, precision, scale, digits; /* scale is -1 if free */
+  int64_t max_bytes, max_chars;
+  int64_t epoch_digits; /* -1 unless integers are epoch counts */
+  bool nullable, no_zero_bytes, no_nan, no_infinity, no_negative_infinity, no_negative_zero;
+  bool may_round;
+} kdts_rule;
+
+/* Why a value was refused. Repairs and data checks tell these apart. */
+typedef enum {
+  KDTS_FAULT_NULL,
+  KDTS_FAULT_TYPE,
+  KDTS_FAULT_RANGE,
+  KDTS_FAULT_PRECISION,
+  KDTS_FAULT_LENGTH,
+  KDTS_FAULT_ZERO_BYTE,
+  KDTS_FAULT_ENCODING,
+  KDTS_FAULT_DATE,
+  KDTS_FAULT_EARLY,
+  KDTS_FAULT_ZONE,
+  KDTS_FAULT_UNREADABLE,
+} kdts_fault;
+
+typedef struct {
+  kdts_batch *batch; /* owns the text that conversion makes */
+  kdts_zone *zone;
+  kdts_buffer scratch;
+  bool rounded; /* set when a rule's may_round was used */
+  kdts_fault fault;
+  char reason[256];
+} kdts_conversion;
+
+/* On false, `value` is undefined, and `fault` and `reason` are set. */
+bool kdts_convert(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);
+
+/* For the parts of kdts_convert. */
+bool kdts_convert_number(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);
+bool kdts_convert_time(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);
+bool kdts_refuse(kdts_conversion *conversion, kdts_fault fault, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* True if the user chose to lose digits here. Otherwise refuses the value. */
+bool kdts_allow_rounding(kdts_conversion *conversion, const kdts_rule *rule, const char *reason);
+
+#endif

@@ -1,0 +1,87 @@
+/* Conversion to dates, wall clocks, instants and durations. */
+#include "values/convert.h"
+
+#include "values/calendar.h"
+
+/* Past every database's calendar, and far from overflow when a zone's offset is added. */
+static const int64_t FARTHEST_SECONDS = INT64_C(1) << 50;
+
+static bool is_on_calendar(kdts_kind kind) {
+  return kind == KDTS_DATE || kind == KDTS_TIMESTAMP || kind == KDTS_INSTANT;
+}
+
+/* Text such as 0000-00-00 or 2023-02-30, which MySQL stores and no calendar has. */
+static bool is_impossible_date(const kdts_value *text) {
+  static const char shape[] = "0000-00-00";
+  kdts_value date;
+  if (text->size < sizeof shape - 1)
+    return false;
+  for (size_t i = 0; shape[i]; i++)
+    if (shape[i] == '-' ? text->bytes[i] != '-' : text->bytes[i] < '0' || text->bytes[i] > '9')
+      return false;
+  return !kdts_parse_value(KDTS_DATE, text->bytes, sizeof shape - 1, &date);
+}
+
+static bool read_time(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
+  kdts_value given = *value;
+  if (given.kind == KDTS_INT && rule->epoch_digits >= 0) {
+    /* An epoch count is UTC by definition, so the source's zone must not move it. */
+    kdts_kind kind = rule->kind == KDTS_DURATION ? KDTS_DURATION : KDTS_INSTANT;
+    *value = kdts_time_of_epoch_count(kind, given.integer, (int)rule->epoch_digits);
+  } else if (given.kind == KDTS_TEXT &&
+             !kdts_parse_value(rule->kind, given.bytes, given.size, value)) {
+    if (is_impossible_date(&given))
+      return kdts_refuse(conversion, KDTS_FAULT_DATE, "is a date that no calendar has");
+    *value = given;
+  }
+  if (rule->kind == KDTS_DURATION)
+    return value->kind == KDTS_DURATION ||
+           kdts_refuse(conversion, KDTS_FAULT_TYPE, "is not a time such as 08:30:00");
+  if (!is_on_calendar(value->kind))
+    return kdts_refuse(conversion, KDTS_FAULT_TYPE, "is not a date such as 2024-01-31 08:30:00");
+  return (value->seconds < FARTHEST_SECONDS && value->seconds > -FARTHEST_SECONDS) ||
+         kdts_refuse(conversion, KDTS_FAULT_RANGE, "is millions of years away");
+}
+
+static bool keep_digits(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *time) {
+  if (rule->kind == KDTS_DATE) {
+    int64_t midnight =
+        kdts_floor_divide(time->seconds, KDTS_SECONDS_PER_DAY) * KDTS_SECONDS_PER_DAY;
+    bool whole = midnight == time->seconds && time->nanos == 0;
+    *time = (kdts_value){.kind = KDTS_DATE, .seconds = midnight};
+    return whole || kdts_allow_rounding(conversion, rule, "has a time of day, which a date loses");
+  }
+  uint32_t unit = kdts_nanos_per_unit((int)rule->digits);
+  if (time->nanos % unit == 0)
+    return true;
+  uint32_t nanos = (time->nanos + unit / 2) / unit * unit;
+  time->seconds += nanos / KDTS_NANOS_PER_SECOND;
+  time->nanos = nanos % KDTS_NANOS_PER_SECOND;
+  return kdts_allow_rounding(conversion, rule, "has more digits of a second than the column keeps");
+}
+
+static bool check_range(kdts_conversion *conversion, const kdts_rule *rule,
+                        const kdts_value *time) {
+  bool early = time->seconds < rule->min;
+  if (!early && (time->seconds < rule->max || (time->seconds == rule->max && !time->nanos)))
+    return true;
+  kdts_buffer *limit = &conversion->scratch;
+  limit->size = 0;
+  kdts_format_value(limit,
+                    &(kdts_value){.kind = rule->kind, .seconds = early ? rule->min : rule->max});
+  return kdts_refuse(conversion, early ? KDTS_FAULT_EARLY : KDTS_FAULT_RANGE,
+                     "is %s %.*s, the %s that the column keeps", early ? "before" : "after",
+                     (int)limit->size, limit->bytes, early ? "earliest" : "latest");
+}
+
+bool kdts_convert_time(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
+  if (!read_time(conversion, rule, value))
+    return false;
+  if (rule->kind == KDTS_INSTANT && value->kind != KDTS_INSTANT) {
+    const char *reason = kdts_zone_instant(conversion->zone, value->seconds, &value->seconds);
+    if (reason)
+      return kdts_refuse(conversion, KDTS_FAULT_ZONE, "%s", reason);
+  }
+  value->kind = rule->kind;
+  return keep_digits(conversion, rule, value) && check_range(conversion, rule, value);
+}

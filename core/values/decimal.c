@@ -1,0 +1,95 @@
+#include "values/decimal.h"
+
+#include "values/number_text.h"
+
+/* Past every database's range, and small enough that writing such a number out is cheap. */
+enum { LARGEST_EXPONENT = 200000 };
+
+static const char *skip_digits(const char *at, const char *end) {
+  while (at < end && *at >= '0' && *at <= '9')
+    at++;
+  return at;
+}
+
+static bool read_exponent(const char *at, const char *end, int64_t *exponent) {
+  *exponent = 0;
+  return at == end || ((*at == 'e' || *at == 'E') &&
+                       kdts_read_integer(at + 1, (size_t)(end - at - 1), exponent) &&
+                       *exponent <= LARGEST_EXPONENT && *exponent >= -LARGEST_EXPONENT);
+}
+
+bool kdts_decimal_read(const char *text, size_t size, kdts_decimal *number) {
+  const char *end = text + size;
+  const char *first = text + (size > 0 && (*text == '-' || *text == '+'));
+  const char *dot = skip_digits(first, end);
+  const char *fraction = dot + (dot < end && *dot == '.');
+  const char *last = skip_digits(fraction, end);
+  int64_t exponent;
+  if ((dot == first && last == fraction) || !read_exponent(last, end, &exponent))
+    return false;
+
+  int64_t scale = last - fraction - exponent;
+  *number =
+      (kdts_decimal){.scale = scale > 0 ? scale : 0, .padded = dot - first > 1 && *first == '0'};
+  while (first < last && (*first == '0' || *first == '.'))
+    first++;
+  while (last > first && (last[-1] == '0' || last[-1] == '.'))
+    last--;
+  if (first == last)
+    return true;
+  bool split = first < dot && dot < last;
+  number->negative = *text == '-';
+  number->digits = first;
+  number->count = last - first - split;
+  number->dot = split ? dot - first : number->count;
+  number->point = (first < dot ? dot - first : fraction - first) + exponent;
+  return true;
+}
+
+static char digit_at(const kdts_decimal *number, int64_t index) {
+  if (index < 0 || index >= number->count)
+    return '0';
+  return number->digits[index + (index >= number->dot)];
+}
+
+bool kdts_decimal_equal(const kdts_decimal *a, const kdts_decimal *b) {
+  if (a->negative != b->negative || a->count != b->count || a->point != b->point)
+    return false;
+  for (int64_t i = 0; i < a->count; i++)
+    if (digit_at(a, i) != digit_at(b, i))
+      return false;
+  return true;
+}
+
+/* Adds one to the last digit of the text from `start`. */
+static void round_up(kdts_buffer *out, size_t start) {
+  for (size_t i = out->size; i-- > start;) {
+    if (out->bytes[i] == '9') {
+      out->bytes[i] = '0';
+    } else if (out->bytes[i] != '.') {
+      out->bytes[i]++;
+      return;
+    }
+  }
+  kdts_buffer_reserve(out, 1);
+  memmove(out->bytes + start + 1, out->bytes + start, out->size++ - start);
+  out->bytes[start] = '1';
+}
+
+void kdts_decimal_format(kdts_buffer *out, const kdts_decimal *number, int64_t scale) {
+  int64_t kept = number->point + scale;
+  bool rounds_up = digit_at(number, kept) >= '5';
+  if (number->negative && (kept > 0 || rounds_up))
+    kdts_buffer_add_char(out, '-');
+  size_t start = out->size;
+  int64_t first = number->point > 0 ? 0 : number->point - 1;
+  char *at = kdts_buffer_reserve(out, (size_t)(kept - first + 1));
+  for (int64_t i = first; i < kept; i++) {
+    if (i == number->point)
+      *at++ = '.';
+    *at++ = digit_at(number, i);
+  }
+  out->size = (size_t)(at - out->bytes);
+  if (rounds_up)
+    round_up(out, start);
+}

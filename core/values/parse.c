@@ -1,0 +1,149 @@
+/* Text to values. */
+#include "values/calendar.h"
+#include "values/number_text.h"
+
+#include <strings.h>
+
+typedef struct {
+  const char *at;
+  const char *end;
+} scanner;
+
+static bool take(scanner *text, char expected) {
+  bool found = text->at < text->end && *text->at == expected;
+  text->at += found;
+  return found;
+}
+
+static bool at_digit(const scanner *text) {
+  return text->at < text->end && *text->at >= '0' && *text->at <= '9';
+}
+
+static bool take_number(scanner *text, int least_digits, int most_digits, int64_t *number) {
+  int digits = 0;
+  for (*number = 0; digits < most_digits && at_digit(text); digits++)
+    *number = *number * 10 + (*text->at++ - '0');
+  return digits >= least_digits;
+}
+
+static bool take_fraction(scanner *text, uint32_t *nanos) {
+  const char *start = text->at;
+  int64_t fraction;
+  if (!take_number(text, 1, 9, &fraction))
+    return false;
+  *nanos = (uint32_t)fraction * kdts_nanos_per_unit((int)(text->at - start));
+  while (take(text, '0')) {
+  }
+  return true;
+}
+
+/* H:MM, H:MM:SS or H:MM:SS.F */
+static bool take_clock(scanner *text, int most_hour_digits, int64_t *seconds, uint32_t *nanos) {
+  int64_t hour, minute, second = 0;
+  *nanos = 0;
+  if (!take_number(text, 1, most_hour_digits, &hour) || !take(text, ':') ||
+      !take_number(text, 2, 2, &minute))
+    return false;
+  if (take(text, ':') &&
+      (!take_number(text, 2, 2, &second) || (take(text, '.') && !take_fraction(text, nanos))))
+    return false;
+  *seconds = hour * 3600 + minute * 60 + second;
+  return minute < 60 && second < 60;
+}
+
+/* Z, +HH, +HHMM, +HH:MM or +HH:MM:SS */
+static bool take_offset(scanner *text, int64_t *offset) {
+  *offset = 0;
+  if (take(text, 'Z'))
+    return true;
+  bool west = take(text, '-');
+  if (!west && !take(text, '+'))
+    return false;
+  for (int unit = 3600; unit > 0; unit /= 60) {
+    int64_t count;
+    if (unit < 3600 && !take(text, ':') && !at_digit(text))
+      break;
+    if (!take_number(text, 2, 2, &count) || count >= (unit == 3600 ? 24 : 60))
+      return false;
+    *offset += west ? -count * unit : count * unit;
+  }
+  return true;
+}
+
+static bool take_date(scanner *text, bool before_christ, int64_t *seconds) {
+  int64_t year, month, day;
+  return take_number(text, 4, 7, &year) && take(text, '-') && take_number(text, 2, 2, &month) &&
+         take(text, '-') && take_number(text, 2, 2, &day) &&
+         kdts_date_seconds(before_christ ? 1 - year : year, (int)month, (int)day, seconds);
+}
+
+static bool parse_time(scanner text, kdts_value *time) {
+  bool before_christ = text.end - text.at > 3 && memcmp(text.end - 3, " BC", 3) == 0;
+  text.end -= before_christ ? 3 : 0;
+  *time = (kdts_value){.kind = KDTS_DATE};
+  if (!take_date(&text, before_christ, &time->seconds))
+    return false;
+  if (text.at == text.end)
+    return true;
+
+  int64_t clock, offset;
+  if (!(take(&text, ' ') || take(&text, 'T')) || !take_clock(&text, 2, &clock, &time->nanos) ||
+      clock >= KDTS_SECONDS_PER_DAY)
+    return false;
+  time->kind = KDTS_TIMESTAMP;
+  time->seconds += clock;
+  if (text.at == text.end)
+    return true;
+
+  take(&text, ' ');
+  if (!take_offset(&text, &offset))
+    return false;
+  time->kind = KDTS_INSTANT;
+  time->seconds -= offset;
+  return text.at == text.end;
+}
+
+static bool parse_duration(scanner text, kdts_value *duration) {
+  bool negative = take(&text, '-');
+  *duration = (kdts_value){.kind = KDTS_DURATION};
+  if (!take_clock(&text, 12, &duration->seconds, &duration->nanos))
+    return false;
+  if (negative) {
+    duration->seconds = -duration->seconds - (duration->nanos > 0);
+    duration->nanos = duration->nanos ? KDTS_NANOS_PER_SECOND - duration->nanos : 0;
+  }
+  return text.at == text.end;
+}
+
+static bool parse_bool(const char *text, size_t size, kdts_value *value) {
+  static const char *const spellings[] = {"f", "t", "false", "true", "0", "1"};
+  for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
+    if (strlen(spellings[i]) == size && strncasecmp(spellings[i], text, size) == 0) {
+      *value = (kdts_value){.kind = KDTS_BOOL, .integer = (int64_t)(i % 2)};
+      return true;
+    }
+  }
+  return false;
+}
+
+bool kdts_parse_value(kdts_kind kind, const char *text, size_t size, kdts_value *value) {
+  scanner whole = {text, text + size};
+  switch (kind) {
+  case KDTS_BOOL:
+    return parse_bool(text, size, value);
+  case KDTS_INT:
+    *value = (kdts_value){.kind = KDTS_INT};
+    return kdts_read_integer(text, size, &value->integer);
+  case KDTS_FLOAT:
+    *value = (kdts_value){.kind = KDTS_FLOAT};
+    return kdts_read_double(text, size, &value->real);
+  case KDTS_DATE:
+  case KDTS_TIMESTAMP:
+  case KDTS_INSTANT:
+    return parse_time(whole, value);
+  case KDTS_DURATION:
+    return parse_duration(whole, value);
+  default:
+    return false;
+  }
+}
