@@ -1,0 +1,58 @@
+/* PostgreSQL and KaiwuDB, through libpq.
+ *
+ * connect: host, port, user, password, dbname, sslmode, sslrootcert, sslcert, sslkey, as libpq
+ *          means them; timeout_s.
+ * read:    sql; copy = true reads by binary COPY where the result's types allow it.
+ * write:   insert, the statement up to and with VALUES, and at most one of
+ *          literals = true   values go into the statement's text, for KaiwuDB's time series;
+ *          copy              a binary COPY statement, used where the columns' types allow it;
+ *          on_conflict       what follows the values, with key, the key's columns from 1. */
+#include "pq.h"
+
+#include <stdlib.h>
+
+static void *open_connection(const kdts_options *options, kdts_error *error) {
+  PGconn *server = kdts_pq_connect(options, error);
+  if (!server)
+    return NULL;
+  pq_connection *connection = kdts_allocate(1, sizeof *connection);
+  connection->server = server;
+  return connection;
+}
+
+static void close_connection(void *handle) {
+  pq_connection *connection = handle;
+  PQfinish(connection->server);
+  PQclear(connection->description);
+  free(connection->fields);
+  free(connection->field_types);
+  kdts_buffer_free(&connection->statement);
+  kdts_buffer_free(&connection->prepared);
+  kdts_buffer_free(&connection->data);
+  free(connection);
+}
+
+static bool write_rows(void *handle, const kdts_write_request *request, const kdts_batch *batch,
+                       size_t first_row, size_t row_count, kdts_error *error) {
+  pq_connection *connection = handle;
+  const pq_rows rows = {request, batch, first_row, row_count};
+  if (!kdts_pq_ready(connection, error))
+    return false;
+  if (row_count == 0)
+    return true;
+  if (kdts_option_text(&request->options, "literals"))
+    return kdts_pq_write_literals(connection, &rows, error);
+  if (kdts_option_text(&request->options, "copy") && kdts_pq_can_copy(request))
+    return kdts_pq_write_copy(connection, &rows, error);
+  return kdts_pq_write_prepared(connection, &rows, error);
+}
+
+const kdts_driver kdts_driver_pq = {
+    .name = "pq",
+    .connect = open_connection,
+    .close = close_connection,
+    .execute = kdts_pq_execute,
+    .start_read = kdts_pq_start_read,
+    .read = kdts_pq_read,
+    .write = write_rows,
+};

@@ -1,0 +1,132 @@
+/* The driver for PostgreSQL and KaiwuDB: what its files share. */
+#ifndef KDTS_DRIVERS_PQ_H
+#define KDTS_DRIVERS_PQ_H
+
+#include "kdtslua/driver.h"
+
+#include <endian.h>
+#include <libpq-fe.h>
+
+/* Binary dates and times count from 2000-01-01. */
+enum { PQ_EPOCH_SECONDS = 946684800, PQ_MICROS_PER_SECOND = 1000000, PQ_NANOS_PER_MICRO = 1000 };
+
+/* A signature, no flags and no extension. */
+#define PQ_COPY_HEADER "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0"
+enum { PQ_COPY_HEADER_SIZE = sizeof PQ_COPY_HEADER - 1, PQ_JSONB_VERSION = 1 };
+
+/* Statements are cut here, far below what KaiwuDB takes: 128 MiB a message, 64 MiB a command. */
+enum { PQ_STATEMENT_BYTES = 16 << 20 };
+
+/* A type's binary form. */
+typedef enum {
+  PQ_UNKNOWN, /* values travel as text */
+  PQ_BOOL,
+  PQ_INT,
+  PQ_FLOAT,
+  PQ_NUMERIC,
+  PQ_RAW,
+  PQ_JSONB,
+  PQ_DATE,
+  PQ_TIMESTAMP,
+  PQ_TIME,
+  PQ_INTERVAL,
+} pq_form;
+
+typedef struct {
+  Oid oid;
+  const char *name; /* as in pg_type */
+  kdts_kind kind;
+  pq_form form;
+  int size; /* of the binary form; 0 if it varies */
+} pq_type;
+
+typedef struct {
+  PGconn *server; /* NULL once a command was abandoned half way */
+
+  enum { PQ_NOT_READING, PQ_READING_ROWS, PQ_READING_COPY } reading;
+  PGresult *description; /* holds the names of `fields` */
+  bool at_first_row;     /* which is in `description`, or behind the COPY header */
+  bool complete;         /* the server has confirmed the end of the result */
+  kdts_field *fields;
+  pq_type *field_types;
+  size_t field_count;
+
+  kdts_buffer statement;
+  kdts_buffer prepared; /* the text of the one named statement */
+  kdts_buffer data;
+} pq_connection;
+
+/* The rows of one write. */
+typedef struct {
+  const kdts_write_request *request;
+  const kdts_batch *batch;
+  size_t first;
+  size_t count;
+} pq_rows;
+
+/* connect.c */
+PGconn *kdts_pq_connect(const kdts_options *options, kdts_error *error);
+
+/* errors.c: these return false. */
+kdts_error_kind kdts_pq_classify(const char *sqlstate);
+bool kdts_pq_fail_result(pq_connection *connection, const PGresult *result, kdts_error *error);
+bool kdts_pq_fail_connection(const PGconn *server, kdts_error *error);
+
+/* exchange.c */
+bool kdts_pq_poll(const PGconn *server, short events, int timeout_s, kdts_error *error);
+void kdts_pq_abandon(pq_connection *connection);
+bool kdts_pq_ready(const pq_connection *connection, kdts_error *error);
+bool kdts_pq_flush(pq_connection *connection, int accepted, kdts_error *error);
+bool kdts_pq_receive(pq_connection *connection, kdts_error *error);
+bool kdts_pq_next_result(pq_connection *connection, PGresult **result, kdts_error *error);
+bool kdts_pq_finish(pq_connection *connection, PGresult **last, kdts_error *error);
+bool kdts_pq_finish_write(pq_connection *connection, size_t rows, kdts_error *error);
+bool kdts_pq_start_copy(pq_connection *connection, const char *sql, kdts_error *error);
+bool kdts_pq_execute(void *handle, const char *sql, kdts_error *error);
+
+/* types.c: a type that is not listed is text with no binary form. */
+const pq_type *kdts_pq_type_by_oid(const PGconn *server, Oid oid);
+const pq_type *kdts_pq_type_by_name(const char *name);
+
+/* numeric.c */
+bool kdts_pq_encode_numeric(kdts_buffer *out, const char *text, size_t size);
+bool kdts_pq_decode_numeric(kdts_buffer *out, const char *bytes, size_t size);
+
+/* decode.c */
+kdts_value kdts_pq_decode_text(const pq_type *type, const char *text, size_t size,
+                               kdts_batch *batch);
+bool kdts_pq_decode_binary(const pq_type *type, const char *bytes, size_t size, kdts_batch *batch,
+                           kdts_buffer *scratch, kdts_value *value);
+
+/* read.c */
+bool kdts_pq_start_read(void *handle, const kdts_options *request, kdts_fields *fields,
+                        kdts_error *error);
+bool kdts_pq_read(void *handle, kdts_batch *batch, bool *done, kdts_error *error);
+
+/* superseded.c: for each row, whether a later one has its `key`. The caller frees the list. */
+bool *kdts_pq_find_superseded(const pq_rows *rows);
+
+/* write_*.c */
+bool kdts_pq_can_copy(const kdts_write_request *request);
+bool kdts_pq_write_copy(pq_connection *connection, const pq_rows *rows, kdts_error *error);
+bool kdts_pq_write_literals(pq_connection *connection, const pq_rows *rows, kdts_error *error);
+bool kdts_pq_write_prepared(pq_connection *connection, const pq_rows *rows, kdts_error *error);
+
+/* Big-endian integers of 1 to 8 bytes. */
+static inline void pq_store_integer(char *place, int64_t integer, int size) {
+  uint64_t bits = htobe64((uint64_t)integer << (64 - 8 * size));
+  memcpy(place, &bits, (size_t)size);
+}
+
+static inline void pq_add_integer(kdts_buffer *out, int64_t integer, int size) {
+  pq_store_integer(kdts_buffer_reserve(out, sizeof integer), integer, size);
+  out->size += (size_t)size;
+}
+
+static inline int64_t pq_load_integer(const char *place, int size) {
+  uint64_t bits = 0;
+  memcpy(&bits, place, (size_t)size);
+  return (int64_t)be64toh(bits) >> (64 - 8 * size);
+}
+
+#endif

@@ -1,0 +1,162 @@
+-- KaiwuDB, with either engine.
+local Base = require "kdts.targets.base"
+local pq = require "kdts.targets.pq"
+local statements = require "kdts.targets.statements"
+
+local DEFAULT_DATABASE = "defaultdb"
+local ENGINES = { ["TIME SERIES"] = "timeseries", RELATIONAL = "relational" }
+
+-- sql.auto_limit.quantity silently cuts a SELECT that has no LIMIT of its own.
+local NO_LIMIT = " LIMIT " .. math.maxinteger
+
+-- The server prints FLOAT4 with six decimal places, and TIME 24:00 as 00:00.
+local READ_AS = { FLOAT4 = "FLOAT8", TIME = "STRING", TIMETZ = "STRING" }
+
+local DATABASE_RETENTION =
+  "SELECT retentions FROM %s.information_schema.schemata WHERE schema_name = 'public'"
+local TABLE_RETENTION =
+  "SELECT lifetime FROM kwdb_internal.kwdb_retention WHERE table_id = %s::REGCLASS::INT8"
+
+---@class kdts.KaiwudbTarget: kdts.SqlTarget
+---@field name string of the database
+local Kaiwudb = Base.extend()
+
+---The server lets a client connect to a database that does not exist.
+---@param endpoint kdts.Endpoint
+---@param engine kdts.Engine
+---@return kdts.Target
+function Kaiwudb.open(endpoint, engine)
+  local self = Base.new(Kaiwudb, endpoint, engine)
+  self.name = endpoint.database or DEFAULT_DATABASE
+  self.transactional = engine == "relational"
+  self.connection, self.version = pq.connect(endpoint, self.name, "target")
+  return self
+end
+
+---@return kdts.Engine? engine nil if the database does not exist, or is hidden from the user
+function Kaiwudb:database_engine()
+  for _, row in ipairs(self:query("SHOW DATABASES")) do
+    if row.database_name == self.name then
+      return ENGINES[row.engine_type]
+    end
+  end
+end
+
+---@param sql string
+---@return integer? seconds nil: for ever
+function Kaiwudb:retention(sql)
+  local row = self:query(sql)[1]
+  local seconds = row and row[1]
+  return seconds ~= 0 and seconds or nil
+end
+
+---@return kdts.TargetDatabase
+function Kaiwudb:database()
+  local engine = self:database_engine()
+  local retention_sql = DATABASE_RETENTION:format(self.dialect.quote_name(self.name))
+  return {
+    exists = engine ~= nil,
+    can_create = self:query("SELECT kwdb_internal.is_admin()")[1][1],
+    engine = engine,
+    retention_s = engine == "timeseries" and self:retention(retention_sql) or nil,
+  }
+end
+
+---@param quoted string
+---@param columns kdts.ExistingColumn[]
+function Kaiwudb:add_roles(quoted, columns)
+  local tags = {}
+  for _, row in ipairs(self:query("SHOW TAGS FROM " .. quoted)) do
+    tags[row.tag] = row.is_primary and "primary_tag" or "tag"
+  end
+  for position, column in ipairs(columns) do
+    column.role = position == 1 and "time" or tags[column.name] or "value"
+  end
+end
+
+---@param quoted string
+---@param visible table<string, true> the columns but for the rowid that a keyless table gains
+---@return string[]?
+function Kaiwudb:primary_key(quoted, visible)
+  local index
+  for _, row in ipairs(self:query("SHOW CONSTRAINTS FROM " .. quoted)) do
+    index = row.constraint_type == "PRIMARY KEY" and row.constraint_name or index
+  end
+  local key = {}
+  for _, row in ipairs(index and self:query("SHOW INDEXES FROM " .. quoted) or {}) do
+    if row.index_name == index and not row.implicit and visible[row.column_name] then
+      key[#key + 1] = row.column_name
+    end
+  end
+  return key[1] and key
+end
+
+---@param name string
+---@param table_type string
+---@return kdts.ExistingTable
+function Kaiwudb:describe(name, table_type)
+  local quoted = self.dialect.table_name(name)
+  local found, visible = { columns = {}, empty = self:is_empty(name) }, {}
+  for _, row in ipairs(self:query("SHOW COLUMNS FROM " .. quoted)) do
+    if not row.is_hidden then
+      visible[row.column_name] = true
+      table.insert(found.columns, self:existing_column(row.column_name, row.data_type,
+        row.is_nullable, row.column_default ~= nil))
+    end
+  end
+  if table_type == "TIME SERIES TABLE" then
+    self:add_roles(quoted, found.columns)
+    found.retention_s = self:retention(TABLE_RETENTION:format(self.dialect.quote_text(quoted)))
+  elseif table_type == "BASE TABLE" then
+    found.key = self:primary_key(quoted, visible)
+  end
+  return found
+end
+
+---@param names string[]
+---@return table<string, kdts.ExistingTable>
+function Kaiwudb:existing(names)
+  local types, tables = {}, {}
+  for _, row in ipairs(self:database_engine() and self:query("SHOW TABLES") or {}) do
+    types[row.table_name] = row.table_type
+  end
+  for _, name in ipairs(names) do
+    tables[name] = types[name] and self:describe(name, types[name])
+  end
+  return tables
+end
+
+---@return string?
+function Kaiwudb:dedup_rule()
+  local rows = self:query_if_allowed("SHOW CLUSTER SETTING ts.dedup.rule")
+  return rows and rows[1][1]
+end
+
+---@param plan kdts.TablePlan
+---@param options? kdts.WriterOptions
+---@return kdts.Writer
+function Kaiwudb:writer(plan, options)
+  local request = {
+    insert = ("INSERT INTO %s VALUES"):format(statements.destination(self.dialect, plan)),
+  }
+  if self.engine == "timeseries" then
+    request.literals = true
+  elseif options and options.upsert then
+    request.on_conflict, request.key = statements.on_conflict(self.dialect, plan, self.engine)
+  end
+  return self:driver_writer(plan, request)
+end
+
+---@param column kdts.ColumnPlan
+---@return string?
+local function cast_of(column)
+  return READ_AS[column.stored_type:match("^%w+")]
+end
+
+---@param plan kdts.TablePlan
+---@return kdts.Cursor
+function Kaiwudb:read(plan)
+  return self:cursor { sql = statements.select(self.dialect, plan, cast_of) .. NO_LIMIT }
+end
+
+return Kaiwudb

@@ -1,0 +1,155 @@
+-- PostgreSQL as a rehearsal target. Tables live in schema public.
+local Base = require "kdts.targets.base"
+local errors = require "kdts.errors"
+local pq = require "kdts.targets.pq"
+local statements = require "kdts.targets.statements"
+
+local MISSING_DATABASE = "3D000"
+local DUPLICATE_KEY = "23505"
+
+local CAN_CREATE = "SELECT rolsuper OR rolcreatedb FROM pg_roles WHERE rolname = current_user"
+
+-- The outer joins keep a table that has no columns.
+local COLUMNS = [[
+SELECT c.relname AS table_name, a.attname AS name, t.typname AS base_type,
+  format_type(a.atttypid, a.atttypmod) AS stored_type, NOT a.attnotnull AS nullable,
+  a.atthasdef OR a.attidentity <> '' AS has_default,
+  array_position(k.conkey, a.attnum) AS key_position
+FROM pg_class c
+LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+LEFT JOIN pg_type t ON t.oid = a.atttypid
+LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
+WHERE c.relnamespace = to_regnamespace('public') AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+  AND c.relname = ANY (ARRAY[%s]::name[])
+ORDER BY c.oid, a.attnum]]
+
+---@class kdts.PostgresqlTarget: kdts.SqlTarget
+---@field missing boolean the database was not there, so `connection` is to "postgres"
+local Postgresql = Base.extend()
+
+---@param endpoint kdts.Endpoint
+---@param engine kdts.Engine
+---@return kdts.Target
+function Postgresql.open(endpoint, engine)
+  local self = Base.new(Postgresql, endpoint, engine)
+  local ok, outcome, version = errors.try(pq.connect, endpoint, endpoint.database, "target")
+  if ok then
+    self.connection, self.version = outcome, version
+  elseif outcome.code == MISSING_DATABASE and endpoint.database then
+    self.missing = true
+    self.connection, self.version = pq.connect(endpoint, "postgres", "target")
+  else
+    error(outcome, 0)
+  end
+  return self
+end
+
+---@return kdts.Connection
+function Postgresql:connected()
+  if self.missing then
+    local connection = pq.connect(self.endpoint, self.endpoint.database, "target")
+    self.connection:close()
+    self.connection, self.missing = connection, false
+  end
+  return self.connection
+end
+
+---Nothing but CREATE DATABASE is ever run in "postgres".
+---@param sql string
+function Postgresql:execute(sql)
+  if self.missing and sql:find("^CREATE DATABASE ") then
+    errors.check("target", self.connection:execute(sql))
+    self:connected()
+  else
+    Base.execute(self, sql)
+  end
+end
+
+---@return kdts.TargetDatabase
+function Postgresql:database()
+  local can_create = errors.check("target", self.connection:query(CAN_CREATE))[1][1]
+  return { exists = not self.missing, can_create = can_create }
+end
+
+---@param names string[]
+---@return table[]
+function Postgresql:catalog_columns(names)
+  local quoted = {}
+  for index, name in ipairs(names) do
+    quoted[index] = self.dialect.quote_text(name)
+  end
+  return self:query(COLUMNS:format(table.concat(quoted, ", ")))
+end
+
+---@param names string[]
+---@return table<string, kdts.ExistingTable>
+function Postgresql:existing(names)
+  local tables = {}
+  for _, row in ipairs(self.missing and {} or self:catalog_columns(names)) do
+    local found = tables[row.table_name] or { columns = {}, empty = self:is_empty(row.table_name) }
+    tables[row.table_name] = found
+    if row.name then
+      table.insert(found.columns,
+        self:existing_column(row.name, row.stored_type, row.nullable, row.has_default))
+    end
+    if row.key_position then
+      found.key = found.key or {}
+      found.key[row.key_position] = row.name
+    end
+  end
+  return tables
+end
+
+---Binary COPY must match the table as it is now, whatever the plan saw.
+---@param plan kdts.TablePlan
+---@return fun(column: kdts.ColumnPlan): string
+function Postgresql:present_types(plan)
+  local types = {}
+  for _, row in ipairs(self:catalog_columns { plan.name }) do
+    types[row.name or ""] = row.base_type
+  end
+  return function(column) return types[column.name] or "" end
+end
+
+---COPY is faster but cannot replace a row, so it is used until the first duplicate.
+---@param copy kdts.Writer
+---@param upsert kdts.Writer
+---@return kdts.Writer
+local function last_row_wins(copy, upsert)
+  local writer = {}
+  function writer.write(_, batch, first, count)
+    local err = copy:write(batch, first, count)
+    if err and err.code == DUPLICATE_KEY then
+      writer.write = upsert.write
+      return upsert:write(batch, first, count)
+    end
+    return err
+  end
+  return writer
+end
+
+---@param plan kdts.TablePlan
+---@param options? kdts.WriterOptions
+---@return kdts.Writer
+function Postgresql:writer(plan, options)
+  local destination = statements.destination(self.dialect, plan)
+  local insert = ("INSERT INTO %s OVERRIDING SYSTEM VALUE VALUES"):format(destination)
+  local function upsert()
+    local on_conflict, key = statements.on_conflict(self.dialect, plan, self.engine)
+    return self:driver_writer(plan, { insert = insert, on_conflict = on_conflict, key = key })
+  end
+  if options and options.upsert then
+    return upsert()
+  end
+  local copy = ("COPY %s FROM STDIN (FORMAT binary)"):format(destination)
+  local writer = self:driver_writer(plan, { insert = insert, copy = copy }, self:present_types(plan))
+  return self.engine == "timeseries" and last_row_wins(writer, upsert()) or writer
+end
+
+---@param plan kdts.TablePlan
+---@return kdts.Cursor
+function Postgresql:read(plan)
+  return self:cursor { sql = statements.select(self.dialect, plan), copy = true }
+end
+
+return Postgresql

@@ -1,0 +1,84 @@
+-- The SQL that writes a planned table and reads it back.
+local errors = require "kdts.errors"
+
+local statements = {}
+
+---@param dialect kdts.Dialect
+---@param plan kdts.TablePlan
+---@return string[]
+local function quoted_columns(dialect, plan)
+  local names = {}
+  for index, column in ipairs(plan.columns) do
+    names[index] = dialect.quote_name(column.name)
+  end
+  return names
+end
+
+---The table with its list of columns, as it follows INSERT INTO or COPY.
+---@param dialect kdts.Dialect
+---@param plan kdts.TablePlan
+---@return string
+function statements.destination(dialect, plan)
+  local columns = table.concat(quoted_columns(dialect, plan), ", ")
+  return ("%s (%s)"):format(dialect.table_name(plan.name), columns)
+end
+
+---@param dialect kdts.Dialect
+---@param plan kdts.TablePlan
+---@param cast_of? fun(column: kdts.ColumnPlan): string? a type to read the column as
+---@return string
+function statements.select(dialect, plan, cast_of)
+  local fields = quoted_columns(dialect, plan)
+  for index, column in ipairs(plan.columns) do
+    local cast = cast_of and cast_of(column)
+    fields[index] = fields[index] .. (cast and "::" .. cast or "")
+  end
+  return ("SELECT %s FROM %s"):format(table.concat(fields, ", "), dialect.table_name(plan.name))
+end
+
+---The positions of the columns that tell rows apart.
+---@param plan kdts.TablePlan
+---@param engine kdts.Engine
+---@return integer[]
+local function key_positions(plan, engine)
+  local in_primary_key = {}
+  for _, name in ipairs(plan.primary_key or {}) do
+    in_primary_key[name] = true
+  end
+  local key = {}
+  for position, column in ipairs(plan.columns) do
+    local names_a_point = column.role == "time" or column.role == "primary_tag"
+    if names_a_point or engine == "relational" and in_primary_key[column.name] then
+      key[#key + 1] = position
+    end
+  end
+  return key
+end
+
+---The clause that lets a row replace the one with its key.
+---@param dialect kdts.Dialect
+---@param plan kdts.TablePlan
+---@param engine kdts.Engine
+---@return string clause, integer[] key_positions
+function statements.on_conflict(dialect, plan, engine)
+  local positions = key_positions(plan, engine)
+  if #positions == 0 then
+    errors.raise("usage", ("table %s has no primary key, so its rows cannot be updated")
+      :format(plan.name), "Copy it afresh with --if-exists replace.")
+  end
+  local names, key, is_key = quoted_columns(dialect, plan), {}, {}
+  for index, position in ipairs(positions) do
+    key[index], is_key[position] = names[position], true
+  end
+  local changes = {}
+  for position, name in ipairs(names) do
+    -- With nothing else to set, the key is set: DO NOTHING would leave the row out of the count.
+    if not is_key[position] or #key == #names then
+      changes[#changes + 1] = ("%s = excluded.%s"):format(name, name)
+    end
+  end
+  local clause = "ON CONFLICT (%s) DO UPDATE SET %s"
+  return clause:format(table.concat(key, ", "), table.concat(changes, ", ")), positions
+end
+
+return statements
