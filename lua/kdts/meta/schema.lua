@@ -130,6 +130,9 @@
 ---@field engine? kdts.Engine nil on a rehearsal target
 ---@field retention_s? integer
 
+---@class kdts.WriterOptions
+---@field upsert? boolean a row replaces the one with its primary key; a time series does so anyway
+
 ---@class kdts.Writer
 ---@field write fun(self, batch: kdts.Batch, first: integer, count: integer): kdts.Error? returns a "data" error, with nothing stored and the transaction usable; raises any other
 
@@ -146,7 +149,8 @@
 ---@field begin fun(self) these three do nothing unless `transactional`
 ---@field commit fun(self)
 ---@field rollback fun(self)
----@field writer fun(self, table: kdts.TablePlan): kdts.Writer
+---@field writer fun(self, table: kdts.TablePlan, options?: kdts.WriterOptions): kdts.Writer the table must exist; outside a transaction each write commits
+---@field dedup_rule? fun(self): string? KaiwuDB's ts.dedup.rule; nil if the user may not see it
 ---@field count fun(self, table: kdts.TablePlan): integer
 ---@field read fun(self, table: kdts.TablePlan): kdts.Cursor column N fills slot N; converted by the columns' rules, values equal those written
 ---@field close fun(self)
