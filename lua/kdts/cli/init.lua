@@ -1,0 +1,74 @@
+-- The command line. Modules are loaded where they are needed, so that start-up stays quick.
+local errors = require "kdts.errors"
+
+local cli = {}
+
+---A module in kdts.cli.commands. It requires its machinery inside `run`, since --help loads them all.
+---@class kdts.Command
+---@field usage string what follows "kdtslua"
+---@field summary string
+---@field options kdts.OptionGroup[]
+---@field needs_migration? boolean a plain Lua script will not do
+---@field run fun(self: kdts.Command, args: string[]): integer the exit code; or it raises
+
+---The first is the default.
+cli.COMMANDS = { "run", "plan" }
+
+---@param name string
+---@return kdts.Command
+local function command(name)
+  return require("kdts.cli.commands." .. name)
+end
+
+---@return integer
+local function show_overview()
+  local commands = {}
+  for index, name in ipairs(cli.COMMANDS) do
+    commands[index] = command(name)
+  end
+  require("kdts.cli.help").overview(commands)
+  return 0
+end
+
+---@param word string
+local function refuse_misspelt_command(word)
+  local nearest = word:find("^%a+$") and require("kdts.suggest").nearest(word, cli.COMMANDS)
+  if nearest and not pcall(require("kdts.recipe.files").find, word) then
+    local message = "there is no command, file or stock recipe " .. word
+    errors.raise("usage", message, ("Did you mean %s?"):format(nearest))
+  end
+end
+
+---@param args string[]
+---@return integer
+local function dispatch(args)
+  local first = args[1]
+  if first == "--version" or first == "-V" then
+    require("kdts.ui.output").stdout:line("kdtslua " .. require("kdts.core").version)
+    return 0
+  elseif not first or #args == 1 and (first == "--help" or first == "-h" or first == "help") then
+    show_overview()
+    return first and 0 or 2
+  end
+  for _, name in ipairs(cli.COMMANDS) do
+    if first == name then
+      return command(name):run(table.move(args, 2, #args, 1, {}))
+    end
+  end
+  refuse_misspelt_command(first)
+  return command(cli.COMMANDS[1]):run(args)
+end
+
+---@param args string[]
+---@return integer exit_code
+function cli.main(args)
+  local ok, code_or_error = errors.try(dispatch, args)
+  if ok then
+    return code_or_error
+  end
+  local outcome = require "kdts.cli.outcome"
+  local json = require("kdts.cli.parse").has(args, "--json")
+  return outcome.report({ json = json }, outcome.of_error(code_or_error))
+end
+
+return cli

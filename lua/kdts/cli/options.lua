@@ -1,0 +1,89 @@
+-- The options that subcommands share. Parsing, --help and the check on docs/commands.md all follow
+-- this data.
+
+---@class kdts.Option
+---@field name string without its dashes
+---@field help string
+---@field short? string one letter
+---@field key? string where its value goes; default: the name, with underscores
+---@field value? string stands for its value in --help; a flag has neither this nor `choices`
+---@field choices? string[]
+---@field type? "count"|"integer"|"number"|"names"|"repeated" default: text
+---@field negated? boolean a flag that sets its key to false
+
+---@class kdts.OptionGroup
+---@field title string
+---@field [integer] kdts.Option
+
+---@type table<string, kdts.OptionGroup>
+return {
+  connections = {
+    title = "Connections",
+    { name = "source", value = "URL", help = "Such as mysql://USER@HOST/DB. Also KDTSLUA_SOURCE." },
+    {
+      name = "target",
+      value = "URL",
+      help = "kaiwudb://USER@HOST/DB, or to rehearse, sqlite:PATH or postgresql://USER@HOST/DB. "
+        .. "Also KDTSLUA_TARGET.",
+    },
+    {
+      name = "source-password-file",
+      value = "FILE",
+      help = "Holds the source's password. Or set KDTSLUA_SOURCE_PASSWORD.",
+    },
+    {
+      name = "target-password-file",
+      value = "FILE",
+      help = "Holds the target's password. Or set KDTSLUA_TARGET_PASSWORD.",
+    },
+    { name = "via", choices = { "auto", "kdts", "builtin" }, help = "The backend. Default: auto." },
+  },
+  selection = {
+    title = "What to copy",
+    { name = "table", value = "NAME", type = "repeated", help = "Repeat for more. Default: all." },
+    { name = "views", help = "Also create the source's views, on a relational target." },
+    {
+      name = "mode",
+      choices = { "full", "schema", "data" },
+      help = "Tables and rows, only tables, or only rows. Default: full.",
+    },
+    { name = "from", value = "TIME", help = "Only rows at or after this time." },
+    { name = "to", value = "TIME", help = "Only rows before this time." },
+    {
+      name = "source-timezone",
+      value = "ZONE",
+      help = "The zone of source times that have none, and of --from and --to. Default: UTC.",
+    },
+  },
+  layout = {
+    title = "Target tables",
+    { name = "engine", choices = { "relational", "timeseries" }, help = "KaiwuDB's engine." },
+    { name = "time", value = "COLUMN", help = "The time column of the chosen tables." },
+    {
+      name = "primary-tags",
+      value = "A,B",
+      type = "names",
+      help = "The columns that tell one series from another; one to four.",
+    },
+    { name = "tags", value = "C,D", type = "names", help = "Columns constant within a series." },
+    {
+      name = "if-exists",
+      choices = { "fail", "append", "replace" },
+      help = "What to do with a table that the target has. Default: fail.",
+    },
+  },
+  running = {
+    title = "Running",
+    { name = "yes", short = "y", help = "Do not ask for confirmation. It alone drops nothing." },
+    { name = "dry-run", help = "Show the plan and write nothing." },
+    { name = "no-verify", key = "verify", negated = true, help = "Do not read the target back." },
+    { name = "jobs", short = "j", value = "N", type = "count", help = "How many copy at once." },
+  },
+  general = {
+    title = "Output",
+    { name = "output", short = "o", key = "plan_file", value = "FILE", help = "Save the plan." },
+    { name = "json", help = "Print one JSON document on stdout, and all else on stderr." },
+    { name = "verbose", short = "v", help = "Leave nothing out of a long plan or result." },
+    { name = "help", short = "h", help = "Show this help." },
+  },
+}

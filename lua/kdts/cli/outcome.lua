@@ -1,0 +1,37 @@
+-- Reports a result, and gives the exit code for it.
+local output = require "kdts.ui.output"
+local result_view = require "kdts.ui.result_view"
+
+local outcome = {}
+
+outcome.EXIT_CODES = {
+  done = 0,
+  planned = 0,
+  failed = 1,
+  invalid = 2,
+  stopped = 3,
+  differs = 4,
+  unverified = 5,
+  interrupted = 130,
+}
+
+local STATUSES = { usage = "invalid", gate = "stopped", interrupted = "interrupted" }
+
+---@param err kdts.Error
+---@return kdts.Result
+function outcome.of_error(err)
+  return { status = STATUSES[err.kind] or "failed", tables = {}, error = err }
+end
+
+---@param options { json: boolean?, verbose: boolean? }
+---@param result kdts.Result
+---@return integer exit_code
+function outcome.report(options, result)
+  result_view.show(options, result)
+  if options.json then
+    output.stdout:json(require("kdts.ui.document").of(result))
+  end
+  return outcome.EXIT_CODES[result.status]
+end
+
+return outcome

@@ -1,0 +1,192 @@
+-- Reads a command line by tables of options. A recipe declares its options while it runs, so the
+-- line must also be readable before all of them are known.
+local errors = require "kdts.errors"
+local suggest = require "kdts.suggest"
+
+local parse = {}
+
+local PASSWORD_HINT = "A password goes in KDTSLUA_SOURCE_PASSWORD or KDTSLUA_TARGET_PASSWORD, in a "
+  .. "file (--source-password-file, --target-password-file), or in the URL."
+
+---@param option kdts.Option
+---@return string? placeholder nil for a flag
+function parse.placeholder(option)
+  return option.value or option.choices and table.concat(option.choices, "|")
+end
+
+---Splits at commas, the Chinese one included.
+---@param list string
+---@return string[]
+function parse.names(list)
+  local names = {}
+  for part in list:gsub("，", ","):gmatch("[^,]+") do
+    names[#names + 1] = part:match("^%s*(.*%S)")
+  end
+  return names
+end
+
+---@param word string
+---@return integer?
+local function read_integer(word)
+  return word:find("^[-+]?%d+$") and math.type(tonumber(word)) == "integer" and tonumber(word) or nil
+end
+
+---@type table<string, { read: fun(word: string): any, expects?: string }>
+local TYPES = {
+  count = {
+    expects = "a whole number from 1",
+    read = function(word) return (read_integer(word) or 0) >= 1 and read_integer(word) or nil end,
+  },
+  integer = { expects = "a whole number", read = read_integer },
+  number = { expects = "a number", read = tonumber },
+  names = { read = parse.names },
+  repeated = { read = function(word) return { word } end },
+}
+
+---@param option kdts.Option
+---@param word string
+---@return any
+local function convert(option, word)
+  if option.choices then
+    for _, choice in ipairs(option.choices) do
+      if word:lower() == choice:lower() then
+        return choice
+      end
+    end
+    local message = ("--%s takes one of %s"):format(option.name, table.concat(option.choices, ", "))
+    errors.raise("usage", message, suggest.hint(word, option.choices))
+  end
+  local kind = TYPES[option.type]
+  if not kind then
+    return word
+  end
+  return kind.read(word) or errors.raise("usage", ("--%s takes %s"):format(option.name, kind.expects))
+end
+
+---@param values table<string, any>
+---@param option kdts.Option
+---@param value any
+local function store(values, option, value)
+  local key = option.key or option.name:gsub("-", "_")
+  local earlier = values[key]
+  if type(earlier) == "table" then
+    table.move(value, 1, #value, #earlier + 1, earlier)
+  elseif earlier ~= nil and earlier ~= value then
+    errors.raise("usage", ("--%s is given twice, with different values"):format(option.name))
+  else
+    values[key] = value
+  end
+end
+
+---@param groups kdts.OptionGroup[]
+---@return table<string, kdts.Option> by each spelling, dashes included
+function parse.index(groups)
+  local index = {}
+  for _, group in ipairs(groups) do
+    for _, option in ipairs(group) do
+      index["--" .. option.name] = option
+      if option.short then
+        index["-" .. option.short] = option
+      end
+    end
+  end
+  return index
+end
+
+---@param word string
+---@return string? spelling nil if the word is no option
+---@return string? attached its value, as in --jobs=2 or -j2
+local function split(word)
+  if word:find("^%-%-.") then
+    return word:match("^[^=]*"), word:match("=(.*)")
+  elseif word:find("^%-%a") then
+    return word:sub(1, 2), word:match("^..=?(.+)")
+  end
+end
+
+---@param spelling string
+---@param index table<string, kdts.Option>
+local function refuse_unknown(spelling, index)
+  local names = {}
+  for name in pairs(index) do
+    names[#names + 1] = name:find("^%-%-") and name or nil
+  end
+  local is_password = spelling == "-p" or spelling:find("password$")
+  local hint = is_password and PASSWORD_HINT or suggest.hint(spelling, names, "See --help.")
+  errors.raise("usage", "unknown option " .. spelling, hint)
+end
+
+---@param option kdts.Option
+---@param attached? string
+---@param following? string
+---@return any value, boolean took_following
+local function read_value(option, attached, following)
+  local placeholder = parse.placeholder(option)
+  if not placeholder then
+    if attached then
+      errors.raise("usage", ("--%s takes no value"):format(option.name))
+    end
+    return not option.negated, false
+  end
+  local word = attached or following and not split(following) and following
+  -- An empty word is usually an unset shell variable, and must not pass for "use the default".
+  if not word or word == "" and option.type ~= "names" then
+    errors.raise("usage", ("--%s needs a value: --%s %s"):format(option.name, option.name, placeholder))
+  end
+  return convert(option, word --[[@as string]]), not attached
+end
+
+---@param args string[]
+---@param groups kdts.OptionGroup[]
+---@param skip_unknown? boolean
+---@return table<string, any> values of the options that were given
+---@return integer[] positions of the other words
+function parse.read(args, groups, skip_unknown)
+  local index, values, positions = parse.index(groups), {}, {}
+  local position = 1
+  while args[position] do
+    local spelling, attached = split(args[position])
+    if not spelling then
+      positions[#positions + 1] = position
+    elseif index[spelling] then
+      local value, took_following = read_value(index[spelling], attached, args[position + 1])
+      store(values, index[spelling], value)
+      position = position + (took_following and 1 or 0)
+    elseif not skip_unknown then
+      refuse_unknown(spelling, index)
+    end
+    position = position + 1
+  end
+  return values, positions
+end
+
+---Finds the first word that is not an option or its value, and reads nothing after it.
+---@param args string[]
+---@param groups kdts.OptionGroup[]
+---@return integer? position
+function parse.first_word(args, groups)
+  local index, position = parse.index(groups), 1
+  while args[position] do
+    local spelling, attached = split(args[position])
+    if not spelling then
+      return position
+    elseif not index[spelling] then
+      refuse_unknown(spelling, index)
+    end
+    position = position + (parse.placeholder(index[spelling]) and not attached and 2 or 1)
+  end
+end
+
+---@param args string[]
+---@param word string
+---@return boolean
+function parse.has(args, word)
+  for _, each in ipairs(args) do
+    if each == word then
+      return true
+    end
+  end
+  return false
+end
+
+return parse

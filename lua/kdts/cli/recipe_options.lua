@@ -1,0 +1,96 @@
+-- The options that a recipe declares with `kdts.options`. Each one's default gives its type.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local parse = require "kdts.cli.parse"
+local secrets = require "kdts.secrets"
+local suggest = require "kdts.suggest"
+
+local recipe_options = {}
+
+local FIELDS = { "help", "default", "choices" }
+local FORMS = {
+  boolean = {},
+  integer = { value = "N", type = "integer" },
+  float = { value = "NUMBER", type = "number" },
+  table = { value = "A,B", type = "names" },
+}
+
+---@param key any
+---@param declaration any
+local function check(key, declaration)
+  if type(key) ~= "string" or not key:find("^%a[%w_-]*$") or type(declaration) ~= "table" then
+    errors.raise("usage", "kdts.options takes { NAME = { help = ..., default = ... }, ... }")
+  end
+  for field in pairs(declaration) do
+    if not parse.has(FIELDS, field) then
+      local hint = suggest.hint(tostring(field), FIELDS, "The keys are help, default and choices.")
+      errors.raise("usage", ("kdts.options: %s has an unknown key %s"):format(key, field), hint)
+    end
+  end
+end
+
+---@param key string
+---@return boolean
+local function is_secret(key)
+  return (key:find("password") or key:find("secret") or key:find("token")) ~= nil
+end
+
+---@param key string
+---@param declaration { help?: string, default?: any, choices?: string[] }
+---@return kdts.Option
+local function as_option(key, declaration)
+  local default = declaration.default
+  local form = FORMS[math.type(default) or type(default)] or { value = "TEXT" }
+  local shown = type(default) == "table" and table.concat(default, ",") or default
+  local says_default = form.value and shown and shown ~= "" and not is_secret(key)
+  return {
+    name = (default == true and "no-" or "") .. key:gsub("_", "-"),
+    key = key,
+    value = not declaration.choices and form.value or nil,
+    type = form.type,
+    choices = declaration.choices,
+    negated = default == true,
+    help = (declaration.help or "") .. (says_default and (" Default: %s."):format(shown) or ""),
+  }
+end
+
+---@param declarations table
+---@param built_in kdts.OptionGroup[]
+---@return kdts.OptionGroup
+function recipe_options.group(declarations, built_in)
+  for key, declaration in pairs(declarations) do
+    check(key, declaration)
+  end
+  local taken, group = parse.index(built_in), { title = "Options of this recipe" }
+  for index, key in ipairs(data.names(declarations)) do
+    group[index] = as_option(key, declarations[key])
+    if taken["--" .. group[index].name] then
+      local message = "kdts.options: --%s is one of kdtslua's own options"
+      errors.raise("usage", message:format(group[index].name), "Give it another name.")
+    end
+  end
+  return group
+end
+
+---Plans record these values, so one that holds a secret is kept where `pairs` does not see it.
+---@param declarations table
+---@param given table<string, any>
+---@return table<string, any>
+function recipe_options.values(declarations, given)
+  local values, hidden = {}, {}
+  for key, declaration in pairs(declarations) do
+    local value = given[key]
+    if value == nil then
+      value = declaration.default
+    end
+    if type(value) == "string" and is_secret(key) then
+      secrets.register(value)
+    end
+    local holds_secret = type(value) == "string" and secrets.scrub(value) ~= value
+    local holder = holds_secret and hidden or values
+    holder[key] = value
+  end
+  return setmetatable(values, { __index = hidden })
+end
+
+return recipe_options

@@ -1,0 +1,58 @@
+-- A question whose answer is some of a list of names.
+local errors = require "kdts.errors"
+local parse = require "kdts.cli.parse"
+local prompt = require "kdts.ui.prompt"
+local suggest = require "kdts.suggest"
+local text = require "kdts.ui.text"
+
+local questions = {}
+
+local SHOWN_CANDIDATES = 12
+
+---@class kdts.NamesQuestion
+---@field question string
+---@field option string answers it on the command line
+---@field candidates string[]
+---@field suggestion? string[]
+---@field empty_word? string stands for no names; without it, at least one is needed
+---@field most? integer
+
+---@param spec kdts.NamesQuestion
+---@param answer string
+---@return string[]?, string? fault
+local function accept(spec, answer)
+  if answer == spec.empty_word then
+    return {}
+  end
+  local choices = ("Choose from %s."):format(text.list(spec.candidates, SHOWN_CANDIDATES))
+  local names, seen = parse.has(spec.candidates, answer) and { answer } or parse.names(answer), {}
+  for _, name in ipairs(names) do
+    if not parse.has(spec.candidates, name) then
+      return nil, ("%s is not a choice. %s"):format(name, suggest.hint(name, spec.candidates, choices))
+    elseif seen[name] then
+      return nil, name .. " is named twice."
+    end
+    seen[name] = true
+  end
+  if #names == 0 then
+    return nil, choices
+  elseif #names > (spec.most or #names) then
+    return nil, ("Name at most %d."):format(spec.most)
+  end
+  return names
+end
+
+---Raises a "usage" error if the input ends first.
+---@param spec kdts.NamesQuestion
+---@return string[]
+function questions.names(spec)
+  local suggested = spec.suggestion
+  local suggestion = suggested and (#suggested > 0 and table.concat(suggested, ",") or spec.empty_word)
+  local names = prompt.ask(spec.question, function(answer) return accept(spec, answer) end, suggestion)
+  if not names then
+    errors.raise("usage", "the question was not answered", ("Give %s instead."):format(spec.option))
+  end
+  return names
+end
+
+return questions

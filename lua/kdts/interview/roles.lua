@@ -1,0 +1,195 @@
+-- Asks which columns of a table are its time and its tags. Suggestions come from its keys.
+local data = require "kdts.recipe.data"
+local grid = require "kdts.ui.grid"
+local limits = require "kdts.rules.limits"
+local output = require "kdts.ui.output"
+local plan = require "kdts.plan"
+local prompt = require "kdts.ui.prompt"
+local questions = require "kdts.interview.questions"
+local text = require "kdts.ui.text"
+
+local roles = {}
+
+local TIME_KINDS = { timestamp = true, instant = true, date = true }
+local SHOWN_COLUMNS = 40
+
+---A table whose roles are incomplete.
+---@class kdts.OpenTable
+---@field source kdts.SourceTable
+---@field rules kdts.TableRules
+---@field columns { name: string, native: string, kind?: string }[] those that will be copied
+
+---@param source kdts.SourceTable
+---@param rules kdts.TableRules
+---@return { name: string, native: string, kind?: string }[]
+local function columns_of(source, rules)
+  local columns, seen = {}, {}
+  local changes, only = rules.columns or {}, rules.only and data.set(rules.only)
+  local function add(name, native, kind)
+    if not seen[name] and changes[name] ~= false then
+      columns[#columns + 1], seen[name] = { name = name, native = native, kind = kind }, true
+    end
+  end
+  for _, column in ipairs(source.columns) do
+    if not only or only[column.name] then
+      add(column.name, column.native, column.type.kind)
+    end
+  end
+  for _, name in ipairs(data.names(changes)) do
+    if type(changes[name]) == "table" and changes[name].sql then
+      add(name, "SQL")
+    end
+  end
+  for _, name in ipairs(data.names(rules.add or {})) do
+    add(name, "constant")
+  end
+  return columns
+end
+
+---@param source kdts.SourceTable
+---@return string[][] keys the primary key, then the unique indexes
+local function keys_of(source)
+  local keys = { source.primary_key }
+  for _, index in ipairs(source.indexes) do
+    if index.unique then
+      local key = {}
+      for position, column in ipairs(index.columns) do
+        key[position] = column.name
+      end
+      keys[#keys + 1] = key
+    end
+  end
+  return keys
+end
+
+---@param open kdts.OpenTable
+---@param taken string[]
+---@param unfit_kind? string
+---@return string[]
+local function names_left(open, taken, unfit_kind)
+  local names, is_taken = {}, data.set(taken)
+  for _, column in ipairs(open.columns) do
+    local fits = not is_taken[column.name] and not (unfit_kind and column.kind == unfit_kind)
+    names[#names + 1] = fits and column.name or nil
+  end
+  return names
+end
+
+---@param open kdts.OpenTable
+---@return string[]? suggestion a time that is part of a key, or else the first one
+local function suggest_time(open)
+  local in_key, first = data.set(data.join(table.unpack(keys_of(open.source)))), nil
+  for _, column in ipairs(open.columns) do
+    if TIME_KINDS[column.kind] and in_key[column.name] then
+      return { column.name }
+    end
+    first = first or TIME_KINDS[column.kind] and { column.name }
+  end
+  return first
+end
+
+---Only a key that holds the time shows that no row would overwrite another.
+---@param open kdts.OpenTable
+---@param time string
+---@param candidates string[]
+---@return string[]?
+local function suggest_primary_tags(open, time, candidates)
+  local fits = data.set(candidates)
+  for _, key in ipairs(keys_of(open.source)) do
+    local rest = {}
+    for _, name in ipairs(key) do
+      rest[#rest + 1] = fits[name] and name or nil
+    end
+    if data.set(key)[time] and #rest == #key - 1 and rest[1] and #rest <= limits.max_primary_tags then
+      return rest
+    end
+  end
+end
+
+---@param open kdts.OpenTable
+local function show_columns(open)
+  local rows, in_key = {}, data.set(open.source.primary_key)
+  for index = 1, math.min(#open.columns, SHOWN_COLUMNS) do
+    local column = open.columns[index]
+    rows[index] = { column.name, column.native, in_key[column.name] and "primary key" or "" }
+  end
+  output.stderr:line(open.source.name .. " becomes a time-series table", "strong")
+  grid.show(output.stderr, { { title = "Column" }, { title = "Type" }, { title = "" } }, rows, "  ")
+  if #open.columns > #rows then
+    output.stderr:line("  and " .. text.count(#open.columns - #rows, "other"), "faint")
+  end
+end
+
+---@param open kdts.OpenTable
+---@return kdts.TableRules answers
+local function ask_table(open)
+  local rules, answers = open.rules, {}
+  show_columns(open)
+  answers.time = rules.time or questions.names({
+    question = "Time column",
+    option = "--time",
+    candidates = names_left(open, data.join(rules.primary_tags, rules.tags), "float"),
+    suggestion = suggest_time(open),
+    most = 1,
+  })[1]
+  if not rules.primary_tags then
+    local candidates = names_left(open, data.join(answers.time, rules.tags), "float")
+    answers.primary_tags = questions.names {
+      question = "Primary tags, which tell one series from another",
+      option = "--primary-tags",
+      candidates = candidates,
+      suggestion = suggest_primary_tags(open, answers.time, candidates),
+      most = limits.max_primary_tags,
+    }
+    answers.tags = rules.tags or questions.names {
+      question = "Other tags, which never change within a series",
+      option = "--tags",
+      candidates = names_left(open, data.join(answers.time, answers.primary_tags)),
+      empty_word = "none",
+      suggestion = {},
+    }
+  end
+  return answers
+end
+
+---@param job kdts.Job
+---@param survey kdts.Survey
+---@return kdts.OpenTable[][] groups of tables that would be asked the same questions
+local function open_groups(job, survey)
+  local groups, by_shape = {}, {}
+  for _, source in ipairs(survey.tables) do
+    local rules = plan.rules_for(job, source.name)
+    if not rules.time or not rules.primary_tags then
+      local open = { source = source, rules = rules, columns = columns_of(source, rules) }
+      local shape = require("kdts.core").json.encode {
+        open.columns, rules.time or "", rules.primary_tags or "", rules.tags or "",
+      }
+      if not by_shape[shape] then
+        by_shape[shape] = {}
+        groups[#groups + 1] = by_shape[shape]
+      end
+      table.insert(by_shape[shape], open)
+    end
+  end
+  return groups
+end
+
+---Writes the answers into `job.tables`.
+---@param job kdts.Job
+---@param survey kdts.Survey
+function roles.ask(job, survey)
+  for _, group in ipairs(open_groups(job, survey)) do
+    local shared
+    for index, open in ipairs(group) do
+      local answers, name = shared or ask_table(open), open.source.name
+      job.tables[name] = data.overlay(job.tables[name] or nil, answers)
+      if index == 1 and #group > 1 then
+        local question = "Use these for the %s with the same columns?"
+        shared = prompt.confirm(question:format(text.count(#group - 1, "other table"))) and answers
+      end
+    end
+    output.stderr:line()
+  end
+end
+
+return roles
