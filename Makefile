@@ -27,7 +27,7 @@ HOST_OBJECTS := $(HOST_SOURCES:%=$(BUILD)/%.o) $(BUILD)/bundle.o
 CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(HOST_SOURCES),$(SOURCES)))
 BUNDLED := $(filter-out lua/kdts/meta/%,$(call find,lua/kdts,*.lua)) $(wildcard recipes/*.lua)
 
-all: $(if $(wildcard core/bind),$(BUILD)/kdtslua) $(BUILD)/kdts/core.so
+all: $(BUILD)/kdtslua $(BUILD)/kdts/core.so
 
 # Drivers are found by dlsym, hence -rdynamic.
 $(BUILD)/kdtslua: $(HOST_OBJECTS) $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-config.txt
