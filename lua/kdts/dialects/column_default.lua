@@ -51,9 +51,11 @@ end
 
 function literals.text(text, rule, flavor)
   local length = utf8.len(text)
-  local fits = length and length <= (rule.max_chars or length) and #text <= (rule.max_bytes or #text)
-  local is_cut = rule.no_zero_bytes and text:find("\0", 1, true)
-  return fits and not is_cut and not rule.opaque and flavor.quote_text(text) or nil
+  local fits = length
+    and length <= (rule.max_chars or length)
+    and #text <= (rule.max_bytes or #text)
+    and not (rule.no_zero_bytes and text:find("\0", 1, true))
+  return fits and not rule.opaque and flavor.quote_text(text) or nil
 end
 
 function literals.bytes(text, rule, flavor)

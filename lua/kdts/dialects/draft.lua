@@ -15,9 +15,13 @@ Draft.__index = Draft
 ---@param plan kdts.TablePlan
 ---@return kdts.Draft
 function Draft.new(flavor, plan)
-  local ddl = { drop = {}, create = {}, finish = {}, link = {} }
-  local name = flavor.table_name(plan.name)
-  return setmetatable({ flavor = flavor, plan = plan, name = name, ddl = ddl, left_behind = {} }, Draft)
+  return setmetatable({
+    flavor = flavor,
+    plan = plan,
+    name = flavor.table_name(plan.name),
+    ddl = { drop = {}, create = {}, finish = {}, link = {} },
+    left_behind = {},
+  }, Draft)
 end
 
 ---@param step "drop"|"create"|"finish"|"link"

@@ -54,7 +54,7 @@ end
 ---@param engine kdts.Engine
 ---@param view kdts.SourceView
 ---@param target_names kdts.TargetNames
----@return { name: string, drop: string[], create: string[] }?, string? reason
+---@return kdts.ViewDdl?, string? reason
 local function view_ddl(flavor, engine, view, target_names)
   local name = target_names[view.name] and target_names[view.name].name or view.name
   local bad_name = check_name(flavor, engine, name, "view")
@@ -85,7 +85,7 @@ end
 
 ---@param engine kdts.Engine
 ---@param name string
----@param options { retention?: string, partition_interval?: string }
+---@param options kdts.DatabaseOptions
 ---@return string
 local function create_database(engine, name, options)
   if engine == "relational" then

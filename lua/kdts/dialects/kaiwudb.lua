@@ -2,6 +2,8 @@
 local sequences = require "kdts.dialects.sequences"
 local sql = require "kdts.dialects.sql"
 
+local ESCAPES = { ["\0"] = "\\x00", ["\\"] = "\\\\", ["'"] = "\\'" }
+
 ---@type kdts.Flavor
 local kaiwudb
 
@@ -17,7 +19,7 @@ kaiwudb = {
     if not text:find("\0", 1, true) then
       return sql.quote_text(text)
     end
-    return "e'" .. text:gsub("[\0\\']", { ["\0"] = "\\x00", ["\\"] = "\\\\", ["'"] = "\\'" }) .. "'"
+    return "e'" .. text:gsub("[\0\\']", ESCAPES) .. "'"
   end,
 
   quote_bytes = function(hex)

@@ -17,18 +17,26 @@
 ---The target's names for what is copied, by the source's name of each table and view.
 ---@alias kdts.TargetNames table<string, { name: string, columns?: table<string, string> }>
 
----Made by `require("kdts.dialects").get(scheme, engine)`. Pure functions, called with a dot. What is
----left behind is named by a phrase, such as "index by_site (a time-series table has none)".
+---@alias kdts.ViewDdl { name: string, drop: string[], create: string[] }
+---@alias kdts.DatabaseOptions { retention?: string, partition_interval?: string }
+
+---Made by `require("kdts.dialects").get(scheme, engine)`. Pure functions, called with a dot.
 ---@class kdts.Dialect
 ---@field quote_name fun(name: string): string
 ---@field quote_text fun(text: string): string
 ---@field table_name fun(name: string): string quoted, with its schema where one is needed
----@field bind fun(column: kdts.ColumnPlan, existing_type?: string) sets stored_type, rule and epoch_digits; the type must parse. Give the stored type of a column that exists
----@field kaiwudb_type fun(stored_type: string): string one that cannot be filled exactly does not parse
----@field check_name fun(name: string, what: kdts.NameUse): string? reason, to follow the name in a sentence
----@field table_ddl fun(table: kdts.TablePlan): kdts.TableDdl, string[] its columns must be bound
----@field view_ddl fun(view: kdts.SourceView, names: kdts.TargetNames): { name: string, drop: string[], create: string[] }?, string? why it is left behind
----@field database_ddl fun(name: string, options: { retention?: string, partition_interval?: string }): string[]
+---Sets stored_type, rule and epoch_digits. The column's type must parse. For a column that exists
+---already, give its stored type, whose limits may be tighter.
+---@field bind fun(column: kdts.ColumnPlan, existing_type?: string)
+---For a type that cannot be filled exactly, the result does not parse.
+---@field kaiwudb_type fun(stored_type: string): string
+---Gives the reason for a refusal, to follow the name in a sentence.
+---@field check_name fun(name: string, what: kdts.NameUse): string?
+---Needs bound columns. Also gives what is left behind, each as "check positive (why)".
+---@field table_ddl fun(table: kdts.TablePlan): kdts.TableDdl, string[]
+---Or nil, and why the view is left behind.
+---@field view_ddl fun(view: kdts.SourceView, names: kdts.TargetNames): kdts.ViewDdl?, string?
+---@field database_ddl fun(name: string, options: kdts.DatabaseOptions): string[]
 
 ---What sets one target apart. The shared code of `kdts.dialects` does the rest.
 ---@class kdts.Flavor

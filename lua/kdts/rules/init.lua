@@ -156,7 +156,7 @@ function rules.check(plan, engine)
 end
 
 ---@param name string? nil on a rehearsal target
----@param options { retention?: string, partition_interval?: string }
+---@param options kdts.DatabaseOptions
 ---@param engine kdts.Engine
 ---@return kdts.Finding[] faults
 function rules.check_database(name, options, engine)

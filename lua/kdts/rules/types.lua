@@ -51,8 +51,7 @@ function types.spell(name, first, second)
   return first and ("%s(%s)"):format(name, table.concat({ first, second }, ",")) or name
 end
 
----Each fills in what the brackets say, or gives a reason and a type that would do.
----@type table<string, fun(parsed: kdts.ParsedType, numbers: integer[], series: boolean, role: kdts.Role): string?, string?>
+-- Each fills in what the brackets say, or gives a reason and a type that would do.
 local readers = {}
 
 function readers.width(parsed, numbers, series, role)

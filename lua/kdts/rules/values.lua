@@ -5,7 +5,7 @@ local values = {}
 
 local SECONDS_PER_DAY = 86400
 
----@type table<kdts.Kind, fun(rule: kdts.ValueRule, parsed: kdts.ParsedType, series: boolean, column: kdts.ColumnPlan)>
+-- By kind. Each adds the limits of a parsed type to a rule.
 local limiters = {}
 
 function limiters.bool() end
