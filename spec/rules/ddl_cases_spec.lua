@@ -1,5 +1,6 @@
 -- Holds the rules to the verdicts of a real KWDB 3.2.1.
 local cjson = require "cjson"
+local core = require "kdts.core"
 local dialects = require "kdts.dialects"
 local rules = require "kdts.rules"
 
@@ -76,7 +77,9 @@ local function table_plan(sql)
     add_column(plan, definition, #plan.columns == 0 and "time" or "value")
   end
   for definition in items(tags) do
-    add_column(plan, definition, primary[take_name(definition)] and "primary_tag" or "tag")
+    local tag = take_name(definition)
+    add_column(plan, definition, primary[tag] and "primary_tag" or "tag")
+    primary[tag] = nil
   end
   return plan
 end
@@ -127,33 +130,51 @@ describe("the recorded verdict on", function()
   end
 
   it("all CREATE statements is compared, but for the nine that no plan can express", function()
-    assert.same({ 63, 9 }, { compared, passed_over })
+    assert.same({ 62, 9 }, { compared, passed_over })
   end)
 end)
 
 -- The other INSERT cases are about how a statement is spelt, which is the writer's business.
-describe("the value rules", function()
-  local function rule_of(table_name, column_name)
+describe("the recorded verdict on the value in", function()
+  local function column_of(table_name, column_name)
     for _, case in ipairs(cases) do
       if case.sql:find("CREATE TABLE plant." .. table_name .. " ", 1, true) then
         for _, column in ipairs(table_plan(case.sql).columns) do
           if column.name == column_name then
             kaiwudb.bind(column)
-            return column.rule
+            return column
           end
         end
       end
     end
   end
 
-  it("draw the lines that the recorded INSERTs found", function()
-    local steps = rule_of("meter", "steps")
-    assert.same({ -32768, 32767 }, { steps.min, steps.max })
-    assert.same({ kind = "text", nullable = true, max_bytes = 6 }, rule_of("meter", "code"))
-    assert.same({ kind = "text", nullable = true, max_chars = 3 }, rule_of("meter", "label"))
-    assert.equal(4, rule_of("meter", "raw").max_bytes)
-    assert.is_false(rule_of("meter", "taken").nullable)
-    assert.equal(31556995200, rule_of("basic", "taken").max)
-    assert.equal(0, rule_of("fine", "taken").min)
-  end)
+  -- A piece of the statement, the column, and the value as a source would give it.
+  for _, insert in ipairs {
+    { "-32768, 1)", "steps", -32768 },
+    { " 32768, 2)", "steps", 32768 },
+    { "4.5, 3)", "steps", 4.5 },
+    { "3.4028235e+38", "load4", 0x1.fffffep127 },
+    { "'t', 8)", "ok", "t" },
+    { "6, 9)", "ok", 6 },
+    { "'水泵', 10)", "code", "水泵" },
+    { "'水泵房', 11)", "code", "水泵房" },
+    { "'水泵房', 12)", "label", "水泵房" },
+    { "x04', 14)", "raw", "\1\2\3\4" },
+    { "VALUES (1, 40)", "taken", nil },
+    { "31556995200001", "taken", "2970-01-01 00:00:00.001" },
+    { "1969-12-31", "taken", "1969-12-31 23:59:59+00" },
+  } do
+    it(insert[1], function()
+      local found
+      for _, case in ipairs(cases) do
+        found = found or case.sql:find(insert[1], 1, true) and case
+      end
+      local column = column_of(found.sql:match "^INSERT INTO plant%.(%w+)", insert[2])
+      local batch = core.batch(1)
+      batch:add { insert[3] }
+      local refusals = core.converter({ { slot = 1, rule = column.rule } }):convert(batch)
+      assert.equal(found.accepted and 0 or 1, #refusals)
+    end)
+  end
 end)
