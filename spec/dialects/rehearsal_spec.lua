@@ -145,16 +145,17 @@ for _, scheme in ipairs { "postgresql", "sqlite" } do
       assert.equal(4, #left)
     end)
 
-    it("makes a view over renamed tables and columns", function()
+    it("makes a view that joins renamed tables and columns", function()
       local view = {
         name = 'big "ones"',
         query = {
-          "SELECT ", { table = "old" }, ".", { column = "v", of = "old" }, " AS ", { name = "v" },
-          " FROM ", { table = "old" }, " WHERE ", { column = "v", of = "old" }, " > 5",
+          "SELECT ", { column = "v", of = "old" }, " AS ", { name = "v" }, " FROM ",
+          { table = "old" }, " JOIN ", { table = "u" }, " ON ", { column = "w", of = "u" },
+          " < ", { column = "v", of = "old" },
         },
       }
-      local names = { old = { name = "t", columns = { v = "w" } } }
-      run("create", (plans.ddl(dialect, { name = "t", columns = { column("w", "INT4") } })))
+      local names = { old = { name = "t", columns = { v = "w" } }, u = { name = "u" } }
+      database:run "CREATE TABLE t (w INT4); CREATE TABLE u (w INT4); INSERT INTO u VALUES (5)"
       run("create drop create", dialect.view_ddl(view, names))
       database:run "INSERT INTO t VALUES (1), (100)"
       assert.same({ { "100" } }, database:rows 'SELECT v FROM "big ""ones"""')

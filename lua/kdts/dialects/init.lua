@@ -50,6 +50,18 @@ local function check_name(flavor, engine, name, what)
   return names.check(name, what, engine) or flavor.check_name and flavor.check_name(name, what)
 end
 
+---@param piece { column: string, of?: string }
+---@param target_names kdts.TargetNames
+---@return string? text nil if the column is not copied
+local function view_column(piece, target_names)
+  if not piece.of then
+    return sql.quote_name(piece.column)
+  end
+  local owner = target_names[piece.of]
+  local column = owner and (not owner.columns and piece.column or owner.columns[piece.column])
+  return column and sql.quote_name(owner.name) .. "." .. sql.quote_name(column)
+end
+
 ---@param flavor kdts.Flavor
 ---@param engine kdts.Engine
 ---@param view kdts.SourceView
@@ -66,9 +78,7 @@ local function view_ddl(flavor, engine, view, target_names)
     return nil, "its name " .. bad_name
   end
   local query = sql.render(flavor, view.query, function(piece)
-    local columns = target_names[piece.of] and target_names[piece.of].columns
-    local column = not columns and piece.column or columns and columns[piece.column]
-    return column and sql.quote_name(column)
+    return view_column(piece, target_names)
   end, function(source_name)
     return target_names[source_name] and flavor.table_name(target_names[source_name].name)
   end)

@@ -14,7 +14,8 @@
 
 ---@alias kdts.NameUse "database"|"table"|"view"|"column"
 
----The target's names for what is copied, by the source's name of each table and view.
+---The target's names for what is copied, by the source's name of each table and view. Without
+---`columns`, every column keeps its name.
 ---@alias kdts.TargetNames table<string, { name: string, columns?: table<string, string> }>
 
 ---@alias kdts.ViewDdl { name: string, drop: string[], create: string[] }
