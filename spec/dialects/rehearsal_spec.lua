@@ -132,6 +132,8 @@ for _, scheme in ipairs { "postgresql", "sqlite" } do
           column("span", "INTERVAL", default "-838:59:59"),
           column("raw", "BYTEA", default "\\x00ff"),
           column("made", "TIMESTAMPTZ(3)", { default = { original = "now()", now = true } }),
+          column("wall", "TIMESTAMP(3)", default "2020-01-02 03:04:05"),
+          column("since", "TIMESTAMPTZ(3)", default "2020-01-02 03:04:05+00:00"),
           column("zero", "TIMESTAMP(3)", default "0000-00-00 00:00:00"),
           column("leap", "DATE", default "2023-02-29"),
           column("sum", "INT4", default "1); DROP TABLE t; --"),
@@ -140,8 +142,10 @@ for _, scheme in ipairs { "postgresql", "sqlite" } do
       })
       run("create", ddl)
       database:run "INSERT INTO t DEFAULT VALUES"
-      local query = "SELECT big, n, day, span, length(raw) FROM t WHERE made IS NOT NULL"
-      assert.same({ { big, "-3", "2024-02-29", "-838:59:59", "2" } }, database:rows(query))
+      assert.same(
+        { { big, "-3", "2024-02-29", "-838:59:59", "2", "2020-01-02 03:04:05" } },
+        database:rows "SELECT big, n, day, span, length(raw), wall FROM t WHERE made > since"
+      )
       assert.equal(4, #left)
     end)
 

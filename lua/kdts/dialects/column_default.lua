@@ -15,9 +15,8 @@ local function after_date(text)
   if not year or year == "0000" then
     return nil
   end
-  local normalised = { year = year, month = month, day = day }
-  os.time(normalised)
-  return normalised.month == tonumber(month) and normalised.day == tonumber(day) and rest or nil
+  local noon = os.time { year = year, month = month, day = day }
+  return os.date("%m%d", noon) == month .. day and rest or nil
 end
 
 ---@param text string

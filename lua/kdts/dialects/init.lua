@@ -24,11 +24,7 @@ local TABLE_BUILDERS = {
 ---@param column kdts.ColumnPlan
 ---@param existing_type string?
 local function bind(flavor, engine, column, existing_type)
-  local parsed, reason = types.parse(column.type, engine, column.role)
-  if not parsed and existing_type and flavor.rehearsal then
-    parsed = types.parse(column.type, "relational") -- a plain table may have any type
-  end
-  assert(parsed, reason)
+  local parsed = assert(types.parse(column.type, engine, column.role))
   column.stored_type = existing_type or flavor.store(parsed)
   column.rule = values.rule(column, parsed, engine)
   if flavor.restrict then

@@ -6,9 +6,11 @@ local sql = require "kdts.dialects.sql"
 ---@param column kdts.ColumnPlan
 ---@return kdts.Serial?
 local function serial_of(draft, column)
-  local serial, why = nil, ("its next value, %s, is past 2^63 - 1"):format(column.next_serial)
+  local serial, why
   if math.type(tonumber(column.next_serial)) == "integer" then
     serial, why = draft.flavor.serial(draft.plan, column)
+  else
+    why = ("its next value, %s, is past 2^63 - 1"):format(column.next_serial)
   end
   if not serial then
     draft:leave("auto-increment of column " .. column.name, why)
