@@ -1,3 +1,4 @@
+local databases = require "spec.support.databases"
 local dialects = require "kdts.dialects"
 local plans = require "spec.dialects.plans"
 
@@ -44,5 +45,44 @@ CREATE TABLE "meter" (
   it("escapes text only for a zero byte", function()
     assert.equal([['a\''b']], series.quote_text [[a\'b]])
     assert.equal([[e'a\\\'\x00']], series.quote_text "a\\'\0")
+  end)
+end)
+
+describe("KaiwuDB, or its double,", function()
+  local function run(database, ddl)
+    for _, step in ipairs { "create", "finish", "link", "drop", "create", "finish" } do
+      for _, statement in ipairs(ddl[step]) do
+        database:run(statement)
+      end
+    end
+  end
+
+  it("takes a time-series table", function()
+    local database = databases.kaiwudb "timeseries"
+    run(database, (plans.ddl(series, plans.series "TIMESTAMPTZ(6)")))
+    assert.same(
+      { { "device", "VARCHAR(16)", "t", "f" }, { "site", "NCHAR(8)", "f", "t" } },
+      database:rows "SHOW TAGS FROM meter"
+    )
+  end)
+
+  it("takes a relational table, and numbers its next row", function()
+    local database = databases.kaiwudb "relational"
+    run(database, (plans.ddl(relational, {
+      name = 'Work "Orders".1',
+      comment = "it's 订单",
+      primary_key = { "id" },
+      columns = {
+        plans.column("id", "DECIMAL(20,0)", { nullable = false, next_serial = "9" }),
+        plans.column("parent", "DECIMAL(20,0)", { comment = "above" }),
+        plans.column("tries", "INT2", plans.default "-3"),
+        plans.column("made", "TIMESTAMP(3)", { default = { original = "now()", now = true } }),
+      },
+      checks = { { name = "few", expression = { { column = "tries" }, " < 5" } } },
+      foreign_keys = { plans.foreign_key("up", "parent", 'Work "Orders".1', "id") },
+    })))
+    local name = relational.table_name 'Work "Orders".1'
+    database:run(("INSERT INTO %s (parent) VALUES (NULL)"):format(name))
+    assert.same({ { "9", "-3" } }, database:rows("SELECT id, tries FROM " .. name))
   end)
 end)
