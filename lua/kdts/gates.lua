@@ -47,8 +47,9 @@ end
 ---@param way_out? string
 local function stop(plan, reason, way_out)
   local ok, saved = errors.try(require("kdts.runs").save_plan, plan)
-  local note = ok and "The plan is saved in " .. saved or "The plan was not saved: " .. saved.message
-  errors.raise("gate", reason .. "; nothing was written", way_out and way_out .. "\n" .. note or note)
+  local note = ok and "The plan is saved in " .. saved or "It was not saved: " .. saved.message
+  local hint = way_out and way_out .. "\n" .. note or note
+  errors.raise("gate", reason .. "; nothing was written", hint)
 end
 
 ---@param job kdts.Job

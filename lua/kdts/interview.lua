@@ -96,7 +96,8 @@ local function show_tables(tables)
     rows[index] = { tables[index].name, estimate and text.number(estimate) or "?" }
   end
   output.stderr:line("The source has " .. text.count(#tables, "table"), "strong")
-  grid.show(output.stderr, { { title = "Table" }, { title = "Rows (est.)", numeric = true } }, rows, "  ")
+  local columns = { { title = "Table" }, { title = "Rows (est.)", numeric = true } }
+  grid.show(output.stderr, columns, rows, "  ")
   if #tables > #rows then
     output.stderr:line("  and " .. text.count(#tables - #rows, "other"), "faint")
   end
@@ -121,7 +122,6 @@ function interview.tables(job, listing)
     option = "--table",
     candidates = names,
     empty_word = "all",
-    suggestion = {},
   }
   output.stderr:line()
 end

@@ -1,9 +1,10 @@
--- Source and target URLs. A password is held where nothing that walks or prints an endpoint sees it.
+-- Source and target URLs. A password is held where walking or printing an endpoint misses it.
 local errors = require "kdts.errors"
 local schemes = require "kdts.url.schemes"
 local secrets = require "kdts.secrets"
 local server = require "kdts.url.server"
 local suggest = require "kdts.suggest"
+local system = require("kdts.core").system
 
 local url = {}
 
@@ -77,8 +78,9 @@ local function server_endpoint(name, rest)
     tls = params.tls or (is_loopback(parts.host) and not params.ca_file and "prefer" or "verify"),
     ca_file = params.ca_file,
   }
-  if parts.password ~= parts.typed_password then
-    secrets.register(parts.typed_password)
+  if parts.password then
+    system.hide_argument(":" .. parts.typed_password .. "@")
+    secrets.register(parts.typed_password ~= parts.password and parts.typed_password or nil)
   end
   url.set_password(endpoint, parts.password)
   return endpoint

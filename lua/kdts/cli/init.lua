@@ -3,7 +3,7 @@ local errors = require "kdts.errors"
 
 local cli = {}
 
----A module in kdts.cli.commands. It requires its machinery inside `run`, since --help loads them all.
+---A module in kdts.cli.commands. --help loads them all, so `run` requires the machinery.
 ---@class kdts.Command
 ---@field usage string what follows "kdtslua"
 ---@field summary string

@@ -28,7 +28,7 @@ end
 ---@param word string
 ---@return integer?
 local function read_integer(word)
-  return word:find("^[-+]?%d+$") and math.type(tonumber(word)) == "integer" and tonumber(word) or nil
+  return word:find("^[-+]?%d+$") and math.tointeger(tonumber(word)) or nil
 end
 
 ---@type table<string, { read: fun(word: string): any, expects?: string }>
@@ -60,7 +60,8 @@ local function convert(option, word)
   if not kind then
     return word
   end
-  return kind.read(word) or errors.raise("usage", ("--%s takes %s"):format(option.name, kind.expects))
+  return kind.read(word)
+    or errors.raise("usage", ("--%s takes %s"):format(option.name, kind.expects))
 end
 
 ---@param values table<string, any>
@@ -131,7 +132,7 @@ local function read_value(option, attached, following)
   local word = attached or following and not split(following) and following
   -- An empty word is usually an unset shell variable, and must not pass for "use the default".
   if not word or word == "" and option.type ~= "names" then
-    errors.raise("usage", ("--%s needs a value: --%s %s"):format(option.name, option.name, placeholder))
+    errors.raise("usage", ("--%s needs a value: %s"):format(option.name, placeholder))
   end
   return convert(option, word --[[@as string]]), not attached
 end

@@ -129,7 +129,7 @@ function script.load_job(command, args)
   local call = read_call(command, args)
   if not call then
     if not parse.read(args, command.options).help then
-      errors.raise("usage", "no recipe is named", "Usage: kdtslua " .. command.usage .. " [options]")
+      errors.raise("usage", "no recipe is named", "Usage: kdtslua " .. command.usage)
     end
     help.command(command.usage .. " [options]", command.summary, command.options)
     return nil

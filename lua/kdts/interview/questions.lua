@@ -14,7 +14,7 @@ local SHOWN_CANDIDATES = 12
 ---@field option string answers it on the command line
 ---@field candidates string[]
 ---@field suggestion? string[]
----@field empty_word? string stands for no names; without it, at least one is needed
+---@field empty_word? string stands for no names, and is suggested; else one name is needed
 ---@field most? integer
 
 ---@param spec kdts.NamesQuestion
@@ -28,7 +28,7 @@ local function accept(spec, answer)
   local names, seen = parse.has(spec.candidates, answer) and { answer } or parse.names(answer), {}
   for _, name in ipairs(names) do
     if not parse.has(spec.candidates, name) then
-      return nil, ("%s is not a choice. %s"):format(name, suggest.hint(name, spec.candidates, choices))
+      return nil, name .. " is not a choice. " .. suggest.hint(name, spec.candidates, choices)
     elseif seen[name] then
       return nil, name .. " is named twice."
     end
@@ -46,9 +46,9 @@ end
 ---@param spec kdts.NamesQuestion
 ---@return string[]
 function questions.names(spec)
-  local suggested = spec.suggestion
-  local suggestion = suggested and (#suggested > 0 and table.concat(suggested, ",") or spec.empty_word)
-  local names = prompt.ask(spec.question, function(answer) return accept(spec, answer) end, suggestion)
+  local suggestion = spec.suggestion and table.concat(spec.suggestion, ",") or spec.empty_word
+  local function read(answer) return accept(spec, answer) end
+  local names = prompt.ask(spec.question, read, suggestion)
   if not names then
     errors.raise("usage", "the question was not answered", ("Give %s instead."):format(spec.option))
   end

@@ -100,7 +100,8 @@ local function suggest_primary_tags(open, time, candidates)
     for _, name in ipairs(key) do
       rest[#rest + 1] = fits[name] and name or nil
     end
-    if data.set(key)[time] and #rest == #key - 1 and rest[1] and #rest <= limits.max_primary_tags then
+    local is_whole = data.set(key)[time] and #rest == #key - 1
+    if is_whole and #rest > 0 and #rest <= limits.max_primary_tags then
       return rest
     end
   end
@@ -146,7 +147,6 @@ local function ask_table(open)
       option = "--tags",
       candidates = names_left(open, data.join(answers.time, answers.primary_tags)),
       empty_word = "none",
-      suggestion = {},
     }
   end
   return answers

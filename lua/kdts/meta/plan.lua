@@ -67,6 +67,7 @@
 ---@field yes boolean
 ---@field dry_run boolean
 ---@field json boolean
+---@field verbose? boolean leave nothing out of a long plan or result
 ---@field interactive boolean whether there is a terminal to ask at
 ---@field plan_file? string -o
 

@@ -8,7 +8,6 @@ local output = {}
 ---@alias kdts.Style "strong"|"faint"|"good"|"warning"|"bad"
 local COLOURS = { strong = "1", faint = "2", good = "32", warning = "33", bad = "31" }
 local ERASE_LINE = "\r\27[K"
-local USUAL_WIDTH = 80
 
 ---@class kdts.Stream
 ---@field file file*
@@ -86,7 +85,7 @@ function output.open(file)
   local redraws = width ~= nil and os.getenv("TERM") ~= "dumb"
   return setmetatable({
     file = file,
-    width = width == 0 and USUAL_WIDTH or width,
+    width = width,
     redraws = redraws,
     colour = redraws and (os.getenv("NO_COLOR") or "") == "",
   }, Stream)

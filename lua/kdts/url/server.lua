@@ -6,6 +6,7 @@ local suggest = require "kdts.suggest"
 local server = {}
 
 local TLS_MODES = { verify = true, require = true, prefer = true, off = true }
+local SECRET_PARAMS = { pass = true, pwd = true, token = true }
 local TLS_HINT = "Use ?tls=verify, require, prefer or off, and ca_file=PATH for a private CA."
 local PASSWORD_HINT = "Write USER:PASSWORD@HOST, or set KDTSLUA_SOURCE_PASSWORD or "
   .. "KDTSLUA_TARGET_PASSWORD."
@@ -34,7 +35,7 @@ end
 ---@return kdts.UrlFault?
 local function check_param(name, scheme)
   local lower = name:lower()
-  if lower:find("pass") or lower:find("secret") or lower == "pwd" or lower == "token" then
+  if lower:find("passw") or lower:find("secret") or SECRET_PARAMS[lower] then
     return { message = "a password or token cannot be a URL parameter", hint = PASSWORD_HINT }
   end
   local allowed = { "tls", "ca_file", table.unpack(scheme.params or {}) }
@@ -139,7 +140,7 @@ function server.read(text, scheme)
     local reading
     reading, fault = read(text:sub(1, at - 1), text:sub(at + 1), scheme)
     if reading and found then
-      return nil, { message = "it is unclear which @ in the URL ends the login", hint = ESCAPE_HINT }
+      return nil, { message = "it is unclear which @ ends the login", hint = ESCAPE_HINT }
     end
     found = found or reading
   end
