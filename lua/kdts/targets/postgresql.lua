@@ -1,13 +1,9 @@
 -- PostgreSQL as a rehearsal target. Tables live in schema public.
 local Base = require "kdts.targets.base"
-local errors = require "kdts.errors"
 local pq = require "kdts.targets.pq"
 local statements = require "kdts.targets.statements"
 
-local MISSING_DATABASE = "3D000"
 local DUPLICATE_KEY = "23505"
-
-local CAN_CREATE = "SELECT rolsuper OR rolcreatedb FROM pg_roles WHERE rolname = current_user"
 
 -- The outer joins keep a table that has no columns.
 local COLUMNS = [[
@@ -24,7 +20,6 @@ WHERE c.relnamespace = to_regnamespace('public') AND c.relkind IN ('r', 'p', 'v'
 ORDER BY c.oid, a.attnum]]
 
 ---@class kdts.PostgresqlTarget: kdts.SqlTarget
----@field missing boolean the database was not there, so `connection` is to "postgres"
 local Postgresql = Base.extend()
 
 ---@param endpoint kdts.Endpoint
@@ -32,43 +27,14 @@ local Postgresql = Base.extend()
 ---@return kdts.Target
 function Postgresql.open(endpoint, engine)
   local self = Base.new(Postgresql, endpoint, engine)
-  local ok, outcome, version = errors.try(pq.connect, endpoint, endpoint.database, "target")
-  if ok then
-    self.connection, self.version = outcome, version
-  elseif outcome.code == MISSING_DATABASE and endpoint.database then
-    self.missing = true
-    self.connection, self.version = pq.connect(endpoint, "postgres", "target")
-  else
-    error(outcome, 0)
-  end
+  self.connection, self.version = pq.connect(endpoint, endpoint.database, "target")
   return self
 end
 
----@return kdts.Connection
-function Postgresql:connected()
-  if self.missing then
-    local connection = pq.connect(self.endpoint, self.endpoint.database, "target")
-    self.connection:close()
-    self.connection, self.missing = connection, false
-  end
-  return self.connection
-end
-
----Nothing but CREATE DATABASE is ever run in "postgres".
----@param sql string
-function Postgresql:execute(sql)
-  if self.missing and sql:find("^CREATE DATABASE ") then
-    errors.check("target", self.connection:execute(sql))
-    self:connected()
-  else
-    Base.execute(self, sql)
-  end
-end
-
+---The server lets nobody connect to a database that does not exist.
 ---@return kdts.TargetDatabase
-function Postgresql:database()
-  local can_create = errors.check("target", self.connection:query(CAN_CREATE))[1][1]
-  return { exists = not self.missing, can_create = can_create }
+function Postgresql.database()
+  return { exists = true, can_create = false }
 end
 
 ---@param names string[]
@@ -85,7 +51,7 @@ end
 ---@return table<string, kdts.ExistingTable>
 function Postgresql:existing(names)
   local tables = {}
-  for _, row in ipairs(self.missing and {} or self:catalog_columns(names)) do
+  for _, row in ipairs(self:catalog_columns(names)) do
     local found = tables[row.table_name] or { columns = {}, empty = self:is_empty(row.table_name) }
     tables[row.table_name] = found
     if row.name then
@@ -142,7 +108,8 @@ function Postgresql:writer(plan, options)
     return upsert()
   end
   local copy = ("COPY %s FROM STDIN (FORMAT binary)"):format(destination)
-  local writer = self:driver_writer(plan, { insert = insert, copy = copy }, self:present_types(plan))
+  local request = { insert = insert, copy = copy }
+  local writer = self:driver_writer(plan, request, self:present_types(plan))
   return self.engine == "timeseries" and last_row_wins(writer, upsert()) or writer
 end
 

@@ -10,6 +10,7 @@ local SYSTEM_CA_FILE = "/etc/ssl/certs/ca-certificates.crt"
 local HINTS = {
   tls = "If a private authority signed the server's certificate, add ?ca_file=PATH to the URL. "
     .. "To go without the check add ?tls=require, and to go without encryption, ?tls=off.",
+  ["3D000"] = "Check the database's name, or create it first with CREATE DATABASE.",
   ["28P01"] = "Check the user and the password; it may be given in KDTSLUA_%s_PASSWORD.",
 }
 

@@ -24,7 +24,7 @@ local function refuse_file(path, err)
 end
 
 ---SQLite opens any file, and looks at it only when it is first read.
----@param options { path?: string, create?: true }
+---@param options { path?: string, create?: true, read_only?: true }
 ---@return kdts.Connection
 local function connect(options)
   local connection, err = core.connect("sqlite", options)
@@ -50,7 +50,7 @@ function Sqlite.open(endpoint, engine)
     refuse_file(path, { kind = "failed", message = "no such folder", hint = "Create it first." })
   end
   self.missing = not lfs.attributes(path)
-  self.connection = connect(self.missing and {} or { path = path })
+  self.connection = connect(self.missing and { read_only = true } or { path = path })
   self.version = "SQLite " .. self:query("SELECT sqlite_version()")[1][1]
   return self
 end
