@@ -56,7 +56,8 @@ local function every_target(site_of)
     } do
       assert.is_nil(writer:write(harness.batch(plan, rows), 1, #rows))
     end
-    assert.same({ { "last" }, { false }, { "kept" }, { "last" }, { "new" } }, read(site.target, plan))
+    local expected = { { "last" }, { false }, { "kept" }, { "last" }, { "new" } }
+    assert.same(expected, read(site.target, plan))
   end)
 
   it("describes the tables that exist", function()

@@ -42,10 +42,10 @@ local both = {
   },
   { type = "VARCHAR(40)", shown_as = "text", table.unpack(texts_and(ZERO_BYTE)) },
   { type = "NVARCHAR(20)", shown_as = "text", table.unpack(texts_and(ZERO_BYTE)) },
-  { type = "VARBYTES(256)", shown_as = "bytes", table.unpack(BYTES) },
 }
 
 local timeseries = {
+  { type = "VARBYTES(256)", shown_as = "bytes", table.unpack(BYTES) },
   { type = "CHAR(40)", shown_as = "text", table.unpack(TEXTS) },
   { type = "NCHAR(20)", shown_as = "text", table.unpack(TEXTS) },
   { type = "VARCHAR(40)", role = "primary_tag", shown_as = "text", table.unpack(TEXTS) },
