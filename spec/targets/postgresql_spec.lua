@@ -1,6 +1,7 @@
 local command = require "spec.support.command"
 local core = require "kdts.core"
 local harness = require "spec.targets.harness"
+local scratch = require "spec.support.scratch"
 
 local failure, write = harness.failure, harness.write
 
@@ -15,7 +16,7 @@ end
 local function run_script(site, script)
   local start = 'local target = require("kdts.targets").open(require("kdts.url").parse(%q), %q)\n'
   local text = start:format(site.database.url, site.engine) .. script
-  return command.start { require("spec.support.scratch").file("script.lua", text) }
+  return command.start { scratch.file("script.lua", text) }
 end
 
 describe("a PostgreSQL target", function()
@@ -115,7 +116,7 @@ describe("a PostgreSQL target", function()
 
   it("notices Ctrl-C while it waits, and the server stops too", function()
     local process = run_script(site, [[
-      require("kdts.core").system.TRAP
+      require("kdts.core").process.trap_interrupts(true)
       print(select(2, pcall(target.execute, target, "SELECT pg_sleep(100)")).kind)]])
     local function sleepers()
       return #site.target:query "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
