@@ -77,7 +77,7 @@ describe("a URL", function()
       ["mysql://u:hunter2@h:65536/d"] = "port",
       ["mysql://u:hunter2@/d"] = "no host",
       ["mysql://u:hunter2@::1/d"] = "brackets",
-      ["mysql://u@h/d?password=hunter2"] = "KDTSLUA_SOURCE_PASSWORD",
+      ["mysql://u@h/d?password=a@hunter2"] = "KDTSLUA_SOURCE_PASSWORD",
       ["mysql://u:hunter2@h/d?sslmode=disable"] = "tls=",
       ["mysql://u:hunter2@h/d?cafile=x"] = "Did you mean ca_file?",
       ["mysql://u:hunter2@h/d?tls=yes"] = "tls mode",

@@ -130,13 +130,25 @@ local function read(login, location, scheme)
   return reading.params and reading, fault
 end
 
+---No password holds the likes of "?ca_file=", so an "@" after that is part of a parameter.
+---@param text string
+---@return string
+local function before_params(text)
+  for start, name in text:gmatch("()[?&]([%w_]+)=") do
+    if name:find("_file$") or name == "password" then
+      return text:sub(1, start)
+    end
+  end
+  return text
+end
+
 ---@param text string
 ---@param scheme kdts.Scheme
 ---@return table? parts host, port, user, password, typed_password, database or path, params
 ---@return kdts.UrlFault?
 function server.read(text, scheme)
   local found, fault = read("", text, scheme)
-  for at in text:gmatch("()@") do
+  for at in before_params(text):gmatch("()@") do
     local reading
     reading, fault = read(text:sub(1, at - 1), text:sub(at + 1), scheme)
     if reading and found then
