@@ -1,0 +1,40 @@
+/* One field of a result in the binary protocol, and its values. */
+#ifndef KDTSLUA_MYSQL_COLUMN_H
+#define KDTSLUA_MYSQL_COLUMN_H
+
+#include "kdtslua/driver.h"
+
+#include <mysql.h>
+
+/* Where the library leaves a row's value. Strings stay in its packet until they are asked for. */
+typedef struct {
+  union {
+    uint64_t integer;
+    float single;
+    double real;
+    MYSQL_TIME time;
+  };
+  unsigned long length;
+  my_bool is_null;
+  bool is_unsigned;
+  enum enum_field_types bound_as;
+  kdts_kind kind;
+  unsigned index;
+} kdts_mysql_column;
+
+/* Spells the field's type as a column definition would. */
+void kdts_mysql_name_type(const MYSQL_FIELD *field, char *name, size_t size);
+
+/* False for a type that the library cannot decode. */
+bool kdts_mysql_bind(kdts_mysql_column *column, const MYSQL_FIELD *field, unsigned index,
+                     MYSQL_BIND *bind);
+
+/* The fetched row's value, which is not NULL. */
+kdts_value kdts_mysql_value(const kdts_mysql_column *column, MYSQL_STMT *statement,
+                            kdts_batch *batch);
+
+/* The same bytes as a KDTS_INVALID. */
+kdts_value kdts_mysql_invalid(const kdts_mysql_column *column, MYSQL_STMT *statement,
+                              kdts_batch *batch, const char *reason);
+
+#endif
