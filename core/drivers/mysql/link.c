@@ -15,7 +15,7 @@ enum { MYSQL_IDLE_DISCONNECT = 4031 };
 
 struct kdts_mysql_link {
   MYSQL *mysql;
-  char *host, *socket, *user, *password, *database, *tls, *ca_file; /* empty if not given */
+  char *host, *user, *password, *database, *tls, *ca_file; /* empty if not given */
   unsigned port;
   unsigned timeout_s;
   bool patient;   /* silence is allowed while the server says that it is at work */
@@ -80,7 +80,7 @@ static int wait_for_socket(my_socket socket, my_bool is_read, int library_timeou
 
 static void set_options(const kdts_mysql_link *link) {
   MYSQL *mysql = link->mysql;
-  const unsigned protocol = *link->socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+  const unsigned protocol = MYSQL_PROTOCOL_TCP;
   const unsigned local_infile = 0;
   const my_bool encrypt = strcmp(link->tls, "off") != 0;
   const my_bool verify = strcmp(link->tls, "verify") == 0;
@@ -103,9 +103,8 @@ static bool dial(kdts_mysql_link *link) {
     link->timeout_s = CONNECT_TIMEOUT_S;
   link->mysql = mysql_init(NULL);
   set_options(link);
-  if (!mysql_real_connect(kdts_mysql_use(link), *link->socket ? "localhost" : link->host,
-                          link->user, link->password, *link->database ? link->database : NULL,
-                          link->port, *link->socket ? link->socket : NULL, 0))
+  if (!mysql_real_connect(kdts_mysql_use(link), link->host, link->user, link->password,
+                          *link->database ? link->database : NULL, link->port, NULL, 0))
     return false;
   link->timeout_s = timeout_s;
   /* On a blocking socket, TLS would wait inside the kernel and not in wait_for_socket. */
@@ -175,7 +174,6 @@ static bool establish(kdts_mysql_link *link, kdts_error *error) {
 kdts_mysql_link *kdts_mysql_open(const kdts_options *options, kdts_error *error) {
   kdts_mysql_link *link = kdts_allocate(1, sizeof *link);
   link->host = copy_option(options, "host", "");
-  link->socket = copy_option(options, "socket", "");
   link->user = copy_option(options, "user", "");
   link->password = copy_option(options, "password", "");
   link->database = copy_option(options, "database", "");
@@ -196,7 +194,6 @@ void kdts_mysql_close(kdts_mysql_link *link) {
   link->patient = false;
   mysql_close(kdts_mysql_use(link));
   free(link->host);
-  free(link->socket);
   free(link->user);
   free(link->password);
   free(link->database);

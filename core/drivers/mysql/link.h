@@ -8,7 +8,7 @@
 
 typedef struct kdts_mysql_link kdts_mysql_link;
 
-/* Options: host, port, socket, user, password, database, tls, ca_file, timeout_s (of silence), and
+/* Options: host, port, user, password, database, tls, ca_file, timeout_s (of silence), and
  * impatient (give up after timeout_s even on a server that is at work). */
 kdts_mysql_link *kdts_mysql_open(const kdts_options *options, kdts_error *error);
 

@@ -1,0 +1,33 @@
+-- Opens a source. The module `kdts.sources.SCHEME` reads the URLs of that scheme.
+local errors = require "kdts.errors"
+
+local sources = {}
+
+---Asks Lua's searchers, so that a module that is there but broken shows its own error.
+---@param name string
+---@return boolean
+local function is_installed(name)
+  for _, searcher in ipairs(package.searchers) do
+    if type(searcher(name)) == "function" then
+      return true
+    end
+  end
+  return package.loaded[name] ~= nil
+end
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function sources.open(endpoint)
+  local name = "kdts.sources." .. endpoint.scheme
+  if not is_installed(name) then
+    error(errors.new {
+      kind = "usage",
+      side = "source",
+      message = ("there is no built-in reader for %s sources"):format(endpoint.scheme),
+      hint = "Check that --source and --target are not swapped. A KDTS server may read it.",
+    }, 0)
+  end
+  return require(name).open(endpoint)
+end
+
+return sources

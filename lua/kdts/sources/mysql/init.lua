@@ -1,0 +1,80 @@
+-- MySQL and MariaDB as a kdts.Source.
+local Session = require "kdts.sources.mysql.session"
+local catalogue = require "kdts.sources.mysql.catalogue"
+local inspect = require "kdts.sources.mysql.inspect"
+local reads = require "kdts.sources.mysql.reads"
+local snapshot = require "kdts.sources.mysql.snapshot"
+
+---@class kdts.MysqlSource: kdts.Source
+---@field endpoint kdts.Endpoint
+---@field session kdts.MysqlSession
+---@field in_snapshot? boolean
+local Source = {}
+Source.__index = Source
+
+function Source:list_tables()
+  return catalogue.list_tables(self.session)
+end
+
+function Source:inspect(names)
+  return inspect.tables(self.session, names)
+end
+
+function Source:inspect_views(names)
+  return inspect.views(self.session, names)
+end
+
+function Source:left_behind()
+  return catalogue.other_objects(self.session)
+end
+
+function Source:describe(source_table, sql)
+  return reads.describe(self.session, source_table, sql)
+end
+
+function Source:check(selection)
+  reads.check(self.session, selection)
+end
+
+function Source:chunks(selection, rows)
+  return reads.chunks(self.session, selection, rows)
+end
+
+function Source:read(selection, chunk)
+  return reads.start(self.session, selection, chunk)
+end
+
+function Source:begin_snapshot()
+  snapshot.begin(self.session)
+  self.in_snapshot = true
+end
+
+function Source:snapshot_position()
+  return self.in_snapshot and snapshot.position(self.session) or nil
+end
+
+function Source:hold_writes(names)
+  if not names then
+    names = {}
+    for _, listed in ipairs(self:list_tables()) do
+      names[#names + 1] = not listed.is_view and listed.name or nil
+    end
+  end
+  return snapshot.hold_writes(self.endpoint, names)
+end
+
+function Source:close()
+  self.session:close()
+end
+Source.__close = Source.close
+
+local mysql = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function mysql.open(endpoint)
+  local session = Session.open(endpoint)
+  return setmetatable({ endpoint = endpoint, session = session, version = session.version }, Source)
+end
+
+return mysql

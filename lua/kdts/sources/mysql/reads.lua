@@ -1,0 +1,132 @@
+-- Describing, checking, cutting and reading a selection.
+local chunks = require "kdts.sources.sql.chunks"
+local errors = require "kdts.errors"
+local keys = require "kdts.sources.mysql.keys"
+local select = require "kdts.sources.sql.select"
+local syntax = require "kdts.sources.mysql.syntax"
+local types = require "kdts.sources.mysql.types"
+
+local reads = {}
+
+---Has the server parse a statement without running it. What it refuses is the user's to mend.
+---@param session kdts.MysqlSession
+---@param request kdts.DriverOptions
+---@param subject string
+---@return { name: string, type: string }[]
+local function prepare(session, request, subject)
+  request.prepare_only = true
+  local fields, err = session.connection:start_read(request)
+  if err and err.kind == "failed" then
+    err.kind, err.message = "usage", subject .. ": " .. err.message
+  end
+  return errors.check("source", fields, err)
+end
+
+---@param session kdts.MysqlSession
+---@param source_table kdts.SourceTable
+---@param sql string
+---@return string native, string charset
+local function type_of_expression(session, source_table, sql)
+  local enclosed, from = select.field(syntax, { sql = sql }), keys.from(source_table)
+  -- WHERE refuses aggregate and window functions, which would merge rows or vary with the chunks.
+  local statement = select.statement({ enclosed }, from, { enclosed .. " IS NULL" })
+  local subject = ("the SQL `%s` on %s"):format(sql, source_table.name)
+  local native = prepare(session, { sql = statement }, subject)[1].type
+  local charset = ("CHARSET(MAX(IF(1, %s, NULL)))"):format(enclosed)
+  local is_text = types.of(native).kind == "text"
+  return native,
+    is_text and session:query(select.statement({ charset }, from, { "1 = 0" }))[1][1] or "binary"
+end
+
+---@param session kdts.MysqlSession
+---@param source_table kdts.SourceTable
+---@param sql string
+---@return kdts.SourceColumn
+function reads.describe(session, source_table, sql)
+  local native = type_of_expression(session, source_table, sql)
+  return { name = sql, native = native, type = types.of(native), nullable = true }
+end
+
+---@param session kdts.MysqlSession
+---@param selection kdts.Selection
+---@return string[] expressions, integer[] witnessed
+local function select_list(session, selection)
+  local columns = select.columns_by_name(selection.table)
+  local expressions, witnesses, witnessed = {}, {}, {}
+  for slot, field in ipairs(selection.fields) do
+    local sql = select.field(syntax, field)
+    local native, charset
+    if field.sql then
+      native, charset = type_of_expression(session, selection.table, field.sql)
+    elseif columns[field.column] then
+      native, charset = columns[field.column].native, selection.table.details.charsets[field.column]
+    end
+    expressions[slot] = native and types.readable(sql, native) or sql
+    if types.may_substitute(charset) then
+      witnesses[#witnesses + 1], witnessed[#witnessed + 1] = types.witness(sql, charset), slot
+    end
+  end
+  return table.move(witnesses, 1, #witnesses, #expressions + 1, expressions), witnessed
+end
+
+---@param session kdts.MysqlSession
+---@param selection kdts.Selection
+---@param chunk kdts.Chunk
+---@return kdts.DriverOptions
+local function request_for(session, selection, chunk)
+  local expressions, witnessed = select_list(session, selection)
+  local conditions = select.conditions(syntax, selection)
+  conditions[#conditions + 1] = chunk.condition
+  return {
+    sql = select.statement(expressions, keys.from(selection.table, chunk.index), conditions),
+    witnessed = witnessed,
+  }
+end
+
+---@param session kdts.MysqlSession
+---@param selection kdts.Selection
+function reads.check(session, selection)
+  local subject = selection.table.name
+    .. (selection.where and (" where `%s`"):format(selection.where) or "")
+  prepare(session, request_for(session, selection, {}), subject)
+end
+
+---A filter that keeps few rows is best left to whichever index the server picks for it.
+---@param session kdts.MysqlSession
+---@param selection kdts.Selection
+---@param rows integer
+---@return boolean
+local function is_filtered_to_one_chunk(session, selection, rows)
+  local conditions = select.conditions(syntax, selection)
+  local statement = select.statement({}, keys.from(selection.table), conditions)
+  return #conditions > 0 and #session:query(statement .. " LIMIT 1 OFFSET " .. rows) == 0
+end
+
+---@param session kdts.MysqlSession
+---@param selection kdts.Selection
+---@param rows integer
+---@return kdts.Chunk[]
+function reads.chunks(session, selection, rows)
+  assert(rows >= 1, "a chunk has at least one row")
+  local key, list = selection.table.details.key, { {} }
+  if key and not is_filtered_to_one_chunk(session, selection, rows) then
+    for position, condition in ipairs(chunks.cut(keys.chunk_key(session, selection.table), rows)) do
+      list[position] = { index = key.index, condition = condition }
+    end
+  end
+  return list
+end
+
+---@param session kdts.MysqlSession
+---@param selection kdts.Selection
+---@param chunk? kdts.Chunk
+---@return kdts.Cursor
+function reads.start(session, selection, chunk)
+  local connection = session.connection
+  errors.check("source", connection:start_read(request_for(session, selection, chunk or {})))
+  return {
+    read = function(_, batch) return errors.check("source", connection:read(batch)) end,
+  }
+end
+
+return reads

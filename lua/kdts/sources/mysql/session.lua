@@ -1,0 +1,142 @@
+-- A connection whose settings are ours, whatever the server's defaults.
+local core = require "kdts.core"
+local errors = require "kdts.errors"
+local syntax = require "kdts.sources.mysql.syntax"
+
+local NO_LIMIT = "18446744073709551615"
+local WEEK_S = 7 * 24 * 3600
+
+-- Each is set if the server has it.
+local SETTINGS = {
+  autocommit = 1,
+  time_zone = "'+00:00'",
+  -- No mode that pads CHAR or changes quoting; a key that is an impossible date can be compared.
+  sql_mode = "'ALLOW_INVALID_DATES'",
+  sql_quote_show_create = 1,
+  sql_auto_is_null = 0,
+  sql_buffer_result = 0,
+  system_versioning_asof = "DEFAULT",
+  information_schema_stats_expiry = 0,
+  show_gipk_in_create_table_and_information_schema = 1,
+  -- What would cut a result short, or refuse a large one.
+  sql_select_limit = NO_LIMIT,
+  max_join_size = NO_LIMIT,
+  max_statement_time = 0,
+  max_execution_time = 0,
+  -- A slow target keeps the server waiting, in and between reads.
+  net_write_timeout = WEEK_S,
+  wait_timeout = WEEK_S,
+  idle_transaction_timeout = 0,
+  idle_readonly_transaction_timeout = 0,
+  lock_wait_timeout = 120,
+}
+
+local LOGIN_HINT = "Check the user, and the password in the URL or KDTSLUA_SOURCE_PASSWORD."
+local CONNECT_HINTS = {
+  ["1044"] = "Check the database's name, and grant this user SELECT on it.",
+  ["1045"] = LOGIN_HINT,
+  ["1049"] = "Check the database's name at the end of the URL.",
+  ["1698"] = LOGIN_HINT,
+  ["2002"] = "Check the host and port, and that the server listens there.",
+  ["2026"] = "Add ?ca_file=PATH to the URL to trust the server's certificate, ?tls=require to"
+    .. " encrypt without verifying it, or ?tls=off if the server has no TLS.",
+}
+
+---@class kdts.MysqlSession
+---@field connection kdts.Connection
+---@field is_mariadb boolean
+---@field version string
+---@field database string as the server spells it
+local Session = {}
+Session.__index = Session
+
+---@param sql string
+---@return table[]
+function Session:query(sql)
+  return errors.check("source", self.connection:query(sql))
+end
+
+---@param sql string
+function Session:execute(sql)
+  errors.check("source", self.connection:execute(sql))
+end
+
+---The rows of a SHOW VARIABLES or SHOW STATUS, by lower-case name.
+---@param sql string
+---@return table<string, string>
+function Session:show(sql)
+  local values = {}
+  for _, row in ipairs(self:query(sql)) do
+    values[row[1]:lower()] = row[2]
+  end
+  return values
+end
+
+function Session:close()
+  self.connection:close()
+end
+
+---@param session kdts.MysqlSession
+local function configure(session)
+  -- First, since init_connect may have changed them, and they shape every later answer.
+  session:execute("SET NAMES utf8mb4, sql_select_limit = " .. NO_LIMIT .. ", sql_big_selects = 1")
+  local names = {}
+  for name in pairs(SETTINGS) do
+    names[#names + 1] = name
+  end
+  local assignments = {}
+  for name in pairs(session:show(("SHOW SESSION VARIABLES WHERE Variable_name IN (%s)"):format(
+    syntax.list(names, syntax.quote_text)))) do
+    assignments[#assignments + 1] = name .. " = " .. SETTINGS[name]
+  end
+  session:execute("SET SESSION " .. table.concat(assignments, ", "))
+  session:execute "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+  local server = session:query("SELECT VERSION(), DATABASE()")[1]
+  session.is_mariadb = server[1]:find "MariaDB" ~= nil
+  session.version = (session.is_mariadb and "MariaDB " or "MySQL ") .. server[1]:match "^[%d.]*"
+  session.database = server[2]
+end
+
+---@param message string
+---@param hint string
+local function refuse_url(message, hint)
+  error(errors.new { kind = "usage", side = "source", message = message, hint = hint }, 0)
+end
+
+---@param endpoint kdts.Endpoint
+---@return integer?
+local function timeout_of(endpoint)
+  local text = endpoint.params.timeout
+  if text and not text:find "^[1-9]%d?%d?%d?%d?$" then
+    refuse_url("the URL's timeout is not from 1 to 99999 seconds", "For example, ?timeout=60.")
+  end
+  return text and math.tointeger(text)
+end
+
+---@param endpoint kdts.Endpoint
+---@param deadline_s? integer no statement is awaited for longer, even on a server that is at work
+---@return kdts.MysqlSession
+function Session.open(endpoint, deadline_s)
+  if not endpoint.database then
+    refuse_url("the URL names no database", "Write it as mysql://user@host:port/database.")
+  end
+  local connection, err = core.connect("mysql", {
+    host = endpoint.host,
+    port = endpoint.port,
+    user = endpoint.user,
+    password = endpoint.password,
+    database = endpoint.database,
+    tls = endpoint.tls,
+    ca_file = endpoint.ca_file,
+    timeout_s = deadline_s or timeout_of(endpoint),
+    impatient = deadline_s ~= nil,
+  })
+  if err then
+    err.hint = CONNECT_HINTS[err.code]
+  end
+  local session = setmetatable({ connection = errors.check("source", connection, err) }, Session)
+  configure(session)
+  return session
+end
+
+return Session
