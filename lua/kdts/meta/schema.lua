@@ -107,6 +107,8 @@
 ---@field check fun(self, selection: kdts.Selection) raises kind "usage" if its SQL is wrong; reads no row
 ---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one
 ---@field begin_snapshot fun(self) later reads see one state of the database
+---@field hold_writes fun(self, names?: string[]): fun()? keeps these tables (default: all) still for a few seconds, while each reader calls `begin_snapshot`. Returns the release, which raises if the hold lapsed; nil if the user may not, or it would stall the application
+---@field snapshot_position fun(self): string? after `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where the source cannot tell
 ---@field read fun(self, selection: kdts.Selection, chunk?: kdts.Chunk): kdts.Cursor
 ---@field close fun(self)
 
