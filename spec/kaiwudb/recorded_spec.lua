@@ -17,7 +17,8 @@ local UNMODELLED = {
   ["introspect: relational definition"] = NO_DEFINITIONS,
   ["trap: a timestamp cast to INT8 is exact here"] = NO_CASTS,
   ["trap: but not in a filter"] = NO_CASTS,
-  ["trap: a lone cast of FLOAT8 to text is lossy (1e21, 0.30000000000000004); " .. "inside the digest below it is exact"] = NO_CASTS,
+  ["trap: a lone cast of FLOAT8 to text is lossy (1e21, 0.30000000000000004); "
+    .. "inside the digest below it is exact"] = NO_CASTS,
   ["chunks: rows per hour"] = "kdtslua cuts chunks at the source, so it needs no time_bucket()",
   ["digest: the text and FNV-1a of each row"] = NO_DIGESTS,
   ["digest: order-free, whole table"] = NO_DIGESTS,

@@ -125,7 +125,8 @@ function catalog.drop(session, statement)
     known[#known + 1] = oid
   end
   local gone = "; SELECT unnest('{%s}'::oid[]) EXCEPT SELECT oid FROM pg_class"
-  for _, row in ipairs(session.storage:run(statement .. gone:format(table.concat(known, ","))).rows) do
+  local reply = session.storage:run(statement .. gone:format(table.concat(known, ",")))
+  for _, row in ipairs(reply.rows) do
     local relation = catalog.by_oid[tonumber(row[1])]
     if relation then
       catalog.by_oid[relation.oid], relation.database.relations[relation.name] = nil, nil

@@ -8,7 +8,7 @@ local values = require "spec.support.kaiwudb_double.timeseries.values"
 
 local change = {}
 
--- Returns the WHERE clause, which may name the time and primary tags, and whether it names the time.
+-- Returns the WHERE clause, on time and primary tags only, and whether it names the time.
 local function read_filter(session, cursor, relation)
   local tokens, by_time = cursor:rest(), false
   for _, token in ipairs(tokens) do
