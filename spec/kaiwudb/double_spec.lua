@@ -10,7 +10,8 @@ local METER = [[CREATE TABLE meter (ts TIMESTAMPTZ(%d) NOT NULL, level FLOAT8)
   TAGS (unit INT4 NOT NULL, site VARCHAR(8)) PRIMARY TAGS (unit) %s]]
 
 local function connect(database)
-  local address = { host = "127.0.0.1", port = database.port, user = "root", database = "defaultdb" }
+  local address =
+    { host = "127.0.0.1", port = database.port, user = "root", database = "defaultdb" }
   address.host, address.database = database.host or address.host, database.name or address.database
   return (client.connect(address, 60))
 end
@@ -62,7 +63,9 @@ describe("KaiwuDB or its double", function()
 
   it("tells apart names that differ only past PostgreSQL's 63 bytes", function()
     local database, long = databases.kaiwudb "relational", ("n"):rep(100)
-    database:run((("CREATE TABLE #1 (#1 INT4, #2 INT4); INSERT INTO #1 VALUES (1, 2)"):gsub("#", long)))
+    database:run(
+      (("CREATE TABLE #1 (#1 INT4, #2 INT4); INSERT INTO #1 VALUES (1, 2)"):gsub("#", long))
+    )
     local link <close> = connect(database)
     local reply = client.query(link, (("SELECT #2 FROM #1"):gsub("#", long)))
     assert.same({ long .. "2", { { "2" } } }, { reply.columns[1].name, reply.rows })

@@ -1,6 +1,7 @@
 -- What the server knows: databases, their relations, users and cluster settings.
 local fault = require "spec.support.kaiwudb_double.fault"
 local storage = require "spec.support.kaiwudb_double.storage"
+local types = require "spec.support.kaiwudb_double.types"
 
 local catalog = {
   databases = { defaultdb = { name = "defaultdb", relations = {}, grants = {}, lifetime_s = 0 } },
@@ -75,6 +76,26 @@ end
 function catalog.column(relation, name)
   local column = catalog.named(relation.columns, name)
   return fault.unless(column, "42703", 'column "%s" does not exist', name)
+end
+
+-- The key that a table without one gains.
+catalog.ROW_ID =
+  { name = "rowid", type = types.new("INT8", {}), default = "unique_rowid()", hidden = true }
+
+function catalog.all_columns(relation)
+  local columns = table.move(relation.columns, 1, #relation.columns, 1, {})
+  if relation.kind == "BASE TABLE" and not relation.primary_key then
+    columns[#columns + 1] = catalog.ROW_ID
+  end
+  return columns
+end
+
+function catalog.visible(session, subjects)
+  local found = {}
+  for _, item in ipairs(catalog.sorted(subjects)) do
+    found[#found + 1] = (session.user.admin or item.grants[session.user.name]) and item or nil
+  end
+  return found
 end
 
 -- The columns that an INSERT or a COPY names, or else all.

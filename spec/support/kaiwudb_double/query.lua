@@ -7,6 +7,7 @@ local settings = require "spec.support.kaiwudb_double.settings"
 local show = require "spec.support.kaiwudb_double.show"
 local sql = require "spec.support.kaiwudb_double.sql"
 local storage = require "spec.support.kaiwudb_double.storage"
+local system_table = require "spec.support.kaiwudb_double.system_tables"
 local types = require "spec.support.kaiwudb_double.types"
 
 local query = {}
@@ -68,7 +69,7 @@ local function subquery(text, cursor)
 end
 
 local function source(session, cursor, path, reads)
-  local system = show.system_table(session, path)
+  local system = system_table(session, path)
   if system then
     return subquery(system, cursor)
   elseif catalog.find(session, path) then

@@ -90,6 +90,8 @@ local as_binary = {
 }
 
 local RENUMBERED = { [JSON] = JSONB, [NANOSECONDS] = TIMESTAMPTZ }
+-- A bare integer is an INT8. kwdb_retention calls its lifetime an INT4, yet gives larger values.
+local RENUMBERED_BY_NAME = { ["?column?"] = { [INT4] = INT8 }, lifetime = { [INT8] = INT4 } }
 
 -- The name and KaiwuDB's type of each column in a reply from storage.
 function render.columns(reply)
@@ -99,8 +101,8 @@ function render.columns(reply)
     local declared = origin and origin.columns or catalog.series_tags[field.table_oid] or {}
     local type = declared[field.position] and declared[field.position].type
     if not (type and type.oid) then
-      local constant = field.name == "?column?" and field.oid == INT4
-      type = types.from_oid(constant and INT8 or RENUMBERED[field.oid] or field.oid)
+      local by_name = RENUMBERED_BY_NAME[field.name] or {}
+      type = types.from_oid(by_name[field.oid] or RENUMBERED[field.oid] or field.oid)
     end
     columns[index] = { name = storage.original_name(field.name), type = type, nullable = true }
   end

@@ -36,7 +36,10 @@ local function write(privilege, relational, timeseries)
   end
 end
 
-local function refuse_copy() fault.raise("0A000", "copy table is not supported in timeseries table") end
+local function refuse_copy()
+  local message = "copy table is not supported in timeseries table"
+  fault.raise("0A000", message)
+end
 
 local function create_table(session, cursor)
   local relation = catalog.draft(session, cursor, "BASE TABLE")

@@ -108,6 +108,8 @@ local function read_column(session, cursor, relation, constraints)
   local type, name = column.type, storage.name(column.name)
   if type.family == "time" or type.family == "timestamp" then
     fault.unless((type.sizes[1] or 0) <= 6, "22023", "precision %s out of range", type.sizes[1])
+  elseif type.family == "bytes" then
+    fault.unless(not type.width, "42809", "unsupported type %s in relational table", type.name)
   end
   local parts = {
     name,

@@ -19,8 +19,6 @@ end
 local function stored_value(column, text, is_raw)
   local family = column.type.family
   if family == "bytes" then
-    local bytes = not is_raw and text:find("^\\x") and sql.unhex(text:sub(3)) or text
-    check_width(column, #bytes)
     return is_raw and storage.bytes(text) or storage.text(text)
   elseif family == "text" then
     check_width(column, fault.unless(utf8.len(text), "22021", "invalid UTF-8 sequence"))

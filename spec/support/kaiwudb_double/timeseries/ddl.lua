@@ -28,6 +28,7 @@ local UNITS_S = {
   year = 365 * DAY_S,
 }
 local MAX_WIDTHS = { CHAR = 1023, NCHAR = 255, VARCHAR = 65534, NVARCHAR = 16383, VARBYTES = 65534 }
+local DEFAULT_WIDTHS = { VARCHAR = 254, NVARCHAR = 63, VARBYTES = 254 }
 local TAG_TYPES = sql.set "BOOL INT2 INT4 INT8 FLOAT4 FLOAT8 CHAR NCHAR VARCHAR VARBYTES"
 local COLUMN_ONLY_TYPES = sql.set "TIMESTAMP TIMESTAMPTZ NVARCHAR GEOMETRY"
 local CONSTRAINTS = sql.set "primary unique check references constraint foreign index"
@@ -80,7 +81,8 @@ local function read_type(cursor, name, role)
     fault.unless(time.UNITS_PER_SECOND[digits], "42611", "precision %d out of range", digits)
     type = types.new(role == "time" and "TIMESTAMPTZ" or type.base, { digits })
     type.digits, type.stored = digits, digits == 9 and time.NANOSECOND_TYPE or type.base
-  elseif type.width then
+  elseif MAX_WIDTHS[type.base] then
+    type.width = type.width or DEFAULT_WIDTHS[type.base]
     local fits = type.width >= 1 and type.width <= MAX_WIDTHS[type.base]
     fault.unless(fits, "42809", "column %s: unsupported width of %s", name, type.base)
     type.stored = type.stored:match("^%a+") -- the width is checked on write, where KaiwuDB does so
