@@ -32,6 +32,8 @@
 ---@field accepts? string[] the source schemes that it is for
 ---@field source? string
 ---@field target? string
+---@field source_password_file? string
+---@field target_password_file? string
 ---@field via? "auto"|"kdts"|"builtin"
 ---@field engine? kdts.Engine
 ---@field mode? "full"|"schema"|"data"
@@ -62,6 +64,8 @@
 ---@field verify boolean
 ---@field tables table<string, false|kdts.TableRules> false: left out
 ---@field listed string[] the tables that the recipe or --table chose, in order; empty: all
+---@field narrowed? boolean --table chose the tables
+---@field locate? fun(path: kdts.KeyPath): string? the option, or the file and line, that set a key
 ---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe
 ---@field recipe? { path: string, hash: string, options: table<string, any> }
 ---@field yes boolean
@@ -79,6 +83,7 @@
 ---@field tables kdts.SourceTable[]
 ---@field expressions table<string, table<string, kdts.SourceColumn>> by table, then by SQL
 ---@field views kdts.SourceView[] those asked for
+---@field skipped_views? string[] the others, from `plan.choose_tables`
 ---@field left_behind string[]
 ---@field database kdts.TargetDatabase
 ---@field existing table<string, kdts.ExistingTable> by target name

@@ -1,0 +1,11 @@
+-- What a recipe gets from `require "kdts"`. See docs/recipes.md.
+local core = require "kdts.core"
+local recipe = require "kdts.recipe"
+
+return {
+  version = core.version,
+  json = core.json,
+  migration = recipe.migration,
+  extend = recipe.extend,
+  options = recipe.options,
+}

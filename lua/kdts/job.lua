@@ -1,0 +1,165 @@
+-- Lays the environment, and then the command line, over a recipe.
+local refuse_conflicts = require "kdts.plan.conflicts"
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local recipe = require "kdts.recipe"
+local schema = require "kdts.recipe.schema"
+local shapes = require "kdts.recipe.shapes"
+local text = require "kdts.recipe.text"
+local url = require "kdts.url"
+
+local job = {}
+
+local DEFAULTS = {
+  via = "auto",
+  engine = "relational",
+  mode = "full",
+  if_exists = "fail",
+  verify = true,
+  yes = false,
+  dry_run = false,
+  json = false,
+  interactive = false,
+}
+
+local OVERRIDES = { "time", "primary_tags", "tags" }
+local LONGEST_PASSWORD = 4096
+
+---@alias kdts.JobLayers { migration: kdts.Recipe, options: table }
+
+---@type table<kdts.Job, kdts.JobLayers> apart from the job, since their URLs may hold passwords
+local layers_of = setmetatable({}, { __mode = "k" })
+
+---@param side "source"|"target"
+---@param suffix? string
+---@return string
+local function variable(side, suffix)
+  return "KDTSLUA_" .. side:upper() .. (suffix or "")
+end
+
+---@param name string
+---@return string? value nil if it is empty
+local function environment(name)
+  local value = os.getenv(name)
+  return value ~= "" and value or nil
+end
+
+---@param path string?
+---@return string? password the file's first line
+local function read_password(path)
+  if not path then return nil end
+  local file <close>, fault = io.open(path, "rb")
+  if not file then errors.raise("usage", "cannot read the password file " .. fault) end
+  ---@cast file -nil
+  local line = text.decode(file:read(LONGEST_PASSWORD + 1) or "", path):match("^[^\n]*")
+  if line == "" or #line > LONGEST_PASSWORD then
+    errors.raise("usage", ("the first line of %s is not a password"):format(path))
+  end
+  return line
+end
+
+---A password in a URL ranks where the URL was given; at each level it beats a variable or a file.
+---@param layers kdts.JobLayers
+---@param side "source"|"target"
+---@param in_url string?
+---@return string?
+local function password_for(layers, side, in_url)
+  local file_key, options = side .. "_password_file", layers.options
+  return options[side] and in_url
+    or read_password(options[file_key])
+    or environment(variable(side)) and in_url
+    or environment(variable(side, "_PASSWORD"))
+    or read_password(environment(variable(side, "_PASSWORD_FILE")))
+    or in_url
+    or read_password(layers.migration[file_key])
+end
+
+---@param layers kdts.JobLayers
+---@param side "source"|"target"
+---@param place? string where the URL was given
+---@return kdts.Endpoint?
+local function endpoint_for(layers, side, place)
+  local given = layers.options[side] or environment(variable(side)) or layers.migration[side]
+  if not given then return nil end
+  local ok, endpoint = errors.try(url.parse, given)
+  if not ok then
+    endpoint.message = (place and place .. ": " or "") .. endpoint.message
+    error(endpoint, 0)
+  end
+  if endpoint.host then
+    url.set_password(endpoint, password_for(layers, side, endpoint.password))
+  end
+  return endpoint
+end
+
+---@param given table? the recipe's `tables`
+---@param picked string[]? by --table
+---@return table<string, false|kdts.TableRules> rules, string[] listed
+local function read_tables(given, picked)
+  given = given or {}
+  local rules, listed, seen = {}, {}, {}
+  for _, name in ipairs(data.names(given)) do
+    local own = shapes.long_form(schema.recipe.fields.tables.values, given[name])
+    -- A copy, since the interview writes its answers here.
+    rules[name] = own and data.overlay(own)
+  end
+  for _, name in ipairs(given) do
+    if rules[name] == nil then rules[name] = {} end
+  end
+  for _, name in ipairs(picked or data.join(given, data.names(given))) do
+    if picked then rules[name] = rules[name] or {} end
+    if rules[name] and not seen[name] then listed[#listed + 1], seen[name] = name, true end
+  end
+  return rules, listed
+end
+
+---@param migration kdts.Recipe
+---@param options table
+---@return fun(path: kdts.KeyPath): string?
+local function locator(migration, options)
+  local picked = data.set(options.table)
+  return function(path)
+    local key = path[1] == "overrides" and path[2] or path[1] --[[@as string]]
+    if key == "tables" and #path == 2 and picked[path[2]] then return "--table" end
+    if options[key] ~= nil then return "--" .. tostring(key):gsub("_", "-") end
+    if (key == "source" or key == "target") and environment(variable(key)) then
+      return variable(key)
+    end
+    return migration[key] ~= nil and recipe.locate(migration, path) or nil
+  end
+end
+
+---Raises a "usage" error if the parts make no sense together. A missing source or target is left
+---for the interview.
+---@param migration kdts.Recipe
+---@param options? table keys of kdts.Job, and `table`, `time`, `primary_tags` and `tags`
+---@param recipe_info? { path: string, hash: string, options: table<string, any> }
+---@return kdts.Job
+function job.build(migration, options, recipe_info)
+  options = options or {}
+  local built = data.overlay(DEFAULTS, migration, options)
+  built.recipe, built.locate = recipe_info, locator(migration, options)
+  built.table, built.overrides = nil, {}
+  for _, key in ipairs(OVERRIDES) do built.overrides[key], built[key] = options[key], nil end
+  built.narrowed = options.table ~= nil
+  built.tables, built.listed = read_tables(migration.tables, options.table)
+  layers_of[built] = { migration = migration, options = options }
+  built.source = endpoint_for(layers_of[built], "source", built.locate { "source" })
+  built.target = endpoint_for(layers_of[built], "target", built.locate { "target" })
+  refuse_conflicts(built)
+  return built
+end
+
+---Takes a URL as if it had been on the command line. If it raises, the job is unchanged.
+---@param built kdts.Job
+---@param side "source"|"target"
+---@param given string
+function job.set_endpoint(built, side, given)
+  local layers = data.overlay(layers_of[built])
+  layers.options = data.overlay(layers.options, { [side] = given })
+  local endpoint = endpoint_for(layers, side)
+  refuse_conflicts(data.overlay(built, { [side] = endpoint }))
+  built[side] = endpoint
+end
+
+return job

@@ -1,0 +1,190 @@
+-- A table's columns as its rules leave them: chosen, renamed, computed or added, each with a slot.
+local choice = require "kdts.plan.choice"
+local data = require "kdts.recipe.data"
+local json = require("kdts.core").json
+
+---One table while it is being planned.
+---@class kdts.TableDraft: kdts.PlanContext
+---@field source kdts.SourceTable
+---@field rules kdts.TableRules
+---@field expressions table<string, kdts.SourceColumn> by SQL
+---@field existing? kdts.ExistingTable if rows are to be added to it
+---@field plan kdts.TablePlan
+---@field source_columns table<string, kdts.SourceColumn>
+---@field copied table<string, kdts.ColumnPlan> by the name that the source or the recipe gives
+---@field value_types table<kdts.ColumnPlan, kdts.Type>
+---@field asked_types table<kdts.ColumnPlan, { type: string, path: kdts.KeyPath }>
+
+local columns = {}
+
+-- Leaves room for another run, such as another plant's, to add its own constant to the table.
+local CONSTANT_TEXT_BYTES = 64
+
+---@param draft kdts.TableDraft
+---@param key string
+---@param name? string
+---@return kdts.KeyPath
+function columns.origin(draft, key, name)
+  return choice.origin(draft.job, draft.source.name, key, name)
+end
+
+---@param draft kdts.TableDraft
+---@param key string the rule that names the column
+---@param name string
+function columns.report_unknown(draft, key, name)
+  local message = ('table "%s" has no column "%s"'):format(draft.source.name, name)
+  local known = data.names(data.overlay(draft.source_columns, draft.copied))
+  draft.report:unknown(columns.origin(draft, key, name), message, name, known)
+end
+
+---@param draft kdts.TableDraft
+---@param name string
+---@return kdts.ColumnRules|false
+local function rule_of(draft, name)
+  local rule = (draft.rules.columns or {})[name]
+  return rule == nil and {} or type(rule) == "string" and { name = rule } or rule
+end
+
+---@param draft kdts.TableDraft
+---@param field { column?: string, sql?: string }
+---@return integer slot
+local function read_field(draft, field)
+  local fields = draft.plan.selection.fields
+  fields[#fields + 1] = field
+  return #fields
+end
+
+---@param draft kdts.TableDraft
+---@param key string
+---@param column table the fields of a kdts.ColumnPlan that are known so far
+---@param value_type kdts.Type
+local function keep(draft, key, column, value_type)
+  column.role = "value"
+  table.insert(draft.plan.columns, column)
+  draft.copied[key], draft.value_types[column] = column, value_type
+end
+
+---@param draft kdts.TableDraft
+---@param name string
+---@param rule kdts.ColumnRules
+local function copy_column(draft, name, rule)
+  local stored = draft.source_columns[name]
+  local read = rule.sql and assert(draft.expressions[rule.sql], "an expression was not described")
+    or stored
+  local column = {
+    name = rule.name or name,
+    source_name = stored and name,
+    sql = rule.sql,
+    slot = read_field(draft, rule.sql and { sql = rule.sql } or { column = name }),
+    source_type = read.native,
+    nullable = read.nullable,
+  }
+  if not rule.sql then
+    column.default, column.comment = stored.default, stored.comment
+    column.next_serial = stored.next_serial
+  end
+  keep(draft, name, column, read.type)
+  if rule.type then
+    draft.asked_types[column] = { type = rule.type, path = columns.origin(draft, "columns", name) }
+  end
+end
+
+---@param draft kdts.TableDraft
+local function copy_source_columns(draft)
+  local only = draft.rules.only and data.set(draft.rules.only)
+  for _, column in ipairs(draft.source.columns) do
+    local name, rule = column.name, rule_of(draft, column.name)
+    local path = columns.origin(draft, "columns", name)
+    if rule and (not only or only[name]) then
+      copy_column(draft, name, rule)
+    elseif rule and next(rule) and path[1] == "tables" then
+      draft.report:fault(path, ('column "%s" has rules, but is not in only'):format(name))
+    else
+      draft.report:note("column-left-out", "the recipe leaves this column out",
+        { table = draft.plan.name, column = name })
+    end
+  end
+end
+
+---Adds the new expressions. A rule in `defaults` needs its column in some table, not in each.
+---@param draft kdts.TableDraft
+local function follow_named_columns(draft)
+  for _, name in ipairs(data.names(draft.rules.columns or {})) do
+    local rule = rule_of(draft, name)
+    local is_new = not draft.source_columns[name]
+    if is_new and rule and rule.sql then copy_column(draft, name, rule) end
+    if not is_new or draft.copied[name] then
+      draft.matched.columns[name] = true
+    elseif columns.origin(draft, "columns", name)[1] == "tables" then
+      columns.report_unknown(draft, "columns", name)
+    end
+  end
+end
+
+---A rejected row is named by its key, so the key is read even where it is not copied.
+---@param draft kdts.TableDraft
+local function read_key(draft)
+  for _, name in ipairs(draft.source.primary_key or {}) do
+    local column = draft.copied[name]
+    local slot = column and not column.sql and column.slot or read_field(draft, { column = name })
+    table.insert(draft.plan.source_key, { name = name, slot = slot })
+  end
+end
+
+---@param value kdts.Scalar
+---@return kdts.Type
+local function constant_type(value)
+  if type(value) == "string" then
+    return { kind = "text", max_bytes = math.max(#value, CONSTANT_TEXT_BYTES) }
+  elseif type(value) == "boolean" then
+    return { kind = "bool" }
+  end
+  return { kind = math.type(value) == "integer" and "int" or "float", bits = 64 }
+end
+
+---@param draft kdts.TableDraft
+local function add_constants(draft)
+  local plan, constants = draft.plan, draft.rules.add or {}
+  plan.width = #plan.selection.fields
+  for _, name in ipairs(data.names(constants)) do
+    local given, path = constants[name], columns.origin(draft, "add", name)
+    if type(given) ~= "table" then given = { value = given } end
+    if draft.copied[name] and draft.copied[name].name == name then
+      local message = 'table "%s" already has a column "%s"'
+      draft.report:fault(path, message:format(draft.source.name, name),
+        "Add the constant under another name, or leave the column out.")
+    else
+      plan.width = plan.width + 1
+      local column = { name = name, slot = plan.width, constant = given.value, nullable = false }
+      local renamed = draft.copied[name]
+      keep(draft, name, column, constant_type(given.value))
+      draft.copied[name] = renamed or column
+      draft.asked_types[column] = given.type and { type = given.type, path = path }
+    end
+  end
+end
+
+---Fills the plan's columns, fields, source key and width.
+---@param draft kdts.TableDraft
+function columns.gather(draft)
+  draft.source_columns, draft.copied, draft.value_types, draft.asked_types = {}, {}, {}, {}
+  for _, column in ipairs(draft.source.columns) do
+    draft.source_columns[column.name], draft.matched.columns[column.name] = column, true
+  end
+  draft.plan.columns, draft.plan.source_key = json.array(), json.array()
+  copy_source_columns(draft)
+  follow_named_columns(draft)
+  if #draft.plan.columns == 0 then
+    local message = ('no column of table "%s" is left to copy'):format(draft.source.name)
+    draft.report:fault({ "tables", draft.source.name }, message)
+  end
+  read_key(draft)
+  add_constants(draft)
+  for _, name in ipairs(draft.rules.only or {}) do
+    if not draft.source_columns[name] and not draft.copied[name] then
+      columns.report_unknown(draft, "only", name)
+    end
+  end
+end
+
+return columns

@@ -1,0 +1,173 @@
+-- From a job and a survey of both databases to a plan. Nothing here reads or writes a database.
+local Report = require "kdts.plan.report"
+local choice = require "kdts.plan.choice"
+local data = require "kdts.recipe.data"
+local dialects = require "kdts.dialects"
+local existing = require "kdts.plan.existing"
+local in_order = require "kdts.plan.order"
+local json = require("kdts.core").json
+local keys = require "kdts.plan.keys"
+local plan_views = require "kdts.plan.views"
+local table_plan = require "kdts.plan.table"
+local typing = require "kdts.plan.typing"
+local url = require "kdts.url"
+
+local plan = {
+  FORMAT = 1,
+  choose_tables = choice.choose_tables,
+  rules_for = choice.rules_for,
+  target_name = choice.target_name,
+}
+
+---@param context kdts.PlanContext
+---@return string[] statements
+local function plan_database(context)
+  local job, name = context.job, context.job.target.database
+  if not existing.review_database(context.report, context.survey.database) or not name then
+    return json.array()
+  end
+  local reason = context.dialect.check_name(name, "database")
+  if reason then
+    local message = ('the database name "%s" %s'):format(name, reason)
+    context.report:fault({ "target" }, message, "Name another in --target.")
+  end
+  local periods = { retention = job.retention, partition_interval = job.partition_interval }
+  return json.array(context.dialect.database_ddl(name, periods))
+end
+
+---@param context kdts.PlanContext
+local function check_distinct_tables(context)
+  local job, seen = context.job, {}
+  for _, source in ipairs(data.join(context.survey.tables, context.survey.views)) do
+    local name = choice.target_name(job, source.name)
+    local identity = existing.identity(job, name)
+    if seen[identity] then
+      local renamed = name == source.name and seen[identity] or source.name
+      local message = 'tables "%s" and "%s" would both be "%s" on the target'
+      context.report:fault(job.tables[renamed] and { "tables", renamed } or nil,
+        message:format(seen[identity], source.name, name),
+        ('Rename one: tables = { [%q] = "new_name" }'):format(renamed))
+    end
+    seen[identity] = source.name
+  end
+end
+
+---A misspelt name here would let through a column that was meant to be left out.
+---@param context kdts.PlanContext
+local function check_default_columns(context)
+  local job = context.job
+  for _, name in ipairs(data.names((job.defaults or {}).columns or {})) do
+    local message = ('no chosen table has the column "%s" of defaults.columns'):format(name)
+    if not context.matched.columns[name] and job.narrowed then
+      context.report:note("setting-unused", message)
+    elseif not context.matched.columns[name] then
+      local known = data.names(context.matched.columns)
+      context.report:unknown({ "defaults", "columns", name }, message, name, known)
+    end
+  end
+end
+
+---A site's overrides serve many sources, so an idle one is only pointed out.
+---@param context kdts.PlanContext
+local function note_idle_types(context)
+  local job, idle = context.job, {}
+  local overrides = data.overlay(job.types, (job.defaults or {}).types)
+  for _, source in ipairs(context.survey.tables) do
+    for native in pairs((job.tables[source.name] or {}).types or {}) do overrides[native] = true end
+  end
+  for _, native in ipairs(data.names(overrides)) do
+    if not context.matched.types[typing.normal(native)] then idle[#idle + 1] = native end
+  end
+  if #idle > 0 then
+    local message = "no copied column has these overridden types: " .. table.concat(idle, ", ")
+    context.report:note("setting-unused", message)
+  end
+end
+
+---@param source kdts.SourceTable
+---@return string[]
+local function parents_of(source)
+  local parents = {}
+  for index, key in ipairs(source.foreign_keys) do parents[index] = key.parent end
+  return parents
+end
+
+---Parents come first, since tables that exist already enforce their foreign keys during the copy.
+---@param context kdts.PlanContext
+---@return kdts.TableDraft[]
+local function draft_tables(context)
+  local drafts = {}
+  for index, source in ipairs(in_order(context.survey.tables, parents_of)) do
+    drafts[index] = table_plan.draft(context, source)
+  end
+  return drafts
+end
+
+---@param drafts kdts.TableDraft[]
+---@return kdts.TablePlan[]
+local function finish_tables(drafts)
+  local by_source, tables = {}, json.array()
+  for _, draft in ipairs(drafts) do
+    keys.carry_own(draft)
+    by_source[draft.source.name] = draft
+  end
+  for index, draft in ipairs(drafts) do
+    keys.carry_foreign(draft, by_source)
+    tables[index] = table_plan.finish(draft)
+  end
+  return tables
+end
+
+---@param endpoint kdts.Endpoint
+---@param version string
+---@return table
+local function describe(endpoint, version)
+  local shown = url.format(endpoint)
+  return { url = shown, scheme = endpoint.scheme, version = version, database = endpoint.database }
+end
+
+---Raises a "usage" error that lists every fault in the request.
+---@param job kdts.Job
+---@param survey kdts.Survey
+---@return kdts.Plan
+function plan.build(job, survey)
+  local report = Report.new(job)
+  ---@type kdts.PlanContext
+  local context = {
+    job = job,
+    survey = survey,
+    dialect = dialects.get(job.target.scheme, job.engine),
+    report = report,
+    matched = { columns = {}, types = {} },
+  }
+  local database_ddl = plan_database(context)
+  check_distinct_tables(context)
+  local drafts = draft_tables(context)
+  check_default_columns(context)
+  report:raise_faults()
+
+  local tables, views = finish_tables(drafts), plan_views(context, drafts)
+  for _, what in ipairs(survey.left_behind) do report:left_behind(nil, what) end
+  note_idle_types(context)
+  return {
+    format = plan.FORMAT,
+    via = survey.via,
+    source = describe(job.source, survey.source_version),
+    target = describe(job.target, survey.target_version),
+    engine = job.engine,
+    mode = job.mode,
+    source_timezone = job.source_timezone,
+    from = job.from,
+    to = job.to,
+    verify = job.verify,
+    recipe = job.recipe,
+    database_ddl = database_ddl,
+    tables = tables,
+    views = views,
+    pre_sql = json.array(data.join(job.pre_sql)),
+    post_sql = json.array(data.join(job.post_sql)),
+    findings = report.findings,
+  }
+end
+
+return plan

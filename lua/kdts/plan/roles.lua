@@ -1,0 +1,114 @@
+-- The time column and the tags, and the range of time to read.
+local columns = require "kdts.plan.columns"
+local core = require "kdts.core"
+local data = require "kdts.recipe.data"
+
+local roles = {}
+
+roles.WORDS = {
+  time = "the time column",
+  value = "an ordinary column",
+  tag = "a tag",
+  primary_tag = "a primary tag",
+}
+
+local RULE_KEYS = { { "time", "time" }, { "primary_tags", "primary_tag" }, { "tags", "tag" } }
+local TIME_KINDS = data.set { "date", "timestamp", "instant" }
+
+---@param draft kdts.TableDraft
+---@return table<string, kdts.ColumnPlan> columns by source name, or else by target name
+local function nameable(draft)
+  local by_target = {}
+  for _, column in ipairs(draft.plan.columns) do by_target[column.name] = column end
+  return data.overlay(by_target, draft.copied)
+end
+
+---Gives the columns the roles that the rules ask for.
+---@param draft kdts.TableDraft
+---@return kdts.ColumnPlan[] asked in the order of the rules
+---@return boolean complete whether every name was found
+function roles.assign(draft)
+  local by_name, asked, complete = nameable(draft), {}, true
+  for _, pair in ipairs(RULE_KEYS) do
+    local key, role = table.unpack(pair)
+    for _, name in ipairs(data.join(draft.rules[key])) do
+      local column, path = by_name[name], columns.origin(draft, key, name)
+      local subject = ('column "%s" of table "%s"'):format(name, draft.source.name)
+      if column and column.role == "value" then
+        column.role = role
+        asked[#asked + 1] = column
+      elseif column then
+        local message = "%s is %s already, so it cannot be named again"
+        draft.report:fault(path, message:format(subject, roles.WORDS[column.role]))
+      elseif draft.source_columns[name] then
+        draft.report:fault(path, ("%s is left out, so it cannot be %s")
+          :format(subject, roles.WORDS[role]))
+      else
+        columns.report_unknown(draft, key, name)
+      end
+      complete = complete and column ~= nil
+    end
+  end
+  return asked, complete
+end
+
+---Puts the columns in the order of a time-series table. Whether a key is ever NULL is for the data
+---to say, so it is planned as NOT NULL.
+---@param draft kdts.TableDraft
+---@param ranked kdts.ColumnPlan[] those with a role, in the order that the tags are to have
+function roles.arrange(draft, ranked)
+  local groups, placed = { time = {}, value = {}, primary_tag = {}, tag = {} }, {}
+  for _, column in ipairs(data.join(ranked, draft.plan.columns)) do
+    if not placed[column] then table.insert(groups[column.role], column) end
+    placed[column] = true
+    if column.role == "time" or column.role == "primary_tag" then column.nullable = false end
+  end
+  draft.plan.columns =
+    core.json.array(data.join(groups.time, groups.value, groups.primary_tag, groups.tag))
+end
+
+---@param job kdts.Job
+---@param text string?
+---@return kdts.Bound?
+local function bound(job, text)
+  local time = text and assert(core.parse_time(text, job.source_timezone))
+  return time and { instant = time.instant, wall = time.wall } or nil
+end
+
+---@param draft kdts.TableDraft
+---@return string? name of the time column, as the rules or the source have it
+---@return kdts.ColumnPlan? column unless it is left out
+local function time_column(draft)
+  for _, column in ipairs(draft.plan.columns) do
+    if column.role == "time" then return column.source_name or column.name, column end
+  end
+  local name = draft.rules.time
+  local column = name and nameable(draft)[name]
+  return column and column.source_name or name, column or nil
+end
+
+---Limits the selection to the job's range. On a relational target `time` serves only this.
+---@param draft kdts.TableDraft
+function roles.limit_range(draft)
+  local job, table_name = draft.job, draft.source.name
+  local name, column = time_column(draft)
+  local stored = draft.source_columns[name]
+  if name and not (stored or column) then
+    if job.engine == "relational" then columns.report_unknown(draft, "time", name) end
+  elseif not (job.from or job.to) then
+    return
+  elseif not name then
+    local message = ('table "%s" has no time column for the range'):format(table_name)
+    draft.report:fault({ job.from and "from" or "to" }, message,
+      "Name it with --time, or choose other tables with --table.")
+  elseif not stored or column and column.sql or not TIME_KINDS[stored.type.kind] then
+    local message = 'the range needs a date or time that the source stores; "%s" in "%s" is not one'
+    draft.report:fault(columns.origin(draft, "time"), message:format(name, table_name),
+      'Name another with --time, or limit the rows with where = "...".')
+  else
+    draft.plan.selection.range =
+      { column = name, from = bound(job, job.from), to = bound(job, job.to) }
+  end
+end
+
+return roles

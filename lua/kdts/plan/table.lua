@@ -1,0 +1,209 @@
+-- Plans one table: its columns, their roles and types, and at last its DDL.
+local choice = require "kdts.plan.choice"
+local columns = require "kdts.plan.columns"
+local data = require "kdts.recipe.data"
+local existing = require "kdts.plan.existing"
+local json = require("kdts.core").json
+local roles = require "kdts.plan.roles"
+local rules = require "kdts.rules"
+local types = require "kdts.rules.types"
+local typing = require "kdts.plan.typing"
+
+---What all the tables of one plan share.
+---@class kdts.PlanContext
+---@field job kdts.Job
+---@field survey kdts.Survey
+---@field dialect kdts.Dialect
+---@field report kdts.PlanReport
+---@field matched table<string, table<string, true>> the `columns` and `types` that some table has
+
+local table_plan = {}
+
+local SOURCE_LISTS = { "columns", "indexes", "foreign_keys", "checks", "left_behind" }
+local MISSING_ROLE = data.set { "no-time", "no-primary-tag" }
+
+---@param source kdts.SourceTable
+---@return kdts.SourceTable copy whose empty lists stay lists in JSON
+local function storable(source)
+  local copy = data.overlay(source)
+  for _, field in ipairs(SOURCE_LISTS) do copy[field] = json.array(data.join(source[field])) end
+  return copy
+end
+
+---@param context kdts.PlanContext
+---@param source kdts.SourceTable
+---@return kdts.TableDraft
+local function new_draft(context, source)
+  local job, own = context.job, choice.rules_for(context.job, source.name)
+  local name = choice.target_name(job, source.name)
+  local found = context.survey.existing[name]
+  local plan = {
+    name = name,
+    source_name = source.name,
+    action = existing.action(context.report, name, found),
+    estimated_rows = source.estimated_rows,
+    selection = { table = storable(source), fields = json.array(), where = own.where },
+    comment = source.comment,
+    retention = own.retention or job.retention,
+    indexes = json.array(),
+    foreign_keys = json.array(),
+    checks = json.array(),
+    pre_sql = json.array(data.join(own.pre_sql)),
+    post_sql = json.array(data.join(own.post_sql)),
+  }
+  -- A table that blocks a data-only run is still the only one that its rows could go to.
+  local keeps_table = plan.action == "append" or job.mode == "data"
+  return data.overlay(context, {
+    source = source,
+    rules = own,
+    expressions = context.survey.expressions[source.name] or {},
+    existing = keeps_table and found or nil,
+    plan = plan,
+  })
+end
+
+---@param draft kdts.TableDraft
+---@param fault kdts.Finding
+---@return kdts.KeyPath? path of the rule that led to it
+local function cause_of(draft, fault)
+  for column, asked in pairs(draft.asked_types) do
+    if fault.code == "bad-type" and column.name == fault.column then return asked.path end
+  end
+  return fault.code == "too-many-primary-tags" and columns.origin(draft, "primary_tags") or nil
+end
+
+---Reports all that KaiwuDB, or the target that stands in for it, would refuse.
+---@param draft kdts.TableDraft
+---@param roles_found boolean false if a misspelt name already explains a missing role
+local function check_new_table(draft, roles_found)
+  local subject, named = ('table "%s": '):format(draft.source.name), {}
+  for _, fault in ipairs(rules.check(draft.plan, draft.job.engine)) do
+    if fault.code == "bad-name" then named[fault.column or draft.plan] = true end
+    if roles_found or not MISSING_ROLE[fault.code] then
+      draft.report:fault(cause_of(draft, fault), subject .. fault.message, fault.fix)
+    end
+  end
+  local function check_name(name, what, fix)
+    local reason = draft.dialect.check_name(name, what)
+    if reason then
+      draft.report:fault(nil, ('%sthe %s name "%s" %s'):format(subject, what, name, reason), fix)
+    end
+  end
+  if not named[draft.plan] then
+    check_name(draft.plan.name, "table", ('set tables = { [%q] = "new_name" }')
+      :format(draft.source.name))
+  end
+  for _, column in ipairs(draft.plan.columns) do
+    if not named[column.name] then
+      check_name(column.name, "column", ('set columns = { [%q] = "new_name" }')
+        :format(column.source_name or column.name))
+    end
+  end
+end
+
+---@param draft kdts.TableDraft
+---@return boolean distinct
+local function check_distinct_columns(draft)
+  local seen, distinct = {}, true
+  for _, column in ipairs(draft.plan.columns) do
+    local identity, name = existing.identity(draft.job, column.name), column.source_name
+    local rival = seen[identity]
+    if rival then
+      local renamed = rival.source_name ~= rival.name and rival.source_name or name or column.name
+      local message = 'table "%s": columns "%s" and "%s" would both be "%s" on the target'
+      local first, second = rival.source_name or rival.name, name or column.name
+      draft.report:fault(columns.origin(draft, "columns", renamed),
+        message:format(draft.source.name, first, second, column.name), "Rename one of them.")
+      distinct = false
+    end
+    seen[identity] = column
+  end
+  return distinct
+end
+
+---@param draft kdts.TableDraft
+---@return table<kdts.ColumnPlan, kdts.ExistingColumn> matches the existing columns that fit
+---@return boolean roles_found
+local function settle_roles_and_types(draft)
+  local matches, roles_found = draft.existing and existing.match_columns(draft) or {}, true
+  if draft.job.engine == "timeseries" then
+    local ranked
+    ranked, roles_found = roles.assign(draft)
+    roles.arrange(draft, draft.existing and existing.adopt_roles(draft, matches) or ranked)
+  end
+  typing.assign(draft)
+  for _, column in ipairs(draft.plan.columns) do
+    local found = matches[column]
+    matches[column] = found and existing.adopt_type(draft, column, found) and found or nil
+  end
+  return matches, roles_found
+end
+
+---@param draft kdts.TableDraft
+---@param matches table<kdts.ColumnPlan, kdts.ExistingColumn>
+local function bind_columns(draft, matches)
+  for _, column in ipairs(draft.plan.columns) do
+    local found = matches[column]
+    local parsed, reason = types.parse(column.type, draft.job.engine, column.role)
+    if parsed or found then
+      draft.dialect.bind(column, found and found.stored_type)
+      if column.constant ~= nil then typing.check_constant(draft, column) end
+    else
+      local message = 'table "%s": column "%s" cannot be %s: %s'
+      draft.report:fault((draft.asked_types[column] or {}).path,
+        message:format(draft.source.name, column.name, column.type, reason))
+    end
+  end
+end
+
+---Settles the columns. Faults go to the report, and the draft is complete only if there are none.
+---@param context kdts.PlanContext
+---@param source kdts.SourceTable
+---@return kdts.TableDraft
+function table_plan.draft(context, source)
+  local draft, faults_before = new_draft(context, source), #context.report.faults
+  columns.gather(draft)
+  if not check_distinct_columns(draft) then return draft end
+  local matches, roles_found = settle_roles_and_types(draft)
+  if not draft.existing and context.job.mode ~= "data" then check_new_table(draft, roles_found) end
+  roles.limit_range(draft)
+  if #context.report.faults == faults_before then bind_columns(draft, matches) end
+  return draft
+end
+
+---Rows older than a retention vanish, so one that the recipe did not ask for is pointed out.
+---@param draft kdts.TableDraft
+local function note_retention(draft)
+  local plan, about = draft.plan, { table = draft.plan.name }
+  local kept_s = (draft.existing or not plan.retention and draft.survey.database or {}).retention_s
+  if draft.existing and plan.retention then
+    draft.report:note("setting-unused", "the table exists, so it keeps its own retention", about)
+    plan.retention = nil
+  end
+  if kept_s and kept_s > 0 then
+    local message = ("the target drops rows older than %g days"):format(kept_s / 86400)
+    draft.report:note("retention", message, about)
+  end
+end
+
+---@param draft kdts.TableDraft with its keys
+---@return kdts.TablePlan
+function table_plan.finish(draft)
+  local plan, ddl, left_behind = draft.plan, {}, {}
+  note_retention(draft)
+  if plan.action == "create" or plan.action == "replace" then
+    ddl, left_behind = draft.dialect.table_ddl(plan)
+  end
+  plan.ddl = {
+    drop = json.array(plan.action == "replace" and ddl.drop or {}),
+    create = json.array(ddl.create or {}),
+    finish = json.array(ddl.finish or {}),
+    link = json.array(ddl.link or {}),
+  }
+  for _, what in ipairs(data.join(draft.source.left_behind, left_behind)) do
+    draft.report:left_behind(plan.name, what)
+  end
+  return plan
+end
+
+return table_plan

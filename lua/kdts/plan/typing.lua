@@ -1,0 +1,105 @@
+-- Each column's type: the user's choice if there is one, or else one that loses nothing.
+local columns = require "kdts.plan.columns"
+local core = require "kdts.core"
+local data = require "kdts.recipe.data"
+local types = require "kdts.rules.types"
+
+local typing = {}
+
+-- Values never cross from one family to another. Text and bytes belong to none.
+local FAMILIES = {
+  bool = "number", int = "number", float = "number", decimal = "number",
+  date = "moment", timestamp = "moment", instant = "moment",
+  time = "span", duration = "span",
+}
+
+---@param source kdts.Type
+---@param target kdts.ParsedType
+---@return boolean whether any such value could be stored as that type
+function typing.can_become(source, target)
+  local from, to = FAMILIES[source.kind], FAMILIES[target.kind]
+  return not from or not to or from == to
+end
+
+---@param native string
+---@return string the same for every way of spacing and capitalising it
+function typing.normal(native)
+  return (native:lower():gsub("%s+", " "):gsub(" ?([(,]) ?", "%1"):gsub(" %)", ")")
+    :match("^ ?(.-) ?$"))
+end
+
+---@param draft kdts.TableDraft
+---@return table<string, { type: string, path: kdts.KeyPath }>[] levels the strongest first
+local function override_levels(draft)
+  local job, name, levels = draft.job, draft.source.name, {}
+  local holders = { job.tables[name] or {}, job.defaults or {}, job }
+  for index, path in ipairs { { "tables", name }, { "defaults" }, {} } do
+    local overrides = holders[index].types or {}
+    levels[index] = {}
+    for _, native in ipairs(data.names(overrides)) do
+      levels[index][typing.normal(native)] =
+        { type = overrides[native], path = data.join(path, "types", native) }
+    end
+  end
+  return levels
+end
+
+---@param draft kdts.TableDraft
+---@param levels table[]
+---@param native string
+---@return { type: string, path: kdts.KeyPath }?
+local function override_for(draft, levels, native)
+  local full = typing.normal(native)
+  local bare = full:gsub("%(.*%)", "")
+  draft.matched.types[full], draft.matched.types[bare] = true, true
+  for _, level in ipairs(levels) do
+    if level[full] or level[bare] then return level[full] or level[bare] end
+  end
+end
+
+---@param draft kdts.TableDraft
+---@param column kdts.ColumnPlan
+---@param asked { type: string, path: kdts.KeyPath }
+local function take_asked(draft, column, asked)
+  local parsed = types.parse(asked.type, draft.job.engine, column.role)
+  column.type = parsed and parsed.text or asked.type
+  if parsed and not typing.can_become(draft.value_types[column], parsed) then
+    local message = 'column "%s" of table "%s" is %s, which cannot become %s'
+    local held = column.source_type or draft.value_types[column].kind
+    draft.report:fault(asked.path, message:format(column.name, draft.source.name, held, asked.type),
+      'Convert it on the source, with { sql = "..." } in columns.')
+  end
+end
+
+---Types that KaiwuDB would refuse are left for kdts.rules to name.
+---@param draft kdts.TableDraft
+function typing.assign(draft)
+  local job, levels = draft.job, override_levels(draft)
+  for _, column in ipairs(draft.plan.columns) do
+    local by_native = column.source_type and override_for(draft, levels, column.source_type)
+    local asked = draft.asked_types[column] or by_native or nil
+    draft.asked_types[column], column.type_chosen = asked, asked ~= nil
+    if asked then
+      take_asked(draft, column, asked)
+    else
+      column.type = types.choose(draft.value_types[column],
+        { engine = job.engine, role = column.role, zoned = job.source_timezone ~= nil })
+    end
+  end
+end
+
+---A constant that does not fit would have every row rejected.
+---@param draft kdts.TableDraft
+---@param column kdts.ColumnPlan bound to its dialect
+function typing.check_constant(draft, column)
+  local batch = core.batch(1)
+  batch:add { column.constant }
+  local converter = core.converter({ { slot = 1, rule = column.rule } }, draft.job.source_timezone)
+  local refusal = converter:convert(batch)[1]
+  if refusal then
+    draft.report:fault(columns.origin(draft, "add", column.name),
+      ('the constant "%s" does not fit %s: %s'):format(column.name, column.type, refusal.reason))
+  end
+end
+
+return typing

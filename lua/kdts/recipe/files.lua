@@ -1,0 +1,64 @@
+-- Finds and reads recipes: a user's files, and the stock ones by name.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local lfs = require "lfs"
+local suggest = require "kdts.suggest"
+local text = require "kdts.recipe.text"
+
+---@class kdts.RecipeFile
+---@field name string its path, or the name of a stock recipe
+---@field source string cleaned
+---@field stock? boolean
+
+local files = {}
+
+local LARGEST_MIB = 16
+local LARGEST_BYTES = LARGEST_MIB << 20
+
+---@param path string
+---@return kdts.RecipeFile
+function files.read(path)
+  local file <close>, open_fault = io.open(path, "rb")
+  if not file then errors.raise("usage", "cannot read " .. open_fault) end
+  ---@cast file -nil
+  local bytes, read_fault = file:read(LARGEST_BYTES + 1)
+  if read_fault then errors.raise("usage", ("cannot read %s: %s"):format(path, read_fault)) end
+  if #(bytes or "") > LARGEST_BYTES then
+    errors.raise("usage", ("%s is over %d MiB, too large for a recipe"):format(path, LARGEST_MIB))
+  end
+  return { name = path, source = text.clean(bytes or "", path) }
+end
+
+---@return table<string, string> sources by name
+local function stock_recipes()
+  if package.preload["kdts.bundle"] or package.loaded["kdts.bundle"] then
+    return require("kdts.bundle").recipes
+  end
+  local folder = debug.getinfo(1, "S").source:sub(2):gsub("[^/]*$", "../../../recipes/")
+  local sources = {}
+  for entry in lfs.dir(folder) do
+    local name = entry:match("^(.+)%.lua$")
+    if name then sources[name] = files.read(folder .. entry).source end
+  end
+  return sources
+end
+
+---A file wins over a stock recipe of its name; a folder does not.
+---@param name string
+---@param folder? string where a relative path starts, with its last slash
+---@return kdts.RecipeFile
+function files.find(name, folder)
+  local path = name:find("^/") and name or (folder or "") .. name
+  local mode = lfs.attributes(path, "mode")
+  if mode and mode ~= "directory" then return files.read(path) end
+  local stock, stem = stock_recipes(), name:gsub("%.lua$", "")
+  if not stock[stem] then
+    local names = data.names(stock)
+    local all = "The stock recipes are " .. table.concat(names, ", ") .. "."
+    local fault = mode and "%s is a folder, not a recipe" or "there is no file or stock recipe %s"
+    errors.raise("usage", fault:format(path), suggest.hint(stem, names, all))
+  end
+  return { name = stem, source = stock[stem], stock = true }
+end
+
+return files

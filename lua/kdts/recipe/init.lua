@@ -1,0 +1,94 @@
+-- Migrations: tables of recipe keys that have been checked against the schema.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local files = require "kdts.recipe.files"
+local outline = require "kdts.recipe.outline"
+local schema = require "kdts.recipe.schema"
+local session = require "kdts.recipe.session"
+local shapes = require "kdts.recipe.shapes"
+
+local recipe = {}
+
+---@type table<kdts.Recipe, kdts.Session> the loading in which each migration was made
+local origins = setmetatable({}, { __mode = "k" })
+
+---@param value any
+---@return boolean
+function recipe.is_migration(value)
+  return origins[value] ~= nil
+end
+
+---@param migration kdts.Recipe
+---@param path kdts.KeyPath
+---@return string? place "file:line"
+function recipe.locate(migration, path)
+  local origin = origins[migration]
+  return origin and outline.locate(origin:outlines(), path)
+end
+
+---Raises a "usage" error that lists every fault with its file and line.
+---@param keys any
+function recipe.check(keys)
+  local outlines, lines = session.current():outlines(), {}
+  for _, file in ipairs(outlines) do
+    for _, slip in ipairs(file.slips) do
+      lines[#lines + 1] = ("%s:%d: %s"):format(file.name, slip.line, slip.message)
+    end
+  end
+  for _, fault in ipairs(shapes.check(schema.recipe, keys)) do
+    local place = outline.locate(outlines, fault.path) or outlines[1] and outlines[1].name
+    lines[#lines + 1] = (place and place .. ": " or "") .. fault.message
+  end
+  if #lines > 0 then errors.raise("usage", table.concat(lines, "\n")) end
+end
+
+---@param keys kdts.Recipe
+---@return kdts.Recipe
+function recipe.migration(keys)
+  recipe.check(keys)
+  origins[keys] = session.current()
+  return keys
+end
+
+---@param name string
+---@return kdts.Recipe
+local function load_base(name)
+  local loading = session.current()
+  local file = files.find(name, loading:folder())
+  local base = loading:run(file)
+  if not recipe.is_migration(base) then
+    errors.raise("usage", file.name .. " cannot be extended, since it returns no migration")
+  end
+  return base
+end
+
+---Lays each set of keys over those before it.
+---@param ... string|kdts.Recipe a stock recipe's name, a path, a migration or a table of keys
+---@return kdts.Recipe
+function recipe.extend(...)
+  local merged = {}
+  for index = 1, select("#", ...) do
+    local layer = select(index, ...)
+    if type(layer) == "string" then layer = load_base(layer) end
+    recipe.check(layer)
+    merged = shapes.merge(schema.recipe, merged, layer)
+  end
+  return recipe.migration(merged)
+end
+
+---Declares options of the recipe's own, and returns their values.
+---@param declarations table<string, { help?: string, default?: any }>
+---@param description? string for --help
+---@return table<string, any>
+function recipe.options(declarations, description)
+  local loading, values = session.current(), {}
+  if loading.declare_options then
+    values = loading.declare_options(declarations, description)
+  else
+    for name, declaration in pairs(declarations) do values[name] = declaration.default end
+  end
+  loading.options = data.overlay(loading.options, values)
+  return values
+end
+
+return recipe

@@ -1,0 +1,38 @@
+-- Runs a Lua script, which may return a migration.
+local core = require "kdts.core"
+local errors = require "kdts.errors"
+local files = require "kdts.recipe.files"
+local recipe = require "kdts.recipe"
+local session = require "kdts.recipe.session"
+
+---@param file kdts.RecipeFile
+---@return fun(raised: any): any
+local function error_handler(file)
+  -- A recipe that fails has written nothing. Of any other script that is not known.
+  local is_recipe = file.source:find("%.migration%s*[{(]") or file.source:find("%.extend%s*%(")
+  return function(raised)
+    if type(raised) ~= "string" then return raised end
+    if is_recipe then return errors.new { kind = "usage", message = raised } end
+    local trace = debug.traceback(raised, 2):gsub("\n[^\n]*recipe/session.*", "")
+    return errors.new { kind = "failed", message = trace }
+  end
+end
+
+---@param path_or_name string a file, or a stock recipe
+---@param declare_options? kdts.DeclareOptions without it, options have their defaults
+---@param ... string the script's arguments
+---@return any value what the script returned
+---@return { path: string, hash: string, options: table<string, any> } info
+return function(path_or_name, declare_options, ...)
+  local file = files.find(path_or_name)
+  local loading = session.begin(declare_options)
+  local ok, value = xpcall(loading.run, error_handler(file), loading, file, ...)
+  if not ok then error(value, 0) end
+  -- The script may have changed it since `kdts.migration` saw it.
+  if recipe.is_migration(value) then recipe.check(value) end
+  return value, {
+    path = not file.stock and core.system.real_path(file.name) or file.name,
+    hash = core.system.hash(file.source),
+    options = loading.options,
+  }
+end

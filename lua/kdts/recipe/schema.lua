@@ -1,0 +1,131 @@
+-- Every key that a recipe may hold. Validation and `kdts.extend` both follow this data, so a new
+-- key is one line here, one in meta/plan.lua and one in docs/recipes.md.
+local periods = require "kdts.rules.periods"
+
+---@class kdts.Shape
+---@field is? "string"|"boolean"|"number"|"function"|"table" the Lua type, unless `any_of` is given
+---@field any_of? kdts.Shape[] alternatives, each of another Lua type
+---@field expects? string how to describe it in an error
+---@field one_of? any[]
+---@field test? fun(value: any): any, string? false or nil refuses it, perhaps with a reason
+---@field fields? table<string, kdts.Shape> the keys that it may have
+---@field required? string[]
+---@field values? kdts.Shape of every other string key
+---@field items? kdts.Shape of its list part
+---@field adds_up? boolean extending it keeps both: statements and hooks all run
+---@field short_for? string the field that a plain value stands for
+
+local function words(...) return { is = "string", one_of = { ... } } end
+local function record(fields) return { is = "table", fields = fields } end
+local function map(values) return { is = "table", values = values } end
+
+local function text(expects)
+  return { is = "string", expects = expects, test = function(value) return value:match("%S") end }
+end
+
+local flag = { is = "boolean", expects = "true or false" }
+local name = text "a name"
+local names = { is = "table", items = name, expects = 'a list of names, such as { "a", "b" }' }
+local sql = text "SQL text"
+local type_name = text 'a KaiwuDB type, such as "VARCHAR(64)"'
+local time = text 'a time, such as "2024-01-31" or "2024-01-31 08:00:00"'
+local hook = { is = "function", expects = "a function", adds_up = true }
+
+local count = {
+  is = "number",
+  expects = "a whole number from 1",
+  test = function(value) return math.type(value) == "integer" and value >= 1 end,
+}
+
+local statements = {
+  any_of = { sql, { is = "table", items = sql } },
+  expects = "an SQL statement or a list of them",
+  adds_up = true,
+}
+
+local retention = { is = "string", expects = 'a period, such as "90d"', test = periods.retention }
+local interval =
+  { is = "string", expects = 'a period, such as "10d"', test = periods.partition_interval }
+
+local finite = {
+  is = "number",
+  expects = "a finite number",
+  test = function(value) return math.abs(value) < math.huge end,
+}
+
+local scalar = { any_of = { { is = "string" }, finite, flag }, expects = "a constant" }
+
+local constant = {
+  any_of = {
+    { is = "string" }, finite, flag,
+    { is = "table", fields = { value = scalar, type = type_name }, required = { "value" } },
+  },
+  expects = "a constant, or { value = ..., type = ... }",
+}
+
+local column = {
+  any_of = {
+    { is = "boolean", one_of = { false }, expects = "false, a new name or a table" },
+    name,
+    record { name = name, sql = sql, type = type_name },
+  },
+  expects = "false, a new name, or { name = ..., sql = ..., type = ... }",
+  short_for = "name",
+}
+
+local table_rules = record {
+  name = name,
+  time = name,
+  primary_tags = names,
+  tags = names,
+  where = sql,
+  only = names,
+  columns = map(column),
+  add = map(constant),
+  types = map(type_name),
+  retention = retention,
+  pre_sql = statements,
+  post_sql = statements,
+}
+
+local hooks = {}
+for _, step in ipairs { "plan", "schema", "copy", "verify" } do
+  hooks["before_" .. step], hooks["after_" .. step] = hook, hook
+end
+
+local recipe = record {
+  description = text "text",
+  accepts = names,
+  source = text "a URL",
+  target = text "a URL",
+  source_password_file = text "a path",
+  target_password_file = text "a path",
+  via = words("auto", "kdts", "builtin"),
+  engine = words("relational", "timeseries"),
+  mode = words("full", "schema", "data"),
+  if_exists = words("fail", "append", "replace"),
+  source_timezone = text 'a zone, such as "Asia/Shanghai" or "+08:00"',
+  from = time,
+  to = time,
+  jobs = count,
+  verify = flag,
+  views = flag,
+  types = map(type_name),
+  defaults = table_rules,
+  tables = {
+    is = "table",
+    items = name,
+    values = {
+      any_of = { flag, name, table_rules },
+      expects = "true, false, a new name or a table of rules",
+      short_for = "name",
+    },
+  },
+  retention = retention,
+  partition_interval = interval,
+  pre_sql = statements,
+  post_sql = statements,
+  hooks = record(hooks),
+}
+
+return { recipe = recipe, table_rules = table_rules }

@@ -1,0 +1,88 @@
+-- One loading of a recipe, with the recipes that it extends and the modules beside it.
+local errors = require "kdts.errors"
+local files = require "kdts.recipe.files"
+local lfs = require "lfs"
+local outline = require "kdts.recipe.outline"
+local text = require "kdts.recipe.text"
+
+---@alias kdts.DeclareOptions fun(declarations: table, description?: string): table<string, any>
+
+---@class kdts.Session
+---@field files kdts.RecipeFile[] in the order in which they were reached
+---@field running kdts.RecipeFile[] the innermost last
+---@field scanned kdts.Outline[]
+---@field options table<string, any>
+---@field declare_options? kdts.DeclareOptions
+local Session = {}
+Session.__index = Session
+
+local session = {}
+
+---@param declare_options? kdts.DeclareOptions
+---@return kdts.Session
+local function new_session(declare_options)
+  local fields = { files = {}, running = {}, scanned = {}, options = {} }
+  fields.declare_options = declare_options
+  return setmetatable(fields, Session)
+end
+
+-- It outlives the loading, since a hook may require a module later.
+local current = new_session()
+
+---@return string? folder of the file that is running, or else of the recipe
+function Session:folder()
+  local file = self.running[#self.running] or self.files[1]
+  return file and not file.stock and (file.name:match("^.*/") or "") or nil
+end
+
+---@param file kdts.RecipeFile
+---@param ... any
+---@return any
+function Session:run(file, ...)
+  local chunk = text.compile(file.source, file.name)
+  for _, outer in ipairs(self.running) do
+    if outer.source == file.source then errors.raise("usage", file.name .. " extends itself") end
+  end
+  table.insert(self.files, file)
+  table.insert(self.running, file)
+  local _ <close> = setmetatable({}, { __close = function() table.remove(self.running) end })
+  return (chunk(...))
+end
+
+---@return kdts.Outline[]
+function Session:outlines()
+  for index = #self.scanned + 1, #self.files do
+    self.scanned[index] = outline.scan(self.files[index].source, self.files[index].name)
+  end
+  return self.scanned
+end
+
+---A `package.searchers` entry, so that a site's modules are found from any working folder.
+---@param name string
+local function search_beside_recipe(name)
+  local folder = current:folder()
+  if not folder or name:find("^kdts%f[^%w_]") then return nil end
+  local stem = folder .. name:gsub("%.", "/")
+  for _, path in ipairs { stem .. ".lua", stem .. "/init.lua" } do
+    if lfs.attributes(path, "mode") == "file" then
+      return function(...) return current:run(files.read(path), ...) end, path
+    end
+  end
+  return ("no file '%s.lua'"):format(stem)
+end
+
+table.insert(package.searchers, 2, search_beside_recipe)
+
+---@param declare_options? kdts.DeclareOptions
+---@return kdts.Session
+function session.begin(declare_options)
+  current = new_session(declare_options)
+  return current
+end
+
+---@return kdts.Session
+function session.current()
+  return current
+end
+
+return session
