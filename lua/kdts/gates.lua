@@ -25,7 +25,7 @@ function gates.check_findings(plan)
       first.table and first.table .. ": " or "",
       first.message
     )
-    errors.raise("gate", message, first.fix)
+    errors.raise("gate", message, first.fix and "Fix: " .. first.fix)
   end
 end
 

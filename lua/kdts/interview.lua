@@ -37,6 +37,18 @@ local function refuse_missing(job, sides)
   errors.raise("usage", message, table.concat(hints, "\n"))
 end
 
+---A typed URL gets its password, and is checked, as one on the command line would be.
+---@param job kdts.Job
+---@param side "source"|"target"
+---@param typed string
+local function set_endpoint(job, side, typed)
+  local file_key = side .. "_password_file"
+  local options = { [side] = typed, [file_key] = job[file_key] }
+  local endpoint = require("kdts.job").build({}, options)[side]
+  require("kdts.plan.conflicts")(require("kdts.recipe.data").overlay(job, { [side] = endpoint }))
+  job[side] = endpoint
+end
+
 ---@param job kdts.Job
 ---@param side "source"|"target"
 ---@return boolean answered
@@ -46,7 +58,7 @@ local function ask_connection(job, side)
     if answer == "" then
       return nil, "Type a URL. Leave the password out: it is asked for if it is needed."
     end
-    local ok, fault = errors.try(require("kdts.job").set_endpoint, job, side, answer)
+    local ok, fault = errors.try(set_endpoint, job, side, answer)
     return ok or nil, not ok and tostring(fault) or nil
   end) == true
 end
@@ -123,6 +135,7 @@ function interview.tables(job, listing)
     candidates = names,
     empty_word = "all",
   }
+  job.narrowed = #job.listed > 0
   output.stderr:line()
 end
 

@@ -156,9 +156,7 @@ function script.load_job(command, args)
     divert_stdout()
   end
   options.interactive = require("kdts.ui.prompt").available()
-  local job = require("kdts.job").build(value, options, info)
-  job.interactive, job.verbose = options.interactive, options.verbose
-  return job
+  return require("kdts.job").build(value, options, info)
 end
 
 return script
