@@ -42,7 +42,8 @@ describe("a #kaiwudb time-series target", function()
       { "v", "INT4" }, { "a", "VARCHAR(4)", "primary_tag" }, { "b", "VARCHAR(4)", "primary_tag" },
     })
     assert.is_nil(harness.write(site.target, plan, { { 1, 1, "ab", "c" }, { 1, 2, "a", "bc" } }))
-    assert.same({ { "ab", "c" }, { "a", "bc" } }, site.database:rows "SELECT a, b FROM t ORDER BY v")
+    local stored = site.database:rows "SELECT a, b FROM t ORDER BY v"
+    assert.same({ { "ab", "c" }, { "a", "bc" } }, stored)
   end)
 
   it("cuts a large batch into several statements", function()

@@ -49,7 +49,8 @@ describe("a PostgreSQL target", function()
     local plan = site:create("t", {})
     site.database:run [[
       CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
-      CREATE TRIGGER skip BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 2) EXECUTE FUNCTION skip()]]
+      CREATE TRIGGER skip BEFORE INSERT ON t
+        FOR EACH ROW WHEN (NEW.id = 2) EXECUTE FUNCTION skip()]]
     assert.matches("only 1 of 2 rows", failure(write, site.target, plan, { { 1 }, { 2 } }).message)
     assert.equal(0, site.target:count(plan))
   end)
@@ -64,7 +65,8 @@ describe("a PostgreSQL target", function()
     for _, copy in ipairs { true, false } do
       local target, batch = site:open(site.database.url), core.batch(1, 1000)
       local pid = target:query("SELECT pg_backend_pid()")[1][1]
-      local cursor = target:cursor { sql = "SELECT generate_series(1, 1e9::INT)", copy = copy or nil }
+      local endless = "SELECT generate_series(1, 1e9::INT)"
+      local cursor = target:cursor { sql = endless, copy = copy or nil }
       assert.is_true(cursor:read(batch))
       site.database:run(("SELECT pg_terminate_backend(%d)"):format(pid))
       assert.equal("connection", failure(function() repeat until not cursor:read(batch) end).kind)

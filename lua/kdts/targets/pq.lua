@@ -4,7 +4,8 @@ local errors = require "kdts.errors"
 
 local pq = {}
 
-local SSL_MODES = { verify = "verify-full", require = "require", prefer = "prefer", off = "disable" }
+local SSL_MODES =
+  { verify = "verify-full", require = "require", prefer = "prefer", off = "disable" }
 local SYSTEM_CA_FILE = "/etc/ssl/certs/ca-certificates.crt"
 
 local HINTS = {
