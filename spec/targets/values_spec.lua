@@ -89,7 +89,9 @@ for _, scheme in ipairs { "kaiwudb", "postgresql", "sqlite" } do
       for number, group in ipairs(extremes[engine]) do
         it(("keeps the extremes of a %s %s"):format(group.type, group.role or "column"), function()
           local view = VIEWS[group.shown_as or "plain"]
-          local plan = site:create("t" .. number, { { "v", group.type, group.role } })
+          local value_beside_a_tag = group.role and { "spare", "INT4" }
+          local plan =
+            site:create("t" .. number, { { "v", group.type, group.role }, value_beside_a_tag })
           local rows, shown, refused = sort_out(group, view, site)
           local batch = harness.batch(plan, rows)
 

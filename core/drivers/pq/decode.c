@@ -125,6 +125,8 @@ bool kdts_pq_decode_binary(const pq_type *type, const char *bytes, size_t size, 
     *value = decode_interval(bytes, batch, scratch);
     return true;
   default:
+    if (type->size == 0)
+      return false;
     *value = decode_number(type, pq_load_integer(bytes, type->size));
     return true;
   }

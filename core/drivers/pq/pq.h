@@ -33,8 +33,8 @@ typedef enum {
 } pq_form;
 
 typedef struct {
-  Oid oid;
   const char *name; /* as in pg_type */
+  Oid oid;
   kdts_kind kind;
   pq_form form;
   int size; /* of the binary form; 0 if it varies */
