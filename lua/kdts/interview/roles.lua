@@ -1,6 +1,7 @@
 -- Asks which columns of a table are its time and its tags. Suggestions come from its keys.
 local data = require "kdts.recipe.data"
 local grid = require "kdts.ui.grid"
+local json = require("kdts.core").json
 local limits = require "kdts.rules.limits"
 local output = require "kdts.ui.output"
 local plan = require "kdts.plan"
@@ -159,9 +160,12 @@ local function open_groups(job, survey)
   local groups, by_shape = {}, {}
   for _, source in ipairs(survey.tables) do
     local rules = plan.rules_for(job, source.name)
-    if not rules.time or not rules.primary_tags then
+    -- A table that is kept has its roles already.
+    local existing = survey.existing[plan.target_name(job, source.name)]
+    local is_kept = existing and job.if_exists ~= "replace"
+    if not is_kept and not (rules.time and rules.primary_tags) then
       local open = { source = source, rules = rules, columns = columns_of(source, rules) }
-      local shape = require("kdts.core").json.encode {
+      local shape = json.encode {
         open.columns, rules.time or "", rules.primary_tags or "", rules.tags or "",
       }
       if not by_shape[shape] then
