@@ -14,6 +14,14 @@ kdts_batch *kdts_check_batch(lua_State *L, int index) {
   return luaL_checkudata(L, index, BATCH_CLASS);
 }
 
+kdts_rows kdts_check_rows(lua_State *L, int index, const kdts_batch *batch) {
+  size_t first = (size_t)luaL_optinteger(L, index, 1) - 1;
+  luaL_argcheck(L, first <= batch->rows, index, "no such row");
+  size_t count = (size_t)luaL_optinteger(L, index + 1, (lua_Integer)(batch->rows - first));
+  luaL_argcheck(L, count <= batch->rows - first, index + 1, "too many rows");
+  return (kdts_rows){first, count};
+}
+
 kdts_value kdts_check_value(lua_State *L, int index, kdts_batch *batch) {
   switch (lua_type(L, index)) {
   case LUA_TNIL:
@@ -42,6 +50,17 @@ void kdts_push_text(lua_State *L, const kdts_value *value) {
   lua_pushlstring(L, text->bytes, text->size);
   kdts_buffer_free(text);
   lua_remove(L, -2);
+}
+
+void kdts_push_row_texts(lua_State *L, const kdts_value *row, size_t width) {
+  lua_createtable(L, (int)width, 0);
+  for (size_t slot = 0; slot < width; slot++) {
+    if (row[slot].kind == KDTS_NULL)
+      lua_pushboolean(L, false);
+    else
+      kdts_push_text(L, &row[slot]);
+    lua_rawseti(L, -2, (lua_Integer)slot + 1);
+  }
 }
 
 void kdts_push_value(lua_State *L, const kdts_value *value) {
@@ -102,6 +121,26 @@ static int batch_text(lua_State *L) {
   return 2;
 }
 
+static int batch_texts(lua_State *L) {
+  const kdts_batch *batch = kdts_check_batch(L, 1);
+  size_t row = (size_t)luaL_checkinteger(L, 2) - 1;
+  luaL_argcheck(L, row < batch->rows, 2, "no such row");
+  kdts_push_row_texts(L, kdts_batch_row(batch, row), batch->width);
+  return 1;
+}
+
+static int batch_limit(lua_State *L) {
+  lua_Integer rows = luaL_checkinteger(L, 2);
+  luaL_argcheck(L, rows > 0, 2, "must be positive");
+  kdts_check_batch(L, 1)->max_rows = (size_t)rows;
+  return 0;
+}
+
+static int batch_bytes(lua_State *L) {
+  lua_pushinteger(L, (lua_Integer)kdts_check_batch(L, 1)->used_bytes);
+  return 1;
+}
+
 static int batch_length(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)kdts_check_batch(L, 1)->rows);
   return 1;
@@ -118,11 +157,10 @@ static int batch_close(lua_State *L) {
 }
 
 void kdts_open_batch(lua_State *L) {
-  static const luaL_Reg methods[] = {{"add", batch_add},
-                                     {"text", batch_text},
-                                     {"clear", batch_clear},
-                                     {"__len", batch_length},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"add", batch_add},      {"text", batch_text},
+                                     {"texts", batch_texts},  {"limit", batch_limit},
+                                     {"bytes", batch_bytes},  {"clear", batch_clear},
+                                     {"__len", batch_length}, {NULL, NULL}};
   kdts_define_class(L, BATCH_CLASS, methods, batch_close);
   lua_pushcfunction(L, new_batch);
   lua_setfield(L, -2, "batch");

@@ -3,6 +3,7 @@
 #define KDTSLUA_BIND_H
 
 #include "kdtslua/driver.h"
+#include "values/row_hash.h"
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -13,6 +14,8 @@ int luaopen_kdts_core(lua_State *L);
 void kdts_open_batch(lua_State *L);
 void kdts_open_connection(lua_State *L);
 void kdts_open_converter(lua_State *L);
+void kdts_open_hasher(lua_State *L);
+void kdts_open_row_set(lua_State *L);
 void kdts_open_time(lua_State *L);
 void kdts_open_json(lua_State *L);
 void kdts_open_system(lua_State *L);
@@ -45,6 +48,20 @@ const char *kdts_kind_name(kdts_kind kind);
 
 kdts_batch *kdts_push_batch(lua_State *L, size_t width, size_t max_rows, size_t max_bytes);
 kdts_batch *kdts_check_batch(lua_State *L, int index);
+
+typedef struct {
+  size_t first;
+  size_t count;
+} kdts_rows;
+
+/* The optional arguments `first` (from 1) and `count`, at `index` and after it. */
+kdts_rows kdts_check_rows(lua_State *L, int index, const kdts_batch *batch);
+
+/* A hasher that fits the batch. */
+kdts_hasher *kdts_check_hasher(lua_State *L, int index, const kdts_batch *batch);
+
+/* Pushes a row as a list of PostgreSQL's texts, with false for NULL. */
+void kdts_push_row_texts(lua_State *L, const kdts_value *row, size_t width);
 
 /* nil, a boolean, a number or a string, as a value in `batch`. */
 kdts_value kdts_check_value(lua_State *L, int index, kdts_batch *batch);

@@ -179,16 +179,14 @@ static int connection_write(lua_State *L) {
   connection *self = check_connection(L);
   luaL_argcheck(L, self->driver->write, 1, "this driver only reads");
   const kdts_batch *batch = kdts_check_batch(L, 4);
-  size_t first = (size_t)luaL_optinteger(L, 5, 1) - 1;
-  luaL_argcheck(L, first <= batch->rows, 5, "no such row");
-  size_t count = (size_t)luaL_optinteger(L, 6, (lua_Integer)(batch->rows - first));
-  luaL_argcheck(L, count <= batch->rows - first, 6, "too many rows");
+  kdts_rows rows = kdts_check_rows(L, 5, batch);
   kdts_write_request request = {.options = kdts_check_options(L, 2)};
   request.columns = check_write_columns(L, 3, batch, &request.column_count);
-  for (size_t row = first; row < first + count; row++)
+  for (size_t row = rows.first; row < rows.first + rows.count; row++)
     check_kinds(L, &request, kdts_batch_row(batch, row));
   kdts_error error = {0};
-  bool written = !count || self->driver->write(self->handle, &request, batch, first, count, &error);
+  bool written = !rows.count ||
+                 self->driver->write(self->handle, &request, batch, rows.first, rows.count, &error);
   return push_outcome(L, written, &error);
 }
 

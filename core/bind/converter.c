@@ -127,14 +127,7 @@ static void push_refusal(lua_State *L, const converter *self, const column *refu
   lua_setfield(L, -2, "fault");
   lua_pushstring(L, self->conversion.reason);
   lua_setfield(L, -2, "reason");
-  lua_newtable(L);
-  for (size_t slot = 0; slot < self->conversion.batch->width; slot++) {
-    if (row[slot].kind == KDTS_NULL)
-      lua_pushboolean(L, false);
-    else
-      kdts_push_text(L, &row[slot]);
-    lua_rawseti(L, -2, (lua_Integer)slot + 1);
-  }
+  kdts_push_row_texts(L, row, self->conversion.batch->width);
   lua_setfield(L, -2, "values");
 }
 
@@ -151,8 +144,8 @@ static int converter_convert(lua_State *L) {
     if (refuser) {
       push_refusal(L, self, refuser, row);
       lua_rawseti(L, -2, (lua_Integer)(index - kept) + 1);
-    } else if (kept++ < index) {
-      memcpy(kdts_batch_row(batch, kept - 1), row, batch->width * sizeof *row);
+    } else {
+      kdts_batch_move_row(batch, index, kept++);
     }
   }
   batch->rows = kept;
@@ -160,10 +153,11 @@ static int converter_convert(lua_State *L) {
 }
 
 static int converter_rounded(lua_State *L) {
-  const converter *self = check_converter(L);
+  converter *self = check_converter(L);
   lua_createtable(L, (int)self->count, 0);
   for (size_t i = 0; i < self->count; i++) {
     lua_pushinteger(L, self->columns[i].rounded_count);
+    self->columns[i].rounded_count = 0;
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   return 1;

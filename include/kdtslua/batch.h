@@ -30,6 +30,13 @@ static inline kdts_value *kdts_batch_row(const kdts_batch *batch, size_t row) {
   return batch->values + row * batch->width;
 }
 
+/* For closing the gaps that removed rows leave. */
+static inline void kdts_batch_move_row(kdts_batch *batch, size_t from, size_t to) {
+  if (from != to)
+    memcpy(kdts_batch_row(batch, to), kdts_batch_row(batch, from),
+           batch->width * sizeof(kdts_value));
+}
+
 /* Adds a row of NULLs. The pointer holds until the next row is added. */
 kdts_value *kdts_batch_add_row(kdts_batch *batch);
 

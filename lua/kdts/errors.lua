@@ -1,4 +1,5 @@
 -- Failures as values. Inside the runtime they are raised, and the workflow turns them into a result.
+local process = require("kdts.core").process
 local secrets = require "kdts.secrets"
 
 ---@alias kdts.ErrorKind "failed"|"data"|"connection"|"conflict"|"interrupted"|"usage"|"gate"
@@ -35,6 +36,13 @@ function errors.raise(kind, message, hint)
   error(errors.new { kind = kind, message = message, hint = hint }, 0)
 end
 
+---Raises if Ctrl-C was pressed while it is trapped.
+function errors.check_interrupt()
+  if process.interrupted() then
+    errors.raise("interrupted", "stopped by a signal")
+  end
+end
+
 ---Passes a value on, or raises the error that came in its place.
 ---@generic T
 ---@param side "source"|"target"|nil
@@ -47,6 +55,12 @@ function errors.check(side, value, err)
     error(errors.new(err), 0)
   end
   return value
+end
+
+---@param err kdts.Error
+---@return "invalid"|"stopped"|"interrupted"|"failed" status of a result that ends in it
+function errors.status(err)
+  return ({ usage = "invalid", gate = "stopped", interrupted = "interrupted" })[err.kind] or "failed"
 end
 
 ---@param raised any

@@ -1,4 +1,5 @@
 -- Reports a result, and gives the exit code for it.
+local errors = require "kdts.errors"
 local output = require "kdts.ui.output"
 local result_view = require "kdts.ui.result_view"
 
@@ -15,12 +16,10 @@ outcome.EXIT_CODES = {
   interrupted = 130,
 }
 
-local STATUSES = { usage = "invalid", gate = "stopped", interrupted = "interrupted" }
-
 ---@param err kdts.Error
 ---@return kdts.Result
 function outcome.of_error(err)
-  return { status = STATUSES[err.kind] or "failed", tables = {}, error = err }
+  return { status = errors.status(err), tables = {}, error = err }
 end
 
 ---@param options { json: boolean?, verbose: boolean? }

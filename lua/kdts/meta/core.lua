@@ -54,6 +54,48 @@ function Batch:clear() end
 ---@return string?, kdts.Kind?
 function Batch:text(row, slot) end
 
+---@param row integer
+---@return (string|false)[] by slot; false is NULL
+function Batch:texts(row) end
+
+---Changes how many rows a read puts in.
+---@param rows integer
+function Batch:limit(rows) end
+
+---@return integer
+function Batch:bytes() end
+
+---The number of rows, and the two halves of the sum of their hashes. Digests add up and subtract.
+---@alias kdts.Digest integer[]
+
+---@class kdts.Hasher
+local Hasher = {}
+
+---@param batch kdts.Batch
+---@param first? integer default 1
+---@param count? integer default: to the end
+---@return kdts.Digest
+function Hasher:digest(batch, first, count) end
+
+---@class kdts.RowSet
+local RowSet = {}
+
+---Makes these rows known, with a count of none.
+---@param hasher kdts.Hasher
+---@param batch kdts.Batch
+function RowSet:watch(hasher, batch) end
+
+---Counts those rows that are known.
+---@param hasher kdts.Hasher
+---@param batch kdts.Batch
+function RowSet:count(hasher, batch) end
+
+---Removes rows from the batch, each as often as it was counted.
+---@param hasher kdts.Hasher
+---@param batch kdts.Batch
+---@return integer removed
+function RowSet:take(hasher, batch) end
+
 ---@class kdts.Converter
 local Converter = {}
 
@@ -62,7 +104,7 @@ local Converter = {}
 ---@return kdts.Refusal[]
 function Converter:convert(batch) end
 
----@return integer[] counts for each column, of the values rounded so far
+---@return integer[] counts for each column, of the values rounded since the last call
 function Converter:rounded() end
 
 ---@class kdts.WriteColumn
@@ -126,6 +168,13 @@ function core.batch(width, max_rows, max_bytes) end
 ---@param zone? string of wall clocks that become instants: an IANA name or +HH:MM. Default UTC
 ---@return kdts.Converter
 function core.converter(columns, zone) end
+
+---@param columns { slot: integer, opaque?: boolean }[]
+---@return kdts.Hasher
+function core.hasher(columns) end
+
+---@return kdts.RowSet
+function core.row_set() end
 
 ---Reads `2024-01-31`, with an optional time and offset, as an instant.
 ---@param text string

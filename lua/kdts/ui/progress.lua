@@ -88,6 +88,8 @@ function Bar:finish()
   end
 end
 
+Bar.__close = Bar.finish
+
 ---@param label string
 ---@param estimated_rows? integer
 ---@return kdts.Progress

@@ -1,0 +1,72 @@
+/* A multiset of rows, held as their hashes. */
+#include "bind/bind.h"
+
+#include "values/hash_counts.h"
+
+#define ROW_SET_CLASS "kdts.RowSet"
+
+/* Returns whether the row stays in its batch. */
+typedef bool row_action(kdts_hash_counts *set, kdts_hash hash);
+
+static int each_row(lua_State *L, row_action *action) {
+  kdts_hash_counts *set = luaL_checkudata(L, 1, ROW_SET_CLASS);
+  kdts_batch *batch = kdts_check_batch(L, 3);
+  kdts_hasher *hasher = kdts_check_hasher(L, 2, batch);
+  size_t kept = 0, rows = batch->rows;
+  for (size_t row = 0; row < rows; row++)
+    if (action(set, kdts_hash_row(hasher, kdts_batch_row(batch, row))))
+      kdts_batch_move_row(batch, row, kept++);
+  batch->rows = kept;
+  lua_pushinteger(L, (lua_Integer)(rows - kept));
+  return 1;
+}
+
+static bool watch(kdts_hash_counts *set, kdts_hash hash) {
+  kdts_hash_counts_add(set, hash);
+  return true;
+}
+
+static bool count(kdts_hash_counts *set, kdts_hash hash) {
+  kdts_hash_count *entry = kdts_hash_counts_find(set, hash);
+  if (entry)
+    entry->count++;
+  return true;
+}
+
+static bool take(kdts_hash_counts *set, kdts_hash hash) {
+  kdts_hash_count *entry = kdts_hash_counts_find(set, hash);
+  if (!entry || entry->count == 0)
+    return true;
+  entry->count--;
+  return false;
+}
+
+static int set_watch(lua_State *L) {
+  return each_row(L, watch);
+}
+
+static int set_count(lua_State *L) {
+  return each_row(L, count);
+}
+
+static int set_take(lua_State *L) {
+  return each_row(L, take);
+}
+
+static int set_close(lua_State *L) {
+  kdts_hash_counts_free(luaL_checkudata(L, 1, ROW_SET_CLASS));
+  return 0;
+}
+
+static int new_set(lua_State *L) {
+  kdts_new_object(L, ROW_SET_CLASS, sizeof(kdts_hash_counts));
+  return 1;
+}
+
+void kdts_open_row_set(lua_State *L) {
+  static const luaL_Reg methods[] = {
+      {"watch", set_watch}, {"count", set_count}, {"take", set_take}, {NULL, NULL}};
+  kdts_define_class(L, ROW_SET_CLASS, methods, set_close);
+  lua_pushcfunction(L, new_set);
+  lua_setfield(L, -2, "row_set");
+}

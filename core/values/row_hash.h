@@ -1,0 +1,31 @@
+/* One 128-bit hash for some of a row's values. Run state stores sums of these, so what is hashed
+ * is part of its format. */
+#ifndef KDTSLUA_ROW_HASH_H
+#define KDTSLUA_ROW_HASH_H
+
+#include "kdtslua/value.h"
+
+typedef struct {
+  uint64_t low;
+  uint64_t high;
+} kdts_hash;
+
+typedef struct {
+  size_t slot;
+  bool opaque; /* only whether it is NULL counts */
+} kdts_hashed_column;
+
+typedef struct {
+  kdts_hashed_column *columns;
+  size_t count;
+  size_t width; /* that a row must have */
+  kdts_buffer scratch;
+} kdts_hasher;
+
+kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row);
+
+static inline bool kdts_same_hash(kdts_hash a, kdts_hash b) {
+  return a.low == b.low && a.high == b.high;
+}
+
+#endif

@@ -1,0 +1,110 @@
+-- The backend that copies in this process and its workers, with no server between.
+local Connections = require "kdts.copy.connections"
+local account = require "kdts.copy.account"
+local copy = require "kdts.copy"
+local errors = require "kdts.errors"
+local progress = require "kdts.copy.progress"
+local rejects = require "kdts.copy.rejects"
+local statements = require "kdts.backends.builtin.statements"
+local survey = require "kdts.backends.builtin.survey"
+local verify = require "kdts.backends.builtin.verify"
+
+---@class kdts.BuiltinBackend: kdts.Backend
+---@field connections kdts.Connections
+local Builtin = { via = "builtin" }
+Builtin.__index = Builtin
+
+---@param job kdts.Job
+---@return kdts.Backend
+function Builtin.open(job)
+  return setmetatable({ connections = Connections.new(job) }, Builtin)
+end
+
+function Builtin:test_connections()
+  local connections = self.connections
+  local source_ok, source_error = errors.try(connections.source, connections)
+  local target_ok, target_error = errors.try(connections.target, connections)
+  if not source_ok and not target_ok then
+    local also = "The target failed too: " .. target_error.message
+    source_error.hint = source_error.hint and source_error.hint .. "\n" .. also or also
+  end
+  if not (source_ok and target_ok) then
+    error(source_ok and target_error or source_error, 0)
+  end
+end
+
+---@return kdts.TableListing[]
+function Builtin:list_tables()
+  return self.connections:source():list_tables()
+end
+
+---@param chosen { tables: string[], views: string[] }
+---@return kdts.Survey
+function Builtin:survey(chosen)
+  return survey(self.connections, chosen)
+end
+
+---@param plan kdts.Plan
+function Builtin:review(plan)
+  for _, table_plan in ipairs(plan.tables) do
+    self.connections:source():check(table_plan.selection)
+  end
+  -- The user may take longer over the plan than a server keeps an idle connection.
+  self.connections:close()
+end
+
+---@param run kdts.Run
+function Builtin:create_schema(run)
+  statements.before_rows(run, self.connections)
+end
+
+---@param run kdts.Run
+function Builtin:copy(run)
+  if run.plan.verify then
+    verify.record_baseline(run, self.connections)
+  end
+  copy.run(run, self.connections)
+end
+
+---@param run kdts.Run
+function Builtin:finish_schema(run)
+  statements.after_rows(run, self.connections)
+end
+
+---@param run kdts.Run
+function Builtin:verify(run)
+  local rows = 0
+  for number = 1, #run.plan.tables do
+    rows = rows + progress.account(run, number).written
+  end
+  verify.read_target(run, self.connections, rows)
+end
+
+---@param run kdts.Run
+function Builtin:run_post_sql(run)
+  statements.last(run, self.connections)
+end
+
+---@param run kdts.Run
+---@return kdts.TableResult[]
+function Builtin.results(_, run)
+  if not run.facts.copied then
+    -- The failure that is being reported may be a full disk, and matters more than this one.
+    errors.try(copy.join_rejects, run)
+  end
+  local results = {}
+  for number, table_plan in ipairs(run.plan.tables) do
+    local total = progress.account(run, number)
+    results[number] = account.result(total, table_plan.name)
+    results[number].reject_file = total.rejected > 0 and rejects.path(run, number) or nil
+    verify.judge(run, number, total, results[number])
+  end
+  return results
+end
+
+function Builtin:close()
+  self.connections:close()
+end
+Builtin.__close = Builtin.close
+
+return Builtin

@@ -1,0 +1,42 @@
+-- Asks both databases all that planning needs to know.
+local planner = require "kdts.plan"
+
+---@param job kdts.Job
+---@param source kdts.Source
+---@param source_table kdts.SourceTable
+---@return table<string, kdts.SourceColumn> by SQL
+local function describe_expressions(job, source, source_table)
+  local described = {}
+  for _, column in pairs(planner.rules_for(job, source_table.name).columns or {}) do
+    if type(column) == "table" and column.sql then
+      described[column.sql] = source:describe(source_table, column.sql)
+    end
+  end
+  return described
+end
+
+---@param connections kdts.Connections
+---@param chosen { tables: string[], views: string[] }
+---@return kdts.Survey
+return function(connections, chosen)
+  local job, source, target = connections.job, connections:source(), connections:target()
+  local tables, expressions, target_names = source:inspect(chosen.tables), {}, {}
+  for index, source_table in ipairs(tables) do
+    expressions[source_table.name] = describe_expressions(job, source, source_table)
+    target_names[index] = planner.target_name(job, source_table.name)
+  end
+  for _, view in ipairs(chosen.views) do
+    target_names[#target_names + 1] = planner.target_name(job, view)
+  end
+  return {
+    via = "builtin",
+    source_version = source.version,
+    target_version = target.version,
+    tables = tables,
+    expressions = expressions,
+    views = source:inspect_views(chosen.views),
+    left_behind = source:left_behind(),
+    database = target:database(),
+    existing = target:existing(target_names),
+  }
+end

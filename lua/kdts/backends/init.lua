@@ -1,0 +1,31 @@
+-- Chooses who does the work of a migration.
+local errors = require "kdts.errors"
+
+---What the workflow asks of a backend, in this order. Methods raise a kdts.Error. Those that take a
+---run skip what its journal shows to be done.
+---@class kdts.Backend
+---@field via "kdts"|"builtin"
+---@field test_connections fun(self)
+---@field list_tables fun(self): kdts.TableListing[]
+---@field survey fun(self, chosen: { tables: string[], views: string[] }): kdts.Survey
+---@field review fun(self, plan: kdts.Plan) adds what only the databases can tell to the findings
+---@field create_schema fun(self, run: kdts.Run) and runs pre_sql
+---@field copy fun(self, run: kdts.Run)
+---@field finish_schema fun(self, run: kdts.Run) indexes, constraints and views
+---@field verify fun(self, run: kdts.Run)
+---@field run_post_sql fun(self, run: kdts.Run)
+---@field results fun(self, run: kdts.Run): kdts.TableResult[] so far; needs no connection
+---@field close fun(self)
+
+local backends = {}
+
+---@param job kdts.Job
+---@return kdts.Backend
+function backends.open(job)
+  if job.via == "kdts" then
+    errors.raise("usage", "this kdtslua has no KDTS backend", "Use --via builtin.")
+  end
+  return require("kdts.backends.builtin").open(job)
+end
+
+return backends

@@ -1,0 +1,64 @@
+-- One process's connections to the source and the target, opened on first use.
+local retry = require "kdts.copy.retry"
+local sources = require "kdts.sources"
+local targets = require "kdts.targets"
+
+---@class kdts.Connections
+---@field job kdts.Job
+---@field in_snapshot? boolean whether a source that is opened again needs a new snapshot
+---@field on_retry? fun(err: kdts.Error)
+---@field private open_source? kdts.Source
+---@field private open_target? kdts.Target
+local Connections = {}
+Connections.__index = Connections
+
+---@param job kdts.Job
+---@return kdts.Connections
+function Connections.new(job)
+  return setmetatable({ job = job }, Connections)
+end
+
+---@return kdts.Source
+function Connections:source()
+  if not self.open_source then
+    self.open_source = sources.open(self.job.source)
+    if self.in_snapshot then
+      self.open_source:begin_snapshot()
+    end
+  end
+  return self.open_source
+end
+
+---@return kdts.Target
+function Connections:target()
+  self.open_target = self.open_target or targets.open(self.job.target, self.job.engine)
+  return self.open_target
+end
+
+function Connections:close()
+  local source, target = self.open_source, self.open_target
+  self.open_source, self.open_target = nil, nil
+  if source then
+    source:close()
+  end
+  if target then
+    target:close()
+  end
+end
+Connections.__close = Connections.close
+
+---Runs work that can be repeated. A new try gets new connections, since either may be in the
+---middle of a result.
+---@generic T
+---@param work fun(made_progress: fun()): T
+---@return T
+function Connections:retrying(work)
+  return retry.run(work, function(err)
+    self:close()
+    if self.on_retry then
+      self.on_retry(err)
+    end
+  end)
+end
+
+return Connections

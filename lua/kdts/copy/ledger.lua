@@ -1,0 +1,63 @@
+-- A table on a relational target that holds each chunk's account, and commits with its rows. It
+-- lasts as long as the copy.
+local core = require "kdts.core"
+local dialects = require "kdts.dialects"
+local errors = require "kdts.errors"
+
+---@class kdts.Ledger
+---@field name string quoted
+---@field quote fun(text: string): string
+local Ledger = {}
+Ledger.__index = Ledger
+
+local NO_PRIVILEGE, DUPLICATE_KEY = "42501", "23505"
+
+---@param run kdts.Run
+---@return kdts.Ledger
+function Ledger.of(run)
+  local dialect = dialects.get(run.plan.target.scheme, run.plan.engine)
+  local name = dialect.table_name("kdtslua_ledger_" .. run.id:gsub("%-", "_"))
+  return setmetatable({ name = name, quote = dialect.quote_text }, Ledger)
+end
+
+---@param target kdts.Target
+---@return boolean created false if the user may not make tables
+function Ledger:create(target)
+  local ok, err = errors.try(target.execute, target, ("CREATE TABLE IF NOT EXISTS %s (table_number INT8,"
+    .. " chunk INT8, part INT8, account TEXT, PRIMARY KEY (table_number, chunk, part))"):format(self.name))
+  if not ok and err.code ~= NO_PRIVILEGE then
+    error(err, 0)
+  end
+  return ok
+end
+
+---@param target kdts.Target
+function Ledger:drop(target)
+  target:execute("DROP TABLE IF EXISTS " .. self.name)
+end
+
+---@param target kdts.Target in a transaction
+---@param table_index integer
+---@param chunk integer
+---@param account kdts.Account
+function Ledger:record(target, table_index, chunk, account)
+  local ok, err = errors.try(target.execute, target, ("INSERT INTO %s VALUES (%d, %d, %d, %s)")
+    :format(self.name, table_index, chunk, account.parts, self.quote(core.json.encode(account))))
+  if not ok then
+    -- A commit of ours that seemed lost with its connection has gone through after all.
+    err.kind = err.code == DUPLICATE_KEY and "conflict" or err.kind
+    error(err, 0)
+  end
+end
+
+---@param target kdts.Target
+---@param table_index integer
+---@param chunk integer
+---@return kdts.Account?
+function Ledger:latest(target, table_index, chunk)
+  local row = target:query(("SELECT account FROM %s WHERE table_number = %d AND chunk = %d"
+    .. " ORDER BY part DESC LIMIT 1"):format(self.name, table_index, chunk))[1]
+  return row and core.json.decode(row[1])
+end
+
+return Ledger

@@ -1,0 +1,41 @@
+-- How far a run's copy has come, as its journal tells it.
+local account = require "kdts.copy.account"
+
+local progress = {}
+
+---@param table_index integer
+---@return string key of the table's list of chunks
+function progress.chunks_key(table_index)
+  return "chunks/" .. table_index
+end
+
+---@param table_index integer
+---@param chunk integer
+---@return string key of the chunk's latest checkpoint, which is false from its start to its first
+function progress.chunk_key(table_index, chunk)
+  return ("chunk/%d/%d"):format(table_index, chunk)
+end
+
+---@param run kdts.Run
+---@param table_index integer
+---@return table<integer, kdts.Account> checkpoints by chunk, integer chunk_count
+function progress.checkpoints(run, table_index)
+  local checkpoints, count = {}, #(run.facts[progress.chunks_key(table_index)] or {})
+  for chunk = 1, count do
+    checkpoints[chunk] = run.facts[progress.chunk_key(table_index, chunk)] or nil
+  end
+  return checkpoints, count
+end
+
+---@param run kdts.Run
+---@param table_index integer
+---@return kdts.Account of all that is committed
+function progress.account(run, table_index)
+  local total = account.new()
+  for _, checkpoint in pairs((progress.checkpoints(run, table_index))) do
+    account.add(total, checkpoint)
+  end
+  return total
+end
+
+return progress

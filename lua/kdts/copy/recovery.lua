@@ -1,0 +1,103 @@
+-- Finds where the copy of a chunk goes on. No row is written again blindly: a time-series table
+-- cannot roll back, and its dedup rule may keep both.
+local account = require "kdts.copy.account"
+local core = require "kdts.core"
+local digest = require "kdts.copy.digest"
+local read_back = require "kdts.copy.read_back"
+
+local recovery = {}
+
+-- At most one part was in flight. This leaves room for a source that has grown since.
+local ROWS_IN_DOUBT = 500000
+
+---@class kdts.ChunkStart
+---@field cursor kdts.Cursor
+---@field account kdts.Account of the rows before the cursor
+---@field present? kdts.RowSet rows after the cursor that the target has already
+local Start = {}
+
+function Start:__close()
+  local _ <close> = self.present
+end
+
+---@param copy kdts.ChunkCopy
+---@return kdts.Cursor
+local function open(copy)
+  return copy.source:read(copy.pipeline.table.selection, copy.chunk)
+end
+
+---Reads past the rows of the checkpoint.
+---@param copy kdts.ChunkCopy
+---@param cursor kdts.Cursor
+---@param checkpoint kdts.Account
+---@return boolean same whether they are still the rows that were copied
+local function skip(copy, cursor, checkpoint)
+  local again, more = account.new(), true
+  while more and again.read < checkpoint.read do
+    copy.batch:limit(math.min(copy.batch_rows, checkpoint.read - again.read))
+    more = cursor:read(copy.batch)
+    copy.pipeline:process(copy.batch, again)
+  end
+  copy.batch:limit(copy.batch_rows)
+  return again.read == checkpoint.read and digest.equal(again.sent, checkpoint.sent)
+end
+
+---Looks in the target for the cursor's next rows. The cursor is read to its end, to free the
+---connection.
+---@param copy kdts.ChunkCopy
+---@param cursor kdts.Cursor
+---@param most_rows integer
+---@return kdts.RowSet
+local function find_present(copy, cursor, most_rows)
+  local present, seen = core.row_set(), account.new()
+  while cursor:read(copy.batch) do
+    if seen.read < most_rows then
+      copy.pipeline:process(copy.batch, seen)
+      present:watch(copy.pipeline.hasher, copy.batch)
+    end
+  end
+  read_back.scan(copy.target, copy.pipeline.table, function(batch, hasher)
+    present:count(hasher, batch)
+  end)
+  return present
+end
+
+---@param copy kdts.ChunkCopy
+---@param checkpoint kdts.Account
+---@return kdts.ChunkStart? start nil if the source no longer begins with the checkpoint's rows
+local function go_on(copy, checkpoint)
+  local start = { cursor = open(copy), account = account.copy(checkpoint) }
+  if not skip(copy, start.cursor, checkpoint) then
+    while start.cursor:read(copy.batch) do
+      copy.batch:clear()
+    end
+    return nil
+  elseif not copy.in_doubt then
+    return start
+  end
+  start.present, start.cursor = find_present(copy, start.cursor, ROWS_IN_DOUBT), open(copy)
+  skip(copy, start.cursor, checkpoint)
+  return start
+end
+
+---@param copy kdts.ChunkCopy
+---@param checkpoint kdts.Account
+---@return kdts.ChunkStart
+local function start_over(copy, checkpoint)
+  local present = find_present(copy, open(copy), math.maxinteger)
+  local start = { cursor = open(copy), account = account.new(), present = present }
+  start.account.parts, start.account.void_parts = checkpoint.parts, checkpoint.parts
+  return start
+end
+
+---@param copy kdts.ChunkCopy
+---@return kdts.ChunkStart
+function recovery.start(copy)
+  local checkpoint = copy.checkpoint or account.new()
+  -- A relational table may hold equal rows, so those in doubt cannot be told from those before.
+  local relational_doubt = copy.in_doubt and copy.run.plan.engine == "relational"
+  local start = not (checkpoint.void_parts or relational_doubt) and go_on(copy, checkpoint)
+  return setmetatable(start or start_over(copy, checkpoint), Start)
+end
+
+return recovery

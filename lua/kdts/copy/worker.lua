@@ -1,0 +1,88 @@
+-- What a worker process does for the copy.
+local Connections = require "kdts.copy.connections"
+local Ledger = require "kdts.copy.ledger"
+local Pipeline = require "kdts.copy.pipeline"
+local chunk = require "kdts.copy.chunk"
+local core = require "kdts.core"
+
+-- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement.
+local BATCH_ROWS = 20000
+-- Shared by all workers. Each needs about three times its batch, for the statement and its copy.
+local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 20, 6 << 20
+
+---@class kdts.ChunkTask
+---@field action "copy"
+---@field table integer
+---@field index integer
+---@field chunk kdts.Chunk
+---@field checkpoint? kdts.Account
+---@field in_doubt boolean
+
+---@class kdts.CopyWorker
+---@field run kdts.Run
+---@field connections kdts.Connections
+---@field batch_bytes integer
+local Worker = {}
+Worker.__index = Worker
+
+---@param job kdts.Job
+---@param run kdts.Run
+---@param worker_count integer
+---@return fun(task: table, emit: kdts.Emit): any
+function Worker.handler(job, run, worker_count)
+  local share = BATCH_BUDGET_BYTES // worker_count
+  local self = setmetatable({
+    run = run,
+    connections = Connections.new(job),
+    batch_bytes = math.max(LEAST_BATCH_BYTES, math.min(share, MOST_BATCH_BYTES)),
+  }, Worker)
+  return function(task, emit) return self[task.action](self, task, emit) end
+end
+
+function Worker:connect()
+  self.connections:retrying(function() self.connections:source() end)
+end
+
+---@return string|false position
+function Worker:begin_snapshot()
+  local source = self.connections:source()
+  source:begin_snapshot()
+  self.connections.in_snapshot = true
+  return source.snapshot_position and source:snapshot_position() or false
+end
+
+---@param task kdts.ChunkTask
+---@param emit kdts.Emit
+function Worker:copy(task, emit)
+  local run, connections = self.run, self.connections
+  local table_plan = run.plan.tables[task.table]
+  local batch <close> = core.batch(table_plan.width, BATCH_ROWS, self.batch_bytes)
+  local copy = {
+    run = run,
+    table_index = task.table,
+    index = task.index,
+    chunk = task.chunk,
+    ledger = run.facts.ledger and Ledger.of(run) or nil,
+    batch = batch,
+    batch_rows = BATCH_ROWS,
+    checkpoint = task.checkpoint,
+    in_doubt = task.in_doubt,
+    on_rows = function(count) emit { rows = count } end,
+  }
+  connections.on_retry = function(err)
+    copy.in_doubt = true
+    emit { retry = err }
+  end
+  connections:retrying(function(made_progress)
+    batch:limit(BATCH_ROWS)
+    copy.pipeline = Pipeline.new(run.plan, table_plan)
+    copy.source, copy.target = connections:source(), connections:target()
+    function copy.on_commit(checkpoint)
+      made_progress()
+      emit { checkpoint = checkpoint }
+    end
+    chunk.copy(copy)
+  end)
+end
+
+return Worker

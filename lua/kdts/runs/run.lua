@@ -1,0 +1,112 @@
+-- One run's state: its plan, and a journal of facts that outlive a crash.
+local core = require "kdts.core"
+local errors = require "kdts.errors"
+local files = require "kdts.runs.files"
+local secrets = require "kdts.secrets"
+
+---@class kdts.Run
+---@field id string
+---@field folder string
+---@field started string in UTC
+---@field plan kdts.Plan
+---@field facts table<string, any> the latest value of each key in the journal
+---@field journal? file* open while this process works on the run
+local Run = {}
+Run.__index = Run
+
+Run.FORMAT = 1
+
+---A line that a crash or a full disk cut short was never acted on, so it is skipped.
+---@param self kdts.Run
+local function read_journal(self)
+  local journal <close> = files.open(self.folder .. "/journal.jsonl", "rb")
+  self.facts = {}
+  for line in journal:lines() do
+    local entry = core.json.decode(line)
+    if entry then
+      self.facts[entry.key] = entry.value
+    end
+  end
+end
+
+---@param folder string
+---@return kdts.Run
+function Run.load(folder)
+  local stored = files.read_json(folder .. "/run.json")
+  if stored.format ~= Run.FORMAT then
+    errors.raise("usage", ("%s has format %s, and this kdtslua reads format %d")
+      :format(folder, stored.format, Run.FORMAT), "Use the kdtslua that made it, or a later one.")
+  end
+  local self = setmetatable(
+    { id = stored.id, folder = folder, started = stored.started, plan = stored.plan }, Run)
+  read_journal(self)
+  return self
+end
+
+---Makes this the one process that works on the run.
+function Run:acquire()
+  local journal = files.open(self.folder .. "/journal.jsonl", "ab")
+  if not core.system.lock_file(journal) then
+    journal:close()
+    errors.raise("usage", ("another process is working on run %s"):format(self.id))
+  end
+  -- Unbuffered, or a forked worker would write again what a full disk had refused.
+  journal:setvbuf("no")
+  self.journal = journal
+  read_journal(self)
+end
+
+---@return boolean whether some process is working on the run
+function Run:is_active()
+  local journal <close> = files.open(self.folder .. "/journal.jsonl", "rb")
+  return core.system.is_locked(journal)
+end
+
+---Returns once the fact is on disk.
+---@param key string
+---@param value any nil forgets the key
+function Run:record(key, value)
+  local journal = assert(self.journal, "the run was not acquired")
+  -- The line break comes first, to end a line that was cut short.
+  local line = "\n" .. core.json.encode { key = key, value = value }
+  files.check(self.folder, journal:write(line))
+  files.check(self.folder, core.system.sync_file(journal))
+  self.facts[key] = value
+end
+
+---The recorded fact, which `work` finds out the first time.
+---@generic T
+---@param key string
+---@param work fun(): T
+---@return T
+function Run:once(key, work)
+  if self.facts[key] == nil then
+    self:record(key, work())
+  end
+  return self.facts[key]
+end
+
+---Keeps something to tell the user at the end, once however often it happens.
+---@param text string
+function Run:note(text)
+  text = secrets.scrub(text)
+  local notes = {}
+  for index, note in ipairs(self.facts.notes or {}) do
+    if note == text then
+      return
+    end
+    notes[index] = note
+  end
+  notes[#notes + 1] = text
+  self:record("notes", notes)
+end
+
+function Run:close()
+  if self.journal then
+    self.journal:close()
+    self.journal = nil
+  end
+end
+Run.__close = Run.close
+
+return Run
