@@ -115,7 +115,7 @@ end
 ---@param connections kdts.Connections
 ---@param pool kdts.Pool
 local function share_snapshot(run, connections, pool)
-  if snapshot.share(pool, connections:source()) then
+  if snapshot.share(pool, connections:source(), run.plan.tables) then
     return
   elseif connections.job.jobs then
     run:note("The readers could not share a snapshot, so not all rows are from one moment.")

@@ -16,13 +16,18 @@ end
 
 ---@param pool kdts.Pool
 ---@param source kdts.Source the parent's own connection
+---@param tables kdts.TablePlan[]
 ---@return boolean shared
-function snapshot.share(pool, source)
+function snapshot.share(pool, source, tables)
   pool:broadcast { action = "connect" }
   if all_same(pool:broadcast(BEGIN)) or #pool.workers == 1 or not source.hold_writes then
     return true
   end
-  local release = source:hold_writes()
+  local names = {}
+  for index, table_plan in ipairs(tables) do
+    names[index] = table_plan.source_name
+  end
+  local release = source:hold_writes(names)
   if release then
     local _ <close> = setmetatable({}, { __close = function() release() end })
     pool:broadcast(BEGIN)
