@@ -17,7 +17,7 @@ cli.COMMANDS = { "run", "plan" }
 ---@param name string
 ---@return kdts.Command
 local function command(name)
-  return require("kdts.cli.commands." .. name)
+  return (require("kdts.cli.commands." .. name))
 end
 
 ---@return integer

@@ -31,7 +31,7 @@ local function read_integer(word)
   return word:find("^[-+]?%d+$") and math.tointeger(tonumber(word)) or nil
 end
 
----@type table<string, { read: fun(word: string): any, expects?: string }>
+---@type table<string, { expects?: string, read: function }>
 local TYPES = {
   count = {
     expects = "a whole number from 1",

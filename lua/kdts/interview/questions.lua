@@ -52,6 +52,7 @@ function questions.names(spec)
   if not names then
     errors.raise("usage", "the question was not answered", ("Give %s instead."):format(spec.option))
   end
+  ---@cast names -nil
   return names
 end
 

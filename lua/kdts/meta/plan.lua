@@ -62,6 +62,7 @@
 ---@field verify boolean
 ---@field tables table<string, false|kdts.TableRules> false: left out
 ---@field listed string[] the tables that the recipe or --table chose, in order; empty: all
+---@field narrowed? boolean the tables were chosen with --table or at the prompt
 ---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe
 ---@field recipe? { path: string, hash: string, options: table<string, any> }
 ---@field yes boolean

@@ -135,6 +135,7 @@ end
 ---@return string
 local function before_params(text)
   for start, name in text:gmatch("()[?&]([%w_]+)=") do
+    ---@cast start integer
     if name:find("_file$") or name == "password" then
       return text:sub(1, start)
     end
