@@ -135,9 +135,8 @@ end
 ---@return string
 local function before_params(text)
   for start, name in text:gmatch("()[?&]([%w_]+)=") do
-    ---@cast start integer
     if name:find("_file$") or name == "password" then
-      return text:sub(1, start)
+      return text:sub(1, start --[[@as integer]])
     end
   end
   return text
