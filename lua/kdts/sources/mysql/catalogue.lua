@@ -73,9 +73,10 @@ function catalogue.checks(session, names)
   for _, row in ipairs(rows or {}) do
     local owner = owners[row.CONSTRAINT_NAME] or row
     if owner.TABLE_NAME then
-      by_table[owner.TABLE_NAME] = by_table[owner.TABLE_NAME] or {}
-      table.insert(by_table[owner.TABLE_NAME],
-        { name = row.CONSTRAINT_NAME, clause = row.CHECK_CLAUSE, enforced = owner.ENFORCED ~= "NO" })
+      local checks, enforced = by_table[owner.TABLE_NAME] or {}, owner.ENFORCED ~= "NO"
+      checks[#checks + 1] =
+        { name = row.CONSTRAINT_NAME, clause = row.CHECK_CLAUSE, enforced = enforced }
+      by_table[owner.TABLE_NAME] = checks
     end
   end
   return by_table

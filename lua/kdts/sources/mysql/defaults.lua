@@ -74,6 +74,9 @@ function defaults.of(original, extra, type, is_mariadb)
   if is_time and (call == "current_timestamp" or call == "now") then
     return { original = original, now = true }
   end
+  if type.kind == "instant" and not is_mariadb then
+    return { original = original } -- shown in the zone of whoever made the table, which is unknown
+  end
   local text, read = constant_text(original, extra, is_mariadb), CONSTANTS[type.kind]
   return { original = original, value = text and read and read(text, type) or nil }
 end

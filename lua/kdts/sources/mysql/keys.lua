@@ -73,7 +73,8 @@ local function enum_comparer(sql, count)
   return function(operator, literal)
     local at, positions = math.tointeger(literal), {}
     local first = operator == ">" and at + 1 or 0
-    local last = operator == ">" and count or operator == "<" and at - 1 or at
+    -- One past the end: were the column known to be constant, the server would sort for ORDER BY.
+    local last = operator == ">" and count + 1 or operator == "<" and at - 1 or at
     for position = first, last do
       positions[#positions + 1] = position
     end

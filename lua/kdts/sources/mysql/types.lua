@@ -118,7 +118,8 @@ end
 ---@param charset string
 ---@return string
 function types.witness(sql, charset)
-  local converted = ("CONVERT(CONVERT(REPLACE(%s, '?', '') USING utf8mb4) USING binary)"):format(sql)
+  local without_marks = ("REPLACE(%s, '?', '')"):format(sql)
+  local converted = ("CONVERT(CONVERT(%s USING utf8mb4) USING binary)"):format(without_marks)
   local test = ("LOCATE(X'3F', %s)"):format(converted)
   if charset ~= "gb18030" and charset ~= "ascii" then -- one has a U+FFFD of its own, one makes none
     test = ("%s OR LOCATE(X'EFBFBD', %s)"):format(test, converted)

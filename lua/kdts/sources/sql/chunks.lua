@@ -8,7 +8,7 @@ local select = require "kdts.sources.sql.select"
 ---@field nullable boolean
 ---@field probe string the expression that reads its value for `literal`
 ---@field literal fun(value: any): string
----@field compare? fun(operator: "<"|"<="|">", literal: string): string if the plain one would not do
+---@field compare? fun(operator: "<"|"<="|">", literal: string): string in place of the plain test
 
 ---@class kdts.ChunkKey
 ---@field parts kdts.KeyPart[]
