@@ -25,7 +25,7 @@ end
 ---@return { path: string, hash: string, options: table<string, any> } info
 return function(path_or_name, declare_options, ...)
   local file = files.find(path_or_name)
-  local loading = session.begin(declare_options)
+  local loading <close> = session.begin(declare_options)
   local ok, value = xpcall(loading.run, error_handler(file), loading, file, ...)
   if not ok then error(value, 0) end
   -- The script may have changed it since `kdts.migration` saw it.

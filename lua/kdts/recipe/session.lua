@@ -13,6 +13,7 @@ local text = require "kdts.recipe.text"
 ---@field scanned kdts.Outline[]
 ---@field options table<string, any>
 ---@field declare_options? kdts.DeclareOptions
+---@field home? string the last recipe's folder, for a module that a hook requires later
 local Session = {}
 Session.__index = Session
 
@@ -26,13 +27,13 @@ local function new_session(declare_options)
   return setmetatable(fields, Session)
 end
 
--- It outlives the loading, since a hook may require a module later.
 local current = new_session()
 
 ---@return string? folder of the file that is running, or else of the recipe
 function Session:folder()
   local file = self.running[#self.running] or self.files[1]
-  return file and not file.stock and (file.name:match("^.*/") or "") or nil
+  if not file then return self.home end
+  return not file.stock and (file.name:match("^.*/") or "") or nil
 end
 
 ---@param file kdts.RecipeFile
@@ -47,6 +48,12 @@ function Session:run(file, ...)
   table.insert(self.running, file)
   local _ <close> = setmetatable({}, { __close = function() table.remove(self.running) end })
   return (chunk(...))
+end
+
+---Ends the loading. Its files are still there to find a key in.
+function Session:__close()
+  current = new_session()
+  current.home = self:folder()
 end
 
 ---@return kdts.Outline[]

@@ -136,7 +136,7 @@ end
 local function before_params(text)
   for start, name in text:gmatch("()[?&]([%w_]+)=") do
     if name:find("_file$") or name == "password" then
-      return text:sub(1, start)
+      return text:sub(1, start --[[@as integer]])
     end
   end
   return text
