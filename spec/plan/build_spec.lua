@@ -59,6 +59,13 @@ describe("planning", function()
     assert.matches("mean debug_blob", refusal { defaults = { columns = { debug = false } } })
   end)
 
+  it("lets a default rule be idle under --table, unless it looks misspelt", function()
+    local picked = { table = { "readings" } }
+    local made = support.plan({ defaults = { columns = { salary = false } } }, picked)
+    assert.matches('"salary"', support.findings(made, "code", "setting-unused")[1].message)
+    assert.matches("mean site", refusal({ defaults = { columns = { stie = false } } }, picked))
+  end)
+
   it("lets the command line move a column to another role", function()
     local made = support.plan(SITE_RECIPE, { primary_tags = { "site", "device_id" } }, DESCRIBED)
     assert.matches('PRIMARY TAGS %("site", "device_id"%)', made.tables[1].ddl.create[1])

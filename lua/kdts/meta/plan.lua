@@ -64,7 +64,6 @@
 ---@field verify boolean
 ---@field tables table<string, false|kdts.TableRules> false: left out
 ---@field listed string[] the tables that the recipe or --table chose, in order; empty: all
----@field narrowed? boolean --table chose the tables
 ---@field locate? fun(path: kdts.KeyPath): string? the option, or the file and line, that set a key
 ---@field narrowed? boolean the tables were chosen with --table or at the prompt
 ---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe

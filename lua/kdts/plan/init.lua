@@ -8,6 +8,7 @@ local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
 local plan_views = require "kdts.plan.views"
+local suggest = require "kdts.suggest"
 local table_plan = require "kdts.plan.table"
 local typing = require "kdts.plan.typing"
 local url = require "kdts.url"
@@ -57,12 +58,15 @@ end
 local function check_default_columns(context)
   local job = context.job
   for _, name in ipairs(data.names((job.defaults or {}).columns or {})) do
-    local message = ('no chosen table has the column "%s" of defaults.columns'):format(name)
-    if not context.matched.columns[name] and job.narrowed then
-      context.report:note("setting-unused", message)
-    elseif not context.matched.columns[name] then
+    if not context.matched.columns[name] then
+      local message = ('no chosen table has the column "%s" of defaults.columns'):format(name)
       local known = data.names(context.matched.columns)
-      context.report:unknown({ "defaults", "columns", name }, message, name, known)
+      -- With --table it may belong to a table that this run leaves out.
+      if job.narrowed and not suggest.nearest(name, known) then
+        context.report:note("setting-unused", message)
+      else
+        context.report:unknown({ "defaults", "columns", name }, message, name, known)
+      end
     end
   end
 end
