@@ -42,11 +42,12 @@ end
 ---@return kdts.ColumnRules|false
 local function rule_of(draft, name)
   local rule = (draft.rules.columns or {})[name]
-  return rule == nil and {} or type(rule) == "string" and { name = rule } or rule
+  if type(rule) == "string" then return { name = rule } end
+  return rule == nil and {} or rule --[[@as kdts.ColumnRules|false]]
 end
 
 ---@param draft kdts.TableDraft
----@param field { column?: string, sql?: string }
+---@param field table a `column` or `sql`
 ---@return integer slot
 local function read_field(draft, field)
   local fields = draft.plan.selection.fields

@@ -7,7 +7,8 @@ local keys = {}
 ---@param draft kdts.TableDraft
 ---@param names string[] on the source
 ---@param unchanged? boolean the values must be the source's own
----@return string[]? names on the target, string? reason
+---@return string[]? names on the target
+---@return string? reason
 local function rename(draft, names, unchanged)
   local renamed = json.array()
   for index, name in ipairs(names) do
@@ -110,6 +111,7 @@ end
 ---@param drafts? table<string, kdts.TableDraft>
 local function carry_all(draft, field, what, carry, drafts)
   for _, item in ipairs(draft.source[field]) do
+    ---@type table?, string?
     local carried, reason = nil, "a time-series table has none"
     if draft.job.engine == "relational" then carried, reason = carry(draft, item, drafts) end
     if carried then
@@ -124,6 +126,7 @@ end
 local function carry_primary_key(draft)
   local key = draft.source.primary_key
   if not key then return end
+  ---@type string[]?, string?
   local names, reason = nil, "the time and primary tags identify a row"
   if draft.job.engine == "relational" then names, reason = rename(draft, key) end
   draft.plan.primary_key = names

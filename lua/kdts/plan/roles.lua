@@ -76,7 +76,7 @@ local function bound(job, text)
 end
 
 ---@param draft kdts.TableDraft
----@return string? name of the time column, as the rules or the source have it
+---@return string? name as the rules or the source have it
 ---@return kdts.ColumnPlan? column unless it is left out
 local function time_column(draft)
   for _, column in ipairs(draft.plan.columns) do
