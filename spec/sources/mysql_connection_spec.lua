@@ -61,14 +61,14 @@ support.on_each_server(describe, pending, "a connection", function(new_database,
   end)
 
   it("overrides the server's limits and modes", function()
-    local time_limit = is_mariadb and "max_statement_time = 0.05" or "max_execution_time = 50"
+    local time_limit = is_mariadb and "max_statement_time = 0.2" or "max_execution_time = 200"
     local limits = time_limit .. ", GLOBAL sql_select_limit = 1, GLOBAL max_join_size = 9,"
       .. " GLOBAL sql_mode = 'NO_BACKSLASH_ESCAPES'"
     database:run("SET GLOBAL " .. limits)
     finally(function() database:run("SET GLOBAL " .. limits:gsub("= [^,]+", "= DEFAULT")) end)
     local source <close> = support.open(database)
     assert.equal(400, #support.rows(source, "t", { where = [[n > 0 AND 'it\'s' <> '']] }))
-    assert.same({ { "0" } }, (support.read(source, slow(source, 0.2))))
+    assert.same({ { "0" } }, (support.read(source, slow(source, 0.3))))
   end)
 
   it("cannot write", function()

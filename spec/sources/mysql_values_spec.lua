@@ -48,7 +48,7 @@ local CASES = {
   { "VARCHAR(4) CHARSET utf16", text(4, 16), "'𠮷?'" },
   { "VARCHAR(4) CHARSET gb18030", text(4, 16), "'𠮷?\u{FFFD}'", only = "mysql" },
   { "VARCHAR(4) CHARSET cp932", text(4, 12), { "_cp932 X'87903F'", "≒?" } },
-  { "TINYTEXT", text(255, 1020), "'x'" },
+  { "TINYTEXT", text(255, 1020), "'" .. ("x"):rep(128) .. "'", "'" .. ("y"):rep(129) .. "'" },
   { "LONGTEXT", text(), { "REPEAT('é', 9e6)", ("é"):rep(9e6) } },
   { "BINARY(3)", bytes(3), { "X'FF'", "\\xff0000" } },
   { "VARBINARY(3)", bytes(3), { "X''", "\\x" }, { "X'0027'", "\\x0027" } },

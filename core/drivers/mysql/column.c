@@ -80,17 +80,22 @@ bool kdts_mysql_bind(kdts_mysql_column *column, const MYSQL_FIELD *field, unsign
                                 .is_unsigned = field->flags & UNSIGNED_FLAG,
                                 .index = index};
   *bind = (MYSQL_BIND){.buffer_type = type.bound_as,
-                       .buffer = &column->time,
+                       .buffer = column->start,
+                       .buffer_length = sizeof column->start,
                        .length = &column->length,
                        .is_null = &column->is_null,
                        .is_unsigned = (my_bool)column->is_unsigned};
   return type.kind != KDTS_NULL;
 }
 
-/* Copies the string straight into the batch, after `gap` bytes that the caller fills. */
+/* Copies the string into the batch, after `gap` bytes that the caller fills. */
 static char *fetch_bytes(const kdts_mysql_column *column, MYSQL_STMT *statement, kdts_batch *batch,
                          size_t gap) {
   char *bytes = kdts_batch_reserve(batch, gap + column->length);
+  if (column->length <= sizeof column->start) {
+    memcpy(bytes + gap, column->start, column->length);
+    return bytes;
+  }
   MYSQL_BIND bind = {
       .buffer_type = MYSQL_TYPE_STRING, .buffer = bytes + gap, .buffer_length = column->length};
   /* It fails only when there is no row or no such column. */

@@ -6,13 +6,14 @@
 
 #include <mysql.h>
 
-/* Where the library leaves a row's value. Strings stay in its packet until they are asked for. */
+/* Where the library leaves a row's value. A long string stays in its packet until asked for. */
 typedef struct {
   union {
     uint64_t integer;
     float single;
     double real;
     MYSQL_TIME time;
+    char start[128]; /* of a string */
   };
   unsigned long length;
   my_bool is_null;

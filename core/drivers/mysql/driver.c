@@ -151,7 +151,7 @@ static bool read_rows(void *handle, kdts_batch *batch, bool *done, kdts_error *e
     return kdts_fail(error, KDTS_ERROR_FAILED, NULL, "the batch is narrower than the result");
   while (self->reading && !kdts_batch_full(batch)) {
     int status = mysql_stmt_fetch(self->statement);
-    /* Every string counts as truncated, since it is bound to no buffer. */
+    /* A string longer than its buffer is fetched whole by add_row. */
     self->reading = status == 0 || status == MYSQL_DATA_TRUNCATED;
     self->complete = status == MYSQL_NO_DATA;
     if (self->reading)

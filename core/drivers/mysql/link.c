@@ -82,8 +82,8 @@ static void set_options(const kdts_mysql_link *link) {
   MYSQL *mysql = link->mysql;
   const unsigned protocol = MYSQL_PROTOCOL_TCP;
   const unsigned local_infile = 0;
-  const my_bool encrypt = strcmp(link->tls, "off") != 0;
-  const my_bool verify = strcmp(link->tls, "verify") == 0;
+  const my_bool encrypt = (my_bool)(strcmp(link->tls, "off") != 0);
+  const my_bool verify = (my_bool)(strcmp(link->tls, "verify") == 0);
   mysql_optionsv(mysql, MYSQL_OPT_PROTOCOL, &protocol);
   mysql_optionsv(mysql, MYSQL_OPT_LOCAL_INFILE, &local_infile);
   mysql_optionsv(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");

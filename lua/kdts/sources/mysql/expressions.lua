@@ -86,7 +86,10 @@ end
 ---@param resolve fun(piece: table): table?
 ---@return kdts.Expression?
 local function resolve_all(pieces, resolve)
-  for index, piece in ipairs(pieces or {}) do
+  if not pieces then
+    return nil
+  end
+  for index, piece in ipairs(pieces) do
     if type(piece) == "table" and piece.path then
       pieces[index] = resolve(piece)
       if not pieces[index] then

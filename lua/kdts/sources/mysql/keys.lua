@@ -73,12 +73,15 @@ local function enum_comparer(sql, count)
   return function(operator, literal)
     local at, positions = math.tointeger(literal), {}
     local first = operator == ">" and at + 1 or 0
-    -- One past the end: were the column known to be constant, the server would sort for ORDER BY.
-    local last = operator == ">" and count + 1 or operator == "<" and at - 1 or at
+    local last = operator == ">" and count or operator == "<" and at - 1 or at
     for position = first, last do
       positions[#positions + 1] = position
     end
-    return #positions > 0 and ("%s IN (%s)"):format(sql, table.concat(positions, ", ")) or "1 = 0"
+    if #positions == 0 then
+      -- Not plain FALSE: once the server sees that the column is constant, it sorts for ORDER BY.
+      return ("(%s = 0 AND %s + 0 > 0)"):format(sql, sql)
+    end
+    return ("%s IN (%s)"):format(sql, table.concat(positions, ", "))
   end
 end
 

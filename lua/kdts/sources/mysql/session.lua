@@ -4,6 +4,7 @@ local errors = require "kdts.errors"
 local syntax = require "kdts.sources.mysql.syntax"
 
 local NO_LIMIT = "18446744073709551615"
+local DEFAULT_TIMEOUT_S = 30
 local WEEK_S = 7 * 24 * 3600
 
 -- Each is set if the server has it.
@@ -21,6 +22,7 @@ local SETTINGS = {
   -- What would cut a result short, or refuse a large one.
   sql_select_limit = NO_LIMIT,
   max_join_size = NO_LIMIT,
+  group_concat_max_len = 1 << 30,
   max_statement_time = 0,
   max_execution_time = 0,
   -- A slow target keeps the server waiting, in and between reads.
@@ -104,13 +106,13 @@ local function refuse_url(message, hint)
 end
 
 ---@param endpoint kdts.Endpoint
----@return integer?
+---@return integer
 local function timeout_of(endpoint)
   local text = endpoint.params.timeout
   if text and not text:find "^[1-9]%d?%d?%d?%d?$" then
     refuse_url("the URL's timeout is not from 1 to 99999 seconds", "For example, ?timeout=60.")
   end
-  return text and math.tointeger(text)
+  return text and math.tointeger(text) or DEFAULT_TIMEOUT_S
 end
 
 ---@param endpoint kdts.Endpoint

@@ -22,7 +22,7 @@ function select.columns_by_name(source_table)
 end
 
 ---@param syntax kdts.SqlSyntax
----@param field { column?: string, sql?: string }
+---@param field table one of a selection's fields
 ---@return string
 function select.field(syntax, field)
   return field.sql and fragment.enclose(field.sql, syntax.opaque) or syntax.quote_name(field.column)
