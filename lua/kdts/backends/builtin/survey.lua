@@ -35,6 +35,7 @@ return function(connections, chosen)
     tables = tables,
     expressions = expressions,
     views = source:inspect_views(chosen.views),
+    skipped_views = chosen.skipped_views,
     left_behind = source:left_behind(),
     database = target:database(),
     existing = target:existing(target_names),
