@@ -1,4 +1,4 @@
--- Failures as values. Inside the runtime they are raised, and the workflow turns them into a result.
+-- Failures as values. The runtime raises them, and the workflow turns them into a result.
 local process = require("kdts.core").process
 local secrets = require "kdts.secrets"
 
@@ -60,7 +60,8 @@ end
 ---@param err kdts.Error
 ---@return "invalid"|"stopped"|"interrupted"|"failed" status of a result that ends in it
 function errors.status(err)
-  return ({ usage = "invalid", gate = "stopped", interrupted = "interrupted" })[err.kind] or "failed"
+  local statuses = { usage = "invalid", gate = "stopped", interrupted = "interrupted" }
+  return statuses[err.kind] or "failed"
 end
 
 ---@param raised any

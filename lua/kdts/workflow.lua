@@ -45,11 +45,12 @@ end
 ---@param tables kdts.TableResult[]
 ---@return "done"|"differs"|"unverified"
 local function status_of(run, tables)
+  local needs_proof = run.plan.verify and run.plan.mode ~= "schema"
   local status = run.facts.incomplete and "differs" or "done"
   for _, each in ipairs(tables) do
     if each.verified == false or (each.rejected or 0) > 0 then
       return "differs"
-    elseif status == "done" and each.verified == nil and run.plan.verify and run.plan.mode ~= "schema" then
+    elseif status == "done" and each.verified == nil and needs_proof then
       status = "unverified"
     end
   end

@@ -42,7 +42,8 @@ describe("a converter", function()
     { "-0.000", MONEY, "0.00" },
     { "999.99000", MONEY, "999.99" },
     { "1E-30", { kind = "decimal" }, "0.000000000000000000000000000001" },
-    { "18446744073709551615", { kind = "decimal", precision = 20, scale = 0 }, "18446744073709551615" },
+    { "18446744073709551615", { kind = "decimal", precision = 20, scale = 0 },
+      "18446744073709551615" },
     { 0.1, { kind = "text" }, "0.1" },
     { "三号泵房", { kind = "text", max_chars = 4, max_bytes = 12 }, "三号泵房" },
     { "\0\255", { kind = "bytes" }, "\\x00ff" },
@@ -123,7 +124,8 @@ describe("a converter", function()
     for seconds = -62135596800, 253402300799, 86400 * 97 + 3601 do
       local date = os.date("!*t", seconds)
       local text = ("%04d"):format(date.year) .. os.date("!-%m-%d %H:%M:%S", seconds)
-      assert(core.parse_time(text).seconds == seconds and core.parse_time(text).instant == text, text)
+      local parsed = core.parse_time(text)
+      assert(parsed.seconds == seconds and parsed.instant == text, text)
     end
   end)
 

@@ -58,7 +58,8 @@ describe("a migration", function()
   end)
 
   it("fills parents first where foreign keys are in force", function()
-    local target, recipe = databases.postgresql(), migration.recipe 'tables = { "a_child", "z_parent" }'
+    local target = databases.postgresql()
+    local recipe = migration.recipe 'tables = { "a_child", "z_parent" }'
     migration.expect(0, recipe, source, target, "--mode", "schema")
     local child = migration.expect(4, recipe, source, target, "--mode", "data").tables.a_child
     assert.same({ 2, 1, 1, 0, 0, true }, migration.counts(child))
@@ -69,7 +70,8 @@ describe("a migration", function()
     local result = migration.expect(4, migration.recipe [[
       tables = { "readings" },
       pre_sql = "CREATE TRIGGER t AFTER INSERT ON readings BEGIN "
-        .. "UPDATE readings SET temp_f = 32.00000000000001 WHERE id = 1; END"]], source, databases.sqlite())
+        .. "UPDATE readings SET temp_f = 32.00000000000001 WHERE id = 1; END"]],
+      source, databases.sqlite())
     assert.same({ 2, 2, 0, 0, 0, false }, migration.counts(result.tables.readings))
   end)
 

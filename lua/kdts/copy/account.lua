@@ -81,7 +81,9 @@ function account.result(of, name)
       changed[#changed + 1] = { column = column, how = how, count = count }
     end
   end
-  table.sort(changed, function(a, b) return a.column .. "\0" .. a.how < b.column .. "\0" .. b.how end)
+  table.sort(changed, function(a, b)
+    return a.column .. "\0" .. a.how < b.column .. "\0" .. b.how
+  end)
   return {
     name = name,
     read = of.read,

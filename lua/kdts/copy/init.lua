@@ -132,7 +132,8 @@ local function copy_rows(run, connections)
   local job = connections.job
   local shown <close> = bar.start("Copying", rows_left(run))
   local queues, task_count = queue_chunks(run, connections)
-  local size = math.min(copy.worker_count(job, task_count), connections:target().max_writers or math.huge)
+  local max_writers = connections:target().max_writers or math.huge
+  local size = math.min(copy.worker_count(job, task_count), max_writers)
   -- SQLite's locks do not survive a fork, and idle connections would time out during a long copy.
   connections:close()
   local pool <close> = Pool.start(size, Worker.handler(job, run, size))

@@ -23,8 +23,9 @@ end
 ---@param target kdts.Target
 ---@return boolean created false if the user may not make tables
 function Ledger:create(target)
-  local ok, err = errors.try(target.execute, target, ("CREATE TABLE IF NOT EXISTS %s (table_number INT8,"
-    .. " chunk INT8, part INT8, account TEXT, PRIMARY KEY (table_number, chunk, part))"):format(self.name))
+  local create = "CREATE TABLE IF NOT EXISTS %s (table_number INT8, chunk INT8, part INT8,"
+    .. " account TEXT, PRIMARY KEY (table_number, chunk, part))"
+  local ok, err = errors.try(target.execute, target, create:format(self.name))
   if not ok and err.code ~= NO_PRIVILEGE then
     error(err, 0)
   end

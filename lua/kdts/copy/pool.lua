@@ -116,7 +116,8 @@ function Pool:broadcast(task)
     asked[worker] = true
     return first_time and task or nil
   end
-  self:run { next_task = next_task, on_result = function(_, result) results[#results + 1] = result end }
+  local function on_result(_, result) results[#results + 1] = result end
+  self:run { next_task = next_task, on_result = on_result }
   return results
 end
 

@@ -1,7 +1,9 @@
 ---@meta kdts.core
 -- The C core as Lua sees it. Outside failures return nil and a kdts.Error; misuse raises.
 
----@alias kdts.Kind "bool"|"int"|"float"|"decimal"|"text"|"bytes"|"date"|"timestamp"|"instant"|"duration"
+---@alias kdts.Kind
+---| "bool"|"int"|"float"|"decimal"|"text"|"bytes"
+---| "date"|"timestamp"|"instant"|"duration"
 ---@alias kdts.Scalar boolean|integer|number|string
 ---@alias kdts.DriverOptions table<string, kdts.Scalar|kdts.Scalar[]>
 
@@ -31,7 +33,9 @@
 ---@field constant? kdts.Scalar put into the slot of every row first
 ---@field epoch_digits? integer an integer read for a time column is an epoch count in this unit
 
----@alias kdts.Fault "null"|"type"|"range"|"precision"|"length"|"zero_byte"|"encoding"|"date"|"early"|"zone"|"unreadable"
+---@alias kdts.Fault
+---| "null"|"type"|"range"|"precision"|"length"
+---| "zero_byte"|"encoding"|"date"|"early"|"zone"|"unreadable"
 
 ---@class kdts.Refusal
 ---@field column integer index into the converter's columns
@@ -179,7 +183,7 @@ function core.row_set() end
 ---Reads `2024-01-31`, with an optional time and offset, as an instant.
 ---@param text string
 ---@param zone? string for text without an offset
----@return { instant: string, wall: string, seconds: integer }? both as text with no offset: in UTC, in `zone`
+---@return { instant: string, wall: string, seconds: integer }? # no offset: in UTC, and in `zone`
 ---@return string? reason
 function core.parse_time(text, zone) end
 

@@ -124,7 +124,8 @@
 ---@field estimated_rows? integer
 ---@field selection kdts.Selection
 ---@field width integer slots: the selection's fields, then the constants
----@field source_key { name: string, slot: integer }[] names a row in reports; read even if not copied
+---Names a row in reports; read even if not copied.
+---@field source_key { name: string, slot: integer }[]
 ---@field columns kdts.ColumnPlan[] time series: the time, values, primary tags, tags
 ---@field comment? string
 ---@field retention? string

@@ -24,7 +24,9 @@
 ---@field max_bytes? integer as UTF-8 for text; nil: unbounded
 
 ---SQL that means the same everywhere, in pieces so that names can be changed and quoted.
----@alias kdts.Expression (string|{ column: string, of?: string }|{ table: string }|{ name: string }|{ text: string })[]
+---@alias kdts.Expression (string|kdts.Reference|{ name: string }|{ text: string })[]
+
+---@alias kdts.Reference { column: string, of?: string }|{ table: string }
 
 ---@class kdts.Default
 ---@field original string as the source spells it
@@ -94,21 +96,30 @@
 ---@alias kdts.Chunk table
 
 ---@class kdts.Cursor
----@field read fun(self: kdts.Cursor, batch: kdts.Batch): boolean as kdts.Connection.read, but raises
+---As kdts.Connection.read, but raises.
+---@field read fun(self: kdts.Cursor, batch: kdts.Batch): boolean
 
 ---Made by `require("kdts.sources").open(endpoint)`. Methods raise a kdts.Error with side "source".
 ---@class kdts.Source
 ---@field version string such as "MariaDB 10.11.6"
 ---@field list_tables fun(self): kdts.TableListing[]
----@field inspect fun(self, names: string[]): kdts.SourceTable[] in that order; a view is read as a table
+---In that order; a view is read as a table.
+---@field inspect fun(self, names: string[]): kdts.SourceTable[]
 ---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
 ---@field left_behind fun(self): string[] objects of the database that belong to no table
----@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn of an expression
----@field check fun(self, selection: kdts.Selection) raises kind "usage" if its SQL is wrong; reads no row
+---Of an expression.
+---@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn
+---Raises kind "usage" if its SQL is wrong; reads no row.
+---@field check fun(self, selection: kdts.Selection)
 ---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one
 ---@field begin_snapshot fun(self) later reads see one state of the database
----@field hold_writes fun(self, names?: string[]): fun()? keeps these tables (default: all) still for a few seconds, while each reader calls `begin_snapshot`. Returns the release, which raises if the hold lapsed; nil if the user may not, or it would stall the application
----@field snapshot_position fun(self): string? after `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where the source cannot tell
+---Keeps these tables (default: all) still for a few seconds, while each reader calls
+---`begin_snapshot`. Returns the release, which raises if the hold lapsed; nil if the user may not,
+---or it would stall the application.
+---@field hold_writes fun(self, names?: string[]): fun()?
+---After `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where
+---the source cannot tell.
+---@field snapshot_position fun(self): string?
 ---@field read fun(self, selection: kdts.Selection, chunk?: kdts.Chunk): kdts.Cursor
 ---@field close fun(self)
 
@@ -136,7 +147,8 @@
 ---@field upsert? boolean a row replaces the one with its primary key; a time series does so anyway
 
 ---@class kdts.Writer
----@field write fun(self, batch: kdts.Batch, first: integer, count: integer): kdts.Error? returns a "data" error, with nothing stored and the transaction usable; raises any other
+---Returns a "data" error, with nothing stored and the transaction usable; raises any other.
+---@field write fun(self, batch: kdts.Batch, first: integer, count: integer): kdts.Error?
 
 ---Made by `require("kdts.targets").open(endpoint, engine)`, which creates nothing, not even a file.
 ---Methods raise a kdts.Error with side "target".
@@ -151,8 +163,10 @@
 ---@field begin fun(self) these three do nothing unless `transactional`
 ---@field commit fun(self)
 ---@field rollback fun(self)
----@field writer fun(self, table: kdts.TablePlan, options?: kdts.WriterOptions): kdts.Writer the table must exist; outside a transaction each write commits
+---The table must exist; outside a transaction each write commits.
+---@field writer fun(self, table: kdts.TablePlan, options?: kdts.WriterOptions): kdts.Writer
 ---@field dedup_rule? fun(self): string? KaiwuDB's ts.dedup.rule; nil if the user may not see it
 ---@field count fun(self, table: kdts.TablePlan): integer
----@field read fun(self, table: kdts.TablePlan): kdts.Cursor column N fills slot N; converted by the columns' rules, values equal those written
+---Column N fills slot N; converted by the columns' rules, values equal those written.
+---@field read fun(self, table: kdts.TablePlan): kdts.Cursor
 ---@field close fun(self)

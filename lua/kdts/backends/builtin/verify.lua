@@ -45,7 +45,8 @@ end
 function verify.record_baseline(run, connections)
   local numbers = {}
   for number, table_plan in ipairs(run.plan.tables) do
-    local may_hold_rows = table_plan.action == "append" or #table_plan.pre_sql + #run.plan.pre_sql > 0
+    local may_hold_rows = table_plan.action == "append"
+      or #table_plan.pre_sql + #run.plan.pre_sql > 0
     numbers[#numbers + 1] = may_hold_rows and number or nil
   end
   local shown <close> = bar.start("Reading what the target holds")
@@ -72,7 +73,8 @@ local function explain(result, engine, missing)
   if missing > 0 and engine == "timeseries" then
     local lost = math.min(missing, result.written)
     result.written, result.overwritten = result.written - lost, result.overwritten + lost
-    return ("%s fewer than were sent: rows with the same time and primary tags overwrite each other")
+    return ("%s fewer than were sent: rows with the same time and primary tags overwrite "
+      .. "each other")
       :format(text.count(missing, "row"))
   elseif missing ~= 0 then
     local direction = missing > 0 and "fewer" or "more"
@@ -89,7 +91,8 @@ end
 function verify.judge(run, number, total, result)
   local found = run.facts["found/" .. number]
   if found then
-    local expected = digest.add(account.stored(total), run.facts["baseline/" .. number] or digest.EMPTY)
+    local baseline = run.facts["baseline/" .. number] or digest.EMPTY
+    local expected = digest.add(account.stored(total), baseline)
     result.verified = digest.equal(found, expected)
     if not result.verified then
       local missing = digest.rows(expected) - digest.rows(found)
