@@ -6,7 +6,8 @@ local statements = require "kdts.targets.statements"
 local DEFAULT_DATABASE = "defaultdb"
 local ENGINES = { ["TIME SERIES"] = "timeseries", RELATIONAL = "relational" }
 
--- sql.auto_limit.quantity silently cuts a SELECT that has no LIMIT of its own.
+-- sql.auto_limit.quantity silently cuts a SELECT that has no LIMIT of its own. The planner takes
+-- this one number for no limit at all; the time-series engine would cut another to 32 bits.
 local NO_LIMIT = " LIMIT " .. math.maxinteger
 
 -- The server prints FLOAT4 with six decimal places, and TIME 24:00 as 00:00.

@@ -16,15 +16,16 @@ Sqlite.max_writers = 1
 -- A deferred transaction that meets another writer fails without waiting.
 Sqlite.begin_sql = "BEGIN IMMEDIATE"
 
----@param path string
+---@param path any
 ---@param err kdts.Error
-local function refuse_file(path, err)
-  err.message = ("%s: %s"):format(path, err.message)
-  errors.check("target", nil, err)
+---@return kdts.Error
+local function about_file(path, err)
+  err.side, err.message = "target", ("%s: %s"):format(path, err.message)
+  return errors.new(err)
 end
 
 ---SQLite opens any file, and looks at it only when it is first read.
----@param options { path?: string, create?: true, read_only?: true }
+---@param options kdts.DriverOptions
 ---@return kdts.Connection
 local function connect(options)
   local connection, err = core.connect("sqlite", options)
@@ -35,8 +36,7 @@ local function connect(options)
     end
     connection:close()
   end
-  ---@cast err -nil
-  return refuse_file(options.path, err)
+  error(about_file(options.path, assert(err)), 0)
 end
 
 ---@param endpoint kdts.Endpoint
@@ -47,7 +47,8 @@ function Sqlite.open(endpoint, engine)
   local path = assert(endpoint.path)
   local folder = path:match("^(.*/)")
   if folder and lfs.attributes(folder, "mode") ~= "directory" then
-    refuse_file(path, { kind = "failed", message = "no such folder", hint = "Create it first." })
+    local err = { kind = "failed", message = "no such folder", hint = "Create it first." }
+    error(about_file(path, err), 0)
   end
   self.missing = not lfs.attributes(path)
   self.connection = connect(self.missing and { read_only = true } or { path = path })
