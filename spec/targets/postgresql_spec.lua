@@ -1,7 +1,6 @@
 local command = require "spec.support.command"
 local core = require "kdts.core"
 local harness = require "spec.targets.harness"
-local scratch = require "spec.support.scratch"
 
 local failure, write = harness.failure, harness.write
 
@@ -16,7 +15,8 @@ end
 local function run_script(site, script)
   local start = 'local target = require("kdts.targets").open(require("kdts.url").parse(%q), %q)\n'
   local text = start:format(site.database.url, site.engine) .. script
-  return command.start { scratch.file("script.lua", text) }
+  local env = { LUA_PATH = package.path, LUA_CPATH = package.cpath }
+  return command.spawn({ "lua5.4", "-e", text }, { env = env })
 end
 
 describe("a PostgreSQL target", function()
