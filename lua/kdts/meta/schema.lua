@@ -131,7 +131,13 @@
 ---@field has_default boolean
 ---@field role? kdts.Role where the target knows roles
 
+---What DROP ... CASCADE would take along with a table or view.
+---@class kdts.Dependent
+---@field what string such as "view totals"
+---@field part_of? string the table or view that it goes with, if a migration could name that one
+
 ---@class kdts.ExistingTable
+---@field dependents? kdts.Dependent[] looked up only for --if-exists replace
 ---@field columns kdts.ExistingColumn[]
 ---@field empty boolean
 ---@field key? string[] its primary key

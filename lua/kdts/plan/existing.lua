@@ -53,8 +53,7 @@ function existing.action(report, name, found)
   end
   local state = found.empty and "the table exists and is empty" or "the table exists and has rows"
   if job.if_exists == "replace" then
-    local fate = "; it will be dropped, with the views and foreign keys that depend on it"
-    report:note("table-replaced", state .. fate, { table = name })
+    report:note("table-replaced", state .. "; it will be dropped", { table = name })
     return "replace"
   elseif job.if_exists == "append" or job.mode == "data" and found.empty then
     report:note("table-kept", state .. "; its definition stays as it is", { table = name })

@@ -9,6 +9,7 @@ local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
 local plan_views = require "kdts.plan.views"
 local suggest = require "kdts.suggest"
+local protect_dependents = require "kdts.plan.dependents"
 local table_plan = require "kdts.plan.table"
 local typing = require "kdts.plan.typing"
 local url = require "kdts.url"
@@ -151,6 +152,7 @@ function plan.build(job, survey)
   report:raise_faults()
 
   local tables, views = finish_tables(drafts), plan_views(context, drafts)
+  protect_dependents(context, data.join(tables, views))
   for _, what in ipairs(survey.left_behind) do report:left_behind(nil, what) end
   note_idle_types(context)
   return {

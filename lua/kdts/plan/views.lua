@@ -47,7 +47,7 @@ return function(context, drafts)
       names[view.name] = nil
       report:left_behind(nil, "view " .. view.name, reason)
     elseif may_create(context, name) then
-      local drop = json.array(job.if_exists == "replace" and ddl.drop or {})
+      local drop = json.array(context.survey.existing[name] and ddl.drop or {})
       planned[#planned + 1] = { name = name, drop = drop, create = json.array(ddl.create) }
     end
   end

@@ -62,6 +62,26 @@ system["kwdb_internal.kwdb_retention"] = function()
   end)
 end
 
+system["kwdb_internal.tables"] = function(session)
+  return constants.rows("table_id:int8 database_name schema_name name", function(add)
+    for _, relation in ipairs(catalog.visible(session, catalog.by_oid)) do
+      add(relation.oid, relation.database.name, "public", relation.name)
+    end
+  end)
+end
+
+-- PostgreSQL, which holds the views and foreign keys, knows what they refer to.
+system["kwdb_internal.forward_dependencies"] = function(session, database)
+  local visible = catalog.visible(session, database.relations)
+  return ([[SELECT descriptor_id, dependedonby_id::int8, dependedonby_type FROM (
+      SELECT confrelid, conrelid, 'fk' FROM pg_constraint WHERE contype = 'f'
+      UNION SELECT refobjid, ev_class, 'view' FROM pg_depend JOIN pg_rewrite r ON r.oid = objid
+      WHERE classid = 'pg_rewrite'::regclass AND refobjid <> ev_class
+    ) AS links (needed, dependedonby_id, dependedonby_type)
+    JOIN (%s) AS visible ON descriptor_id = needed::int8]]):format(
+    constants.each("descriptor_id:int8", visible, function(relation) return relation.oid end))
+end
+
 -- A query for the system table at `path`; nil if the path leads elsewhere.
 return function(session, path)
   local schema, name = path[#path - 1] or "", table.concat(path, ".", math.max(#path - 1, 1))

@@ -1,4 +1,5 @@
 -- Asks both databases all that planning needs to know.
+local add_dependents = require "kdts.targets.dependents"
 local planner = require "kdts.plan"
 
 ---@param job kdts.Job
@@ -28,6 +29,10 @@ return function(connections, chosen)
   for _, view in ipairs(chosen.views) do
     target_names[#target_names + 1] = planner.target_name(job, view)
   end
+  local existing = target:existing(target_names)
+  if job.if_exists == "replace" and next(existing) then
+    add_dependents(target --[[@as kdts.SqlTarget]], existing)
+  end
   return {
     via = "builtin",
     source_version = source.version,
@@ -38,6 +43,6 @@ return function(connections, chosen)
     skipped_views = chosen.skipped_views,
     left_behind = source:left_behind(),
     database = target:database(),
-    existing = target:existing(target_names),
+    existing = existing,
   }
 end
