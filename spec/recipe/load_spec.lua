@@ -29,6 +29,30 @@ describe("loading a recipe", function()
     assert.is_true(recipe.is_migration((load_text(HEAD .. "return kdts.migration {}"))))
   end)
 
+  it("hashes the recipes and modules that it loads", function()
+    local folder, library, hashes = scratch.folder(), scratch.folder(), {}
+    local function save(path, text) assert(io.open(path, "w")):write(text):close() end
+    local function hash()
+      package.loaded.near_rules, package.loaded.far_rules = nil, nil
+      return select(2, load(folder .. "/site.lua")).hash
+    end
+    local path = package.path
+    finally(function() package.path = path end)
+    package.path = library .. "/?.lua;" .. path
+    save(folder .. "/site.lua",
+      HEAD .. 'return kdts.extend("base.lua", (require "near_rules"), (require "far_rules"))')
+    local parts =
+      { folder .. "/base.lua", folder .. "/near_rules.lua", library .. "/far_rules.lua" }
+    local text = HEAD .. "return kdts.migration {}"
+    for _, part in ipairs(parts) do save(part, text .. " -- " .. part) end
+    assert.equal(hash(), hash())
+    for _, part in ipairs(parts) do
+      hashes[hash()] = true
+      save(part, text .. " -- changed " .. part)
+      assert.is_nil(hashes[hash()], part)
+    end
+  end)
+
   it("reads a file saved on Windows as it reads a clean one", function()
     local clean = "\n" .. HEAD .. "return kdts.migration { pre_sql = [[a\nb]] }\n"
     local value, info = load_text(clean)

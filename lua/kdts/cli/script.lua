@@ -111,12 +111,13 @@ local function read_call(command, args)
   end
   local rest = table.move(args, 1, #args, 1, {})
   local name = table.remove(rest, position)
-  local source = "\n" .. files.find(name).source
+  local file = files.find(name)
+  local source = "\n" .. file.source
   return {
     command = command,
     name = name,
     args = rest,
-    is_recipe = (source:find("%.migration%s*[{(]") or source:find("%.extend%s*%(")) ~= nil,
+    is_recipe = files.makes_migration(file),
     drops_migration = (source:find("\nkdts%.migration") or source:find("\nkdts%.extend")) ~= nil,
     declared = {},
   }

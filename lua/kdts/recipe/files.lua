@@ -61,4 +61,11 @@ function files.find(name, folder)
   return { name = stem, source = stock[stem], stock = true }
 end
 
+---Judged by its text, since it is asked before the script runs.
+---@param file kdts.RecipeFile
+---@return boolean
+function files.makes_migration(file)
+  return (file.source:find("%.migration%s*[{(]") or file.source:find("%.extend%s*%(")) ~= nil
+end
+
 return files

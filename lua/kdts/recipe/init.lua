@@ -2,7 +2,6 @@
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local files = require "kdts.recipe.files"
-local outline = require "kdts.recipe.outline"
 local schema = require "kdts.recipe.schema"
 local session = require "kdts.recipe.session"
 local shapes = require "kdts.recipe.shapes"
@@ -20,23 +19,24 @@ end
 
 ---@param migration kdts.Recipe
 ---@param path kdts.KeyPath
----@return string? place "file:line"
+---@return string? place "file:line", or an option of the recipe's
 function recipe.locate(migration, path)
   local origin = origins[migration]
-  return origin and outline.locate(origin:outlines(), path)
+  return origin and origin:locate(migration, path)
 end
 
 ---Raises a "usage" error that lists every fault with its file and line.
 ---@param keys any
 function recipe.check(keys)
-  local outlines, lines = session.current():outlines(), {}
+  local loading = session.current()
+  local outlines, lines = loading:outlines(), {}
   for _, file in ipairs(outlines) do
     for _, slip in ipairs(file.slips) do
       lines[#lines + 1] = ("%s:%d: %s"):format(file.name, slip.line, slip.message)
     end
   end
   for _, fault in ipairs(shapes.check(schema.recipe, keys)) do
-    local place = outline.locate(outlines, fault.path) or outlines[1] and outlines[1].name
+    local place = loading:locate(keys, fault.path) or outlines[1] and outlines[1].name
     lines[#lines + 1] = (place and place .. ": " or "") .. fault.message
   end
   if #lines > 0 then errors.raise("usage", table.concat(lines, "\n")) end

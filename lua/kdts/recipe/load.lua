@@ -9,7 +9,7 @@ local session = require "kdts.recipe.session"
 ---@return fun(raised: any): any
 local function error_handler(file)
   -- A recipe that fails has written nothing. Of any other script that is not known.
-  local is_recipe = file.source:find("%.migration%s*[{(]") or file.source:find("%.extend%s*%(")
+  local is_recipe = files.makes_migration(file)
   return function(raised)
     if type(raised) ~= "string" then return raised end
     if is_recipe then return errors.new { kind = "usage", message = raised } end
@@ -32,7 +32,7 @@ return function(path_or_name, declare_options, ...)
   if recipe.is_migration(value) then recipe.check(value) end
   return value, {
     path = not file.stock and core.system.real_path(file.name) or file.name,
-    hash = core.system.hash(file.source),
+    hash = loading:hash(),
     options = loading.options,
   }
 end

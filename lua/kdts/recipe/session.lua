@@ -1,4 +1,5 @@
 -- One loading of a recipe, with the recipes that it extends and the modules beside it.
+local core = require "kdts.core"
 local errors = require "kdts.errors"
 local files = require "kdts.recipe.files"
 local lfs = require "lfs"
@@ -9,6 +10,7 @@ local text = require "kdts.recipe.text"
 
 ---@class kdts.Session
 ---@field files kdts.RecipeFile[] in the order in which they were reached
+---@field hashes string[] of those, and of the modules that were found on `package.path`
 ---@field running kdts.RecipeFile[] the innermost last
 ---@field scanned kdts.Outline[]
 ---@field options table<string, any>
@@ -22,7 +24,7 @@ local session = {}
 ---@param declare_options? kdts.DeclareOptions
 ---@return kdts.Session
 local function new_session(declare_options)
-  local fields = { files = {}, running = {}, scanned = {}, options = {} }
+  local fields = { files = {}, hashes = {}, running = {}, scanned = {}, options = {} }
   fields.declare_options = declare_options
   return setmetatable(fields, Session)
 end
@@ -45,6 +47,7 @@ function Session:run(file, ...)
     if outer.source == file.source then errors.raise("usage", file.name .. " extends itself") end
   end
   table.insert(self.files, file)
+  table.insert(self.hashes, core.system.hash(file.source))
   table.insert(self.running, file)
   local _ <close> = setmetatable({}, { __close = function() table.remove(self.running) end })
   return (chunk(...))
@@ -64,6 +67,31 @@ function Session:outlines()
   return self.scanned
 end
 
+---@return string hash of the recipe and all that it has loaded
+function Session:hash()
+  return core.system.hash(table.concat(self.hashes, " "))
+end
+
+---@param keys any
+---@param path kdts.KeyPath
+---@return string? place the option of the same name that gave the key its value, or "file:line"
+function Session:locate(keys, path)
+  local name, value = path[#path], keys
+  for _, key in ipairs(path) do value = type(value) == "table" and value[key] or nil end
+  if value ~= nil and value == self.options[name] then
+    return "--" .. tostring(name):gsub("_", "-")
+  end
+  return outline.locate(self:outlines(), path)
+end
+
+---Lua's own searcher loads it, but the hash must cover it too.
+---@param name string
+local function hash_library(name)
+  local path = package.searchpath(name, package.path)
+  local file <close> = path and io.open(path, "rb")
+  if file then table.insert(current.hashes, core.system.hash(file:read("a") or "")) end
+end
+
 ---A `package.searchers` entry, so that a site's modules are found from any working folder.
 ---@param name string
 local function search_beside_recipe(name)
@@ -75,6 +103,7 @@ local function search_beside_recipe(name)
       return function(...) return current:run(files.read(path), ...) end, path
     end
   end
+  hash_library(name)
   return ("no file '%s.lua'"):format(stem)
 end
 
