@@ -2,12 +2,13 @@
  * It never calls setlocale, so numbers are read and written alike in every country. */
 #include "host/bundle.h"
 
-#include <errno.h>
 #include <lauxlib.h>
 #include <lualib.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { EXIT_INTERRUPTED = 130 };
@@ -59,11 +60,16 @@ static int run_protected(lua_State *L, char **argv) {
   return EXIT_FAILURE;
 }
 
+static bool output_has_reader(void) {
+  struct stat info;
+  return fstat(STDOUT_FILENO, &info) == 0 && (S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode));
+}
+
 /* A report lost to a full disk is a failure. A reader that left early, such as `head`, is not. */
 static int flush_output(int status) {
-  if (fflush(stdout) == 0 || errno == EPIPE)
+  if ((fflush(stdout) == 0 && !ferror(stdout)) || output_has_reader())
     return status;
-  perror("kdtslua: cannot write the output");
+  fputs("kdtslua: cannot write the output; is the disk full?\n", stderr);
   return status == EXIT_SUCCESS ? EXIT_FAILURE : status;
 }
 

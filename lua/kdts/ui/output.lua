@@ -75,8 +75,7 @@ end
 ---could break it.
 ---@param value table
 function Stream:json(value)
-  -- Left for the host to flush, which turns a full disk into a failure.
-  self.file:write(require("kdts.core").json.encode(value), "\n")
+  write(self, require("kdts.core").json.encode(value) .. "\n")
 end
 
 ---@param file file*
