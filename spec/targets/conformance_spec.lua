@@ -1,3 +1,4 @@
+local databases = require "spec.support.databases"
 local harness = require "spec.targets.harness"
 
 local write, read, failure = harness.write, harness.read, harness.failure
@@ -38,11 +39,16 @@ local function every_target(site_of)
 
   it("keeps names as text", function()
     local site = site_of()
-    local name, column = [[Odd "t".x'; %s]], [[a,b (c) "$1" ?]]
+    local is_series = site.scheme == "kaiwudb" and site.engine == "timeseries"
+    -- The double lacks the catalogue that gives the tags of a table with an apostrophe.
+    local apostrophe = is_series and not databases.has_real_kaiwudb and "" or "'"
+    local name, column = 'Odd "t".x' .. apostrophe .. "; %s", [[a,b' (c) "$1" ?]]
     local plan = site:create(name, { { column, "INT4" } })
     assert.is_nil(write(site.target, plan, { { 1, 7 } }))
     assert.same({ { "7" } }, read(site.target, plan))
-    assert.equal(column, site.target:existing({ name })[name].columns[2].name)
+    local columns = site.target:existing({ name })[name].columns
+    assert.equal(column, columns[2].name)
+    assert.equal(is_series and "primary_tag" or nil, columns[3].role)
   end)
 
   it("lets the last row with a key win an upsert, also within a batch", function()
@@ -137,6 +143,20 @@ local function relational_target(site_of)
     assert.equal(2, site.target:count(plan))
     plan.primary_key = nil
     assert.equal("usage", failure(write, site.target, plan, { { 1 } }, { upsert = true }).kind)
+  end)
+
+  it("fills several tables in turn on one connection", function()
+    local site, rows = site_of(), {}
+    for id = 1, 5000 do
+      rows[id] = { id }
+    end
+    local first, second = site:create("a", {}), site:create("b", NOTE)
+    site.target:begin()
+    for _, plan in ipairs { first, second, first } do
+      assert.is_nil(write(site.target, plan, rows, { upsert = true }))
+    end
+    site.target:commit()
+    assert.same({ 5000, 5000 }, { site.target:count(first), site.target:count(second) })
   end)
 
   it("sees defaults, and no key where there is none", function()

@@ -17,6 +17,8 @@ local DATABASE_RETENTION =
   "SELECT retentions FROM %s.information_schema.schemata WHERE schema_name = 'public'"
 local TABLE_RETENTION =
   "SELECT lifetime FROM kwdb_internal.kwdb_retention WHERE table_id = %s::REGCLASS::INT8"
+local TAGS = "SELECT tag_name AS tag, is_primary FROM kwdb_internal.kwdb_attributes"
+  .. " WHERE db_name = %s AND table_name = %s"
 
 ---@class kdts.KaiwudbTarget: kdts.SqlTarget
 ---@field name string of the database
@@ -63,11 +65,22 @@ function Kaiwudb:database()
   }
 end
 
----@param quoted string
+---SHOW TAGS pastes the names into a query of its own unescaped, so it must never see an apostrophe.
+---@param name string
+---@return table[]
+function Kaiwudb:tags(name)
+  if (self.name .. name):find("'", 1, true) then
+    local quote = self.dialect.quote_text
+    return self:query(TAGS:format(quote(self.name), quote(name)) .. NO_LIMIT)
+  end
+  return self:query("SHOW TAGS FROM " .. self.dialect.table_name(name))
+end
+
+---@param name string
 ---@param columns kdts.ExistingColumn[]
-function Kaiwudb:add_roles(quoted, columns)
+function Kaiwudb:add_roles(name, columns)
   local tags = {}
-  for _, row in ipairs(self:query("SHOW TAGS FROM " .. quoted)) do
+  for _, row in ipairs(self:tags(name)) do
     tags[row.tag] = row.is_primary and "primary_tag" or "tag"
   end
   for position, column in ipairs(columns) do
@@ -106,7 +119,7 @@ function Kaiwudb:describe(name, table_type)
     end
   end
   if table_type == "TIME SERIES TABLE" then
-    self:add_roles(quoted, found.columns)
+    self:add_roles(name, found.columns)
     found.retention_s = self:retention(TABLE_RETENTION:format(self.dialect.quote_text(quoted)))
   elseif table_type == "BASE TABLE" then
     found.key = self:primary_key(quoted, visible)
