@@ -7,7 +7,7 @@ local errors = require "kdts.errors"
 ---@field via "kdts"|"builtin"
 ---@field test_connections fun(self)
 ---@field list_tables fun(self): kdts.TableListing[]
----@field survey fun(self, chosen: { tables: string[], views: string[] }): kdts.Survey
+---@field survey fun(self, chosen: kdts.Chosen): kdts.Survey
 ---@field review fun(self, plan: kdts.Plan) adds what only the databases can tell to the findings
 ---@field create_schema fun(self, run: kdts.Run) and runs pre_sql
 ---@field copy fun(self, run: kdts.Run)

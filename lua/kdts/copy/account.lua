@@ -22,6 +22,7 @@ local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritte
 
 ---@return kdts.Account
 function account.new()
+  ---@type table<string, any>
   local new = { changed = {}, sent = digest.EMPTY, refused = digest.EMPTY }
   for _, count in ipairs(COUNTS) do
     new[count] = 0

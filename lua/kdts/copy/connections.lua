@@ -50,7 +50,7 @@ Connections.__close = Connections.close
 ---Runs work that can be repeated. A new try gets new connections, since either may be in the
 ---middle of a result.
 ---@generic T
----@param work fun(made_progress: fun()): T
+---@param work fun(made_progress: fun()): T?
 ---@return T
 function Connections:retrying(work)
   return retry.run(work, function(err)

@@ -57,7 +57,7 @@ end
 local function handle_message(worker, task, work)
   local text = worker:receive()
   if not text or not task then
-    return errors.raise("failed", "a worker process died: " .. worker:close())
+    error(errors.new { kind = "failed", message = "a worker process died: " .. worker:close() }, 0)
   end
   local message = json.decode(text)
   if message.error then

@@ -18,7 +18,8 @@ end
 
 ---@param run kdts.Run
 ---@param table_index integer
----@return table<integer, kdts.Account> checkpoints by chunk, integer chunk_count
+---@return table<integer, kdts.Account> checkpoints by chunk
+---@return integer chunk_count
 function progress.checkpoints(run, table_index)
   local checkpoints, count = {}, #(run.facts[progress.chunks_key(table_index)] or {})
   for chunk = 1, count do

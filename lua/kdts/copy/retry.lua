@@ -13,7 +13,7 @@ local function patience()
 end
 
 ---@generic T
----@param work fun(made_progress: fun()): T
+---@param work fun(made_progress: fun()): T?
 ---@param on_failure fun(err: kdts.Error) comes before each new try
 ---@return T
 function retry.run(work, on_failure)

@@ -73,7 +73,10 @@
 ---@field json boolean
 ---@field verbose? boolean leave nothing out of a long plan or result
 ---@field interactive boolean whether there is a terminal to ask at
+---@field chunk_rows? integer
 ---@field plan_file? string -o
+
+---@alias kdts.Chosen { tables: string[], views: string[], skipped_views: string[] }
 
 ---All that planning knows of the two databases.
 ---@class kdts.Survey

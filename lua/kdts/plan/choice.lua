@@ -52,7 +52,7 @@ end
 
 ---@param job kdts.Job
 ---@param listing kdts.TableListing[]
----@return { tables: string[], views: string[], skipped_views: string[] }
+---@return kdts.Chosen
 function choice.choose_tables(job, listing)
   local report = Report.new(job)
   local by_name = index_listing(job, listing, report)

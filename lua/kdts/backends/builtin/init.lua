@@ -38,7 +38,7 @@ function Builtin:list_tables()
   return self.connections:source():list_tables()
 end
 
----@param chosen { tables: string[], views: string[] }
+---@param chosen kdts.Chosen
 ---@return kdts.Survey
 function Builtin:survey(chosen)
   return survey(self.connections, chosen)

@@ -17,7 +17,7 @@ local function describe_expressions(job, source, source_table)
 end
 
 ---@param connections kdts.Connections
----@param chosen { tables: string[], views: string[] }
+---@param chosen kdts.Chosen
 ---@return kdts.Survey
 return function(connections, chosen)
   local job, source, target = connections.job, connections:source(), connections:target()
