@@ -22,6 +22,8 @@ typedef struct {
 static bool spell(kdts_conversion *conversion, const kdts_rule *rule, const kdts_value *value,
                   spelling *number) {
   number->text = number->room;
+  number->digits = (kdts_decimal){0};
+  number->special = 0;
   if (value->kind == KDTS_INT || value->kind == KDTS_BOOL) {
     number->size = kdts_integer_text(number->room, value->integer);
   } else if (value->kind == KDTS_FLOAT) {

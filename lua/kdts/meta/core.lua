@@ -2,8 +2,16 @@
 -- The C core as Lua sees it. Outside failures return nil and a kdts.Error; misuse raises.
 
 ---@alias kdts.Kind
----| "bool"|"int"|"float"|"decimal"|"text"|"bytes"
----| "date"|"timestamp"|"instant"|"duration"
+---| "bool"
+---| "int"
+---| "float"
+---| "decimal"
+---| "text"
+---| "bytes"
+---| "date"
+---| "timestamp"
+---| "instant"
+---| "duration"
 ---@alias kdts.Scalar boolean|integer|number|string
 ---@alias kdts.DriverOptions table<string, kdts.Scalar|kdts.Scalar[]>
 
@@ -34,8 +42,17 @@
 ---@field epoch_digits? integer an integer read for a time column is an epoch count in this unit
 
 ---@alias kdts.Fault
----| "null"|"type"|"range"|"precision"|"length"
----| "zero_byte"|"encoding"|"date"|"early"|"zone"|"unreadable"
+---| "null"
+---| "type"
+---| "range"
+---| "precision"
+---| "length"
+---| "zero_byte"
+---| "encoding"
+---| "date"
+---| "early"
+---| "zone"
+---| "unreadable"
 
 ---@class kdts.Refusal
 ---@field column integer index into the converter's columns
