@@ -87,7 +87,12 @@ function interview.password(job, err)
   local endpoint = side and job[side]
   -- libpq gives no SQLSTATE for a connection that failed.
   local refused = LOGIN_REFUSALS[err.code] or err.message:find("password")
-  if not (side and endpoint and endpoint.host and refused) or endpoint.password then
+  if not (side and endpoint and endpoint.host and refused) then
+    return false
+  elseif endpoint.password then
+    if endpoint.password:find("^%s") or endpoint.password:find("%s$") then
+      err.hint = "The password starts or ends with a space or tab, which counts as part of it."
+    end
     return false
   end
   local password = job.interactive and prompt.secret("Password for " .. url.format(endpoint))

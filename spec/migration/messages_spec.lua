@@ -23,6 +23,19 @@ describe("what goes wrong is named:", function()
     assert.matches("cannot write the output", result.stderr)
   end)
 
+  it("a space after the password in its file", function()
+    local reader = { url = source:as_new_user("hunter22").url:gsub(":hunter22", "") }
+    local result = migration.expect(1, "mysql", reader, databases.sqlite(),
+      "--source-password-file", scratch.file("password", "hunter22 \n"))
+    assert.matches("ends with a space", result.stderr)
+  end)
+
+  it("a Chinese name used as a bare key", function()
+    local recipe = migration.recipe 'tables = { t = { columns = { 温度 = "temp" } } }'
+    local result = migration.expect(2, recipe, source, databases.sqlite())
+    assert.matches('["温度"] = ...', result.stderr, 1, true)
+  end)
+
   it("the recipe's option that gave a key a bad value", function()
     for _, option in ipairs { "--retention", "--partition-interval" } do
       local result = migration.expect(2, "mysql_to_ts", source, databases.sqlite(), option, "soon")

@@ -56,6 +56,9 @@ local function lookalike_in(line)
       end
     end
   end
+  local name = code:match("[%w_]*[\128-\255][%w_\128-\255]*%f[%s=]%s*=")
+  return name and ('A name beyond ASCII needs brackets and quotes: ["%s"] = ...')
+    :format(name:match("^[^%s=]+"))
 end
 
 ---@param source string cleaned

@@ -33,7 +33,8 @@ local SETTINGS = {
   lock_wait_timeout = 120,
 }
 
-local LOGIN_HINT = "Check the user, and the password in the URL or KDTSLUA_SOURCE_PASSWORD."
+local LOGIN_HINT =
+  "Check the user, and the password in the URL, its file or KDTSLUA_SOURCE_PASSWORD."
 local CONNECT_HINTS = {
   ["1044"] = "Check the database's name, and grant this user SELECT on it.",
   ["1045"] = LOGIN_HINT,
