@@ -7,6 +7,7 @@ local output = require "kdts.ui.output"
 local plan = require "kdts.plan"
 local prompt = require "kdts.ui.prompt"
 local questions = require "kdts.interview.questions"
+local source_roles = require "kdts.plan.source_roles"
 local text = require "kdts.ui.text"
 
 local roles = {}
@@ -159,10 +160,10 @@ end
 local function open_groups(job, survey)
   local groups, by_shape = {}, {}
   for _, source in ipairs(survey.tables) do
-    local rules = plan.rules_for(job, source.name)
+    local rules = source_roles.fill(job, source, plan.rules_for(job, source.name))
     -- A table that is kept has its roles already.
     local existing = survey.existing[plan.target_name(job, source.name)]
-    local is_kept = existing and job.if_exists ~= "replace"
+    local is_kept = existing and not existing.unseen and job.if_exists ~= "replace"
     if not is_kept and not (rules.time and rules.primary_tags) then
       local open = { source = source, rules = rules, columns = columns_of(source, rules) }
       local shape = json.encode {

@@ -40,6 +40,7 @@
 ---@field nullable boolean
 ---@field default? kdts.Default
 ---@field comment? string
+---@field target_name? string its name on the target, unless the recipe gives one
 ---@field next_serial? string for an auto-increment column: its next value, in digits
 
 ---@class kdts.Index
@@ -70,6 +71,7 @@
 ---@field foreign_keys kdts.ForeignKey[]
 ---@field checks kdts.Check[]
 ---@field left_behind string[] what no target gets, such as "trigger audit_insert"
+---@field roles? { time?: string, tags: string[] } as a time-series source marks them; the tags tell its series apart
 ---@field details? table the source's own notes, for its reads
 
 ---@class kdts.SourceView
@@ -140,6 +142,7 @@
 ---@field dependents? kdts.Dependent[] looked up only for --if-exists replace
 ---@field columns kdts.ExistingColumn[]
 ---@field empty boolean
+---@field unseen? boolean its database exists and cannot be looked into, so it may exist
 ---@field key? string[] its primary key
 ---@field retention_s? integer nil: for ever
 

@@ -73,7 +73,7 @@ local function copy_column(draft, name, rule)
   local read = rule.sql and assert(draft.expressions[rule.sql], "an expression was not described")
     or stored
   local column = {
-    name = rule.name or name,
+    name = rule.name or stored and stored.target_name or name,
     source_name = stored and name,
     sql = rule.sql,
     slot = read_field(draft, rule.sql and { sql = rule.sql } or { column = name }),

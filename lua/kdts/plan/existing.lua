@@ -52,6 +52,9 @@ function existing.action(report, name, found)
     return "refuse"
   end
   local state = found.empty and "the table exists and is empty" or "the table exists and has rows"
+  if found.unseen then
+    state = "the table may exist: its database does, and this machine cannot look into it"
+  end
   if job.if_exists == "replace" then
     report:note("table-replaced", state .. "; it will be dropped", { table = name })
     return "replace"

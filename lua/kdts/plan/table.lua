@@ -6,6 +6,7 @@ local existing = require "kdts.plan.existing"
 local json = require("kdts.core").json
 local roles = require "kdts.plan.roles"
 local rules = require "kdts.rules"
+local source_roles = require "kdts.plan.source_roles"
 local types = require "kdts.rules.types"
 local typing = require "kdts.plan.typing"
 
@@ -53,11 +54,12 @@ local function new_draft(context, source)
   }
   -- A table that blocks a data-only run is still the only one that its rows could go to.
   local keeps_table = plan.action == "append" or job.mode == "data"
+  local kept = keeps_table and found and not found.unseen and found or nil
   return data.overlay(context, {
     source = source,
-    rules = own,
+    rules = kept and own or source_roles.fill(job, source, own),
     expressions = context.survey.expressions[source.name] or {},
-    existing = keeps_table and found or nil,
+    existing = kept,
     plan = plan,
   })
 end
@@ -130,6 +132,7 @@ local function settle_roles_and_types(draft)
     local ranked
     ranked, roles_found = roles.assign(draft)
     roles.arrange(draft, draft.existing and existing.adopt_roles(draft, matches) or ranked)
+    source_roles.review(draft)
   end
   typing.assign(draft)
   for _, column in ipairs(draft.plan.columns) do

@@ -15,6 +15,12 @@ local function is_installed(name)
   return package.loaded[name] ~= nil
 end
 
+---@param scheme string
+---@return boolean
+function sources.has_reader(scheme)
+  return is_installed("kdts.sources." .. scheme)
+end
+
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Source
 function sources.open(endpoint)

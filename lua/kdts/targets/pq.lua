@@ -48,6 +48,7 @@ local function driver_options(endpoint, database)
     sslrootcert = endpoint.ca_file or system_ca_file or nil,
     sslcert = endpoint.params.cert_file,
     sslkey = endpoint.params.key_file,
+    timeout_s = math.tointeger(endpoint.params.timeout),
   }
 end
 
