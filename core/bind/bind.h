@@ -3,7 +3,7 @@
 #define KDTSLUA_BIND_H
 
 #include "kdtslua/driver.h"
-#include "values/row_hash.h"
+#include "values/hash_counts.h"
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -16,6 +16,7 @@ void kdts_open_connection(lua_State *L);
 void kdts_open_converter(lua_State *L);
 void kdts_open_hasher(lua_State *L);
 void kdts_open_row_set(lua_State *L);
+void kdts_open_tally(lua_State *L);
 void kdts_open_time(lua_State *L);
 void kdts_open_json(lua_State *L);
 void kdts_open_system(lua_State *L);
@@ -56,6 +57,8 @@ typedef struct {
 
 /* The optional arguments `first` (from 1) and `count`, at `index` and after it. */
 kdts_rows kdts_check_rows(lua_State *L, int index, const kdts_batch *batch);
+
+kdts_hash_counts *kdts_push_row_set(lua_State *L);
 
 /* A hasher that fits the batch. */
 kdts_hasher *kdts_check_hasher(lua_State *L, int index, const kdts_batch *batch);

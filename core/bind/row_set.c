@@ -1,8 +1,6 @@
 /* A multiset of rows, held as their hashes. */
 #include "bind/bind.h"
 
-#include "values/hash_counts.h"
-
 #define ROW_SET_CLASS "kdts.RowSet"
 
 /* Returns whether the row stays in its batch. */
@@ -53,19 +51,40 @@ static int set_take(lua_State *L) {
   return each_row(L, take);
 }
 
+static int set_find(lua_State *L) {
+  const kdts_hash_counts *set = luaL_checkudata(L, 1, ROW_SET_CLASS);
+  const kdts_batch *batch = kdts_check_batch(L, 3);
+  kdts_hasher *hasher = kdts_check_hasher(L, 2, batch);
+  lua_newtable(L);
+  for (size_t row = 0; set->size && row < batch->rows; row++) {
+    if (kdts_hash_counts_find(set, kdts_hash_row(hasher, kdts_batch_row(batch, row)))) {
+      lua_pushinteger(L, (lua_Integer)row + 1);
+      lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+    }
+  }
+  return 1;
+}
+
 static int set_close(lua_State *L) {
   kdts_hash_counts_free(luaL_checkudata(L, 1, ROW_SET_CLASS));
   return 0;
 }
 
+kdts_hash_counts *kdts_push_row_set(lua_State *L) {
+  return kdts_new_object(L, ROW_SET_CLASS, sizeof(kdts_hash_counts));
+}
+
 static int new_set(lua_State *L) {
-  kdts_new_object(L, ROW_SET_CLASS, sizeof(kdts_hash_counts));
+  kdts_push_row_set(L);
   return 1;
 }
 
 void kdts_open_row_set(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"watch", set_watch}, {"count", set_count}, {"take", set_take}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"watch", set_watch},
+                                     {"count", set_count},
+                                     {"take", set_take},
+                                     {"find", set_find},
+                                     {NULL, NULL}};
   kdts_define_class(L, ROW_SET_CLASS, methods, set_close);
   lua_pushcfunction(L, new_set);
   lua_setfield(L, -2, "row_set");

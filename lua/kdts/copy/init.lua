@@ -3,7 +3,6 @@ local Ledger = require "kdts.copy.ledger"
 local Pool = require "kdts.copy.pool"
 local Worker = require "kdts.copy.worker"
 local bar = require "kdts.ui.progress"
-local core = require "kdts.core"
 local output = require "kdts.ui.output"
 local progress = require "kdts.copy.progress"
 local rejects = require "kdts.copy.rejects"
@@ -13,15 +12,6 @@ local snapshot = require "kdts.copy.snapshot"
 local copy = {}
 
 local CHUNK_ROWS = 100000
-local MOST_DEFAULT_JOBS = 4
-
----@param job kdts.Job
----@param task_count integer
----@return integer
-function copy.worker_count(job, task_count)
-  local jobs = job.jobs or math.min(math.max(core.system.core_count(), 2), MOST_DEFAULT_JOBS)
-  return math.max(1, math.min(jobs, task_count))
-end
 
 ---@param run kdts.Run
 ---@param connections kdts.Connections
@@ -133,7 +123,7 @@ local function copy_rows(run, connections)
   local shown <close> = bar.start("Copying", rows_left(run))
   local queues, task_count = queue_chunks(run, connections)
   local max_writers = connections:target().max_writers or math.huge
-  local size = math.min(copy.worker_count(job, task_count), max_writers)
+  local size = math.min(Pool.size_for(job, task_count), max_writers)
   -- SQLite's locks do not survive a fork, and idle connections would time out during a long copy.
   connections:close()
   local pool <close> = Pool.start(size, Worker.handler(job, run, size))

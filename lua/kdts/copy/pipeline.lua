@@ -33,6 +33,22 @@ function Pipeline.new(plan, table_plan)
   }, Pipeline)
 end
 
+---@param table_plan kdts.TablePlan
+---@param refusals kdts.Refusal[]
+---@return kdts.Reject[]
+function Pipeline.rejects_of(table_plan, refusals)
+  local rejects = {}
+  for index, refusal in ipairs(refusals) do
+    rejects[index] = {
+      values = refusal.values,
+      column = table_plan.columns[refusal.column],
+      reason = refusal.reason,
+      fault = refusal.fault,
+    }
+  end
+  return rejects
+end
+
 ---Leaves in the batch the rows to write, and accounts for all the others.
 ---@param batch kdts.Batch
 ---@param into kdts.Account
@@ -42,13 +58,10 @@ function Pipeline:process(batch, into, on_reject)
   into.read = into.read + #batch
   local refusals = self.converter:convert(batch)
   into.rejected = into.rejected + #refusals
-  for _, refusal in ipairs(on_reject and refusals or {}) do
-    assert(on_reject) {
-      values = refusal.values,
-      column = columns[refusal.column],
-      reason = refusal.reason,
-      fault = refusal.fault,
-    }
+  if on_reject then
+    for _, reject in ipairs(Pipeline.rejects_of(self.table, refusals)) do
+      on_reject(reject)
+    end
   end
   for index, count in ipairs(self.converter:rounded()) do
     account.change(into, columns[index].name, "rounded to fit " .. columns[index].type, count)

@@ -6,6 +6,7 @@ local errors = require "kdts.errors"
 local json, process = core.json, core.process
 
 local POLL_S = 0.25
+local MOST_DEFAULT_JOBS = 4
 
 ---Sends an event to the parent, and returns once the parent has handled it.
 ---@alias kdts.Emit fun(event: table)
@@ -32,6 +33,15 @@ local function serve(parent, handle)
     local ok, outcome = errors.try(handle, json.decode(task), emit)
     parent:send(json.encode(ok and { result = outcome } or { error = outcome }))
   end
+end
+
+---At least two, so that one can read while the other waits for its write.
+---@param job kdts.Job
+---@param task_count integer
+---@return integer
+function Pool.size_for(job, task_count)
+  local jobs = job.jobs or math.min(math.max(core.system.core_count(), 2), MOST_DEFAULT_JOBS)
+  return math.max(1, math.min(jobs, task_count))
 end
 
 ---@param size integer

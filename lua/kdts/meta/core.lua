@@ -117,6 +117,38 @@ function RowSet:count(hasher, batch) end
 ---@return integer removed
 function RowSet:take(hasher, batch) end
 
+---@param hasher kdts.Hasher
+---@param batch kdts.Batch
+---@return integer[] rows of the batch that are known
+function RowSet:find(hasher, batch) end
+
+---@alias kdts.Question
+---| "repeated" source rows that follow another with their key
+---| "taken" keys that both sides have
+---| "varying" keys of the source whose rows do not all have one value
+---| "missing" rows that the source has more of, for their key
+---| "extra" rows that the target has more of
+---| "changed" keys with as many rows on both sides, but other values
+
+---Groups rows by key, in bounded memory.
+---@class kdts.Tally
+local Tally = {}
+
+---@param side "source"|"target"
+---@param batch kdts.Batch
+---@param key kdts.Hasher
+---@param value? kdts.Hasher
+---@return true?, kdts.Error?
+function Tally:add(side, batch, key, value) end
+
+function Tally:close() end
+
+---Each answer's keys are counted as often as the source has them.
+---@param most_keys integer to keep for each answer
+---@param ... kdts.Question
+---@return table<kdts.Question, { count: integer, keys: kdts.RowSet }>?, kdts.Error?
+function Tally:ask(most_keys, ...) end
+
 ---@class kdts.Converter
 local Converter = {}
 
@@ -193,6 +225,9 @@ function core.converter(columns, zone) end
 ---@param columns { slot: integer, opaque?: boolean }[]
 ---@return kdts.Hasher
 function core.hasher(columns) end
+
+---@return kdts.Tally
+function core.tally() end
 
 ---@return kdts.RowSet
 function core.row_set() end

@@ -132,6 +132,7 @@
 ---@field columns kdts.ColumnPlan[] time series: the time, values, primary tags, tags
 ---@field comment? string
 ---@field retention? string
+---@field retention_s? integer in force: its own, its database's or the existing table's; 0 is for ever
 ---@field primary_key? string[]
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]

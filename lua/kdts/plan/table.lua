@@ -4,6 +4,7 @@ local columns = require "kdts.plan.columns"
 local data = require "kdts.recipe.data"
 local existing = require "kdts.plan.existing"
 local json = require("kdts.core").json
+local periods = require "kdts.rules.periods"
 local roles = require "kdts.plan.roles"
 local rules = require "kdts.rules"
 local source_roles = require "kdts.plan.source_roles"
@@ -183,6 +184,7 @@ local function note_retention(draft)
     draft.report:note("setting-unused", "the table exists, so it keeps its own retention", about)
     plan.retention = nil
   end
+  plan.retention_s = plan.retention and periods.retention(plan.retention).seconds or kept_s
   if kept_s and kept_s > 0 then
     local message = ("the target drops rows older than %g days"):format(kept_s / 86400)
     draft.report:note("retention", message, about)

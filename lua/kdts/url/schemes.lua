@@ -13,7 +13,7 @@ return {
     influxdb2 = { port = 8086, params = { "org" } },
     kaiwudb = { port = 26257, params = { "cert_file", "key_file" } },
     mongodb = { port = 27017 },
-    mysql = { port = 3306 },
+    mysql = { port = 3306, params = { "timeout" } },
     opentsdb = { port = 4242 },
     oracle = { port = 1521 },
     postgresql = { port = 5432, params = { "cert_file", "key_file" } },

@@ -3,6 +3,7 @@ local Connections = require "kdts.copy.connections"
 local account = require "kdts.copy.account"
 local copy = require "kdts.copy"
 local errors = require "kdts.errors"
+local preflight = require "kdts.preflight"
 local progress = require "kdts.copy.progress"
 local rejects = require "kdts.copy.rejects"
 local statements = require "kdts.backends.builtin.statements"
@@ -49,6 +50,7 @@ function Builtin:review(plan)
   for _, table_plan in ipairs(plan.tables) do
     self.connections:source():check(table_plan.selection)
   end
+  preflight.review(self.connections, plan)
   -- The user may take longer over the plan than a server keeps an idle connection.
   self.connections:close()
 end

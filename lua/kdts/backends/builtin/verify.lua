@@ -1,10 +1,7 @@
 -- Reads the target back, and compares it with the digest of the rows that were sent.
-local Connections = require "kdts.copy.connections"
-local Pool = require "kdts.copy.pool"
 local account = require "kdts.copy.account"
-local bar = require "kdts.ui.progress"
-local copy = require "kdts.copy"
 local digest = require "kdts.copy.digest"
+local each_table = require "kdts.copy.each_table"
 local read_back = require "kdts.copy.read_back"
 local text = require "kdts.ui.text"
 
@@ -14,55 +11,40 @@ local verify = {}
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param key string
----@param numbers integer[]
----@param shown kdts.Progress
-local function record_digests(run, connections, key, numbers, shown)
-  local tasks, rows = {}, 0
-  for _, number in ipairs(numbers) do
-    tasks[#tasks + 1] = not run.facts[key .. number] and { table = number } or nil
+---@param what { label: string, estimated_rows?: integer, wanted?: fun(table: kdts.TablePlan): boolean }
+local function record_digests(run, connections, key, what)
+  local numbers = {}
+  for number, table_plan in ipairs(run.plan.tables) do
+    local wanted = not what.wanted or what.wanted(table_plan)
+    numbers[#numbers + 1] = wanted and not run.facts[key .. number] and number or nil
   end
-  if #tasks == 0 then
-    return
-  end
-  connections:close()
-  local own = Connections.new(connections.job)
-  local pool <close> = Pool.start(copy.worker_count(own.job, #tasks), function(task, emit)
-    return own:retrying(function()
-      local table_plan = run.plan.tables[task.table]
-      return read_back.digest(own:target(), table_plan, function(count) emit { rows = count } end)
-    end)
-  end)
-  pool:run_all(tasks, function(task, found) run:record(key .. task.table, found) end,
-    function(task, event)
-      rows = rows + event.rows
-      shown:update(rows, run.plan.tables[task.table].name)
-    end)
+  each_table(connections, run.plan, {
+    label = what.label,
+    estimated_rows = what.estimated_rows,
+    numbers = numbers,
+    work = function(own, number, on_rows)
+      return read_back.digest(own:target(), run.plan.tables[number], on_rows)
+    end,
+    on_result = function(number, found) run:record(key .. number, found) end,
+  })
 end
 
 ---Notes what the tables hold before the copy, which verification then leaves out.
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function verify.record_baseline(run, connections)
-  local numbers = {}
-  for number, table_plan in ipairs(run.plan.tables) do
-    local may_hold_rows = table_plan.action == "append"
-      or #table_plan.pre_sql + #run.plan.pre_sql > 0
-    numbers[#numbers + 1] = may_hold_rows and number or nil
+  local function may_hold_rows(table_plan)
+    return table_plan.action == "append" or #table_plan.pre_sql + #run.plan.pre_sql > 0
   end
-  local shown <close> = bar.start("Reading what the target holds")
-  record_digests(run, connections, "baseline/", numbers, shown)
+  record_digests(run, connections, "baseline/",
+    { label = "Reading what the target holds", wanted = may_hold_rows })
 end
 
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param expected_rows integer
 function verify.read_target(run, connections, expected_rows)
-  local numbers = {}
-  for number = 1, #run.plan.tables do
-    numbers[number] = number
-  end
-  local shown <close> = bar.start("Verifying", expected_rows)
-  record_digests(run, connections, "found/", numbers, shown)
+  record_digests(run, connections, "found/", { label = "Verifying", estimated_rows = expected_rows })
 end
 
 ---@param result kdts.TableResult

@@ -1,0 +1,142 @@
+/* Questions about the rows that share a key, within one table or between two. */
+#include "bind/bind.h"
+
+#include "values/tally.h"
+
+#include <errno.h>
+
+#define TALLY_CLASS "kdts.Tally"
+
+enum { SOURCE, TARGET };
+
+/* How many rows of the group the answer counts. */
+typedef uint64_t question(const kdts_group *group);
+
+static uint64_t surplus(uint64_t a, uint64_t b) {
+  return a > b ? a - b : 0;
+}
+
+static uint64_t repeated(const kdts_group *group) {
+  return surplus(group->count[SOURCE], 1);
+}
+
+static uint64_t taken(const kdts_group *group) {
+  return group->count[SOURCE] && group->count[TARGET];
+}
+
+static uint64_t varying(const kdts_group *group) {
+  return group->count[SOURCE] && group->varies;
+}
+
+static uint64_t missing(const kdts_group *group) {
+  return surplus(group->count[SOURCE], group->count[TARGET]);
+}
+
+static uint64_t extra(const kdts_group *group) {
+  return surplus(group->count[TARGET], group->count[SOURCE]);
+}
+
+static uint64_t changed(const kdts_group *group) {
+  return group->count[SOURCE] == group->count[TARGET] && group->sum[SOURCE] != group->sum[TARGET];
+}
+
+static const char *const question_names[] = {"repeated", "taken",   "varying", "missing",
+                                             "extra",    "changed", NULL};
+static question *const questions[] = {repeated, taken, varying, missing, extra, changed};
+enum { QUESTION_COUNT = sizeof questions / sizeof *questions };
+
+typedef struct {
+  question *asked;
+  uint64_t rows;
+  kdts_hash_counts *keys;
+} answer;
+
+typedef struct {
+  answer answers[QUESTION_COUNT];
+  size_t count;
+  size_t most_keys;
+} inquiry;
+
+static kdts_tally *check_tally(lua_State *L) {
+  kdts_tally **tally = luaL_checkudata(L, 1, TALLY_CLASS);
+  luaL_argcheck(L, *tally, 1, "the tally is closed");
+  return *tally;
+}
+
+static int push_file_failure(lua_State *L) {
+  kdts_error error;
+  kdts_fail(&error, KDTS_ERROR_FAILED, NULL,
+            "cannot keep a temporary file in TMPDIR, by default /var/tmp: %s", strerror(errno));
+  return kdts_push_failure(L, &error);
+}
+
+static int tally_add(lua_State *L) {
+  static const char *const sides[] = {"source", "target", NULL};
+  kdts_tally *tally = check_tally(L);
+  int side = luaL_checkoption(L, 2, NULL, sides);
+  const kdts_batch *batch = kdts_check_batch(L, 3);
+  kdts_hasher *key = kdts_check_hasher(L, 4, batch);
+  kdts_hasher *value = lua_isnoneornil(L, 5) ? NULL : kdts_check_hasher(L, 5, batch);
+  for (size_t index = 0; index < batch->rows; index++) {
+    const kdts_value *row = kdts_batch_row(batch, index);
+    uint64_t value_hash = value ? kdts_hash_row(value, row).low : 0;
+    if (!kdts_tally_add(tally, kdts_hash_row(key, row), value_hash, side))
+      return push_file_failure(L);
+  }
+  lua_pushboolean(L, true);
+  return 1;
+}
+
+static void ask_group(void *context, const kdts_group *group) {
+  inquiry *self = context;
+  for (answer *each = self->answers; each < self->answers + self->count; each++) {
+    uint64_t rows = each->asked(group);
+    each->rows += rows;
+    if (rows && each->keys->size < self->most_keys)
+      kdts_hash_counts_add(each->keys, group->key)->count = (uint32_t)group->count[SOURCE];
+  }
+}
+
+static int tally_ask(lua_State *L) {
+  kdts_tally *tally = check_tally(L);
+  int first = 3, last = lua_gettop(L);
+  luaL_argcheck(L, last - first < QUESTION_COUNT, first, "too many questions");
+  inquiry self = {.most_keys = (size_t)luaL_checkinteger(L, 2)};
+  for (int index = first; index <= last; index++) {
+    answer *each = &self.answers[self.count++];
+    each->asked = questions[luaL_checkoption(L, index, NULL, question_names)];
+    lua_newtable(L);
+    each->keys = kdts_push_row_set(L);
+    lua_setfield(L, -2, "keys");
+  }
+  if (!kdts_tally_visit(tally, ask_group, &self))
+    return push_file_failure(L);
+  lua_newtable(L);
+  for (int i = 0; i < (int)self.count; i++) {
+    lua_pushvalue(L, last + 1 + i);
+    lua_pushinteger(L, (lua_Integer)self.answers[i].rows);
+    lua_setfield(L, -2, "count");
+    lua_setfield(L, -2, lua_tostring(L, first + i));
+  }
+  return 1;
+}
+
+static int tally_close(lua_State *L) {
+  kdts_tally **tally = luaL_checkudata(L, 1, TALLY_CLASS);
+  kdts_tally_free(*tally);
+  *tally = NULL;
+  return 0;
+}
+
+static int new_tally(lua_State *L) {
+  kdts_tally **tally = kdts_new_object(L, TALLY_CLASS, sizeof(kdts_tally *));
+  *tally = kdts_tally_new();
+  return 1;
+}
+
+void kdts_open_tally(lua_State *L) {
+  static const luaL_Reg methods[] = {{"add", tally_add}, {"ask", tally_ask}, {NULL, NULL}};
+  kdts_define_class(L, TALLY_CLASS, methods, tally_close);
+  lua_pushcfunction(L, new_tally);
+  lua_setfield(L, -2, "tally");
+}

@@ -1,0 +1,97 @@
+-- One table on the source or the target, read in the form in which its rows are written, so that
+-- both sides hash alike.
+local Pipeline = require "kdts.copy.pipeline"
+local account = require "kdts.copy.account"
+local core = require "kdts.core"
+local read_back = require "kdts.copy.read_back"
+local text = require "kdts.ui.text"
+
+local BATCH_ROWS, BATCH_BYTES = 4096, 1 << 20
+local SHOWN_WIDTH = 60
+
+---@alias kdts.Visit fun(batch: kdts.Batch, rejects: kdts.Reject[])
+
+---@class kdts.Side
+---@field name "source"|"target"
+---@field slots table<kdts.ColumnPlan, integer>
+---@field source_key { name: string, slot: integer }[] empty on the target
+---@field scan fun(visit: kdts.Visit) reads the whole table
+local Side = {}
+Side.__index = Side
+
+---@param connections kdts.Connections
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan
+---@return kdts.Side
+function Side.source(connections, plan, table_plan)
+  local self = { name = "source", slots = {}, source_key = table_plan.source_key }
+  for _, column in ipairs(table_plan.columns) do
+    self.slots[column] = column.slot
+  end
+  function self.scan(visit)
+    local pipeline = Pipeline.new(plan, table_plan)
+    local batch <close> = core.batch(table_plan.width, BATCH_ROWS, BATCH_BYTES)
+    local cursor = connections:source():read(table_plan.selection)
+    while cursor:read(batch) do
+      local rejects = {}
+      pipeline:process(batch, account.new(), function(reject) rejects[#rejects + 1] = reject end)
+      visit(batch, rejects)
+    end
+  end
+  return setmetatable(self, Side)
+end
+
+---@param connections kdts.Connections
+---@param table_plan kdts.TablePlan
+---@return kdts.Side
+function Side.target(connections, table_plan)
+  local self = { name = "target", slots = {}, source_key = {} }
+  for slot, column in ipairs(table_plan.columns) do
+    self.slots[column] = slot
+  end
+  function self.scan(visit)
+    read_back.scan(connections:target(), table_plan, function(batch, _, refusals)
+      visit(batch, Pipeline.rejects_of(table_plan, refusals))
+    end)
+  end
+  return setmetatable(self, Side)
+end
+
+---@param columns kdts.ColumnPlan[]
+---@return kdts.Hasher
+function Side:hasher(columns)
+  local hashed = {}
+  for index, column in ipairs(columns) do
+    hashed[index] = { slot = self.slots[column], opaque = column.rule.opaque }
+  end
+  return core.hasher(hashed)
+end
+
+---@param value string|false
+---@return string
+function Side.show(value)
+  return value and text.shorten(text.clean(value == "" and "''" or value), SHOWN_WIDTH) or "NULL"
+end
+
+---@param values (string|false)[] by slot
+---@param columns kdts.ColumnPlan[]
+---@return string such as "ts=2024-01-01 00:00:00, device=7"
+function Side:describe(values, columns)
+  local parts = {}
+  for index, column in ipairs(columns) do
+    parts[index] = column.name .. "=" .. Side.show(values[self.slots[column]])
+  end
+  return table.concat(parts, ", ")
+end
+
+---@param values (string|false)[] by slot
+---@return string? key of the row on the source, if it has one
+function Side:describe_source_key(values)
+  local parts = {}
+  for index, part in ipairs(self.source_key) do
+    parts[index] = part.name .. "=" .. Side.show(values[part.slot])
+  end
+  return parts[1] and table.concat(parts, ", ")
+end
+
+return Side

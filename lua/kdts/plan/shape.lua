@@ -1,0 +1,60 @@
+-- Views of a planned table's columns.
+local data = require "kdts.recipe.data"
+
+local shape = {}
+
+---@param table_plan kdts.TablePlan
+---@param ... kdts.Role
+---@return kdts.ColumnPlan[]
+function shape.with_roles(table_plan, ...)
+  local wanted, columns = data.set { ... }, {}
+  for _, column in ipairs(table_plan.columns) do
+    columns[#columns + 1] = wanted[column.role] and column or nil
+  end
+  return columns
+end
+
+---@param table_plan kdts.TablePlan
+---@return kdts.ColumnPlan[] columns that tell its rows apart on the target; all, if it has no key
+function shape.identity(table_plan)
+  local series_key = shape.with_roles(table_plan, "time", "primary_tag")
+  if series_key[1] then
+    return series_key
+  end
+  local key, in_key = {}, data.set(table_plan.primary_key)
+  for _, column in ipairs(table_plan.columns) do
+    key[#key + 1] = in_key[column.name] and column or nil
+  end
+  return key[1] and key or table_plan.columns
+end
+
+---The same rows with only some columns, and the source's key.
+---@param table_plan kdts.TablePlan
+---@param columns kdts.ColumnPlan[]
+---@return kdts.TablePlan
+function shape.narrowed(table_plan, columns)
+  local all_fields, fields, moved = table_plan.selection.fields, {}, {}
+  local function read(item)
+    if all_fields[item.slot] and not moved[item.slot] then
+      fields[#fields + 1] = all_fields[item.slot]
+      moved[item.slot] = #fields
+    end
+  end
+  for _, item in ipairs(data.join(columns, table_plan.source_key)) do
+    read(item)
+  end
+  local width = #fields
+  local function relocated(items)
+    local copies = {}
+    for index, item in ipairs(items) do
+      width = moved[item.slot] and width or width + 1
+      copies[index] = data.overlay(item, { slot = moved[item.slot] or width })
+    end
+    return copies
+  end
+  local narrow = { columns = relocated(columns), source_key = relocated(table_plan.source_key) }
+  narrow.width, narrow.selection = width, data.overlay(table_plan.selection, { fields = fields })
+  return data.overlay(table_plan, narrow)
+end
+
+return shape
