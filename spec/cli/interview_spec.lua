@@ -38,6 +38,17 @@ describe("the interview", function()
     assert.matches("site +varchar%(20%) +VARCHAR%(%d+%) +tag", result.screen)
   end)
 
+  it("lists the choices where no key suggests one", function()
+    local session = terminal.kdtslua {
+      "plan", "mysql_to_ts", "--source", source.url, "--target", target, "--table", "line1",
+      "--time", "added",
+    }
+    session:expect "Choose from ts, device, site."
+    session:answer("Primary tags", "device")
+    session:answer("[none]", "")
+    assert.equal(0, session:wait().status)
+  end)
+
   it("names the option when the input ends", function()
     local session = terminal.kdtslua {
       "mysql_to_ts", "--source", source.url, "--target", target, "--table", "line1",

@@ -1,5 +1,6 @@
 -- A question whose answer is some of a list of names.
 local errors = require "kdts.errors"
+local output = require "kdts.ui.output"
 local parse = require "kdts.cli.parse"
 local prompt = require "kdts.ui.prompt"
 local suggest = require "kdts.suggest"
@@ -18,13 +19,19 @@ local SHOWN_CANDIDATES = 12
 ---@field most? integer
 
 ---@param spec kdts.NamesQuestion
+---@return string
+local function choices_of(spec)
+  return ("Choose from %s."):format(text.list(spec.candidates, SHOWN_CANDIDATES))
+end
+
+---@param spec kdts.NamesQuestion
 ---@param answer string
 ---@return string[]?, string? fault
 local function accept(spec, answer)
   if answer == spec.empty_word then
     return {}
   end
-  local choices = ("Choose from %s."):format(text.list(spec.candidates, SHOWN_CANDIDATES))
+  local choices = choices_of(spec)
   local names, seen = parse.has(spec.candidates, answer) and { answer } or parse.names(answer), {}
   for _, name in ipairs(names) do
     if not parse.has(spec.candidates, name) then
@@ -47,6 +54,9 @@ end
 ---@return string[]
 function questions.names(spec)
   local suggestion = spec.suggestion and table.concat(spec.suggestion, ",") or spec.empty_word
+  if not suggestion then
+    output.stderr:paragraph("", choices_of(spec), "faint")
+  end
   local function read(answer) return accept(spec, answer) end
   local names = prompt.ask(spec.question, read, suggestion)
   if not names then
