@@ -4,6 +4,7 @@ local core = require "kdts.core"
 local errors = require "kdts.errors"
 local gates = require "kdts.gates"
 local interview = require "kdts.interview"
+local plan_file = require "kdts.runs.plan_file"
 local plan_view = require "kdts.ui.plan_view"
 local planner = require "kdts.plan"
 local runs = require "kdts.runs"
@@ -38,19 +39,6 @@ local function make_plan(job, backend, result)
   backend:review(plan)
   result.plan = plan
   call_hook(job, "after_plan", result)
-end
-
----Written in place, since the path may be a link, a pipe or a device.
----@param plan kdts.Plan
----@param path string
-local function export_plan(plan, path)
-  local file <close>, fault = io.open(path, "wb")
-  if file then
-    fault = select(2, file:write(core.json.encode(plan, true), "\n")) or select(2, file:flush())
-  end
-  if fault then
-    errors.raise("usage", "-o: cannot save the plan: " .. fault, "Name a file that you can write.")
-  end
 end
 
 ---@param run kdts.Run
@@ -126,7 +114,7 @@ local function migrate(job, result)
   local plan = assert(result.plan)
   plan_view.show(job, plan)
   if job.plan_file then
-    export_plan(plan, job.plan_file)
+    plan_file.save(job.plan_file, plan)
   end
   if job.dry_run then
     return gates.check_findings(plan)

@@ -17,6 +17,17 @@ describe("what goes wrong is named:", function()
     end
   end)
 
+  it("a plan file that would overwrite something other than a plan", function()
+    local recipe, saved = migration.recipe "", scratch.folder() .. "/plan.json"
+    local function plan(status, path)
+      return migration.expect(status, { "plan", recipe }, source, databases.sqlite(), "-o", path)
+    end
+    assert.matches("exists, and is not a plan", plan(2, recipe).stderr)
+    plan(0, saved)
+    plan(0, saved)
+    assert.matches("CREATE TABLE", scratch.read(saved))
+  end)
+
   it("a full disk under output that is flushed line by line", function()
     local result = command.run { "sh", "-c", '"$0" --help > /dev/full', command.executable }
     assert.equal(1, result.status)
