@@ -8,4 +8,5 @@ return {
   migration = recipe.migration,
   extend = recipe.extend,
   options = recipe.options,
+  structure = require "kdts.recipe.structure",
 }

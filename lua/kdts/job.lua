@@ -141,6 +141,7 @@ function job.build(migration, options, recipe_info)
   built.recipe, built.locate = recipe_info, locator(migration, options)
   built.table, built.overrides = nil, {}
   for _, key in ipairs(OVERRIDES) do built.overrides[key], built[key] = options[key], nil end
+  built.kdts, built.kdts_url = data.overlay(migration.kdts, { url = options.kdts_url }), nil
   built.narrowed = options.table ~= nil
   built.tables, built.listed = read_tables(migration.tables, options.table)
   layers_of[built] = { migration = migration, options = options }

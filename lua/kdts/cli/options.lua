@@ -37,6 +37,7 @@ return {
       help = "Holds the target's password. Or set KDTSLUA_TARGET_PASSWORD.",
     },
     { name = "via", choices = { "auto", "kdts", "builtin" }, help = "The backend. Default: auto." },
+    { name = "kdts", key = "kdts_url", value = "URL", help = "The KDTS server." },
   },
   selection = {
     title = "What to copy",

@@ -9,12 +9,56 @@
 ---@field sql? string read instead of the column, or as a new one
 ---@field type? string
 
+---How a source is to be read. Each kind of source takes some of these, and refuses the rest.
+---@class kdts.ReadRules
+---@field schema? string
+---@field sql? string a whole query, which gives the copied columns in the source's order
+---@field split_by? string
+---@field slice_seconds? integer
+---@field timeout? integer seconds
+---@field connect_timeout? integer seconds
+---@field query? table a MongoDB filter
+---@field path? string|string[]
+---@field format? string
+---@field delimiter? string
+---@field quote? string|false
+---@field trim? boolean
+---@field header? boolean
+---@field encoding? string
+---@field null? string
+---@field compression? string
+---@field time_format? string|table<string, string> for all time columns, or by column
+---@field passive? boolean
+---@field max_depth? integer
+---@field kerberos? { principal: string, keytab: string }
+
+---The KDTS server, and how it is to copy. Rates and bad rows are counted for each table.
+---@class kdts.KdtsSettings
+---@field url? string
+---@field prefix? string
+---@field timeout? number seconds
+---@field connect_timeout? number seconds
+---@field ca_file? string
+---@field header? string
+---@field channels? integer
+---@field fetch_size? integer
+---@field batch_size? integer
+---@field rows_per_second? integer
+---@field bytes_per_second? integer
+---@field channel_rows_per_second? integer
+---@field channel_bytes_per_second? integer
+---@field max_bad_rows? integer
+---@field max_bad_fraction? number
+---@field write_mode? "insert"|"upsert"
+
 ---@class kdts.TableRules
 ---@field name? string on the target
 ---@field time? string columns are named as on the source, or else as on the target
 ---@field primary_tags? string[]
 ---@field tags? string[]
 ---@field where? string
+---@field structure? { name: string, type: string }[] the source's columns, with KaiwuDB's types
+---@field read? kdts.ReadRules
 ---@field only? string[] the columns to copy; default all
 ---@field columns? table<string, false|string|kdts.ColumnRules> dropped, renamed or changed
 ---@field add? table<string, kdts.Scalar|{ value: kdts.Scalar, type?: string }>
@@ -35,6 +79,7 @@
 ---@field source_password_file? string
 ---@field target_password_file? string
 ---@field via? "auto"|"kdts"|"builtin"
+---@field kdts? kdts.KdtsSettings in a job, its `url` may be that of --kdts
 ---@field engine? kdts.Engine
 ---@field mode? "full"|"schema"|"data"
 ---@field if_exists? "fail"|"append"|"replace"

@@ -5,6 +5,7 @@
 ---@field scheme string "mysql", "kaiwudb", "postgresql", "sqlite", ...
 ---@field host? string
 ---@field port? integer the scheme's default is filled in
+---@field port_assumed? boolean the user gave none, and the system has several
 ---@field user? string
 ---@field database? string
 ---@field path? string of a file
@@ -89,6 +90,7 @@
 ---@field table kdts.SourceTable
 ---@field fields { column?: string, sql?: string }[]
 ---@field where? string the user's SQL
+---@field read? kdts.ReadRules
 ---@field range? { column: string, from?: kdts.Bound, to?: kdts.Bound } half-open
 
 ---@alias kdts.Bound { instant: string, wall: string }

@@ -44,7 +44,12 @@ local function new_draft(context, source)
     source_name = source.name,
     action = existing.action(context.report, name, found),
     estimated_rows = source.estimated_rows,
-    selection = { table = storable(source), fields = json.array(), where = own.where },
+    selection = {
+      table = storable(source),
+      fields = json.array(),
+      where = own.where,
+      read = own.read and next(own.read) and own.read or nil,
+    },
     comment = source.comment,
     retention = own.retention or job.retention,
     indexes = json.array(),
@@ -160,12 +165,24 @@ local function bind_columns(draft, matches)
   end
 end
 
+---@param draft kdts.TableDraft
+local function refuse_kdts_rules(draft)
+  for _, key in ipairs { "read", "structure" } do
+    if next(draft.rules[key] or {}) then
+      local message = 'table "%s": the builtin backend cannot obey `%s` for this source'
+      draft.report:fault(columns.origin(draft, key), message:format(draft.source.name, key),
+        "Leave it out, or use --via kdts.")
+    end
+  end
+end
+
 ---Settles the columns. Faults go to the report, and the draft is complete only if there are none.
 ---@param context kdts.PlanContext
 ---@param source kdts.SourceTable
 ---@return kdts.TableDraft
 function table_plan.draft(context, source)
   local draft, faults_before = new_draft(context, source), #context.report.faults
+  if context.survey.via == "builtin" then refuse_kdts_rules(draft) end
   columns.gather(draft)
   if not check_distinct_columns(draft) then return draft end
   local matches, roles_found = settle_roles_and_types(draft)

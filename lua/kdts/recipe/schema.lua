@@ -1,5 +1,6 @@
 -- Every key that a recipe may hold. Validation and `kdts.extend` both follow this data, so a new
 -- key is one line here, one in meta/plan.lua and one in docs/recipes.md.
+local json = require("kdts.core").json
 local periods = require "kdts.rules.periods"
 
 ---@class kdts.Shape
@@ -73,6 +74,91 @@ local column = {
   short_for = "name",
 }
 
+local structure = {
+  is = "table",
+  items = {
+    is = "table",
+    fields = { name = name, type = type_name },
+    required = { "name", "type" },
+    expects = '{ name = "at", type = "TIMESTAMPTZ" }',
+  },
+  expects = "a list of { name = ..., type = ... }",
+}
+
+local path = text "a path"
+local time_format = text 'a format, such as "%d/%m/%Y %H:%M:%S"'
+local character =
+  { is = "string", expects = "one character", test = function(value) return utf8.len(value) == 1 end }
+
+local filter = {
+  is = "table",
+  expects = 'a table of plain keys and values, such as { truck = { ["$in"] = { 12, 31 } } }',
+  test = function(value) return value[1] == nil and pcall(json.encode, value) == true end,
+}
+
+local read = record {
+  schema = name,
+  sql = sql,
+  split_by = name,
+  slice_seconds = count,
+  timeout = count,
+  connect_timeout = count,
+  query = filter,
+  path = { any_of = { path, { is = "table", items = path } }, expects = "a path or a list of them" },
+  format = words("csv", "text", "orc", "parquet", "rcfile", "rc"),
+  delimiter = character,
+  quote = {
+    any_of = { character, { is = "boolean", one_of = { false }, expects = "a character or false" } },
+    expects = "a character or false",
+  },
+  trim = flag,
+  header = flag,
+  encoding = text 'an encoding, such as "GBK"',
+  null = { is = "string", expects = "the text that stands for NULL" },
+  compression = text 'a compression, such as "gzip", or "none"',
+  time_format = { any_of = { time_format, map(time_format) }, expects = "a format, or one a column" },
+  passive = flag,
+  max_depth = count,
+  kerberos = {
+    is = "table",
+    fields = { principal = name, keytab = path },
+    required = { "principal", "keytab" },
+  },
+}
+
+local seconds = {
+  is = "number",
+  expects = "a number of seconds above 0",
+  test = function(value) return value > 0 and value < math.huge end,
+}
+
+local kdts = record {
+  url = text "a URL",
+  prefix = text 'a path, such as "/kdts/api/v1"',
+  timeout = seconds,
+  connect_timeout = seconds,
+  ca_file = path,
+  header = text 'a header, such as "X-Site: north"',
+  channels = count,
+  fetch_size = count,
+  batch_size = count,
+  rows_per_second = count,
+  bytes_per_second = count,
+  channel_rows_per_second = count,
+  channel_bytes_per_second = count,
+  max_bad_rows = {
+    is = "number",
+    expects = "a whole number from 0",
+    test = function(value) return math.type(value) == "integer" and value >= 0 end,
+  },
+  max_bad_fraction = {
+    is = "number",
+    expects = "a fraction from 0 to 1, such as 0.02 for 2%",
+    test = function(value) return value >= 0 and value <= 1 end,
+  },
+  write_mode = words("insert", "upsert"),
+}
+
 local table_rules = record {
   name = name,
   time = name,
@@ -80,6 +166,8 @@ local table_rules = record {
   tags = names,
   where = sql,
   only = names,
+  structure = structure,
+  read = read,
   columns = map(column),
   add = map(constant),
   types = map(type_name),
@@ -101,6 +189,7 @@ local recipe = record {
   source_password_file = text "a path",
   target_password_file = text "a path",
   via = words("auto", "kdts", "builtin"),
+  kdts = kdts,
   engine = words("relational", "timeseries"),
   mode = words("full", "schema", "data"),
   if_exists = words("fail", "append", "replace"),

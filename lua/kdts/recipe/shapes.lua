@@ -44,7 +44,7 @@ local function mismatch(shape, value)
 end
 
 ---@param shape kdts.Shape
----@param value any not a table
+---@param value any a table only if its shape has a test
 ---@return string? problem
 local function value_problem(shape, value)
   local form = form_for(shape, type(value))
@@ -109,7 +109,7 @@ end
 ---@param report fun(path: kdts.KeyPath, problem: string)
 function check(shape, value, path, report)
   local form = type(value) == "table" and form_for(shape, "table")
-  if form then
+  if form and not form.test then
     check_list_part(form, value, path, report)
     return check_keys(form, value, path, report)
   end

@@ -2,26 +2,27 @@
 
 ---@class kdts.Scheme
 ---@field port integer the default
+---@field many_ports? boolean it has another for KDTS, so it matters whether the user gave one
 ---@field files? boolean the path names files rather than a database, and any parameter is passed on
 ---@field params? string[] those that it takes besides `tls` and `ca_file`
 
 return {
   ---@type table<string, kdts.Scheme>
   known = {
-    clickhouse = { port = 8123 },
+    clickhouse = { port = 8123, many_ports = true },
     influxdb = { port = 8086 },
     influxdb2 = { port = 8086, params = { "org" } },
-    kaiwudb = { port = 26257, params = { "cert_file", "key_file" } },
-    mongodb = { port = 27017 },
+    kaiwudb = { port = 26257, params = { "engine", "cert_file", "key_file" } },
+    mongodb = { port = 27017, params = { "authSource" } },
     mysql = { port = 3306, params = { "timeout" } },
     opentsdb = { port = 4242 },
-    oracle = { port = 1521 },
+    oracle = { port = 1521, params = { "sid", "service" } },
     postgresql = { port = 5432, params = { "cert_file", "key_file" } },
     sqlserver = { port = 1433 },
-    tdengine = { port = 6041 },
-    tdengine2 = { port = 6041 },
+    tdengine = { port = 6041, many_ports = true },
+    tdengine2 = { port = 6041, many_ports = true },
     ftp = { port = 21, files = true },
-    hdfs = { port = 8020, files = true },
+    hdfs = { port = 8020, many_ports = true, files = true },
     s3 = { port = 443, files = true },
     sftp = { port = 22, files = true },
     webhdfs = { port = 9870, files = true },

@@ -1,0 +1,102 @@
+-- An endpoint as KDTS's DataSource. It holds the password, so it is made afresh and never stored.
+local capabilities = require "kdts.backends.kdts.capabilities"
+local errors = require "kdts.errors"
+
+---@class kdts.DataSource
+---@field engine "RELATIONAL"|"TIMESERIES"
+---@field type string
+---@field host string
+---@field port integer
+---@field username string
+---@field password string
+---@field dbName? string
+---@field isTarget boolean
+---@field url? string
+---@field authDb? string
+---@field protocol? string
+
+local datasource = {}
+
+local SQLSERVER_TLS = {
+  verify = "encrypt=true;trustServerCertificate=false",
+  require = "encrypt=true;trustServerCertificate=true",
+  prefer = "encrypt=true;trustServerCertificate=true",
+  off = "encrypt=false",
+}
+
+---KDTS pastes these names into a connection URL, where such a mark would start a setting.
+---@param name string?
+---@return string?
+local function url_safe(name)
+  local mark = name and name:match "[?&;=/\\{}()#]"
+  if mark then
+    errors.raise("usage", ('KDTS cannot connect to "%s", which holds a %s'):format(name, mark))
+  end
+  return name
+end
+
+---@param source kdts.DataSource
+---@return string
+local function address(source)
+  return (source.host:find ":" and "[%s]:%d" or "%s:%d"):format(source.host, source.port)
+end
+
+---What a kind of source needs beyond the common fields.
+---@type table<string, fun(source: kdts.DataSource, endpoint: kdts.Endpoint)>
+local particulars = {}
+
+-- dbName is the tables' owner, so only the URL can name the instance.
+function particulars.oracle(source, endpoint)
+  local sid, service = url_safe(endpoint.params.sid), url_safe(endpoint.params.service)
+  if sid and service or not (sid or service or source.dbName) then
+    errors.raise("usage", "an Oracle URL names an owner, and either a SID or a service",
+      "Write oracle://USER@HOST/OWNER?sid=SID, or ?service=NAME.")
+  end
+  source.url = service and ("jdbc:oracle:thin:@//%s/%s"):format(address(source), service)
+    or ("jdbc:oracle:thin:@%s:%s"):format(address(source), sid or source.dbName)
+end
+
+function particulars.sqlserver(source, endpoint)
+  local database = source.dbName and ("databaseName=%s;"):format(source.dbName) or ""
+  source.url = ("jdbc:sqlserver://%s;%s%s")
+    :format(address(source), database, SQLSERVER_TLS[endpoint.tls])
+end
+
+function particulars.influxdb2(source, endpoint)
+  source.username = endpoint.params.org or source.username
+  if source.username == "" then
+    errors.raise("usage", "an InfluxDB 2 URL needs the organization",
+      "Write influxdb2://ORG@HOST/BUCKET, and give the token as the password.")
+  end
+end
+
+function particulars.mongodb(source, endpoint)
+  source.authDb = url_safe(endpoint.params.authSource)
+end
+
+function particulars.sftp(source)
+  source.protocol = "sftp"
+end
+
+---@param endpoint kdts.Endpoint
+---@param options { engine: kdts.Engine, is_target?: boolean, database?: string } `engine` is the target's
+---@return kdts.DataSource
+function datasource.of(endpoint, options)
+  local capability = capabilities.get(endpoint.scheme)
+  local source = {
+    engine = options.is_target and options.engine:upper()
+      or capabilities.source_engine(endpoint, options.engine),
+    type = capability.type,
+    host = endpoint.host,
+    port = endpoint.port_assumed and capability.port or endpoint.port,
+    username = endpoint.user or "",
+    password = endpoint.password or "",
+    dbName = options.database or endpoint.database,
+    isTarget = options.is_target or false,
+  }
+  if capability.source_type ~= "INFLUXDB" then url_safe(source.dbName) end
+  if particulars[endpoint.scheme] then particulars[endpoint.scheme](source, endpoint) end
+  return source
+end
+
+return datasource

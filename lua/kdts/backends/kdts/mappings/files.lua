@@ -1,0 +1,159 @@
+-- Mappings for files on an FTP or SFTP server, or in HDFS.
+local data = require "kdts.recipe.data"
+local json = require("kdts.core").json
+
+local TYPES = {
+  bool = "boolean", int = "long", float = "double",
+  date = "date", timestamp = "date", instant = "date",
+}
+local COMPRESSIONS = { gz = "gzip", bz2 = "bzip2", zip = "zip" }
+local FORMATS = { orc = "orc", parquet = "parquet" }
+local TEXT_KEYS = { "delimiter", "encoding", "compression", "quote", "trim" }
+local JAVA_TIME = { Y = "yyyy", m = "MM", d = "dd", H = "HH", M = "mm", S = "ss", L = "SSS", z = "XX" }
+
+local FILE_RULES = { "read.path", "read.format", "read.header", "read.time_format" }
+for _, key in ipairs(TEXT_KEYS) do FILE_RULES[#FILE_RULES + 1] = "read." .. key end
+
+---@param request kdts.MappingRequest
+---@return string[] paths absolute
+local function paths_of(request)
+  local base, paths = request.job.source.path, data.join(request.read.path)
+  if #paths == 0 then paths[1] = base end
+  for index, path in ipairs(paths) do
+    if not path:find "^/" then paths[index] = base and base:gsub("/$", "") .. "/" .. path or "" end
+  end
+  if #paths == 0 or data.set(paths)[""] then
+    request:refuse("KDTS needs the absolute path of its files",
+      "Put it in the source's URL, or in read.path.")
+  end
+  return paths
+end
+
+---@param request kdts.MappingRequest
+---@param paths string[]
+---@param meanings table<string, string> by extension
+---@return string?
+local function by_extension(request, paths, meanings)
+  local function meaning(path) return meanings[path:lower():match "%.(%w+)$"] end
+  for _, path in ipairs(paths) do
+    if meaning(path) ~= meaning(paths[1]) then
+      request:refuse(("KDTS reads a table's files in one way, but %s and %s differ")
+        :format(paths[1], path), "Copy them in two runs, the second with --if-exists append.")
+    end
+  end
+  return meaning(paths[1])
+end
+
+---@param request kdts.MappingRequest
+---@param format string? such as "%d/%m/%Y", or a Java pattern already
+---@return string?
+local function java_pattern(request, format)
+  if not (format and format:find "%%") then return format end
+  return (format:gsub("(%%?)(.)([^%%]*)", function(percent, letter, text)
+    if percent == "" then
+      text = letter .. text
+    elseif not JAVA_TIME[letter] then
+      request:refuse(("KDTS cannot read %%%s in a time format"):format(letter),
+        "It reads %Y, %m, %d, %H, %M, %S, %L (milliseconds) and %z.")
+    end
+    local literal = text:gsub("'", "''"):gsub("%a[%a']*", "'%0'")
+    return (percent ~= "" and JAVA_TIME[letter] or "") .. literal
+  end))
+end
+
+---@param request kdts.MappingRequest
+---@return string
+local function fields_of(request)
+  local fields, formats = {}, request.read.time_format
+  for index, column in ipairs(request.columns) do
+    local stored = request.stored[column.source_name]
+    local field = { index = stored.position - 1, type = TYPES[stored.type.kind] or "string" }
+    if field.type == "date" then
+      local format = formats
+      if type(formats) == "table" then format = formats[column.source_name] end
+      field.format = java_pattern(request, format --[[@as string?]])
+    end
+    fields[index] = field
+  end
+  return json.encode(fields)
+end
+
+---@param request kdts.MappingRequest
+---@param paths string[]
+---@return table
+local function text_settings(request, paths)
+  local read = request.read
+  local compression = read.compression or by_extension(request, paths, COMPRESSIONS)
+  return {
+    fieldDelimiter = read.delimiter or ",",
+    encoding = read.encoding or "UTF-8",
+    compress = compression ~= "none" and compression or nil,
+    csvReaderConfig = json.encode {
+      skipEmptyRecords = true,
+      useTextQualifier = read.quote ~= false,
+      textQualifier = read.quote or nil,
+      trimWhitespace = read.trim or false, -- DataX's parser would trim every value
+    },
+  }
+end
+
+---@param format string
+---@return boolean
+local function is_text(format)
+  return format == "csv" or format == "text"
+end
+
+---@param request kdts.MappingRequest
+---@return table source
+local function ftp(request)
+  local read, paths, protocol = request.read, paths_of(request), request.job.source.scheme
+  local format = read.format or by_extension(request, paths, FORMATS) or "csv"
+  if not is_text(format) then
+    request:refuse(("KDTS reads only delimited text over %s, not %s"):format(request.title, format))
+  elseif protocol == "sftp" and read.passive ~= nil then
+    request:refuse("read.passive means nothing to SFTP", "Leave it out.")
+  end
+  return data.overlay(text_settings(request, paths), {
+    protocol = protocol,
+    path = json.encode(paths),
+    column = fields_of(request),
+    skipHeader = read.header or false,
+    nullFormat = read.null,
+    timeout = read.timeout and read.timeout * 1000,
+    connectPattern = ({ [true] = "PASV", [false] = "PORT" })[read.passive],
+    maxTraversalLevel = read.max_depth,
+  })
+end
+
+---@param request kdts.MappingRequest
+---@return table source
+local function hdfs(request)
+  local read, paths = request.read, paths_of(request)
+  local format = read.format or by_extension(request, paths, FORMATS) or "text"
+  if read.header then
+    request:refuse("KDTS cannot skip a header in HDFS", "Copy files that have none.")
+  end
+  for _, key in ipairs(TEXT_KEYS) do
+    if read[key] ~= nil and not is_text(format) then
+      request:refuse(("read.%s is only for text, not %s"):format(key, format), "Leave it out.")
+    end
+  end
+  return data.overlay(is_text(format) and text_settings(request, paths) or nil, {
+    path = json.encode(paths),
+    column = fields_of(request),
+    fileType = is_text(format) and "text" or format,
+  }, read.kerberos and {
+    haveKerberos = true,
+    kerberosPrincipal = read.kerberos.principal,
+    kerberosKeytabFilePath = read.kerberos.keytab,
+  })
+end
+
+---@type table<string, kdts.MappingForm>
+return {
+  ftp = {
+    takes = data.join(FILE_RULES, { "read.null", "read.timeout", "read.passive", "read.max_depth" }),
+    source = ftp,
+  },
+  hdfs = { takes = data.join(FILE_RULES, "read.kerberos"), source = hdfs },
+}

@@ -1,0 +1,111 @@
+-- One table of a plan as KDTS's table mapping. KDTS drops a field that it does not know and fails
+-- only when the script runs, so all that it cannot do is refused here.
+local Request = require "kdts.backends.kdts.mappings.request"
+local capabilities = require "kdts.backends.kdts.capabilities"
+local data = require "kdts.recipe.data"
+local files = require "kdts.backends.kdts.mappings.files"
+local json = require("kdts.core").json
+local series = require "kdts.backends.kdts.mappings.series"
+local sql = require "kdts.backends.kdts.mappings.sql"
+
+---How one sourceType is read.
+---@class kdts.MappingForm
+---@field takes string[] the rules, and the keys of `read`, that it can obey
+---@field source fun(request: kdts.MappingRequest): table, kdts.ColumnPlan[]? the columns written, if not all
+
+local mappings = {}
+
+---@type table<string, kdts.MappingForm>
+local FORMS = {
+  RDBMS = sql.rdbms,
+  KAIWUDB = sql.kaiwudb,
+  TDENGINE = sql.tdengine,
+  INFLUXDB = series.influxdb,
+  OPENTSDB = series.opentsdb,
+  MONGODB = require "kdts.backends.kdts.mappings.mongodb",
+  FTP = files.ftp,
+  HDFS = files.hdfs,
+}
+
+---@param request kdts.MappingRequest
+---@return table<string, true>
+local function asked_of(request)
+  local selection = request.table.selection
+  local asked = { where = selection.where and true, ["--from or --to"] = selection.range and true }
+  for key in pairs(request.read) do asked["read." .. key] = true end
+  for _, column in ipairs(request.columns) do
+    if column.sql then asked["a column's sql"] = true end
+    if column.constant ~= nil then asked.add = true end
+  end
+  return asked
+end
+
+---@param request kdts.MappingRequest
+---@param form kdts.MappingForm
+local function refuse_the_rest(request, form)
+  local takes = data.set(form.takes)
+  for _, rule in ipairs(data.names(asked_of(request))) do
+    if not takes[rule] then
+      request:refuse(("KDTS cannot obey %s when it reads %s"):format(rule, request.title),
+        ("Leave it out. This source takes: %s."):format(table.concat(form.takes, ", ")))
+    end
+  end
+end
+
+---KDTS wants the target's real names, and how it quotes them is not published.
+---@param request kdts.MappingRequest
+---@param name string
+---@param rule "tables"|"columns" that renames it
+---@param known_as string
+---@return string
+local function target_name(request, name, rule, known_as)
+  if not name:find "^[%a_\128-\255][%w_\128-\255]*$" then
+    request:refuse(('KDTS cannot safely write to the name "%s"'):format(name),
+      ('Use letters, digits and _ only: %s = { [%q] = "new_name" }'):format(rule, known_as))
+  end
+  return name
+end
+
+---@param statements string[]
+---@return string[]?
+local function unless_empty(statements)
+  return statements[1] and json.array(data.join(statements)) or nil
+end
+
+---@param request kdts.MappingRequest
+---@param columns kdts.ColumnPlan[]
+---@return table
+local function target_of(request, columns)
+  local planned, names = request.table, {}
+  for index, column in ipairs(columns) do
+    names[index] = target_name(request, column.name, "columns", column.source_name or column.name)
+  end
+  local write_mode = (request.job.kdts or {}).write_mode or "insert"
+  if write_mode == "upsert" and request.plan.engine == "timeseries" then
+    request:refuse("KDTS upserts only into relational tables", "Leave kdts.write_mode out.")
+  end
+  return {
+    sourceType = "KAIWUDB",
+    table = target_name(request, planned.name, "tables", planned.source_name),
+    column = table.concat(names, ","),
+    writeMode = write_mode,
+    preSql = unless_empty(planned.pre_sql),
+    postSql = unless_empty(planned.post_sql),
+  }
+end
+
+---Raises a "usage" error for what KDTS cannot do. The result holds no secret.
+---@param job kdts.Job
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan
+---@return { source: table, target: table }
+function mappings.of(job, plan, table_plan)
+  local source_type = capabilities.get(job.source.scheme).source_type
+  local form, request = FORMS[source_type], Request.new(job, plan, table_plan)
+  refuse_the_rest(request, form)
+  local source, written = form.source(request)
+  source.sourceType = source_type
+  return { source = source, target = target_of(request, written or request.columns) }
+end
+
+return mappings
