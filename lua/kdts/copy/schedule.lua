@@ -14,8 +14,8 @@ function schedule.waves(tables)
     if not depths[number] then
       local table_plan, depth = tables[number], 1
       depths[number] = 0
-      for _, key in ipairs(table_plan.action == "append" and table_plan.foreign_keys or {}) do
-        depth = math.max(depth, numbers[key.parent] and depth_of(numbers[key.parent]) + 1 or 1)
+      for _, parent in ipairs(table_plan.parents or {}) do
+        depth = math.max(depth, numbers[parent] and depth_of(numbers[parent]) + 1 or 1)
       end
       depths[number] = depth
     end
@@ -33,8 +33,8 @@ end
 ---@param table_plan kdts.TablePlan
 ---@return boolean
 function schedule.is_sequential(table_plan)
-  for _, key in ipairs(table_plan.action == "append" and table_plan.foreign_keys or {}) do
-    if key.parent == table_plan.name then
+  for _, parent in ipairs(table_plan.parents or {}) do
+    if parent == table_plan.name then
       return true
     end
   end

@@ -181,6 +181,7 @@
 ---@field primary_key? string[]
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]
+---@field parents? string[] of a table that exists: those that its foreign keys may need filled first
 ---@field checks kdts.Check[]
 ---@field ddl kdts.TableDdl
 ---@field pre_sql string[]

@@ -160,7 +160,14 @@ end
 ---@param draft kdts.TableDraft
 ---@param drafts table<string, kdts.TableDraft> by source name
 function keys.carry_foreign(draft, drafts)
-  if draft.existing then return end
+  if draft.existing then
+    draft.plan.parents = json.array()
+    for _, key in ipairs(draft.source.foreign_keys) do
+      local parent = drafts[key.parent]
+      draft.plan.parents[#draft.plan.parents + 1] = parent and parent.plan.name
+    end
+    return
+  end
   carry_all(draft, "foreign_keys", "foreign key", carry_foreign_key, drafts)
 end
 
