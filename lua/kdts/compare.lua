@@ -13,7 +13,8 @@ local compare = {}
 
 local MOST_NAMED = 10
 local KINDS = { "missing", "extra", "changed" }
-local WORDS = { missing = "missing from the target", extra = "only in the target", changed = "changed" }
+local WORDS =
+  { missing = "missing from the target", extra = "only in the target", changed = "changed" }
 
 ---@class kdts.Comparison
 ---@field read integer rows on the source
@@ -25,7 +26,8 @@ local WORDS = { missing = "missing from the target", extra = "only in the target
 ---@param table_plan kdts.TablePlan
 ---@param tally kdts.Tally
 ---@param on_rows fun(count: integer)
----@return kdts.Digest digest whose count includes the rows that fit no column, kdts.Unfit
+---@return kdts.Digest digest whose count includes the rows that fit no column
+---@return kdts.Unfit
 local function scan(side, table_plan, tally, on_rows)
   local key, whole = side:hasher(shape.identity(table_plan)), side:hasher(table_plan.columns)
   local total, unfit = digest.EMPTY, Unfit.new(side, table_plan)
@@ -63,7 +65,8 @@ end
 ---@param answers table<kdts.Question, { keys: kdts.RowSet }>
 ---@return table<string, table<integer, kdts.SeenRow>> rows by kind, then by the hash of their key
 local function look_up(side, table_plan, answers)
-  local key, found = side:hasher(shape.identity(table_plan)), { missing = {}, extra = {}, changed = {} }
+  local key = side:hasher(shape.identity(table_plan))
+  local found = { missing = {}, extra = {}, changed = {} }
   side.scan(function(batch)
     for kind, rows in pairs(found) do
       for _, row in ipairs(answers[kind].keys:find(key, batch)) do
@@ -119,7 +122,8 @@ end
 ---@param lead string
 local function note_unfit(notes, unfit, lead)
   for _, finding in ipairs(unfit:findings(function() return false end)) do
-    notes[#notes + 1] = ("%s%s%s:\n%s"):format(lead, finding.column and finding.column .. ": " or "",
+    notes[#notes + 1] = ("%s%s%s:\n%s"):format(lead,
+      finding.column and finding.column .. ": " or "",
       finding.message, table.concat(finding.examples, "\n"))
   end
 end
@@ -145,7 +149,9 @@ local function compare_table(own, plan, table_plan, baseline, on_rows)
     note_unfit(notes, unfit_target, "on the target, ")
     notes[1] = notes[1] or "the rows that the target held before have changed"
   end
-  return { read = digest.rows(read), found = digest.rows(found), verified = verified, notes = notes }
+  return {
+    read = digest.rows(read), found = digest.rows(found), verified = verified, notes = notes,
+  }
 end
 
 ---@param connections kdts.Connections

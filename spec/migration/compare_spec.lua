@@ -18,7 +18,8 @@ describe("a comparison", function()
     local target, saved = databases.postgresql(), scratch.folder() .. "/plan.json"
     migration.expect(0, "mysql", source, target, "-o", saved)
     local plan = json.decode(scratch.read(saved))
-    local job = { source = url.parse(source.url), target = url.parse(target.url), engine = "relational" }
+    local job =
+      { source = url.parse(source.url), target = url.parse(target.url), engine = "relational" }
     local function compared()
       local by_name = {}
       for number, each in pairs(compare.tables(Connections.new(job), plan)) do
@@ -38,7 +39,8 @@ describe("a comparison", function()
       "1 row missing from the target:\nid=150000",
       "1 row only in the target:\nid=0",
       "2 rows changed:\nid=8: a is 1 on the source and 1.0000000000000002 on the target\n"
-        .. "id=9: b is b9 on the source and c9 on the target; c is c9 on the source and b9 on the target",
+        .. "id=9: b is b9 on the source and c9 on the target; "
+        .. "c is c9 on the source and b9 on the target",
     }, found.t.notes)
     assert.same({ "1 row missing from the target:\nn=3", "1 row only in the target:\nn=2" },
       found.keyless.notes)

@@ -177,11 +177,11 @@
 ---@field columns kdts.ColumnPlan[] time series: the time, values, primary tags, tags
 ---@field comment? string
 ---@field retention? string
----@field retention_s? integer in force: its own, its database's or the existing table's; 0 is for ever
+---@field retention_s? integer its own, its database's or the existing table's; 0 is for ever
 ---@field primary_key? string[]
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]
----@field parents? string[] of a table that exists: those that its foreign keys may need filled first
+---@field parents? string[] of an existing table: those that its foreign keys may need first
 ---@field checks kdts.Check[]
 ---@field ddl kdts.TableDdl
 ---@field pre_sql string[]

@@ -72,7 +72,8 @@
 ---@field foreign_keys kdts.ForeignKey[]
 ---@field checks kdts.Check[]
 ---@field left_behind string[] what no target gets, such as "trigger audit_insert"
----@field roles? { time?: string, tags: string[] } as a time-series source marks them; the tags tell its series apart
+---As a time-series source marks them; the tags tell its series apart.
+---@field roles? { time?: string, tags: string[] }
 ---@field details? table the source's own notes, for its reads
 
 ---@class kdts.SourceView

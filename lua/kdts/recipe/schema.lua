@@ -88,7 +88,8 @@ local structure = {
 local path = text "a path"
 local time_format = text 'a format, such as "%d/%m/%Y %H:%M:%S"'
 local character =
-  { is = "string", expects = "one character", test = function(value) return utf8.len(value) == 1 end }
+  { is = "string", expects = "one character",
+    test = function(value) return utf8.len(value) == 1 end }
 
 local filter = {
   is = "table",
@@ -104,11 +105,13 @@ local read = record {
   timeout = count,
   connect_timeout = count,
   query = filter,
-  path = { any_of = { path, { is = "table", items = path } }, expects = "a path or a list of them" },
+  path =
+    { any_of = { path, { is = "table", items = path } }, expects = "a path or a list of them" },
   format = words("csv", "text", "orc", "parquet", "rcfile", "rc"),
   delimiter = character,
   quote = {
-    any_of = { character, { is = "boolean", one_of = { false }, expects = "a character or false" } },
+    any_of =
+      { character, { is = "boolean", one_of = { false }, expects = "a character or false" } },
     expects = "a character or false",
   },
   trim = flag,
@@ -116,7 +119,8 @@ local read = record {
   encoding = text 'an encoding, such as "GBK"',
   null = { is = "string", expects = "the text that stands for NULL" },
   compression = text 'a compression, such as "gzip", or "none"',
-  time_format = { any_of = { time_format, map(time_format) }, expects = "a format, or one a column" },
+  time_format =
+    { any_of = { time_format, map(time_format) }, expects = "a format, or one a column" },
   passive = flag,
   max_depth = count,
   kerberos = {

@@ -11,7 +11,7 @@ local verify = {}
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param key string
----@param what { label: string, estimated_rows?: integer, wanted?: fun(table: kdts.TablePlan): boolean }
+---@param what { label: string, estimated_rows?: integer, wanted?: fun(t: kdts.TablePlan): boolean }
 local function record_digests(run, connections, key, what)
   local numbers = {}
   for number, table_plan in ipairs(run.plan.tables) do
@@ -44,7 +44,8 @@ end
 ---@param connections kdts.Connections
 ---@param expected_rows integer
 function verify.read_target(run, connections, expected_rows)
-  record_digests(run, connections, "found/", { label = "Verifying", estimated_rows = expected_rows })
+  record_digests(run, connections, "found/",
+    { label = "Verifying", estimated_rows = expected_rows })
 end
 
 ---@param result kdts.TableResult

@@ -79,7 +79,7 @@ function particulars.sftp(source)
 end
 
 ---@param endpoint kdts.Endpoint
----@param options { engine: kdts.Engine, is_target?: boolean, database?: string } `engine` is the target's
+---@param options { engine: kdts.Engine, is_target?: boolean, database?: string } target's `engine`
 ---@return kdts.DataSource
 function datasource.of(endpoint, options)
   local capability = capabilities.get(endpoint.scheme)

@@ -9,7 +9,8 @@ local TYPES = {
 local COMPRESSIONS = { gz = "gzip", bz2 = "bzip2", zip = "zip" }
 local FORMATS = { orc = "orc", parquet = "parquet" }
 local TEXT_KEYS = { "delimiter", "encoding", "compression", "quote", "trim" }
-local JAVA_TIME = { Y = "yyyy", m = "MM", d = "dd", H = "HH", M = "mm", S = "ss", L = "SSS", z = "XX" }
+local JAVA_TIME =
+  { Y = "yyyy", m = "MM", d = "dd", H = "HH", M = "mm", S = "ss", L = "SSS", z = "XX" }
 
 local FILE_RULES = { "read.path", "read.format", "read.header", "read.time_format" }
 for _, key in ipairs(TEXT_KEYS) do FILE_RULES[#FILE_RULES + 1] = "read." .. key end
@@ -152,7 +153,8 @@ end
 ---@type table<string, kdts.MappingForm>
 return {
   ftp = {
-    takes = data.join(FILE_RULES, { "read.null", "read.timeout", "read.passive", "read.max_depth" }),
+    takes = data.join(FILE_RULES,
+      { "read.null", "read.timeout", "read.passive", "read.max_depth" }),
     source = ftp,
   },
   hdfs = { takes = data.join(FILE_RULES, "read.kerberos"), source = hdfs },

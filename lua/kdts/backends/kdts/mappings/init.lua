@@ -11,7 +11,8 @@ local sql = require "kdts.backends.kdts.mappings.sql"
 ---How one sourceType is read.
 ---@class kdts.MappingForm
 ---@field takes string[] the rules, and the keys of `read`, that it can obey
----@field source fun(request: kdts.MappingRequest): table, kdts.ColumnPlan[]? the columns written, if not all
+---Also gives the columns written, if not all.
+---@field source fun(request: kdts.MappingRequest): table, kdts.ColumnPlan[]?
 
 local mappings = {}
 

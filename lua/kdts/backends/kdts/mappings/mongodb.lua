@@ -45,7 +45,8 @@ end
 local function filter_of(request)
   local filter, range = with_lists(request.read.query), request.table.selection.range
   if not range then return filter end
-  local within = { [range.column] = { ["$gte"] = date_of(range.from), ["$lt"] = date_of(range.to) } }
+  local within =
+    { [range.column] = { ["$gte"] = date_of(range.from), ["$lt"] = date_of(range.to) } }
   return filter and { ["$and"] = { filter, within } } or within
 end
 

@@ -117,7 +117,8 @@ local function kaiwudb_series(request)
   if request.read.sql then
     request:refuse("KDTS reads a time series by range, not by read.sql", "Use where.")
   end
-  local source, range = request:with_range(ranged_list(request), true), request.table.selection.range
+  local source = request:with_range(ranged_list(request), true)
+  local range = request.table.selection.range
   source.tsColumn = range and syntax.name(request, range.column)
   source.splitIntervalS = request.read.slice_seconds or DAY_S
   return source
