@@ -39,7 +39,7 @@ local function check_table(own, plan, table_plan, options, on_rows)
   source.scan(function(batch, rejects)
     unfit:add(rejects)
     on_rows(#batch + #rejects)
-    return feed and feed(batch)
+    if feed then feed(batch) end
   end)
   if series and table_plan.action == "append" and options.target ~= false then
     local target = Side.target(own, table_plan)
