@@ -27,7 +27,7 @@ HOST_OBJECTS := $(HOST_SOURCES:%=$(BUILD)/%.o) $(BUILD)/bundle.o
 CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(HOST_SOURCES),$(SOURCES)))
 BUNDLED := $(filter-out lua/kdts/meta/%,$(call find,lua/kdts,*.lua)) $(wildcard recipes/*.lua)
 
-all: $(BUILD)/kdtslua $(BUILD)/kdts/core.so
+all: $(BUILD)/kdtslua $(BUILD)/kdts/core.so $(BUILD)/libkdtsclient.a
 
 # Drivers are found by dlsym, hence -rdynamic.
 $(BUILD)/kdtslua: $(HOST_OBJECTS) $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-config.txt
@@ -38,6 +38,12 @@ $(BUILD)/kdts/core.so: $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-confi
 	@echo "link    $@"
 	@mkdir -p $(@D)
 	@$(CC) -shared -o $@ $(filter %.o,$^) $(LINK)
+
+# The KDTS client for C programs. It needs no Lua and no database library.
+CLIENT_SOURCES := $(filter core/client/% core/http/%,$(SOURCES)) core/values/buffer.c core/values/error.c
+$(BUILD)/libkdtsclient.a: $(CLIENT_SOURCES:%=$(BUILD)/%.o) $(BUILD)/SOURCES.value
+	@echo "archive $@"
+	@rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
 
 $(BUILD)/%.c.o: %.c $(BUILD)/COMPILE.value
 	@echo "compile $<"

@@ -82,6 +82,23 @@ const char *kdts_field_text(lua_State *L, int index, const char *key, const char
   return text;
 }
 
+const char *kdts_check_c_string(lua_State *L, int index) {
+  size_t size;
+  const char *text = luaL_checklstring(L, index, &size);
+  if (strlen(text) != size)
+    luaL_error(L, "a text holds a zero byte");
+  return text;
+}
+
+const char *kdts_field_optional_text(lua_State *L, int index, const char *key) {
+  int type = lua_getfield(L, index, key);
+  if (type != LUA_TSTRING && type != LUA_TNIL)
+    luaL_error(L, "'%s' must be a string", key);
+  const char *text = type == LUA_TNIL ? NULL : kdts_check_c_string(L, -1);
+  lua_pop(L, 1);
+  return text;
+}
+
 kdts_kind kdts_field_kind(lua_State *L, int index, const char *key) {
   lua_getfield(L, index, key);
   kdts_kind kind = (kdts_kind)luaL_checkoption(L, lua_gettop(L), NULL, kind_names);
@@ -137,5 +154,7 @@ int luaopen_kdts_core(lua_State *L) {
   kdts_open_json(L);
   kdts_open_system(L);
   kdts_open_process(L);
+  kdts_open_http(L);
+  kdts_open_client(L);
   return 1;
 }

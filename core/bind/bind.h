@@ -21,6 +21,8 @@ void kdts_open_time(lua_State *L);
 void kdts_open_json(lua_State *L);
 void kdts_open_system(lua_State *L);
 void kdts_open_process(lua_State *L);
+void kdts_open_http(lua_State *L);
+void kdts_open_client(lua_State *L);
 
 /* `close` serves :close(), __close and __gc, so it must be safe to repeat. */
 void kdts_define_class(lua_State *L, const char *name, const luaL_Reg *methods,
@@ -40,7 +42,11 @@ int kdts_push_failure(lua_State *L, const kdts_error *error);
 int64_t kdts_field_integer(lua_State *L, int index, const char *key, int64_t fallback);
 bool kdts_field_flag(lua_State *L, int index, const char *key);
 const char *kdts_field_text(lua_State *L, int index, const char *key, const char *fallback);
+const char *kdts_field_optional_text(lua_State *L, int index, const char *key);
 kdts_kind kdts_field_kind(lua_State *L, int index, const char *key);
+
+/* A string that no zero byte cuts short. */
+const char *kdts_check_c_string(lua_State *L, int index);
 
 /* Pushes values that keep the result alive. */
 kdts_options kdts_check_options(lua_State *L, int index);

@@ -8,7 +8,7 @@ local secrets = require "kdts.secrets"
 ---@field kind kdts.ErrorKind
 ---@field message string
 ---@field hint? string the way out
----@field side? "source"|"target"
+---@field side? "source"|"target"|"kdts"
 ---@field code? string the server's own
 ---@field column? string
 

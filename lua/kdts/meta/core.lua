@@ -204,6 +204,8 @@ function Connection:close() end
 ---@field json kdts.core.json
 ---@field system kdts.core.system
 ---@field process kdts.core.process
+---@field http kdts.core.http
+---@field client kdts.core.client
 local core = {}
 
 ---@param driver "mysql"|"pq"|"sqlite"

@@ -1,0 +1,49 @@
+local errors = require "kdts.errors"
+local output = require "kdts.ui.output"
+
+---@param resolved table<string, kdts.ResolvedSetting>
+local function show(resolved)
+  local rows = {}
+  for index, setting in ipairs(require "kdts.client.settings") do
+    local found = resolved[setting.name]
+    rows[index] = { setting.name, tostring(found.value or "(none)"), found.from }
+  end
+  local columns = { { title = "Setting" }, { title = "Value" }, { title = "From" } }
+  require("kdts.ui.grid").show(output.stdout, columns, rows)
+  for _, warning in ipairs(require("kdts.client.config").warnings(resolved)) do
+    output.stderr:paragraph("warning: ", warning, "warning")
+  end
+end
+
+---@type kdts.Command
+return {
+  usage = "config",
+  summary = "Show the KDTS client's settings, and where each came from.",
+  options = {
+    {
+      title = "Options",
+      { name = "kdts", value = "URL", help = "The KDTS server. KDTS_BASE_URL wins over it." },
+      { name = "template", help = "Print a kdts_config.json to start from." },
+      { name = "json", help = "Print the settings as JSON." },
+      { name = "help", short = "h", help = "Show this help." },
+    },
+  },
+  run = function(self, args)
+    local given, words = require("kdts.cli.parse").read(args, self.options)
+    local client = require "kdts.client"
+    if given.help then
+      require("kdts.cli.help").command(self.usage, self.summary, self.options)
+    elseif #words > 0 then
+      errors.raise("usage", "config takes only options", "See kdtslua config --help.")
+    elseif given.template then
+      for line in client.template():gmatch("[^\n]+") do
+        output.stdout:line(line)
+      end
+    elseif given.json then
+      output.stdout:json(client.config { url = given.kdts })
+    else
+      show(client.config { url = given.kdts })
+    end
+    return 0
+  end,
+}

@@ -1,0 +1,80 @@
+-- The way out of each failure. Hints follow the code or the cause, never the wording.
+local hints = {}
+
+---@type table<string, string>
+local BY_CODE = {
+  ["1001"] = "A field of the request is missing or has a wrong value. The message names it.",
+  ["1002"] = "This KDTS server does not know the source's type. Check the source URL's scheme.",
+  ["1003"] = "KDTS writes only to KaiwuDB. Use a kaiwudb:// target, or --via builtin.",
+  ["1004"] = "Each mapping needs a source and a target, each with a sourceType and equally many "
+    .. "columns.",
+  ["1005"] = "KDTS could not read the request as JSON. Check whether a proxy changes bodies.",
+  ["2001"] = "KDTS connects from its own machine. Check the database's address, user and password "
+    .. "as seen from there.",
+  ["3001"] = "Let the user read the source's catalogue. If KDTS has no metadata for this kind of "
+    .. "source, give each table a `structure`.",
+  ["3002"] = "KDTS cannot translate a type or a constraint. Give that column a type in the recipe, "
+    .. "or leave it out.",
+  ["3003"] = "KaiwuDB refused the DDL. Check the user's privileges and whether the table exists. "
+    .. "Earlier statements may have run.",
+  ["3004"] = "The table has too many tags. Keep at most 128, of which at most 4 are primary.",
+  ["3005"] = "A tag's name is over 128 bytes. Rename the column in the recipe.",
+  ["3006"] = "Choose a primary tag that is never NULL, is no float or decimal, and fits 128 bytes.",
+  ["4001"] = "KDTS found nothing to build. Name the tables: it cannot find them by itself for a "
+    .. "time-series target, or in PostgreSQL's public schema.",
+  ["4002"] = "DataX did not start. Check its installation on the KDTS server, and the logs in "
+    .. "/opt/kdts/data/log/. Other scripts of the same call may be running.",
+  ["4003"] = "The job passed the server's datax.timeout; its rows so far stay. Raise that limit, "
+    .. "or copy the table in smaller ranges.",
+  ["5001"] = "KDTS is busy, and started nothing. Try again once other jobs have ended.",
+  ["5002"] = "Install Python 3 on the KDTS server. Trying again will not help until then.",
+  ["9999"] = "KDTS failed inside. Its logs are in /opt/kdts/data/log/ on the server.",
+}
+
+local UNKNOWN_CODE = "This code is not in the published protocol. See the KDTS server's log."
+local CHECK_ADDRESS = "Check the address and the prefix: `kdtslua config` shows them."
+local CHECK_HEADER = "A proxy wants credentials. Put its header in KDTS_HEADER, as Name: value."
+local MAYBE_RECEIVED = "The server may have acted on it. Check the status before sending it again."
+
+---@type table<string, string>
+local BY_CAUSE = {
+  unreachable = "Check that KDTS is running there. `kdtslua config` shows where the address "
+    .. "came from.",
+  tls = "For a private authority, set KDTS_CA_FILE to its certificate. The URL's host must be the "
+    .. "certificate's. A server without TLS needs http://.",
+  timeout = "If the server is only slow, raise KDTS_TIMEOUT (seconds).",
+  cut = "The connection broke. Check the KDTS server's log, and any proxy on the way.",
+  too_large = CHECK_ADDRESS,
+  protocol = CHECK_ADDRESS,
+}
+
+---@param status integer
+---@return string
+local function for_status(status)
+  if status == 401 or status == 403 or status == 407 then
+    return CHECK_HEADER
+  elseif status // 100 == 3 then
+    return "Redirects are not followed, since requests hold passwords. Set the final address."
+  elseif status >= 500 then
+    return "KDTS is down or overloaded, or a proxy cannot reach it. Try again later."
+  end
+  return CHECK_ADDRESS
+end
+
+---@param err kdts.ClientError
+---@param call string
+---@return string?
+function hints.of(err, call)
+  if err.code then
+    return BY_CODE[err.code] or UNKNOWN_CODE
+  elseif err.cause == "server" then
+    return call == "validate" and BY_CODE["2001"] or "See the KDTS server's log."
+  end
+  local hint = err.cause == "status" and for_status(err.http_status) or BY_CAUSE[err.cause]
+  if err.maybe_received then
+    return MAYBE_RECEIVED .. (hint and " " .. hint or "")
+  end
+  return hint
+end
+
+return hints
