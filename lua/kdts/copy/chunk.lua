@@ -10,7 +10,6 @@ local rejects = require "kdts.copy.rejects"
 ---@field table_index integer
 ---@field index integer of the chunk
 ---@field chunk kdts.Chunk
----@field source kdts.Source
 ---@field target kdts.Target
 ---@field ledger? kdts.Ledger
 ---@field pipeline kdts.Pipeline

@@ -1,5 +1,4 @@
 -- Turns a table's rows as they were read into rows as they are written.
-local account = require "kdts.copy.account"
 local core = require "kdts.core"
 local digest = require "kdts.copy.digest"
 
@@ -10,43 +9,56 @@ local digest = require "kdts.copy.digest"
 ---@field reason string
 ---@field fault? kdts.Fault
 
+---@class kdts.StageContext
+---@field connections kdts.Connections
+---@field plan kdts.Plan
+---@field table kdts.TablePlan
+
+---Changes a batch in place, and accounts for each row that it adds or removes.
+---@class kdts.Stage
+---@field process fun(batch: kdts.Batch, into: kdts.Account, reject: fun(reject: kdts.Reject))
+---@field rewind? fun() the rows are about to be read again from the first
+
+---Each module's `new(context)` gives a stage, or nil if the table needs none.
+local STAGES = {
+  require "kdts.copy.stages.convert",
+}
+
 ---@class kdts.Pipeline
 ---@field table kdts.TablePlan
----@field converter kdts.Converter
+---@field connections kdts.Connections
+---@field stages kdts.Stage[]
 ---@field hasher kdts.Hasher of whole converted rows
 local Pipeline = {}
 Pipeline.__index = Pipeline
 
+---@param connections kdts.Connections
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@return kdts.Pipeline
-function Pipeline.new(plan, table_plan)
-  local converted, hashed = {}, {}
+function Pipeline.new(connections, plan, table_plan)
+  local stages, hashed = {}, {}
+  for _, module in ipairs(STAGES) do
+    stages[#stages + 1] = module.new { connections = connections, plan = plan, table = table_plan }
+  end
   for index, column in ipairs(table_plan.columns) do
-    converted[index] = { slot = column.slot, rule = column.rule, constant = column.constant }
     hashed[index] = { slot = column.slot, opaque = column.rule.opaque }
   end
-  return setmetatable({
-    table = table_plan,
-    converter = core.converter(converted, plan.source_timezone),
-    hasher = core.hasher(hashed),
-  }, Pipeline)
+  local self = { table = table_plan, connections = connections, stages = stages }
+  self.hasher = core.hasher(hashed)
+  return setmetatable(self, Pipeline)
 end
 
----@param table_plan kdts.TablePlan
----@param refusals kdts.Refusal[]
----@return kdts.Reject[]
-function Pipeline.rejects_of(table_plan, refusals)
-  local rejects = {}
-  for index, refusal in ipairs(refusals) do
-    rejects[index] = {
-      values = refusal.values,
-      column = table_plan.columns[refusal.column],
-      reason = refusal.reason,
-      fault = refusal.fault,
-    }
+---Starts reading the rows that `process` is for.
+---@param chunk? kdts.Chunk default: the whole table
+---@return kdts.Cursor
+function Pipeline:open(chunk)
+  for _, stage in ipairs(self.stages) do
+    if stage.rewind then
+      stage.rewind()
+    end
   end
-  return rejects
+  return self.connections:source():read(self.table.selection, chunk)
 end
 
 ---Leaves in the batch the rows to write, and accounts for all the others.
@@ -54,17 +66,13 @@ end
 ---@param into kdts.Account
 ---@param on_reject? fun(reject: kdts.Reject)
 function Pipeline:process(batch, into, on_reject)
-  local columns = self.table.columns
-  into.read = into.read + #batch
-  local refusals = self.converter:convert(batch)
-  into.rejected = into.rejected + #refusals
-  if on_reject then
-    for _, reject in ipairs(Pipeline.rejects_of(self.table, refusals)) do
-      on_reject(reject)
-    end
+  local function reject(each)
+    into.rejected = into.rejected + 1
+    return on_reject and on_reject(each)
   end
-  for index, count in ipairs(self.converter:rounded()) do
-    account.change(into, columns[index].name, "rounded to fit " .. columns[index].type, count)
+  into.read = into.read + #batch
+  for _, stage in ipairs(self.stages) do
+    stage.process(batch, into, reject)
   end
   into.sent = digest.add(into.sent, self.hasher:digest(batch))
 end

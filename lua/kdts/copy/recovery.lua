@@ -20,12 +20,6 @@ function Start:__close()
   local _ <close> = self.present
 end
 
----@param copy kdts.ChunkCopy
----@return kdts.Cursor
-local function open(copy)
-  return copy.source:read(copy.pipeline.table.selection, copy.chunk)
-end
-
 ---Reads past the rows of the checkpoint.
 ---@param copy kdts.ChunkCopy
 ---@param cursor kdts.Cursor
@@ -66,7 +60,7 @@ end
 ---@param checkpoint kdts.Account
 ---@return kdts.ChunkStart? start nil if the source no longer begins with the checkpoint's rows
 local function go_on(copy, checkpoint)
-  local start = { cursor = open(copy), account = account.copy(checkpoint) }
+  local start = { cursor = copy.pipeline:open(copy.chunk), account = account.copy(checkpoint) }
   if not skip(copy, start.cursor, checkpoint) then
     while start.cursor:read(copy.batch) do
       copy.batch:clear()
@@ -75,7 +69,8 @@ local function go_on(copy, checkpoint)
   elseif not copy.in_doubt then
     return start
   end
-  start.present, start.cursor = find_present(copy, start.cursor, ROWS_IN_DOUBT), open(copy)
+  start.present = find_present(copy, start.cursor, ROWS_IN_DOUBT)
+  start.cursor = copy.pipeline:open(copy.chunk)
   skip(copy, start.cursor, checkpoint)
   return start
 end
@@ -84,8 +79,8 @@ end
 ---@param checkpoint kdts.Account
 ---@return kdts.ChunkStart
 local function start_over(copy, checkpoint)
-  local present = find_present(copy, open(copy), math.maxinteger)
-  local start = { cursor = open(copy), account = account.new(), present = present }
+  local present = find_present(copy, copy.pipeline:open(copy.chunk), math.maxinteger)
+  local start = { cursor = copy.pipeline:open(copy.chunk), account = account.new(), present = present }
   start.account.parts, start.account.void_parts = checkpoint.parts, checkpoint.parts
   return start
 end

@@ -2,6 +2,7 @@
 -- both sides hash alike.
 local Pipeline = require "kdts.copy.pipeline"
 local account = require "kdts.copy.account"
+local convert = require "kdts.copy.stages.convert"
 local core = require "kdts.core"
 local read_back = require "kdts.copy.read_back"
 local text = require "kdts.ui.text"
@@ -29,9 +30,9 @@ function Side.source(connections, plan, table_plan)
     self.slots[column] = column.slot
   end
   function self.scan(visit)
-    local pipeline = Pipeline.new(plan, table_plan)
+    local pipeline = Pipeline.new(connections, plan, table_plan)
     local batch <close> = core.batch(table_plan.width, BATCH_ROWS, BATCH_BYTES)
-    local cursor = connections:source():read(table_plan.selection)
+    local cursor = pipeline:open()
     while cursor:read(batch) do
       local rejects = {}
       pipeline:process(batch, account.new(), function(reject) rejects[#rejects + 1] = reject end)
@@ -51,7 +52,7 @@ function Side.target(connections, table_plan)
   end
   function self.scan(visit)
     read_back.scan(connections:target(), table_plan, function(batch, _, refusals)
-      visit(batch, Pipeline.rejects_of(table_plan, refusals))
+      visit(batch, convert.rejects_of(table_plan, refusals))
     end)
   end
   return setmetatable(self, Side)

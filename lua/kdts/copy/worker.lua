@@ -75,8 +75,8 @@ function Worker:copy(task, emit)
   end
   connections:retrying(function(made_progress)
     batch:limit(BATCH_ROWS)
-    copy.pipeline = Pipeline.new(run.plan, table_plan)
-    copy.source, copy.target = connections:source(), connections:target()
+    copy.pipeline = Pipeline.new(connections, run.plan, table_plan)
+    copy.target = connections:target()
     function copy.on_commit(checkpoint)
       made_progress()
       emit { checkpoint = checkpoint }
