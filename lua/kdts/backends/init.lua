@@ -1,5 +1,4 @@
 -- Chooses who does the work of a migration.
-local errors = require "kdts.errors"
 
 ---What the workflow asks of a backend, in this order. Methods raise a kdts.Error. Those that take a
 ---run skip what its journal shows to be done.
@@ -19,13 +18,13 @@ local errors = require "kdts.errors"
 
 local backends = {}
 
+---A KDTS server that is configured is used or is an error: there is no falling back.
 ---@param job kdts.Job
 ---@return kdts.Backend
 function backends.open(job)
-  if job.via == "kdts" then
-    errors.raise("usage", "this kdtslua has no KDTS backend", "Use --via builtin.")
-  end
-  return require("kdts.backends.builtin").open(job)
+  local is_kdts = job.via == "kdts" or job.via == "auto" and job.target.scheme == "kaiwudb"
+    and require("kdts.client").is_configured(job.kdts)
+  return require(is_kdts and "kdts.backends.kdts" or "kdts.backends.builtin").open(job)
 end
 
 return backends

@@ -184,6 +184,7 @@
 ---@field parents? string[] of an existing table: those that its foreign keys may need first
 ---@field checks kdts.Check[]
 ---@field ddl kdts.TableDdl
+---@field kdts? { mapping?: table, source_columns?: string } no mapping if the table is refused
 ---@field pre_sql string[]
 ---@field post_sql string[]
 
@@ -211,6 +212,15 @@
 ---@field pre_sql string[]
 ---@field post_sql string[]
 ---@field findings kdts.Finding[]
+---@field kdts? kdts.KdtsPlan
+
+---What a run sends to KDTS. It holds no secret.
+---@class kdts.KdtsPlan
+---@field url string
+---@field database string as KDTS names it
+---@field ddl_script? table its DdlScript, for the tables and views to create
+---@field data table the DataX settings
+---@field unchecked string[] the checks that could not be made
 
 ---Counts are nil where the backend cannot know them.
 ---@class kdts.TableResult

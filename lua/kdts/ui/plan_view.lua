@@ -1,6 +1,7 @@
 -- The plan as a person reads it. A long one is abridged unless --verbose is given, and says so.
 local findings_view = require "kdts.ui.findings_view"
 local grid = require "kdts.ui.grid"
+local kdts_view = require "kdts.ui.kdts_view"
 local output = require "kdts.ui.output"
 local text = require "kdts.ui.text"
 
@@ -52,6 +53,10 @@ local function show_heading(stream, plan)
     field("Range", ("from %s up to %s"):format(plan.from or "the start", plan.to or "the end"))
   end
   field("Zone", ("%s, for source times that have none"):format(plan.source_timezone or "UTC"))
+  if plan.kdts then
+    field("KDTS", plan.kdts.url)
+    field("DataX", kdts_view.settings(plan.kdts.data))
+  end
 end
 
 ---@param table_plan kdts.TablePlan
@@ -234,6 +239,7 @@ function plan_view.show(job, plan)
   end
   show_left_out(stream, #layouts, limits.layouts, "table layout")
   plan_view.show_sql(stream, plan, plan_view.sql_limit(job, plan))
+  kdts_view.show_unchecked(stream, plan.kdts and plan.kdts.unchecked or {})
   findings_view.show(stream, plan.findings, job.verbose)
   stream:line()
 end

@@ -1,0 +1,143 @@
+-- Reads a CREATE TABLE statement of KDTS's preview, whatever its layout.
+local data = require "kdts.recipe.data"
+local lpeg = require "lpeg"
+
+local ddl = {}
+
+---@class kdts.CreatedColumn
+---@field name string
+---@field type string
+---@field nullable boolean
+---@field role "value"|"tag"|"primary_tag"
+---@field words table<string, true> the key words of its definition
+
+---@class kdts.CreatedTable
+---@field path string[] its name, after those of its database and schema if they are given
+---@field columns kdts.CreatedColumn[]
+---@field words table<string, true> the key words of the whole statement
+
+local ENDS_TYPE = data.set {
+  "NOT", "NULL", "DEFAULT", "PRIMARY", "UNIQUE", "COMMENT", "CHECK", "REFERENCES", "CONSTRAINT",
+  "COLLATE", "AUTO_INCREMENT",
+}
+local STARTS_CONSTRAINT =
+  data.set { "PRIMARY", "UNIQUE", "INDEX", "CONSTRAINT", "FOREIGN", "CHECK", "FAMILY" }
+
+local P, R, S, V = lpeg.P, lpeg.R, lpeg.S, lpeg.V
+
+local function quoted(mark)
+  return mark * lpeg.Cs((P(mark .. mark) / mark + (1 - P(mark))) ^ 0) * mark
+end
+
+local SPACE = (S " \t\r\n" + "--" * (1 - P "\n") ^ 0 + "/*" * (1 - P "*/") ^ 0 * "*/") ^ 0
+local NAME = quoted '"' / function(name) return { name = name } end
+local TEXT = quoted "'" / function() return {} end
+local WORD = (R("az", "AZ", "09", "\128\255") + S "_$") ^ 1
+  / function(word) return { word = word:upper(), name = word:lower() } end
+local MARK = (1 - S "()\"'") / function(mark) return { mark = mark } end
+local TOKENS = P {
+  lpeg.Ct(SPACE * ((NAME + TEXT + WORD + V "group" + MARK) * SPACE) ^ 0),
+  group = "(" * V(1) * ")" / function(tokens) return { group = tokens } end,
+} * -1
+
+---@param tokens table[]
+---@return table[][] items between its commas
+local function items_of(tokens)
+  local items = { {} }
+  for _, token in ipairs(tokens) do
+    if token.mark == "," then items[#items + 1] = {} else table.insert(items[#items], token) end
+  end
+  return items
+end
+
+---@param tokens table[]
+---@param words table<string, true>
+---@return table<string, true> words
+local function gather_words(tokens, words)
+  for _, token in ipairs(tokens) do
+    if token.word then words[token.word] = true end
+    if token.group then gather_words(token.group, words) end
+  end
+  return words
+end
+
+---@param tokens table[]
+---@param first integer
+---@return string type as far as the first word that is no part of one
+local function type_at(tokens, first)
+  local parts = {}
+  for index = first, #tokens do
+    local token = tokens[index]
+    if ENDS_TYPE[token.word] then break end
+    parts[#parts + 1] = token.group and "(" .. type_at(token.group, 1) .. ")"
+      or token.word or token.mark
+  end
+  return (table.concat(parts, " "):gsub(" ?([(,]) ?", "%1"))
+end
+
+---@param tokens table[]
+---@param first string
+---@param second string
+---@return integer? position of the token after those two words
+local function after(tokens, first, second)
+  for index = 2, #tokens do
+    if tokens[index - 1].word == first and tokens[index].word == second then return index + 1 end
+  end
+end
+
+---@param columns kdts.CreatedColumn[]
+---@param group table[]
+---@param role "value"|"tag"
+local function add_columns(columns, group, role)
+  for _, item in ipairs(items_of(group)) do
+    if item[1] and item[1].name and not STARTS_CONSTRAINT[item[1].word] then
+      columns[#columns + 1] = {
+        name = item[1].name,
+        type = type_at(item, 2),
+        nullable = not after(item, "NOT", "NULL"),
+        role = role,
+        words = gather_words(item, {}),
+      }
+    end
+  end
+end
+
+---@param tokens table[]
+---@param first integer
+---@param columns kdts.CreatedColumn[]
+local function add_tags(tokens, first, columns)
+  local primary = {}
+  for index = first, #tokens - 1 do
+    local word, group = tokens[index].word, tokens[index + 1].group
+    if group and (word == "TAGS" or word == "ATTRIBUTES") then
+      if tokens[index - 1].word == "PRIMARY" then
+        for _, token in ipairs(group) do primary[token.name or token] = true end
+      else
+        add_columns(columns, group, "tag")
+      end
+    end
+  end
+  for _, column in ipairs(columns) do
+    if primary[column.name] then column.role = "primary_tag" end
+  end
+end
+
+---@param statement string
+---@return kdts.CreatedTable? nil if it is not understood
+function ddl.read(statement)
+  local tokens = TOKENS:match(statement)
+  local position = tokens and after(tokens, "CREATE", "TABLE")
+  if not position then return nil end
+  if (tokens[position] or {}).word == "IF" then position = position + #{ "IF", "NOT", "EXISTS" } end
+  local created = { path = {}, columns = {}, words = gather_words(tokens, {}) }
+  while tokens[position] and not tokens[position].group do
+    created.path[#created.path + 1] = tokens[position].name
+    position = position + 1
+  end
+  if not tokens[position] or #created.path == 0 then return nil end
+  add_columns(created.columns, tokens[position].group, "value")
+  add_tags(tokens, position + 1, created.columns)
+  return created
+end
+
+return ddl

@@ -1,0 +1,129 @@
+-- The backend that has a KDTS server do the work, and checks it where this machine can.
+local Connections = require "kdts.copy.connections"
+local capabilities = require "kdts.backends.kdts.capabilities"
+local client = require "kdts.client"
+local datasource = require "kdts.backends.kdts.datasource"
+local errors = require "kdts.errors"
+local reach = require "kdts.backends.kdts.reach"
+local review = require "kdts.backends.kdts.review"
+local survey = require "kdts.backends.kdts.survey"
+
+---@alias kdts.SideName "source"|"target"
+
+---@class kdts.KdtsBackend: kdts.Backend
+---@field job kdts.Job its target's database becomes the one that KDTS names
+---@field client kdts.Client
+---@field capability kdts.Capability of the source
+---@field connections kdts.Connections
+---@field reach table<kdts.SideName, boolean> whether this machine can use that side itself
+---@field obstacles table<kdts.SideName, string> why not
+---@field asked_database string
+---@field metadata table KDTS's Database; empty if it cannot describe the source
+---@field described table<string, table> its tables, by their names on the source
+---@field chosen kdts.Chosen
+---@field surveyed kdts.Survey
+local Kdts = { via = "kdts" }
+Kdts.__index = Kdts
+
+local SIDES = { "source", "target" }
+local RUN_STEPS = { "create_schema", "copy", "finish_schema", "verify", "run_post_sql", "results" }
+
+---@param job kdts.Job
+---@return kdts.Backend
+function Kdts.open(job)
+  capabilities.check_pair(job.source.scheme, job.engine)
+  if not job.target.database then
+    errors.raise("usage", "KDTS needs the name of the target database",
+      "Write the target as kaiwudb://USER@HOST/DATABASE.")
+  end
+  return setmetatable({
+    job = job,
+    client = client.new(job.kdts),
+    capability = capabilities.get(job.source.scheme),
+    connections = Connections.new(job),
+    reach = {},
+    obstacles = {},
+    asked_database = job.target.database,
+  }, Kdts)
+end
+
+---@param side kdts.SideName
+---@return kdts.DataSource
+function Kdts:datasource(side)
+  return datasource.of(self.job[side], { engine = self.job.engine, is_target = side == "target" })
+end
+
+---@return table options of a metadata or preview request
+function Kdts:metadata_options()
+  return {
+    enable = true,
+    autoDdl = true,
+    primaryKey = true,
+    constraint = true,
+    comment = true,
+    index = true,
+    view = self.job.views == true,
+  }
+end
+
+---@param name string
+function Kdts:use_database(name)
+  if name ~= self.job.target.database then
+    self.connections:close()
+    self.job.target.database = name
+  end
+end
+
+---@param side kdts.SideName
+---@param obstacle string? why this machine cannot use that side
+function Kdts:set_obstacle(side, obstacle)
+  self.reach[side], self.obstacles[side] = obstacle == nil, obstacle
+end
+
+function Kdts:test_connections()
+  errors.check(nil, self.client:health())
+  local _, source_error = self.client:validate(self:datasource "source")
+  local _, target_error = self.client:validate(self:datasource "target")
+  if source_error and target_error then
+    local also = "The target failed too: " .. target_error.message
+    source_error.hint = source_error.hint and source_error.hint .. "\n" .. also or also
+  end
+  local err = source_error or target_error
+  if err then
+    err.message = ("the %s: %s"):format(source_error and "source" or "target", err.message)
+    error(errors.new(err), 0)
+  end
+  for _, side in ipairs(SIDES) do self:set_obstacle(side, reach.obstacle(self.job, side)) end
+end
+
+Kdts.list_tables = survey.list_tables
+
+---@param chosen kdts.Chosen
+---@return kdts.Survey
+function Kdts:survey(chosen)
+  self.surveyed = survey.take(self, chosen)
+  return self.surveyed
+end
+
+---@param plan kdts.Plan
+function Kdts:review(plan)
+  review(self, plan)
+  -- The user may take longer over the plan than a server keeps an idle connection.
+  self.connections:close()
+end
+
+for _, name in ipairs(RUN_STEPS) do
+  ---@param self kdts.KdtsBackend
+  ---@param run kdts.Run
+  Kdts[name] = function(self, run)
+    self:use_database(run.plan.kdts.database)
+    return require("kdts.backends.kdts.run")[name](self, run)
+  end
+end
+
+function Kdts:close()
+  self.connections:close()
+end
+Kdts.__close = Kdts.close
+
+return Kdts

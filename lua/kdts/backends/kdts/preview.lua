@@ -1,0 +1,197 @@
+-- Holds KDTS's DDL against the plan. The plan then says what will really be created.
+local data = require "kdts.recipe.data"
+local ddl = require "kdts.backends.kdts.ddl"
+local json = require("kdts.core").json
+local roles = require "kdts.plan.roles"
+local types = require "kdts.rules.types"
+
+local preview = {}
+
+local OWN_DDL = "use --via builtin, or create the table yourself and use --mode data"
+
+---@class kdts.PreviewContext
+---@field plan kdts.Plan
+---@field report kdts.PlanReport
+---@field dialect kdts.Dialect
+---@field data_decides boolean the rows will be read, and will block the plan if they do not fit
+
+---@param got kdts.ParsedType
+---@param asked kdts.ParsedType
+---@return boolean whether every value of the one is a value of the other
+local function holds(got, asked)
+  local function at_least(have, need) return not have or need ~= nil and have >= need end
+  local function whole(parsed) return parsed.precision and parsed.precision - parsed.scale end
+  return got.kind == asked.kind and at_least(got.bits, asked.bits)
+    and at_least(got.width, asked.width) and at_least(got.digits, asked.digits)
+    and at_least(got.scale, asked.scale) and at_least(whole(got), whole(asked))
+end
+
+---A value that does not fit fails the job, except in a float, which rounds it without a word.
+---@param context kdts.PreviewContext
+---@param column kdts.ColumnPlan
+---@param got kdts.ParsedType
+---@param asked kdts.ParsedType
+---@param about table
+local function report_type(context, column, got, asked, about)
+  local report = context.report
+  local message = ("KDTS makes it %s, not %s"):format(got.text, asked.text)
+  if got.kind == asked.kind and got.digits then
+    report:note("time-precision", message .. ", so finer parts of a second are lost", about)
+  elseif got.kind == "float" and not context.data_decides then
+    about.fix = ("accept that with columns = { [%q] = { type = %q } }; or %s")
+      :format(column.source_name or column.name, got.text, OWN_DDL)
+    report:block("type-narrowed", message .. ", which loses digits", about)
+  else
+    report:note("type-narrowed", message, about)
+  end
+end
+
+---@param context kdts.PreviewContext
+---@param column kdts.ColumnPlan
+---@param role kdts.Role
+---@param about table
+local function report_role(context, column, role, about)
+  local message = ("KDTS makes it %s, not %s"):format(roles.WORDS[role], roles.WORDS[column.role])
+  if role == "primary_tag" then
+    context.report:note("tag-promoted", message, about)
+  elseif context.data_decides then
+    context.report:note("tag-demoted", message, about)
+  else
+    about.fix = "name other tags; or " .. OWN_DDL
+    context.report:block("tag-demoted", message .. ", so rows may overwrite each other", about)
+  end
+end
+
+---@param context kdts.PreviewContext
+---@param table_plan kdts.TablePlan
+---@param column kdts.ColumnPlan
+---@param created kdts.CreatedColumn
+---@param role kdts.Role
+local function adopt_column(context, table_plan, column, created, role)
+  local engine = context.plan.engine
+  local function about(fix) return { table = table_plan.name, column = column.name, fix = fix } end
+  local got, reason = types.parse(created.type, engine, role)
+  if not got then
+    local message = ("KDTS makes it %s: %s"):format(created.type, reason)
+    return context.report:block("type-refused", message, about(OWN_DDL))
+  end
+  if role ~= column.role then report_role(context, column, role, about()) end
+  local asked = assert(types.parse(column.type, engine, column.role))
+  if not holds(got, asked) then
+    report_type(context, column, got, asked, about())
+    column.type_chosen = false -- nobody chose to have values rounded to this
+  end
+  column.type, column.role = got.text, role
+  column.nullable = created.nullable and role ~= "time" and role ~= "primary_tag"
+  context.dialect.bind(column)
+end
+
+---@param context kdts.PreviewContext
+---@param table_plan kdts.TablePlan
+---@param created kdts.CreatedTable
+local function adopt_columns(context, table_plan, created)
+  local report, by_name = context.report, {}
+  for _, column in ipairs(created.columns) do by_name[column.name] = column end
+  for _, column in ipairs(table_plan.columns) do
+    local made = by_name[column.name]
+    by_name[column.name] = nil
+    if not made then
+      report:block("column-skipped", "KDTS leaves this column out of its DDL",
+        { table = table_plan.name, column = column.name, fix = OWN_DDL })
+    else
+      local is_time = context.plan.engine == "timeseries" and made == created.columns[1]
+      adopt_column(context, table_plan, column, made, is_time and "time" or made.role)
+      if column.default and not made.words.DEFAULT then
+        report:left_behind(table_plan.name, "default of column " .. column.name, "KDTS omits it")
+      end
+    end
+  end
+  for _, name in ipairs(data.names(by_name)) do
+    report:block("column-added", "KDTS adds this column, and nothing fills it",
+      { table = table_plan.name, column = name, fix = OWN_DDL })
+  end
+end
+
+---@param context kdts.PreviewContext
+---@param table_plan kdts.TablePlan
+---@param words table<string, true> of its DDL
+local function note_omissions(context, table_plan, words)
+  local function unless(word, what)
+    if not words[word] then context.report:left_behind(table_plan.name, what, "KDTS omits it") end
+  end
+  if table_plan.primary_key then unless("KEY", "the primary key") end
+  for _, index in ipairs(table_plan.indexes) do
+    local what = index.unique and "uniqueness of index " or "index "
+    unless(index.unique and "UNIQUE" or "INDEX", what .. index.name)
+  end
+  for _, key in ipairs(table_plan.foreign_keys) do
+    unless("REFERENCES", "foreign key " .. key.name)
+  end
+  for _, check in ipairs(table_plan.checks) do unless("CHECK", "check " .. check.name) end
+  for _, column in ipairs(context.plan.engine == "relational" and table_plan.columns or {}) do
+    if column.next_serial then unless("NEXTVAL", "auto-increment of column " .. column.name) end
+  end
+end
+
+---@param path string[]
+---@param database string
+---@param name string
+---@return boolean whether it names the table that the gates looked at, and that gets the rows
+local function is_planned_place(path, database, name)
+  local prefix = table.concat(path, "\0", 1, #path - 1)
+  return path[#path] == name
+    and data.set { "", "public", database, database .. "\0public" }[prefix] == true
+end
+
+---@param context kdts.PreviewContext
+---@param table_plan kdts.TablePlan
+---@param statement string?
+local function adopt_table(context, table_plan, statement)
+  local report, about = context.report, { table = table_plan.name, fix = OWN_DDL }
+  table_plan.ddl = {
+    drop = json.array(table_plan.ddl.drop[1] and { table_plan.ddl.drop[1] }),
+    create = json.array { statement and (statement:gsub(";%s*$", "")) },
+    finish = json.array(),
+    link = json.array(),
+  }
+  local created = statement and ddl.read(statement)
+  if not statement then
+    report:block("table-skipped", "KDTS leaves this table out of its DDL", about)
+  elseif not created then
+    report:block("ddl-unreadable", "the DDL that KDTS wrote cannot be checked", about)
+  elseif not is_planned_place(created.path, context.plan.target.database, table_plan.name) then
+    report:block("table-misplaced", "KDTS would create it as " .. table.concat(created.path, "."),
+      about)
+  else
+    adopt_columns(context, table_plan, created)
+    note_omissions(context, table_plan, created.words)
+  end
+end
+
+---@param context kdts.PreviewContext
+---@param tables kdts.TablePlan[] those to create
+---@param script table KDTS's DdlScript
+---@return table script with nothing in it that the plan does not show
+function preview.adopt(context, tables, script)
+  local kept, views = data.overlay(script, { table = {}, view = {} }), json.array()
+  local function statement_of(statements, name)
+    return type(statements) == "table" and type(statements[name]) == "string" and statements[name]
+      or nil
+  end
+  for _, table_plan in ipairs(tables) do
+    kept.table[table_plan.name] = statement_of(script.table, table_plan.name)
+    adopt_table(context, table_plan, kept.table[table_plan.name])
+  end
+  for _, view in ipairs(context.plan.views) do
+    kept.view[view.name] = statement_of(script.view, view.name)
+    if kept.view[view.name] then
+      view.create, views[#views + 1] = json.array { kept.view[view.name] }, view
+    else
+      context.report:left_behind(nil, "view " .. view.name, "KDTS omits it")
+    end
+  end
+  context.plan.views = views
+  return kept
+end
+
+return preview

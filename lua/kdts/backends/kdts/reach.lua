@@ -1,0 +1,34 @@
+-- Whether this machine can use a database itself, as well as through KDTS.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local sources = require "kdts.sources"
+local targets = require "kdts.targets"
+local url = require "kdts.url"
+
+local reach = {}
+
+local TIMEOUT_S = "3"
+local OPENERS = { source = sources.open, target = targets.open }
+
+---@param job kdts.Job
+---@param side "source"|"target"
+---@return string? obstacle nil if it can
+function reach.obstacle(job, side)
+  local endpoint = job[side]
+  if side == "source" and not sources.has_reader(endpoint.scheme) then
+    return ("kdtslua has no reader of its own for %s"):format(endpoint.scheme)
+  end
+  local hurried = data.overlay(endpoint)
+  hurried.params = data.overlay({ timeout = TIMEOUT_S }, endpoint.params)
+  url.set_password(hurried, endpoint.password)
+  local ok, opened = errors.try(OPENERS[side], hurried, job.engine)
+  if ok then
+    opened:close()
+    return nil
+  elseif opened.kind == "interrupted" then
+    error(opened, 0)
+  end
+  return tostring(errors.new { kind = opened.kind, message = opened.message:match "[^\n]*" })
+end
+
+return reach

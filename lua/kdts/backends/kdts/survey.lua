@@ -1,0 +1,224 @@
+-- Asks KDTS, and the databases that this machine reaches, all that planning needs to know.
+local add_dependents = require "kdts.targets.dependents"
+local catalogue = require "kdts.backends.kdts.catalogue"
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local planner = require "kdts.plan"
+local source_types = require "kdts.backends.kdts.source_types"
+
+local survey = {}
+
+local THROUGH_KDTS = "through KDTS"
+local STRUCTURE = 'structure = { { name = "at", type = "TIMESTAMPTZ" }, ... }'
+local EMPTY_HINTS = {
+  ORACLE = "For Oracle the database in the URL is the owner, and its case matters: try capitals.",
+}
+
+---@param backend kdts.KdtsBackend
+---@return table database KDTS's Database, which is empty if it cannot describe this source
+local function read_metadata(backend)
+  if not backend.capability.metadata then return {} end
+  local request = backend:metadata_options()
+  return errors.check(nil, backend.client:metadata(backend:datasource "source", request))
+end
+
+---@param backend kdts.KdtsBackend
+---@return kdts.TableListing[]
+function survey.list_tables(backend)
+  local job, listing, source_type = backend.job, {}, backend.capability.type
+  backend.metadata = read_metadata(backend)
+  backend.described = catalogue.tables(backend.metadata)
+  local views = catalogue.present(backend.metadata.viewMap) or {}
+  local known = data.overlay(backend.described, views)
+  for _, name in ipairs(data.names(job.tables)) do
+    if not backend.capability.metadata or planner.rules_for(job, name).structure then
+      known[name] = true
+    end
+  end
+  for index, name in ipairs(data.names(known)) do
+    listing[index] = { name = name, is_view = views[name] ~= nil }
+  end
+  if #listing == 0 and backend.capability.metadata then
+    errors.raise("usage", ('KDTS finds no table in "%s"'):format(job.source.database),
+      EMPTY_HINTS[source_type] or "Check the database in --source, and the user's rights.")
+  elseif #listing == 0 then
+    errors.raise("usage", ("KDTS cannot list the tables of %s"):format(backend.capability.title),
+      ("Name each in the recipe: tables = { NAME = { %s } }"):format(STRUCTURE))
+  end
+  return listing
+end
+
+---@param backend kdts.KdtsBackend
+---@return boolean
+local function database_exists(backend)
+  if backend.reach.target then return backend.connections:target():database().exists end
+  local names = errors.check(nil, backend.client:databases(backend:datasource "target"))
+  return data.set(names)[backend.job.target.database] == true
+end
+
+---Rows for tables that an earlier run made go to the database that KDTS named then.
+---@param backend kdts.KdtsBackend
+local function find_earlier_database(backend)
+  local job, name = backend.job, backend.job.target.database --[[@as string]]
+  local adds_rows = job.mode == "data" or job.if_exists == "append"
+  if adds_rows and name ~= name:upper() and not database_exists(backend) then
+    backend:use_database(name:upper())
+    if not database_exists(backend) then backend:use_database(name) end
+  end
+end
+
+---Fills in what the target holds. Any table may be in a database that cannot be looked into.
+---@param backend kdts.KdtsBackend
+---@param found kdts.Survey
+function survey.look_at_target(backend, found)
+  local names = {}
+  for index, name in ipairs(data.join(backend.chosen.tables, backend.chosen.views)) do
+    names[index] = planner.target_name(backend.job, name)
+  end
+  if backend.reach.target then
+    local target = backend.connections:target()
+    found.target_version, found.database = target.version, target:database()
+    found.existing = target:existing(names)
+    if backend.job.if_exists == "replace" and next(found.existing) then
+      add_dependents(target --[[@as kdts.SqlTarget]], found.existing)
+    end
+    return
+  end
+  found.target_version, found.existing = THROUGH_KDTS, {}
+  found.database = { exists = database_exists(backend), can_create = true }
+  for _, name in ipairs(found.database.exists and names or {}) do
+    found.existing[name] = { unseen = true, empty = false, columns = {} }
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param name string
+---@param existing table<string, kdts.ExistingTable>
+---@return kdts.SourceTable
+local function describe_table(backend, name, existing)
+  local job, described = backend.job, backend.described[name]
+  local structure = planner.rules_for(job, name).structure
+  if described and not structure then
+    return catalogue.described(backend.capability.type, name, described)
+  end
+  -- A file's columns go by position, and nothing says that theirs is the table's.
+  local found = not job.source.path and job.if_exists ~= "replace"
+    and existing[planner.target_name(job, name)]
+  structure = structure or found and not found.unseen and found.columns
+  if not structure then
+    errors.raise("usage", ('KDTS cannot tell the columns of "%s"'):format(name),
+      ("List them in the recipe: tables = { [%q] = { %s } }"):format(name, STRUCTURE))
+  end
+  return catalogue.declared(name, structure, job.engine)
+end
+
+---@param source kdts.SourceTable
+---@return string
+local function column_names(source)
+  local names = {}
+  for index, column in ipairs(source.columns) do names[index] = column.name end
+  return table.concat(names, "\0")
+end
+
+---Our own reader knows types and keys more exactly, if it reads the very tables that KDTS does.
+---@param backend kdts.KdtsBackend
+---@param tables kdts.SourceTable[]
+---@return kdts.SourceTable[]?, string? obstacle
+local function inspect_directly(backend, tables)
+  local source, listed = backend.connections:source(), {}
+  for _, entry in ipairs(source:list_tables()) do listed[entry.name] = true end
+  for _, name in ipairs(backend.chosen.tables) do
+    local rules = planner.rules_for(backend.job, name)
+    if rules.structure or (rules.read or {}).sql then
+      return nil, ('the recipe says how KDTS is to read "%s"'):format(name)
+    elseif not listed[name] then
+      return nil, ('KDTS sees a table "%s", and this machine does not'):format(name)
+    end
+  end
+  local inspected = source:inspect(backend.chosen.tables)
+  for index, own in ipairs(inspected) do
+    if column_names(own) ~= column_names(tables[index]) then
+      return nil, ('KDTS and this machine see different columns in "%s"'):format(own.name)
+    end
+  end
+  return inspected
+end
+
+---@param backend kdts.KdtsBackend
+---@param source kdts.SourceTable
+---@param name string
+---@param rule kdts.ColumnRules
+---@return kdts.SourceColumn
+local function describe_expression(backend, source, name, rule)
+  if backend.reach.source then return backend.connections:source():describe(source, rule.sql) end
+  local value_type = rule.type and source_types.declared(rule.type, backend.job.engine)
+  if not value_type then
+    errors.raise("usage",
+      ('table "%s": KDTS cannot tell the type of the SQL for "%s"'):format(source.name, name),
+      'Give a KaiwuDB type beside it, as in { sql = "...", type = "FLOAT8" }.')
+  end
+  return { name = name, native = rule.type:lower(), type = value_type, nullable = true }
+end
+
+---@param backend kdts.KdtsBackend
+---@param found kdts.Survey
+local function look_at_source(backend, found)
+  for index, name in ipairs(backend.chosen.tables) do
+    found.tables[index] = describe_table(backend, name, found.existing)
+  end
+  if backend.reach.source then
+    local inspected, obstacle = inspect_directly(backend, found.tables)
+    backend:set_obstacle("source", obstacle)
+    if inspected then
+      local source = backend.connections:source()
+      found.tables, found.source_version = inspected, source.version
+      found.left_behind = source:left_behind()
+    end
+  end
+  for _, source in ipairs(found.tables) do
+    local described = {}
+    for name, rule in pairs(planner.rules_for(backend.job, source.name).columns or {}) do
+      if type(rule) == "table" and rule.sql then
+        described[rule.sql] = describe_expression(backend, source, name, rule)
+      end
+    end
+    found.expressions[source.name] = described
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param chosen kdts.Chosen
+---@return kdts.Survey
+function survey.take(backend, chosen)
+  backend.chosen = chosen
+  local found = {
+    via = "kdts",
+    source_version = THROUGH_KDTS,
+    tables = {},
+    expressions = {},
+    views = {},
+    skipped_views = chosen.skipped_views,
+    left_behind = {},
+  }
+  for index, name in ipairs(chosen.views) do
+    found.views[index] = { name = name, query = {}, tables = {} } -- the preview gives the query
+  end
+  find_earlier_database(backend)
+  survey.look_at_target(backend, found)
+  look_at_source(backend, found)
+  return found
+end
+
+---Reads the source's columns afresh.
+---@param backend kdts.KdtsBackend
+---@param plan kdts.Plan
+---@return table<integer, string> by table number; none for a table that KDTS does not describe
+function survey.fingerprints(backend, plan)
+  local described, fingerprints = catalogue.tables(read_metadata(backend)), {}
+  for number, table_plan in ipairs(plan.tables) do
+    fingerprints[number] = catalogue.fingerprint(described[table_plan.source_name])
+  end
+  return fingerprints
+end
+
+return survey

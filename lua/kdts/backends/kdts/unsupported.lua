@@ -1,0 +1,50 @@
+-- What a recipe may ask of the builtin backend, and KDTS cannot do.
+local Report = require "kdts.plan.report"
+local data = require "kdts.recipe.data"
+local planner = require "kdts.plan"
+
+local unsupported = {}
+
+local BUILTIN = "Leave it out, or use --via builtin."
+local UTC = data.set { "UTC", "Etc/UTC", "Z", "+00:00" }
+
+---@param table_plan kdts.TablePlan
+---@return string? name of a copied column whose times have no zone
+local function wall_clock(table_plan)
+  local is_wall = {}
+  for _, column in ipairs(table_plan.selection.table.columns) do
+    is_wall[column.name] = column.type.kind == "timestamp"
+  end
+  for _, column in ipairs(table_plan.columns) do
+    if is_wall[column.source_name] and not column.sql then return column.source_name end
+  end
+end
+
+---Raises a "usage" error that names each such setting.
+---@param backend kdts.KdtsBackend
+---@param plan kdts.Plan
+---@param own_ddl boolean? we write the DDL
+function unsupported.refuse(backend, plan, own_ddl)
+  local job, report = backend.job, Report.new(backend.job)
+  for _, table_plan in ipairs(plan.tables) do
+    local name = table_plan.source_name
+    if planner.rules_for(job, name).retention and not own_ddl then
+      report:fault({ "tables", name, "retention" },
+        ('KDTS cannot give table "%s" a retention of its own'):format(name), BUILTIN)
+    end
+    local column = not UTC[job.source_timezone or "UTC"] and wall_clock(table_plan)
+    if column then
+      local message = 'KDTS cannot apply source_timezone to "%s" of table "%s"'
+      report:fault({ "source_timezone" }, message:format(column, name),
+        "Convert the column with { sql = ... }, or use --via builtin.")
+    end
+  end
+  for _, name in ipairs(backend.chosen.views) do
+    if planner.target_name(job, name) ~= name then
+      report:fault({ "tables", name }, ('KDTS cannot rename the view "%s"'):format(name), BUILTIN)
+    end
+  end
+  report:raise_faults()
+end
+
+return unsupported
