@@ -220,6 +220,7 @@
 ---@field database string as KDTS names it
 ---@field ddl_script? table its DdlScript, for the tables and views to create
 ---@field data table the DataX settings
+---@field source_obstacle? string why planning could not read the source itself
 ---@field unchecked string[] the checks that could not be made
 
 ---Counts are nil where the backend cannot know them.

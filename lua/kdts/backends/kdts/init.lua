@@ -116,7 +116,10 @@ for _, name in ipairs(RUN_STEPS) do
   ---@param self kdts.KdtsBackend
   ---@param run kdts.Run
   Kdts[name] = function(self, run)
-    self:use_database(run.plan.kdts.database)
+    local planned = assert(run.plan.kdts)
+    self:use_database(planned.database)
+    -- Our reader cannot read by a table's description that it did not make.
+    if planned.source_obstacle then self:set_obstacle("source", planned.source_obstacle) end
     return require("kdts.backends.kdts.run")[name](self, run)
   end
 end

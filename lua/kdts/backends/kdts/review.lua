@@ -167,6 +167,7 @@ return function(backend, plan)
     database = plan.target.database,
     ddl_script = #created + #plan.views > 0 and script or nil,
     data = block,
+    source_obstacle = backend.obstacles.source,
     unchecked = unmade_checks(backend, plan),
   }
   if backend.reach.source then check_data(backend, plan) end
