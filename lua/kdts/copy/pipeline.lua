@@ -21,7 +21,7 @@ local digest = require "kdts.copy.digest"
 
 ---Each module's `new(context)` gives a stage, or nil if the table needs none.
 local STAGES = {
-  require "kdts.copy.stages.convert",
+  "kdts.copy.stages.convert",
 }
 
 ---@class kdts.Pipeline
@@ -39,7 +39,8 @@ Pipeline.__index = Pipeline
 function Pipeline.new(connections, plan, table_plan)
   local stages, hashed = {}, {}
   for _, module in ipairs(STAGES) do
-    stages[#stages + 1] = module.new { connections = connections, plan = plan, table = table_plan }
+    local context = { connections = connections, plan = plan, table = table_plan }
+    stages[#stages + 1] = require(module).new(context)
   end
   for index, column in ipairs(table_plan.columns) do
     hashed[index] = { slot = column.slot, opaque = column.rule.opaque }

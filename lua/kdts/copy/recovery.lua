@@ -80,7 +80,8 @@ end
 ---@return kdts.ChunkStart
 local function start_over(copy, checkpoint)
   local present = find_present(copy, copy.pipeline:open(copy.chunk), math.maxinteger)
-  local start = { cursor = copy.pipeline:open(copy.chunk), account = account.new(), present = present }
+  local cursor = copy.pipeline:open(copy.chunk)
+  local start = { cursor = cursor, account = account.new(), present = present }
   start.account.parts, start.account.void_parts = checkpoint.parts, checkpoint.parts
   return start
 end
