@@ -55,7 +55,8 @@ $(BUILD)/%.cpp.o: %.cpp $(BUILD)/COMPILE.value
 	@mkdir -p $(@D)
 	@$(CXX) -std=c++17 $(COMPILE) -c -o $@ $<
 
-$(BUILD)/bundle.o: tools/bundle.lua core/host/bundle.h $(BUNDLED) $(BUILD)/BUNDLED.value
+$(BUILD)/bundle.o: tools/bundle.lua tools/doc_comments.lua core/host/bundle.h \
+  lua/kdts/meta/core.lua $(BUNDLED) $(BUILD)/BUNDLED.value
 	@echo "bundle  lua/ recipes/"
 	@lua5.4 tools/bundle.lua $(BUNDLED) > $(BUILD)/bundle.c
 	@$(CC) -std=c11 $(COMPILE) -c -o $@ $(BUILD)/bundle.c

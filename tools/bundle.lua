@@ -27,6 +27,9 @@ for _, path in ipairs(arg) do
   end
 end
 
+local comments = dofile "tools/doc_comments.lua" { "lua/kdts/meta/core.lua", table.unpack(arg) }
+table.insert(modules, entry("kdts.doc_comments", string.dump(assert(load(comments)), true)))
+
 print '#include "host/bundle.h"'
 print_list("kdts_bundled_modules", modules)
 print_list("kdts_bundled_recipes", recipes)

@@ -23,6 +23,14 @@ void kdts_open_system(lua_State *L);
 void kdts_open_process(lua_State *L);
 void kdts_open_http(lua_State *L);
 void kdts_open_client(lua_State *L);
+void kdts_open_editor(lua_State *L);
+void kdts_open_breaker(lua_State *L);
+
+/* For the prompt: from now on Ctrl-C calls kdts_break_lua, and never ends the process. */
+void kdts_survive_interrupts(void);
+
+/* Safe in a signal handler. Stops the user's Lua code, and if asked, the runtime's too. */
+void kdts_break_lua(bool runtime_too);
 
 /* `close` serves :close(), __close and __gc, so it must be safe to repeat. */
 void kdts_define_class(lua_State *L, const char *name, const luaL_Reg *methods,

@@ -20,7 +20,7 @@ typedef struct {
   pid_t child; /* 0 on the child's end */
 } channel;
 
-static volatile sig_atomic_t interrupted;
+static volatile sig_atomic_t interrupted, trapped, surviving;
 
 bool kdts_interrupted(void) {
   return interrupted;
@@ -28,14 +28,20 @@ bool kdts_interrupted(void) {
 
 /* A second Ctrl-C is for when the first was not enough. */
 static void on_interrupt(int number) {
-  if (interrupted && number == SIGINT)
+  if (surviving && number == SIGINT)
+    kdts_break_lua(interrupted || !trapped);
+  else if (interrupted && number == SIGINT)
     _exit(EXIT_INTERRUPTED);
   interrupted = 1;
 }
 
+void kdts_survive_interrupts(void) {
+  surviving = 1;
+  sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+}
+
 static int trap_interrupts(lua_State *L) {
   static struct sigaction saved_interrupt, saved_terminate;
-  static bool trapped;
   bool wanted = lua_toboolean(L, 1);
   struct sigaction trap = {.sa_handler = on_interrupt};
   if (wanted != trapped) {

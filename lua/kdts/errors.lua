@@ -64,10 +64,16 @@ function errors.status(err)
   return statuses[err.kind] or "failed"
 end
 
+---@param value any
+---@return boolean whether it has the fields of a kdts.Error
+function errors.is(value)
+  return type(value) == "table" and value.kind ~= nil and value.message ~= nil
+end
+
 ---@param raised any
 ---@return kdts.Error
 local function as_error(raised)
-  if type(raised) == "table" and raised.kind and raised.message then
+  if errors.is(raised) then
     return errors.new(raised)
   end
   return errors.new { kind = "failed", message = debug.traceback(tostring(raised), 3) }

@@ -1,4 +1,5 @@
 -- What a recipe gets from `require "kdts"`. See docs/recipes.md.
+local api = require "kdts.api"
 local core = require "kdts.core"
 local recipe = require "kdts.recipe"
 
@@ -9,4 +10,6 @@ return {
   extend = recipe.extend,
   options = recipe.options,
   structure = require "kdts.recipe.structure",
+  run = api.run,
+  datasource = api.datasource,
 }

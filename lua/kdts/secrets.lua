@@ -25,4 +25,21 @@ function secrets.scrub(text)
   return (text:gsub("(%a[%w+.-]*://[^%s:/@]*:)%S*@", "%1***@"))
 end
 
+local SECRET_WORDS = {
+  "pass", "pw", "secret", "token", "credential", "auth%f[%A]", "authoriz", "bearer", "header",
+  "cookie", "api.?key", "access.?key", "private.?key", "identified", "密码", "口令",
+}
+
+---@param text string the name of a field, or a line of code
+---@return boolean whether it speaks of a password or the like
+function secrets.is_mentioned(text)
+  text = text:lower()
+  for _, word in ipairs(SECRET_WORDS) do
+    if text:find(word) then
+      return true
+    end
+  end
+  return false
+end
+
 return secrets

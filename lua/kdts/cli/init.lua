@@ -46,9 +46,11 @@ local function dispatch(args)
   if first == "--version" or first == "-V" then
     require("kdts.ui.output").stdout:line("kdtslua " .. require("kdts.core").version)
     return 0
-  elseif not first or #args == 1 and (first == "--help" or first == "-h" or first == "help") then
+  elseif not first then
+    return require("kdts.repl").main()
+  elseif #args == 1 and (first == "--help" or first == "-h" or first == "help") then
     show_overview()
-    return first and 0 or 2
+    return 0
   end
   for _, name in ipairs(cli.COMMANDS) do
     if first == name then

@@ -4,12 +4,12 @@ local outcome = require "kdts.cli.outcome"
 local workflow = require "kdts.workflow"
 
 ---@param job kdts.Job
----@return integer exit_code
+---@return integer exit_code, kdts.Result
 return function(job)
   local result = workflow.run(job)
   -- Only a server knows whether it wants a password. Before a plan exists, nothing was written.
   while result.error and not result.plan and interview.password(job, result.error) do
     result = workflow.run(job)
   end
-  return outcome.report(job, result)
+  return outcome.report(job, result), result
 end
