@@ -3,6 +3,8 @@ local errors = require "kdts.errors"
 
 local api = {}
 
+local ENGINES = { relational = true, timeseries = true }
+
 ---@return table<string, kdts.Option> by the key that each sets
 local function run_options()
   local by_key = {}
@@ -86,6 +88,12 @@ end
 function api.datasource(address, options)
   local url = require "kdts.url"
   options = options or {}
+  local wrong = require("kdts.recipe.data").overlay(options)
+  wrong.engine, wrong.is_target, wrong.password = nil, nil, nil
+  if next(wrong) or not ENGINES[options.engine or "relational"] then
+    local hint = 'They are engine ("relational" or "timeseries"), is_target and password.'
+    errors.raise("usage", "kdts.datasource has a wrong option", hint)
+  end
   local endpoint, password = url.parse(address), options.password
   if password == true then
     local prompt = require "kdts.ui.prompt"
@@ -94,7 +102,7 @@ function api.datasource(address, options)
   end
   url.set_password(endpoint, password --[[@as string?]] or endpoint.password)
   return require("kdts.backends.kdts.datasource").of(endpoint, {
-    engine = options.engine,
+    engine = options.engine or "relational",
     is_target = options.is_target or false,
   })
 end

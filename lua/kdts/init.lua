@@ -10,6 +10,7 @@ return {
   extend = recipe.extend,
   options = recipe.options,
   structure = require "kdts.recipe.structure",
+  client = require "kdts.client",
   run = api.run,
   datasource = api.datasource,
 }

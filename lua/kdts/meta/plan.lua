@@ -245,6 +245,7 @@
 ---@field notes? string[]
 ---@field error? kdts.Error
 ---@field plan? kdts.Plan
+---@field exit_code? integer set by kdts.run
 
 ---Made by `require("kdts.ui.progress").start(label, estimated_rows)`.
 ---@class kdts.Progress

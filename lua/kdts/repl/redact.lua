@@ -67,7 +67,7 @@ return function(source)
     return nil
   end
   local names_secret = secrets.is_mentioned(line) or line:find("%.char%f[%W]")
-  local builds_text = line:find("..", 1, true) or line:find("format") or line:find("concat")
+  local builds_text = line:find("..", 1, true) or line:find("format") or line:find("%]%s*=")
   local parts, callee_of = {}, call_tracker()
   for index, token in ipairs(entries.tokens(line)) do
     local callee = callee_of(token)

@@ -1,0 +1,53 @@
+local command = require "spec.support.command"
+local databases = require "spec.support.databases"
+local scratch = require "spec.support.scratch"
+local start = require "spec.repl.support"
+
+describe("kdts.run", function()
+  local source = databases.mysql()
+  source:run "CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1), (2)"
+
+  local function call(target, options)
+    return ('kdts.run("mysql", { source = %q, target = %q, table = { "a" }, %s })')
+      :format(source.url, target.url, options or "")
+  end
+
+  it("asks at the prompt, and returns the result", function()
+    local repl, target = start(), databases.sqlite()
+    for keys, outcome in pairs { ["no\n"] = "declined", ["\3"] = "interrupted" } do
+      repl:type("r = " .. call(target) .. "\n")
+      repl:expect "(yes/no)"
+      assert.matches(outcome, repl.reply(keys):lower())
+    end
+    assert.same({}, target:rows "SELECT name FROM sqlite_master")
+    repl:type("r = " .. call(target) .. "\n")
+    repl:expect "(yes/no)"
+    repl.enter "yes"
+    assert.equal('"done"\n0\n2', repl.enter "r.status, r.exit_code, r.tables[1].written")
+    assert.equal(0, repl.leave().status)
+    assert.same({ { "1" }, { "2" } }, target:rows "SELECT id FROM a ORDER BY 1")
+  end)
+
+  local function script(options)
+    local code = 'local kdts = require "kdts"\nos.exit(%s.exit_code)'
+    return command.kdtslua { scratch.file("go.lua", code:format(call(databases.sqlite(), options))) }
+  end
+
+  it("needs yes in a script", function()
+    assert.equal(3, script().status)
+    assert.equal(3, script("yes = false").status)
+    assert.equal(0, script("yes = true").status)
+  end)
+
+  it("refuses a wrong option", function()
+    for options, message in pairs {
+      ["dryrun = true, yes = true"] = "Did you mean dry_run?",
+      ['yes = "no"'] = "yes takes true or false",
+      ["table = {}"] = "needs a value",
+    } do
+      local result = script(options)
+      assert.equal(2, result.status)
+      assert.matches(message, result.stdout .. result.stderr, 1, true)
+    end
+  end)
+end)
