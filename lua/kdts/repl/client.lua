@@ -89,8 +89,8 @@ return function(make)
     __newindex = function(_, name, value) real()[name] = value end,
     __tostring = function() return "KDTS client for " .. real().url end,
     __pairs = function()
-      local visible = {}
-      for _, name in ipairs(members(real())) do
+      local visible = { url = real().url }
+      for _, name in ipairs(members(getmetatable(real()))) do
         visible[name] = lookup(nil, name)
       end
       return next, visible

@@ -16,10 +16,21 @@ local function trace(on)
   output.stderr:line(tracing and "Tracing is on." or "Tracing is off.")
 end
 
----@param event table
+---@param event kdts.TraceEvent
 local function show_event(event)
-  if tracing then
-    show.value(output.stderr, event)
+  if not tracing then
+    return
+  end
+  local stream = output.stderr
+  stream:line(("> %s %s"):format(event.method, event.url), "faint")
+  if event.request then
+    show.value(stream, event.request)
+  end
+  local retry = event.retry_in_ms and (", again in %d ms"):format(event.retry_in_ms) or ""
+  local outcome = event.status or event.error
+  stream:line(("< %s (%d ms%s)"):format(outcome, event.elapsed_ms, retry), "faint")
+  if event.response then
+    show.value(stream, event.response)
   end
 end
 
