@@ -22,7 +22,7 @@ function secrets.scrub(text)
     local after = secret:find("%w$") and "%f[%W]" or ""
     text = text:gsub(before .. secret:gsub("%W", "%%%0") .. after, "***")
   end
-  return (text:gsub("(%a[%w+.-]*://[^%s:/@]*:)%S*@", "%1***@"))
+  return (text:gsub("(://[^%s:/@]*:)%S*@", "%1***@"))
 end
 
 local SECRET_WORDS = {

@@ -44,9 +44,6 @@ local function evaluate(source)
     show.results(output.stdout, entries.compile(source)())
   end, as_error)
   if not ok then
-    if core.process.interrupted() then
-      output.stdout:line()
-    end
     show.error(output.stderr, as_error(err))
   end
   return ok

@@ -183,6 +183,9 @@ end
 ---@param stream kdts.Stream
 ---@param err kdts.Error
 function show.error(stream, err)
+  if err.kind == "interrupted" then
+    stream:line() -- after the ^C
+  end
   stream:paragraph("", tostring(errors.new(err)), "bad")
 end
 
