@@ -47,7 +47,7 @@ describe("the history", function()
   end
 
   it("keeps what is plainly harmless", function()
-    local entry = 'r = kdts.run("mysql", { source = "mysql://mover@db:3306/plant", table = { "a" } })'
+    local entry = 'r = kdts.run("mysql", { source = "mysql://me@db:3306/plant", table = { "a" } })'
     assert.equal(entry, redact(entry))
   end)
 end)

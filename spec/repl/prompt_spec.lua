@@ -1,4 +1,5 @@
 local command = require "spec.support.command"
+local members = require "kdts.repl.members"
 local start = require "spec.repl.support"
 
 local function has(text, part)
@@ -63,7 +64,11 @@ describe("the prompt", function()
     has(repl.enter "help(kdts.run)", "returns kdts.Result")
     has(repl.enter 'help "kdts.json.encode"', "Keys are sorted")
     has(repl.enter "help(client)", "client:execute_ddl(")
-    has(repl.enter "help(client.execute)", "returns ")
+    for _, name in ipairs(members(require("kdts.client").new())) do
+      if name ~= "url" and name ~= "settings" then
+        assert.matches("^client:[%w_]+%b()\n  %u", repl.enter("help(client." .. name .. ")"))
+      end
+    end
   end)
 
   for _, loop in ipairs {

@@ -28,9 +28,24 @@ describe("kdts.run", function()
     assert.same({ { "1" }, { "2" } }, target:rows "SELECT id FROM a ORDER BY 1")
   end)
 
+  it("outlives a migration that Ctrl-C stops", function()
+    local repl = start()
+    repl.enter [[m = kdts.migration { hooks = { before_copy = function()
+      print(111 * 5) while true do end end } }]]
+    repl:type("r = " .. call(databases.sqlite(), "yes = true"):gsub('"mysql"', "m") .. "\n")
+    repl:expect "555"
+    repl.reply "\3"
+    repl.reply "\3"
+    repl:type "print(111 * 6) while true do end\n"
+    repl:expect "666"
+    assert.matches("interrupted", repl.reply "\3")
+    assert.equal(0, repl.leave().status)
+  end)
+
   local function script(options)
     local code = 'local kdts = require "kdts"\nos.exit(%s.exit_code)'
-    return command.kdtslua { scratch.file("go.lua", code:format(call(databases.sqlite(), options))) }
+    local path = scratch.file("go.lua", code:format(call(databases.sqlite(), options)))
+    return command.kdtslua { path }
   end
 
   it("needs yes in a script", function()

@@ -4,7 +4,7 @@ local terminal = require "spec.support.terminal"
 
 local PROMPT = "kdts> "
 
----A terminal session that waits at the prompt, with `history` (a path), `enter`, `reply` and `leave`.
+---A session that waits at the prompt, with `history` (a path), `enter`, `reply` and `leave`.
 return function(env)
   env = env or {}
   env.KDTSLUA_HISTORY = env.KDTSLUA_HISTORY or scratch.folder() .. "/history"

@@ -131,23 +131,27 @@ local function post(self, name, request)
   return call(self, name, json.encode(request))
 end
 
+---Whether the server is up.
 ---@return { status: string }?, kdts.ClientError?
 function Client:health()
   return call(self, "health")
 end
 
+---Has KDTS connect to a database.
 ---@param datasource table
 ---@return "SUCCEED"?, kdts.ClientError?
 function Client:validate(datasource)
   return post(self, "validate", datasource)
 end
 
+---Lists the databases of a source, its system databases included.
 ---@param datasource table
 ---@return string[]?, kdts.ClientError?
 function Client:databases(datasource)
   return post(self, "databases", datasource)
 end
 
+---Reads the tables, columns and keys of a source's database.
 ---@param datasource table
 ---@param options? table
 ---@return table? database, kdts.ClientError?
@@ -166,6 +170,7 @@ function Client:metadata(datasource, options)
   return database, err
 end
 
+---Gives the DDL for a database that `metadata` described, and runs nothing.
 ---@param request { target: table, sourceDb: table, metadata: table?, isTimeSeries: boolean? }
 ---@return table? ddl_script, kdts.ClientError?
 function Client:preview(request)
@@ -177,6 +182,7 @@ function Client:preview(request)
   return post(self, "preview", overlay(request, { isTimeSeries = series }))
 end
 
+---Runs the DDL that `preview` gave. It may replace tables that exist.
 ---@param target table
 ---@param ddl_script table
 ---@param auto_ddl? boolean false writes the SQL file and runs nothing
@@ -186,6 +192,7 @@ function Client:execute_ddl(target, ddl_script, auto_ddl)
   return post(self, "execute_ddl", request)
 end
 
+---Makes a DataX script for each table, and starts none.
 ---@param request { source: table, target: table, tables: table[]?, data: table }
 ---@return string[]? script_names, kdts.ClientError?
 function Client:build(request)
@@ -193,18 +200,21 @@ function Client:build(request)
   return post(self, "build", discovers and overlay(request, { tables = json.array() }) or request)
 end
 
+---Starts scripts that `build` made.
 ---@param script_names string[] at most MAX_SCRIPTS
 ---@return string[]? log_paths, kdts.ClientError?
 function Client:execute(script_names)
   return call(self, "execute", script_names)
 end
 
+---Gives a script's state and progress.
 ---@param script_name string
 ---@return table? status, kdts.ClientError?
 function Client:status(script_name)
   return call(self, "status", script_name)
 end
 
+---Queries a script, or kills it.
 ---@param script_name string
 ---@param action "QUERY"|"KILL"
 ---@return table? status, kdts.ClientError?
