@@ -40,7 +40,8 @@ $(BUILD)/kdts/core.so: $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-confi
 	@$(CC) -shared -o $@ $(filter %.o,$^) $(LINK)
 
 # The KDTS client for C programs. It needs no Lua and no database library.
-CLIENT_SOURCES := $(filter core/client/% core/http/%,$(SOURCES)) core/values/buffer.c core/values/error.c
+CLIENT_SOURCES := $(filter core/client/% core/http/%,$(SOURCES)) \
+  core/values/buffer.c core/values/error.c
 $(BUILD)/libkdtsclient.a: $(CLIENT_SOURCES:%=$(BUILD)/%.o) $(BUILD)/SOURCES.value
 	@echo "archive $@"
 	@rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)

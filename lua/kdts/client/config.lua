@@ -28,7 +28,7 @@ local DEFAULT_PORT = SETTINGS[1].default:match("%d+$")
 ---@return string?
 local function as_text(value)
   if value ~= nil and value ~= json.null then
-    return tostring(value):match("^%s*(.*%S)")
+    return tostring(math.type(value) and math.tointeger(value) or value):match("^%s*(.*%S)")
   end
 end
 
