@@ -5,7 +5,7 @@ local function gather(path, found)
   local comment, number = {}, 0
   for line in io.lines(path) do
     number = number + 1
-    local name, parameters = line:match "function ([%w_.:]+)(%b())"
+    local name, parameters = line:match "function ?([%w_.:]*)(%b())"
     if name and comment[1] then
       local key = path:find "/meta/" and name or ("%s:%d"):format(path, number)
       local text = parameters .. "\n" .. table.concat(comment, "\n")

@@ -59,6 +59,18 @@ describe("the prompt", function()
     assert.equal("7", repl.enter "#db.password")
   end)
 
+  it("asks for a password unseen, and shows keys again after Ctrl-C", function()
+    local call = 'db = kdts.datasource("mysql://mover@127.0.0.1/plant", { password = true })\n'
+    for _, keys in ipairs { "\3", "hunter2\n" } do
+      repl:type(call)
+      repl:expect "Password: "
+      repl.reply(keys)
+      assert.not_matches("%-echo%s", repl.enter 'os.execute "stty"')
+    end
+    assert.equal("7", repl.enter "#db.password")
+    assert.not_matches("hunter2", repl:screen())
+  end)
+
   it("helps from the annotations", function()
     has(repl.enter "help()", "kdts.run(migration, options)")
     has(repl.enter "help(kdts.run)", "returns kdts.Result")

@@ -104,7 +104,7 @@ function config.resolve(options)
   return resolved
 end
 
----The same, safe to show.
+---Each setting and where it came from, safe to show.
 ---@param options? kdts.ClientOptions
 ---@return table<string, kdts.ResolvedSetting>
 function config.describe(options)

@@ -62,6 +62,7 @@ function config_file.load()
   return {}, "./"
 end
 
+---The text of a kdts_config.json to start from.
 ---@return string
 function config_file.template()
   local lines = {}

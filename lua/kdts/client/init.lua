@@ -52,7 +52,7 @@ function client.is_configured(options)
   return config.resolve(options).url.origin ~= "default"
 end
 
----Raises if a setting is wrong. Sends nothing.
+---Makes a client, and sends nothing. Raises if a setting is wrong.
 ---@param options? kdts.ClientOptions
 ---@return kdts.Client
 function client.new(options)

@@ -42,6 +42,7 @@ function recipe.check(keys)
   if #lines > 0 then errors.raise("usage", table.concat(lines, "\n")) end
 end
 
+---Checks a recipe's keys, and returns them as a migration. See docs/recipes.md.
 ---@param keys kdts.Recipe
 ---@return kdts.Recipe
 function recipe.migration(keys)

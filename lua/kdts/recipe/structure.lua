@@ -11,6 +11,7 @@ local TYPE = C(WORD * (BLANK ^ 1 * WORD) ^ 0)
 local COLUMN = BLANK ^ 0 * Ct(Cg(NAME, "name") * (BLANK + ":") ^ 1 * Cg(TYPE, "type")) * BLANK ^ 0
 local COLUMNS = Ct(COLUMN * ("," * COLUMN) ^ 0) * (P "," * BLANK ^ 0) ^ -1 * -1
 
+---Reads a table's `structure` from text.
 ---@param text string? such as "at TIMESTAMPTZ, price DECIMAL(10,2)"
 ---@return { name: string, type: string }[]? structure nil without text
 return function(text)

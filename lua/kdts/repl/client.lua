@@ -15,6 +15,9 @@ local MOST_NAMED = 20
 local GATES = {}
 
 function GATES.execute_ddl(_, target, script)
+  if type(script) ~= "table" then
+    errors.raise("usage", "client:execute_ddl takes a target, and the script that preview gave")
+  end
   show.value(output.stderr, target)
   output.stderr:paragraph("", tostring(script.createDb or ""))
   for _, statements in ipairs { script.table or {}, script.view or {} } do
@@ -28,6 +31,9 @@ function GATES.execute_ddl(_, target, script)
 end
 
 function GATES.execute(_, names)
+  if type(names) ~= "table" then
+    errors.raise("usage", 'client:execute takes a list of names, such as { "a.json" }')
+  end
   output.stderr:paragraph("", text.list(names, MOST_NAMED))
   output.stderr:paragraph("", "Rows that are written stay, even if a script fails.", "warning")
   return prompt.confirm(("Start %s?"):format(text.count(#names, "script")))

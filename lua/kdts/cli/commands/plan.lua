@@ -10,6 +10,6 @@ return {
       return 0
     end
     job.dry_run = true
-    return require("kdts.cli.migrate")(job)
+    return (require("kdts.cli.migrate")(job))
   end,
 }
