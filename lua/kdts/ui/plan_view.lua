@@ -54,7 +54,7 @@ local function show_heading(stream, plan)
   end
   field("Zone", ("%s, for source times that have none"):format(plan.source_timezone or "UTC"))
   if plan.kdts then
-    field("KDTS", plan.kdts.url)
+    field("KDTS", ('%s, into the database "%s"'):format(plan.kdts.url, plan.kdts.database))
     field("DataX", kdts_view.settings(plan.kdts.data))
   end
 end

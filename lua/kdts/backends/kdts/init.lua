@@ -2,16 +2,18 @@
 local Connections = require "kdts.copy.connections"
 local capabilities = require "kdts.backends.kdts.capabilities"
 local client = require "kdts.client"
+local data = require "kdts.recipe.data"
 local datasource = require "kdts.backends.kdts.datasource"
 local errors = require "kdts.errors"
 local reach = require "kdts.backends.kdts.reach"
 local review = require "kdts.backends.kdts.review"
 local survey = require "kdts.backends.kdts.survey"
+local url = require "kdts.url"
 
 ---@alias kdts.SideName "source"|"target"
 
 ---@class kdts.KdtsBackend: kdts.Backend
----@field job kdts.Job its target's database becomes the one that KDTS names
+---@field job kdts.Job until `close`, its target's database is the one that KDTS names
 ---@field client kdts.Client
 ---@field capability kdts.Capability of the source
 ---@field connections kdts.Connections
@@ -108,6 +110,8 @@ end
 ---@param plan kdts.Plan
 function Kdts:review(plan)
   review(self, plan)
+  -- The URL stays as it was typed, since `resume` finds the password by it.
+  plan.target.url = url.format(data.overlay(self.job.target, { database = self.asked_database }))
   -- The user may take longer over the plan than a server keeps an idle connection.
   self.connections:close()
 end
@@ -125,6 +129,7 @@ for _, name in ipairs(RUN_STEPS) do
 end
 
 function Kdts:close()
+  self:use_database(self.asked_database)
   self.connections:close()
 end
 Kdts.__close = Kdts.close

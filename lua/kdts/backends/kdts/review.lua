@@ -1,5 +1,6 @@
 -- Turns a plan into KDTS's requests, and adds what its preview and the data say to the findings.
 local Report = require "kdts.plan.report"
+local capabilities = require "kdts.backends.kdts.capabilities"
 local catalogue = require "kdts.backends.kdts.catalogue"
 local data = require "kdts.recipe.data"
 local data_block = require "kdts.backends.kdts.data_block"
@@ -148,6 +149,9 @@ return function(backend, plan)
   local report, created = Report.new(job), tables_to(plan, { create = true, replace = true })
   report.findings = plan.findings
   note_database(backend, plan, report)
+  for _, limit in ipairs(capabilities.limits(job.source.scheme)) do
+    report:note("source-limit", limit)
+  end
   script = script and preview.adopt({
     plan = plan,
     report = report,

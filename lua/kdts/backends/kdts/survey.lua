@@ -10,9 +10,6 @@ local survey = {}
 
 local THROUGH_KDTS = "through KDTS"
 local STRUCTURE = 'structure = { { name = "at", type = "TIMESTAMPTZ" }, ... }'
-local EMPTY_HINTS = {
-  ORACLE = "For Oracle the database in the URL is the owner, and its case matters: try capitals.",
-}
 
 ---@param backend kdts.KdtsBackend
 ---@return table database KDTS's Database, which is empty if it cannot describe this source
@@ -25,7 +22,7 @@ end
 ---@param backend kdts.KdtsBackend
 ---@return kdts.TableListing[]
 function survey.list_tables(backend)
-  local job, listing, source_type = backend.job, {}, backend.capability.type
+  local job, listing = backend.job, {}
   backend.metadata = read_metadata(backend)
   backend.described = catalogue.tables(backend.metadata)
   local views = catalogue.present(backend.metadata.viewMap) or {}
@@ -40,7 +37,7 @@ function survey.list_tables(backend)
   end
   if #listing == 0 and backend.capability.metadata then
     errors.raise("usage", ('KDTS finds no table in "%s"'):format(job.source.database),
-      EMPTY_HINTS[source_type] or "Check the database in --source, and the user's rights.")
+      "Check the database in --source, and the user's rights.")
   elseif #listing == 0 then
     errors.raise("usage", ("KDTS cannot list the tables of %s"):format(backend.capability.title),
       ("Name each in the recipe: tables = { NAME = { %s } }"):format(STRUCTURE))

@@ -1,0 +1,176 @@
+local databases = require "spec.support.databases"
+local data = require "kdts.recipe.data"
+local json = require("kdts.core").json
+local planning = require "spec.support.kdts_planning"
+
+local expect, far = planning.expect, planning.far
+
+local BERTHS = {
+  tables =
+    { planning.table("berths", { { "id", "INT", nullAble = false }, { "depth", "DOUBLE" } }) },
+  ddl = { berths = 'CREATE TABLE "berths" ("id" INT4 NOT NULL, "depth" FLOAT8)' },
+}
+
+local function berths(changes) return data.overlay(BERTHS, changes) end
+
+local function says(result, words)
+  assert.is_truthy(result.text:find(words, 1, true), result.text)
+end
+
+describe("choosing the backend", function()
+  it("takes KDTS when it is configured, and shows its settings and the unmade checks", function()
+    local result = expect(0, BERTHS)
+    assert.matches("^Plan via kdts", result.stdout)
+    says(result, "no bad row allowed")
+    says(result, "only the milliseconds")
+    says(result, "The result cannot be verified.")
+    assert.same(BERTHS.ddl, result.plan.kdts.ddl_script.table)
+    assert.equal("id,depth", result.plan.tables[1].kdts.mapping.target.column)
+    assert.equal("id int, depth double", result.plan.tables[1].kdts.source_columns)
+    assert.is_nil((result.saved .. result.text):find "s3cret")
+  end)
+
+  it("never falls back from a server that is down", function()
+    local down = far("http", ""):gsub("//.*@", "//")
+    says(expect(1, berths { kdts = down }), "kdts: ")
+  end)
+
+  it("leaves KDTS alone for a rehearsal", function()
+    local source = databases.mysql()
+    source:run "CREATE TABLE t (a INT)"
+    local result = expect(0, { source = source.url, target = databases.sqlite().url })
+    assert.equal("builtin", result.plan.via)
+    assert.same({}, result.sent)
+  end)
+
+  it("fails on a validation that has code 0 and is no success", function()
+    says(expect(1, berths { validation = "Connection failed: no route" }), "no route")
+  end)
+
+  it("refuses a forbidden pair before it asks anything", function()
+    local result = expect(2, { source = far("tdengine", "plant") })
+    says(result, "--engine timeseries")
+    assert.same({}, result.sent)
+  end)
+end)
+
+describe("the Database that is sent for a preview", function()
+  it("carries the recipe's changes, and the keys that we do not know", function()
+    local key = { pkName = "pk", columns = { { columnName = "id", asc = true } } }
+    local index = { indexName = "i", columns = { { columnName = "secret" } } }
+    local result = expect(0, {
+      database = { name = "other", extra = { big = 9007199254740993, none = json.array() } },
+      tables = { planning.table("berths", {
+        { "id", "BIGINT UNSIGNED", nullAble = false, odd = json.null }, { "secret", "TEXT" },
+      }, { primaryKey = key, indexes = { index } }) },
+      recipe = [[tables = { berths =
+        { name = "quays", columns = { id = "no", secret = false }, add = { site = 7 } } }]],
+      ddl = { quays = "CREATE TABLE quays (no DECIMAL(20) NOT NULL, site INT8, PRIMARY KEY (no))" },
+    })
+    local sent, columns = result.sent.preview.sourceDb, planning.sent_columns(result, "quays")
+    assert.equal("plant", sent.name)
+    assert.equal('{"big":9007199254740993,"none":[]}', json.encode(sent.extra))
+    assert.same({ "no", "site" }, data.names(columns))
+    assert.same({ "DECIMAL(20,0)", json.null }, { columns.no.columnType, columns.no.odd })
+    assert.equal("INT", columns.site.sourceColumnType)
+    assert.equal("no", sent.tableMap.quays.primaryKey.columns[1].columnName)
+    assert.equal("[]", json.encode(sent.tableMap.quays.indexes))
+  end)
+
+  it("puts SQL Server's tables in public, and blocks a doubled name", function()
+    local case = berths { source = far("sqlserver", "plant") }
+    case.ddl = { berths = 'CREATE TABLE "plant"."public"."berths" (id INT4, depth TEXT)' }
+    assert.equal("public", expect(0, case).sent.preview.sourceDb.tableMap.berths.schemaName)
+    case.ddl = { berths = 'CREATE TABLE "plant"."plant"."berths" (id INT4, depth TEXT)' }
+    assert.is_true(expect(3, case).findings["table-misplaced"].blocks)
+  end)
+
+  it("reads PostgreSQL by explicit mappings, with its schema and casts", function()
+    local result = expect(0, {
+      source = far("postgresql", "plant"),
+      tables = { planning.table("t", { { "u", "UUID" } }, { schemaName = "yard" }) },
+      ddl = { t = "CREATE TABLE t (u UUID)" },
+    })
+    local source = result.plan.tables[1].kdts.mapping.source
+    assert.matches("yard", source.table)
+    assert.matches('CAST("u" AS TEXT)', source.column, 1, true)
+  end)
+
+  it("blocks an Oracle NUMBER that becomes a float, until the recipe accepts that", function()
+    local case = {
+      source = far("oracle", "FLEET"),
+      tables = { planning.table("T", { { "COST", "NUMBER(12,2)" } }) },
+      ddl = { T = 'CREATE TABLE "T" ("COST" FLOAT4)' },
+    }
+    local result = expect(3, case)
+    assert.equal("DECIMAL(12,2)", planning.sent_columns(result, "T").COST.columnType)
+    assert.is_true(result.findings["type-narrowed"].blocks)
+    case.recipe = 'tables = { T = { columns = { COST = { type = "FLOAT4" } } } }'
+    expect(0, case)
+  end)
+
+  it("is built by hand for a source with no metadata", function()
+    local case = { source = far("clickhouse", "plant"), ddl = { t = "CREATE TABLE t (a INT4)" } }
+    says(expect(2, case, "--table", "t"), "structure")
+    case.recipe = 'tables = { t = { structure = { { name = "a", type = "INT4" } } } }'
+    local result = expect(0, case)
+    assert.is_nil(result.sent.metadata)
+    assert.equal("INT32", planning.sent_columns(result, "t").a.sourceColumnType)
+  end)
+
+  it("is not sent for MongoDB, whose DDL we write", function()
+    local result = expect(0, { source = far("mongodb", "plant"), recipe = [[
+      engine = "timeseries",
+      tables = { pings = { time = "at", primary_tags = { "truck" }, structure = {
+        { name = "at", type = "TIMESTAMPTZ" }, { name = "km", type = "INT8" },
+        { name = "truck", type = "VARCHAR(20)" } } } }]] })
+    assert.is_nil(result.sent.preview)
+    assert.matches('"km" INT8.*"truck" VARCHAR%(20%) NOT NULL.*PRIMARY TAGS',
+      result.plan.kdts.ddl_script.table.pings)
+  end)
+
+  it("passes views through, and lists one that KDTS omits", function()
+    local result = expect(0, berths {
+      database = { viewMap = { deep = { any = 1 }, lost = {} } },
+      views = { deep = "CREATE VIEW deep AS SELECT 1" },
+    }, "--views")
+    assert.same({ any = 1 }, result.sent.preview.sourceDb.viewMap.deep)
+    assert.same({ { name = "deep", drop = {}, create = { "CREATE VIEW deep AS SELECT 1" } } },
+      result.plan.views)
+    says(result, "view lost (KDTS omits it)")
+  end)
+end)
+
+describe("a target that only KDTS reaches", function()
+  it("is occupied if the database that KDTS names exists", function()
+    local result = expect(3, berths { named = "PLANT", databases = { "PLANT" } })
+    assert.is_true(result.findings["table-exists"].blocks)
+    says(result, "may exist")
+  end)
+
+  it("is free if only the name that was typed exists", function()
+    local result = expect(0, berths { named = "PLANT", databases = { "plant" } })
+    assert.equal("PLANT", result.plan.kdts.database)
+    assert.is_false(result.findings["database-renamed"].blocks)
+  end)
+
+  it("gets no DDL under append, and no rows in data mode without it", function()
+    local case = berths { named = "PLANT", databases = { "PLANT" } }
+    local plan = expect(0, case, "--if-exists", "append").plan
+    assert.same({ "append", "PLANT" }, { plan.tables[1].action, plan.kdts.database })
+    assert.is_nil(plan.kdts.ddl_script)
+    assert.is_true(expect(3, case, "--mode", "data").findings["table-exists"].blocks)
+  end)
+end)
+
+describe("what KDTS cannot honour", function()
+  it("is refused by name", function()
+    local case = { tables = { planning.table("t", { { "at", "DATETIME" }, { "v", "INT" } }) } }
+    says(expect(2, case, "--source-timezone", "Asia/Shanghai"), "source_timezone")
+    case.recipe = 'tables = { t = { columns = { v = { sql = "v + 1" } } } }'
+    says(expect(2, case), "type of the SQL")
+    case.recipe = [[engine = "timeseries", tables =
+      { t = { time = "at", primary_tags = { "s" }, add = { s = 1 }, retention = "9d" } }]]
+    says(expect(2, case), "retention of its own")
+  end)
+end)
