@@ -1,6 +1,7 @@
 -- The backend that copies in this process and its workers, with no server between.
 local Connections = require "kdts.copy.connections"
 local account = require "kdts.copy.account"
+local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.copy"
 local errors = require "kdts.errors"
 local preflight = require "kdts.preflight"
@@ -25,13 +26,7 @@ function Builtin:test_connections()
   local connections = self.connections
   local source_ok, source_error = errors.try(connections.source, connections)
   local target_ok, target_error = errors.try(connections.target, connections)
-  if not source_ok and not target_ok then
-    local also = "The target failed too: " .. target_error.message
-    source_error.hint = source_error.hint and source_error.hint .. "\n" .. also or also
-  end
-  if not (source_ok and target_ok) then
-    error(source_ok and target_error or source_error, 0)
-  end
+  conclude_test(not source_ok and source_error or nil, not target_ok and target_error or nil)
 end
 
 ---@return kdts.TableListing[]

@@ -2,6 +2,7 @@
 local Connections = require "kdts.copy.connections"
 local capabilities = require "kdts.backends.kdts.capabilities"
 local client = require "kdts.client"
+local conclude_test = require "kdts.backends.connection_test"
 local data = require "kdts.recipe.data"
 local datasource = require "kdts.backends.kdts.datasource"
 local errors = require "kdts.errors"
@@ -82,19 +83,20 @@ function Kdts:set_obstacle(side, obstacle)
   self.reach[side], self.obstacles[side] = obstacle == nil, obstacle
 end
 
+---@param self kdts.KdtsBackend
+---@param side kdts.SideName
+---@return kdts.Error?
+local function validate(self, side)
+  local _, err = self.client:validate(self:datasource(side))
+  if err and not err.transport then
+    err.side, err.message = side, "KDTS says: " .. err.message
+  end
+  return err
+end
+
 function Kdts:test_connections()
   errors.check(nil, self.client:health())
-  local _, source_error = self.client:validate(self:datasource "source")
-  local _, target_error = self.client:validate(self:datasource "target")
-  if source_error and target_error then
-    local also = "The target failed too: " .. target_error.message
-    source_error.hint = source_error.hint and source_error.hint .. "\n" .. also or also
-  end
-  local err = source_error or target_error
-  if err then
-    err.message = ("the %s: %s"):format(source_error and "source" or "target", err.message)
-    error(errors.new(err), 0)
-  end
+  conclude_test(validate(self, "source"), validate(self, "target"))
   for _, side in ipairs(SIDES) do self:set_obstacle(side, reach.obstacle(self.job, side)) end
 end
 
