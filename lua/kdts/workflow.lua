@@ -1,9 +1,11 @@
 -- The path of every migration: inspect, plan, gates, schema, copy, verify.
 local backends = require "kdts.backends"
 local core = require "kdts.core"
+local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local gates = require "kdts.gates"
 local interview = require "kdts.interview"
+local origin = require "kdts.runs.origin"
 local plan_file = require "kdts.runs.plan_file"
 local plan_view = require "kdts.ui.plan_view"
 local planner = require "kdts.plan"
@@ -84,6 +86,28 @@ local function take_steps(job, backend, run, result)
   backend:run_post_sql(run)
 end
 
+---@param run kdts.Run
+---@param err kdts.Error
+---@return string
+local function way_on(run, err)
+  local when = err.kind == "interrupted" and "" or " once the cause is fixed"
+  return ("The run can be resumed%s: kdtslua resume %s"):format(when, run.id)
+end
+
+---@param run kdts.Run
+---@param err kdts.Error
+---@param result kdts.Result
+local function record_stop(run, err, result)
+  if err.kind == "detached" then
+    result.status = "detached"
+    result.notes = data.join(result.notes, err.message, err.hint)
+    return
+  end
+  -- Exit code 2 promises that nothing was written. A backend's gates come before its writes.
+  result.status, result.error = err.kind == "usage" and "failed" or errors.status(err), err
+  err.hint = table.concat(data.join(err.hint, way_on(run, err)), "\n")
+end
+
 ---@param job kdts.Job
 ---@param backend kdts.Backend
 ---@param run kdts.Run acquired
@@ -98,20 +122,30 @@ local function execute(job, backend, run, result)
   if ok then
     result.status = status_of(run, result.tables)
   else
-    -- Exit codes 2 and 3 promise that nothing was written.
-    result.status, result.error = err.kind == "interrupted" and "interrupted" or "failed", err
+    record_stop(run, err, result)
   end
   errors.try(run.record, run, "status", result.status)
 end
 
 ---@param job kdts.Job
 ---@param result kdts.Result
-local function migrate(job, result)
-  interview.connections(job)
-  local backend <close> = backends.open(job)
+---@return kdts.Backend
+local function open_backend(job, result)
+  local backend = backends.open(job)
   result.via = backend.via
-  make_plan(job, backend, result)
-  local plan = assert(result.plan)
+  if backend.via ~= "kdts" and (job.detach or job.skip) then
+    backend:close()
+    errors.raise("usage", ("--%s is only for a run through KDTS, and this one is builtin")
+      :format(job.detach and "detach" or "skip"))
+  end
+  return backend
+end
+
+---@param job kdts.Job
+---@param backend kdts.Backend
+---@param plan kdts.Plan
+---@param result kdts.Result
+local function carry_out(job, backend, plan, result)
   plan_view.show(job, plan)
   if job.plan_file then
     plan_file.save(job.plan_file, plan)
@@ -119,21 +153,80 @@ local function migrate(job, result)
   if job.dry_run then
     return gates.check_findings(plan)
   end
+  if plan.via == "kdts" then
+    require("kdts.backends.kdts.run.control").mention_others(backend --[[@as any]])
+  end
   gates.pass(job, plan)
-  local run <close> = runs.create(plan)
+  local run <close> = runs.create(plan, origin.of(job))
   execute(job, backend, run, result)
 end
 
----Never raises.
----@param job kdts.Job
+---@param work fun(result: kdts.Result)
 ---@return kdts.Result
-function workflow.run(job)
+local function result_of(work)
   local result = { status = "planned", tables = {} }
-  local ok, err = errors.try(migrate, job, result)
+  local ok, err = errors.try(work, result)
   if not ok then
     result.status, result.error = errors.status(err), err
   end
+  if result.status == "failed" and not result.run then
+    result.notes = { "Nothing was written, so there is no run to resume." }
+  end
   return result
+end
+
+---Plans a migration and runs it. Never raises.
+---@param job kdts.Job
+---@return kdts.Result
+function workflow.run(job)
+  return result_of(function(result)
+    interview.connections(job)
+    local backend <close> = open_backend(job, result)
+    make_plan(job, backend, result)
+    carry_out(job, backend, assert(result.plan), result)
+  end)
+end
+
+---@param job kdts.Job
+---@param plan kdts.Plan
+---@param result kdts.Result
+---@return kdts.Backend that made the plan, with its connections tested
+local function reopen_backend(job, plan, result)
+  origin.bind(job, plan)
+  local backend = open_backend(job, result)
+  local ok, err = errors.try(backend.test_connections, backend)
+  if not ok then
+    backend:close()
+    error(err, 0)
+  end
+  result.plan = plan
+  return backend
+end
+
+---Takes a ready plan through the gates, and runs it. Never raises.
+---@param job kdts.Job for the same two databases; gives passwords, hooks and --yes
+---@param plan kdts.Plan
+---@return kdts.Result
+function workflow.apply(job, plan)
+  return result_of(function(result)
+    local backend <close> = reopen_backend(job, plan, result)
+    carry_out(job, backend, plan, result)
+  end)
+end
+
+---Goes on from where a run's journal ends. Never raises.
+---@param job kdts.Job as for `apply`
+---@param run kdts.Run
+---@return kdts.Result
+function workflow.resume(job, run)
+  return result_of(function(result)
+    local _ <close> = run
+    result.run = run.id
+    run:acquire()
+    local backend <close> = reopen_backend(job, run.plan, result)
+    run:record("status", nil)
+    execute(job, backend, run, result)
+  end)
 end
 
 return workflow

@@ -4,12 +4,14 @@ local outcome = require "kdts.cli.outcome"
 local workflow = require "kdts.workflow"
 
 ---@param job kdts.Job
+---@param work? fun(job: kdts.Job): kdts.Result default: plan it and run it
 ---@return integer exit_code, kdts.Result
-return function(job)
-  local result = workflow.run(job)
+return function(job, work)
+  work = work or workflow.run
+  local result = work(job)
   -- Only a server knows whether it wants a password. Before a plan exists, nothing was written.
   while result.error and not result.plan and interview.password(job, result.error) do
-    result = workflow.run(job)
+    result = work(job)
   end
   return outcome.report(job, result), result
 end

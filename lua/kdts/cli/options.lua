@@ -79,6 +79,7 @@ return {
     { name = "dry-run", help = "Show the plan and write nothing." },
     { name = "no-verify", key = "verify", negated = true, help = "Do not read the target back." },
     { name = "jobs", short = "j", value = "N", type = "count", help = "How many copy at once." },
+    { name = "detach", help = "Leave once KDTS has its first scripts; resume goes on." },
   },
   general = {
     title = "Output",

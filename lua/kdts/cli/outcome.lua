@@ -8,6 +8,7 @@ local outcome = {}
 outcome.EXIT_CODES = {
   done = 0,
   planned = 0,
+  detached = 0,
   failed = 1,
   invalid = 2,
   stopped = 3,

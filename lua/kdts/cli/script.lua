@@ -22,7 +22,7 @@ local script = {}
 ---@field helped? boolean
 
 ---Sends what a recipe and its hooks print to stderr, so that stdout holds only the JSON document.
-local function divert_stdout()
+function script.divert_stdout()
   local execute = os.execute
   io.output(io.stderr)
   rawset(io, "stdout", io.stderr)
@@ -136,7 +136,7 @@ function script.load_job(command, args)
     return nil
   end
   if parse.has(args, "--json") and (call.is_recipe or command.needs_migration) then
-    divert_stdout()
+    script.divert_stdout()
   end
   rawset(_G, "arg", table.move(call.args, 1, #call.args, 1, { [0] = call.name }))
   local function declare_options(...) return declare(call, ...) end
@@ -154,7 +154,7 @@ function script.load_job(command, args)
   end
   local options = read_options(call)
   if options.json then
-    divert_stdout()
+    script.divert_stdout()
   end
   options.interactive = require("kdts.ui.prompt").available()
   return require("kdts.job").build(value, options, info)

@@ -120,6 +120,9 @@
 ---@field interactive boolean whether there is a terminal to ask at
 ---@field chunk_rows? integer
 ---@field plan_file? string -o
+---@field detach? boolean leave once KDTS has its first scripts
+---@field skip? string[] tables that a resumed run gives up
+---@field confirm? string --confirm
 
 ---@alias kdts.Chosen { tables: string[], views: string[], skipped_views: string[] }
 
@@ -239,7 +242,7 @@
 ---@class kdts.Result
 ---@field run? string
 ---@field via? "kdts"|"builtin"
----@field status "done"|"planned"|"failed"|"invalid"|"stopped"|"differs"|"unverified"|"interrupted"
+---@field status "done"|"planned"|"failed"|"invalid"|"stopped"|"differs"|"unverified"|"interrupted"|"detached"
 ---@field tables kdts.TableResult[]
 ---@field seconds? number
 ---@field notes? string[]

@@ -9,12 +9,15 @@ local secrets = require "kdts.secrets"
 ---@field folder string
 ---@field started string in UTC
 ---@field plan kdts.Plan
+---@field origin kdts.RunOrigin
 ---@field facts table<string, any> the latest value of each key in the journal
 ---@field journal? file* open while this process works on the run
 local Run = {}
 Run.__index = Run
 
 Run.FORMAT = 1
+
+local FINISHED = { done = true, differs = true, unverified = true }
 
 ---A line that a crash or a full disk cut short was never acted on, so it is skipped.
 ---@param self kdts.Run
@@ -30,6 +33,16 @@ local function read_journal(self)
 end
 
 ---@param folder string
+---@param stored table what run.json holds
+---@return kdts.Run
+function Run.new(folder, stored)
+  local self = { id = stored.id, folder = folder, started = stored.started, plan = stored.plan }
+  self.origin = stored.origin or {}
+  read_journal(self)
+  return setmetatable(self, Run)
+end
+
+---@param folder string
 ---@return kdts.Run
 function Run.load(folder)
   local stored = files.read_json(folder .. "/run.json")
@@ -37,10 +50,7 @@ function Run.load(folder)
     errors.raise("usage", ("%s has format %s, and this kdtslua reads format %d")
       :format(folder, stored.format, Run.FORMAT), "Use the kdtslua that made it, or a later one.")
   end
-  local self = setmetatable(
-    { id = stored.id, folder = folder, started = stored.started, plan = stored.plan }, Run)
-  read_journal(self)
-  return self
+  return Run.new(folder, stored)
 end
 
 ---Makes this the one process that works on the run.
@@ -48,18 +58,35 @@ function Run:acquire()
   local journal = files.open(self.folder .. "/journal.jsonl", "ab")
   if not core.system.lock_file(journal) then
     journal:close()
-    errors.raise("usage", ("another process is working on run %s"):format(self.id))
+    errors.raise("usage", ("another process is working on run %s"):format(self.id),
+      ("kdtslua status %s shows how far it is."):format(self.id))
   end
   -- Unbuffered, or a forked worker would write again what a full disk had refused.
   journal:setvbuf("no")
   self.journal = journal
   read_journal(self)
+  self:record("process", core.process.id())
 end
 
 ---@return boolean whether some process is working on the run
 function Run:is_active()
   local journal <close> = files.open(self.folder .. "/journal.jsonl", "rb")
   return core.system.is_locked(journal)
+end
+
+---@return string status of its result, or "running"; "interrupted" too if its process died
+function Run:status()
+  if self:is_active() then
+    return "running"
+  end
+  -- Its process may have ended since the journal was read.
+  read_journal(self)
+  return self.facts.status or "interrupted"
+end
+
+---@return boolean whether it went through all its steps
+function Run:is_finished()
+  return FINISHED[self.facts.status] == true
 end
 
 ---Returns once the fact is on disk.

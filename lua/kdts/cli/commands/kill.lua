@@ -1,0 +1,37 @@
+local errors = require "kdts.errors"
+local run_command = require "kdts.cli.run_command"
+
+---@param run kdts.Run
+local function stop(run)
+  -- The process goes first, or it would start more scripts.
+  local stopped = require "kdts.runs.interrupt"(run)
+  if run.plan.via == "kdts" then
+    require("kdts.backends.kdts.run.control").kill(run)
+  elseif not stopped then
+    errors.raise("failed", ("process %s is still working on the run"):format(run.facts.process),
+      "It may be on another machine, or another user's. Stop it there with Ctrl-C or kill.")
+  end
+end
+
+---@type kdts.Command
+return {
+  usage = "kill [RUN]",
+  summary = "Stop a run, after a typed YES. The rows that it wrote stay.",
+  options = { run_command.group("Options", run_command.CONFIRM, "json", "help") },
+  run = run_command.runner(function(options, id)
+    local report, run_view = require "kdts.runs.report", require "kdts.ui.run_view"
+    local run <close> = require("kdts.runs").find(id)
+    local status = report.status(run)
+    if status.status == "running" or status.has_live_scripts then
+      run_view.show(require("kdts.ui.output").stderr, status)
+      require "kdts.runs.confirm"(options, "The rows that were written stay.", "kill the run")
+      stop(run)
+      run:close()
+      status = report.status(run)
+    else
+      status.notes = require("kdts.recipe.data").join(status.notes, "Nothing of it is running.")
+    end
+    run_view.report(options, status)
+    return 0
+  end),
+}

@@ -1,0 +1,70 @@
+local errors = require "kdts.errors"
+local run_command = require "kdts.cli.run_command"
+
+local SKIP = { name = "skip", value = "TABLE", type = "repeated", help = "Give this table up." }
+local SET = {
+  name = "set",
+  value = "NAME=VALUE",
+  type = "repeated",
+  help = "A recipe's option that was not stored, being a secret.",
+}
+
+---@param pairs_given? string[]
+---@return table<string, string>
+local function read_secret_options(pairs_given)
+  local values = {}
+  for _, pair in ipairs(pairs_given or {}) do
+    local name, value = pair:match("^([%w_-]+)=(.*)$")
+    if not name then
+      errors.raise("usage", "--set takes NAME=VALUE")
+    end
+    values[name], values[name:gsub("-", "_")] = value, value
+  end
+  return values
+end
+
+---@param options table its password files are named from here, and read from the run's folder
+local function anchor_paths(options)
+  for _, key in ipairs { "source_password_file", "target_password_file" } do
+    if options[key] and not options[key]:find("^/") then
+      options[key] = require("lfs").currentdir() .. "/" .. options[key]
+    end
+  end
+end
+
+---@param options table
+---@param run kdts.Run
+---@return integer exit_code of the run
+local function report_finished(options, run)
+  local status = require("kdts.runs.report").status(run)
+  status.notes = require("kdts.recipe.data").join(status.notes, "It has finished already.")
+  require("kdts.ui.run_view").report(options, status)
+  return require("kdts.cli.outcome").EXIT_CODES[run.facts.status]
+end
+
+---@type kdts.Command
+return {
+  usage = "resume [RUN]",
+  summary = "Go on with a run that stopped; by default the latest.",
+  options = {
+    run_command.group("Connections", "source", "target", "source-password-file",
+      "target-password-file", SET),
+    run_command.group("Running", "yes", "jobs", "detach", SKIP, run_command.CONFIRM),
+    run_command.group("Output", "json", "verbose", "help"),
+  },
+  run = run_command.runner(function(options, id)
+    local origin, run = require "kdts.runs.origin", require("kdts.runs").find(id)
+    if run:is_finished() then
+      return report_finished(options, run)
+    end
+    if options.json then
+      require("kdts.cli.script").divert_stdout()
+    end
+    options.secret_options, options.set = read_secret_options(options.set), nil
+    anchor_paths(options)
+    origin.enter(run)
+    return require "kdts.cli.migrate"(origin.job(run.plan, run.origin, options), function(job)
+      return require("kdts.workflow").resume(job, run)
+    end)
+  end),
+}

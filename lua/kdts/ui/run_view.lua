@@ -1,0 +1,96 @@
+-- Stored runs, for people and for programs.
+local document = require "kdts.ui.document"
+local grid = require "kdts.ui.grid"
+local json = require("kdts.core").json
+local output = require "kdts.ui.output"
+local text = require "kdts.ui.text"
+
+local run_view = {}
+
+local SUMMARY_KEYS = { "run", "started", "via", "status", "source", "target" }
+
+---@param titles string[]
+---@return kdts.GridColumn[]
+local function columns_of(titles)
+  local columns = {}
+  for index, title in ipairs(titles) do
+    columns[index] = { title = title, numeric = title == "Written" or title == "Progress" }
+  end
+  return columns
+end
+
+---@param into table
+---@param summary kdts.RunStatus
+---@return table into
+local function add_summary(into, summary)
+  for _, key in ipairs(SUMMARY_KEYS) do
+    into[key] = text.valid(summary[key])
+  end
+  into.resumable = summary.resumable
+  return into
+end
+
+---@param options { json: boolean? }
+---@param summaries kdts.RunStatus[]
+function run_view.list(options, summaries)
+  local rows, entries = {}, json.array()
+  for index, summary in ipairs(summaries) do
+    rows[index] = { summary.run, summary.via, summary.status, summary.source, summary.target }
+    entries[index] = add_summary({}, summary)
+  end
+  if options.json then
+    output.stdout:json { runs = entries }
+  elseif #rows == 0 then
+    output.stdout:line("There are no runs. They are kept in KDTSLUA_STATE_DIR, or ./.kdtslua.")
+  else
+    local columns = columns_of { "Run", "Via", "Status", "Source", "Target" }
+    -- An id is of use only whole.
+    columns[1].numeric = true
+    grid.show(output.stdout, columns, rows)
+  end
+end
+
+---@param stream kdts.Stream
+---@param status kdts.RunStatus
+function run_view.show(stream, status)
+  stream:line(("Run %s: %s"):format(status.run, status.status), "strong")
+  stream:paragraph("", ("%s to %s, via %s, started %s UTC")
+    :format(status.source, status.target, status.via, status.started))
+  local rows, via_kdts = {}, status.via == "kdts"
+  for index, each in ipairs(status.tables) do
+    local figure = each.progress and ("%.0f%%"):format(each.progress)
+      or not via_kdts and text.number(each.written)
+    rows[index] = { each.name, each.state, figure or "", each.script }
+  end
+  local titles = via_kdts and { "Table", "State", "Progress", "Script" }
+    or { "Table", "State", "Written" }
+  grid.show(stream, columns_of(titles), rows, "  ")
+  for _, each in ipairs(status.tables) do
+    for _, note in ipairs(each.notes or {}) do
+      stream:paragraph("- ", each.name .. ": " .. note)
+    end
+  end
+  for _, note in ipairs(status.notes or {}) do
+    stream:paragraph("- ", note)
+  end
+  if status.resumable then
+    stream:line("To go on: kdtslua resume " .. status.run)
+  end
+end
+
+---@param options { json: boolean? }
+---@param status kdts.RunStatus
+function run_view.report(options, status)
+  if not options.json then
+    return run_view.show(output.stdout, status)
+  end
+  local described = add_summary(document.of(status --[[@as kdts.Result]]), status)
+  for index, each in ipairs(status.tables) do
+    local entry = described.tables[index]
+    entry.state, entry.progress = each.state, each.progress or json.null
+    entry.script = each.script and text.valid(each.script) or json.null
+  end
+  output.stdout:json(described)
+end
+
+return run_view
