@@ -13,6 +13,11 @@ local runs = require "kdts.runs"
 
 local workflow = {}
 
+---A run through KDTS has gates of its own. They are loaded only for one.
+local function kdts_steps()
+  return (require "kdts.backends.kdts.run")
+end
+
 ---@param job kdts.Job
 ---@param name string
 ---@param result kdts.Result
@@ -75,6 +80,9 @@ local function take_steps(job, backend, run, result)
     errors.check_interrupt()
   end
   local has_rows = run.plan.mode ~= "schema"
+  if run.plan.via == "kdts" then
+    kdts_steps().prepare(backend --[[@as kdts.KdtsBackend]], run)
+  end
   step("schema", backend.create_schema)
   if has_rows then
     step("copy", backend.copy)
@@ -154,7 +162,7 @@ local function carry_out(job, backend, plan, result)
     return gates.check_findings(plan)
   end
   if plan.via == "kdts" then
-    require("kdts.backends.kdts.run.control").mention_others(backend --[[@as any]])
+    kdts_steps().announce(backend --[[@as kdts.KdtsBackend]], plan)
   end
   gates.pass(job, plan)
   local run <close> = runs.create(plan, origin.of(job))

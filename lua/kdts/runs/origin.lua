@@ -8,30 +8,41 @@ local url = require "kdts.url"
 ---@field folder? string where relative paths start
 ---@field jobs? integer
 ---@field has_hooks? boolean
+---@field port_assumed? boolean the source's URL gave no port
+---@field kdts? table the client's settings, but for its header, which may be a secret
 
 local origin = {}
 
 local SIDES = { "source", "target" }
-local IDENTITY = { "scheme", "host", "port", "database", "path" }
+local CLIENT_KEYS = { "prefix", "timeout", "connect_timeout", "retries", "ca_file" }
 
 ---@param job kdts.Job
 ---@return kdts.RunOrigin
 function origin.of(job)
-  return { folder = lfs.currentdir(), jobs = job.jobs, has_hooks = next(job.hooks or {}) ~= nil }
+  local client = {}
+  for _, key in ipairs(CLIENT_KEYS) do
+    client[key] = (job.kdts or {})[key]
+  end
+  return {
+    folder = lfs.currentdir(),
+    jobs = job.jobs,
+    has_hooks = next(job.hooks or {}) ~= nil,
+    port_assumed = job.source.port_assumed,
+    kdts = client,
+  }
 end
 
 ---@param endpoint kdts.Endpoint
 ---@param side "source"|"target"
 ---@param plan kdts.Plan
-local function check_same_database(endpoint, side, plan)
+---@return boolean
+local function is_planned_database(endpoint, side, plan)
   local planned = url.parse(plan[side].url)
-  for _, key in ipairs(IDENTITY) do
-    if endpoint[key] ~= planned[key] then
-      errors.raise("usage", ("the plan's %s is %s, not %s")
-        :format(side, plan[side].url, url.format(endpoint)),
-        ("--%s can give another user or a password, but not another database."):format(side))
-    end
-  end
+  -- KDTS may have changed the case of the name that the user gave.
+  local fold = plan.via == "kdts" and side == "target" and string.upper or tostring
+  return endpoint.scheme == planned.scheme and endpoint.host == planned.host
+    and endpoint.port == planned.port and endpoint.path == planned.path
+    and fold(endpoint.database or "") == fold(planned.database or "")
 end
 
 ---Makes a job work as its plan says. Raises a "usage" error if it names other databases.
@@ -40,8 +51,14 @@ end
 function origin.bind(job, plan)
   for _, side in ipairs(SIDES) do
     job[side] = job[side] or url.parse(plan[side].url)
-    check_same_database(job[side], side, plan)
+    if not is_planned_database(job[side], side, plan) then
+      errors.raise("usage", ("the plan's %s is %s, not %s")
+        :format(side, plan[side].url, url.format(job[side])),
+        ("--%s can give another user or a password, but not another database."):format(side))
+    end
   end
+  job.target.database = plan.target.database
+  job.kdts = data.overlay(job.kdts, { url = plan.kdts and plan.kdts.url })
   job.via, job.engine, job.mode = plan.via, plan.engine, plan.mode
 end
 
@@ -65,12 +82,16 @@ end
 ---goes to no other server.
 ---@param side "source"|"target"
 ---@param migration kdts.Recipe
----@param planned string
+---@param plan kdts.Plan
 ---@return boolean
-local function is_given_already(side, migration, planned)
+local function is_given_already(side, migration, plan)
   local variable = os.getenv("KDTSLUA_" .. side:upper()) or ""
   local ok, endpoint = pcall(url.parse, variable ~= "" and variable or migration[side] or "")
-  return ok and url.format(endpoint) == planned
+  if not (ok and is_planned_database(endpoint, side, plan)) then
+    return false
+  end
+  endpoint.database = plan[side].database
+  return url.format(endpoint) == plan[side].url
 end
 
 ---The job of a stored plan, with passwords found as for a first run.
@@ -89,19 +110,24 @@ function origin.job(plan, from, options)
   options.secret_options, options.from, options.to = nil, plan.from, plan.to
   options.source_timezone, options.if_exists = plan.source_timezone, "fail"
   for _, side in ipairs(SIDES) do
-    if not options[side] and not is_given_already(side, migration, plan[side].url) then
+    if not options[side] and not is_given_already(side, migration, plan) then
       options[side] = plan[side].url
     end
   end
-  return require("kdts.job").build(migration, options, plan.recipe)
+  local job = require("kdts.job").build(migration, options, plan.recipe)
+  job.kdts, job.source.port_assumed = data.overlay(from.kdts, job.kdts), from.port_assumed
+  return job
 end
 
 ---Enters the folder that a run was started in, for the sake of its relative paths. If it is gone,
 ---only a database that was named by such a path is a reason to refuse.
 ---@param run kdts.Run
+---@return table visit goes back when it is closed
 function origin.enter(run)
+  local here = lfs.currentdir()
+  local visit = setmetatable({}, { __close = function() lfs.chdir(here or ".") end })
   if run.origin.folder and lfs.chdir(run.origin.folder) then
-    return
+    return visit
   end
   for _, side in ipairs(SIDES) do
     local endpoint = url.parse(run.plan[side].url)
@@ -110,6 +136,7 @@ function origin.enter(run)
         :format(side, endpoint.path, run.origin.folder))
     end
   end
+  return visit
 end
 
 return origin

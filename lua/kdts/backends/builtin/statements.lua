@@ -57,14 +57,28 @@ end
 
 ---@param run kdts.Run
 ---@param connections kdts.Connections
+function statements.drop(run, connections)
+  local plan = run.plan
+  run_each(run, connections, "drop_view", plan.views, function(view) return view.drop end)
+  run_each(run, connections, "drop", plan.tables, function(each) return each.ddl.drop end)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+function statements.first(run, connections)
+  local plan = run.plan
+  run_group(run, connections, "pre", plan.pre_sql)
+  run_each(run, connections, "pre", plan.tables, function(each) return each.pre_sql end)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
 function statements.before_rows(run, connections)
   local plan = run.plan
   run_group(run, connections, "database", plan.database_ddl)
-  run_each(run, connections, "drop_view", plan.views, function(view) return view.drop end)
-  run_each(run, connections, "drop", plan.tables, function(each) return each.ddl.drop end)
+  statements.drop(run, connections)
   run_each(run, connections, "create", plan.tables, function(each) return each.ddl.create end)
-  run_group(run, connections, "pre", plan.pre_sql)
-  run_each(run, connections, "pre", plan.tables, function(each) return each.pre_sql end)
+  statements.first(run, connections)
 end
 
 ---The rows are in by now, so one refused index or constraint does not hold up the others.

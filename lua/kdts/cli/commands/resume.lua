@@ -62,7 +62,7 @@ return {
     end
     options.secret_options, options.set = read_secret_options(options.set), nil
     anchor_paths(options)
-    origin.enter(run)
+    local _ <close> = origin.enter(run)
     return require "kdts.cli.migrate"(origin.job(run.plan, run.origin, options), function(job)
       return require("kdts.workflow").resume(job, run)
     end)

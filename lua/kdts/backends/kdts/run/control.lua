@@ -5,6 +5,7 @@ local errors = require "kdts.errors"
 local origin = require "kdts.runs.origin"
 local output = require "kdts.ui.output"
 local runs = require "kdts.runs"
+local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local text = require "kdts.ui.text"
 
@@ -39,7 +40,7 @@ local function sightings(run)
   local client = numbers[1] and client_for(run)
   for _, number in ipairs(numbers) do
     local sighting, err = scripts.ask(client, scripts.get(run, number).name)
-    seen[number] = err and (err --[[@as table]]).transport and error(err, 0) or sighting
+    seen[number] = err and err.transport and error(err, 0) or sighting
   end
   return seen
 end
@@ -57,7 +58,7 @@ function control.describe(run, status)
     local is_live = scripts.MAY_BE_LIVE[script.state] and not sighting.ending
     each.script, each.progress = script.name, sighting.progress
     each.state = sighting.ending or sighting.status == "RUNNING" and "running"
-      or run.plan.mode == "schema" and run.facts["created/" .. number] and "created" or script.state
+      or run.plan.mode == "schema" and schema.created(run, number) and "created" or script.state
     status.has_live_scripts = status.has_live_scripts or is_live
   end
 end

@@ -4,6 +4,7 @@ local digest = require "kdts.copy.digest"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"
 local read_back = require "kdts.copy.read_back"
+local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local sql = require "kdts.dialects.sql"
 local text = require "kdts.ui.text"
@@ -25,7 +26,7 @@ end
 ---@return boolean known whether KDTS says that it runs or has ended
 local function look_for(client, run, number)
   local seen, err = scripts.ask(client, scripts.get(run, number).name)
-  if not seen and (err --[[@as table]]).transport then
+  if err and err.transport then
     error(err, 0)
   end
   return seen ~= nil and scripts.note(run, number, seen)
@@ -68,9 +69,7 @@ end
 ---@return boolean whether all its rows came from its script
 local function is_ours(run, number)
   local baseline = run.facts["baseline/" .. number]
-  local was_empty = baseline and digest.rows(baseline) == 0
-    or #run.plan.pre_sql + #run.plan.tables[number].pre_sql == 0
-  return run.facts["created/" .. number] == true and was_empty
+  return schema.created(run, number) and digest.rows(baseline or digest.EMPTY) == 0
 end
 
 ---@param backend kdts.KdtsBackend

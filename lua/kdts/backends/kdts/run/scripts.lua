@@ -76,10 +76,10 @@ end
 
 ---@param client kdts.Client
 ---@param name string
----@return kdts.Sighting?, kdts.Error?
+---@return kdts.Sighting?, kdts.ClientError?
 function scripts.ask(client, name)
   local status, err = client:status(name)
-  if err and tostring(err.code) == JOB_TIMED_OUT then
+  if err and err.code == JOB_TIMED_OUT then
     status = { status = "FAILED", message = err.message }
   elseif not status then
     return nil, err

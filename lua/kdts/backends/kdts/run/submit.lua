@@ -5,12 +5,11 @@ local errors = require "kdts.errors"
 local json = require("kdts.core").json
 local output = require "kdts.ui.output"
 local scripts = require "kdts.backends.kdts.run.scripts"
-local sides = require "kdts.backends.kdts.run.sides"
 
 local submit = {}
 
-local MOST_SCRIPTS = 10
-local BUSY, NO_PYTHON = "5001", "5002"
+local MOST_SCRIPTS = require("kdts.client").MAX_SCRIPTS
+local NO_PYTHON = "5002"
 local SETTLED = { succeeded = true, skipped = true }
 
 ---A table waits for the tables that it refers to, so that clearing one of those after a failure
@@ -41,13 +40,15 @@ local function build(backend, run, number)
   local plan, clear = run.plan, scripts.get(run, number).clear
   local table_plan = plan.tables[number]
   local mapping = data.overlay(table_plan.kdts.mapping)
-  if clear then
-    local pre_sql = json.array(data.join(clear, mapping.target.preSql))
-    mapping.target = data.overlay(mapping.target, { preSql = pre_sql })
+  local target = data.overlay(mapping.target)
+  if run.facts.direct then
+    target.preSql, target.postSql = nil, nil
   end
+  target.preSql = clear and json.array(data.join(clear, target.preSql)) or target.preSql
+  mapping.target = target
   local names, err = backend.client:build {
-    source = sides.source(backend, plan),
-    target = sides.target(backend, plan),
+    source = backend:datasource "source",
+    target = backend:datasource "target",
     tables = json.array { mapping },
     data = plan.kdts.data,
   }
@@ -61,13 +62,12 @@ local function build(backend, run, number)
   scripts.update(run, number, { state = "built", name = names[1] })
 end
 
----@param err table from `execute`
+---@param err kdts.ClientError from `execute`
 ---@return kdts.ScriptState
 local function state_after(err)
-  local code = tostring(err.code)
-  if err.maybe_received or err.kind == "interrupted" then
+  if err.transport and err.maybe_received then
     return "sent"
-  elseif not err.code or code == BUSY or code == NO_PYTHON then
+  elseif err.busy or err.code == NO_PYTHON or not (err.code or err.maybe_received) then
     return "built"
   end
   -- KDTS starts them one by one, so it may have failed after some.

@@ -76,7 +76,7 @@ function Watch:look_at(number)
   local seen, err = scripts.ask(self.client, script.name)
   local now, long_s = system.now(), self.patience_s * LONG_PATIENCE
   errors.check_interrupt()
-  if not seen and (err --[[@as table]]).transport then
+  if err and err.transport then
     return now - self.answered_at > long_s and error(err, 0) or nil
   end
   self.answered_at = now

@@ -1,0 +1,27 @@
+-- Stops at a gate if a table that is yet to be copied has other columns than the plan knows.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local scripts = require "kdts.backends.kdts.run.scripts"
+local survey = require "kdts.backends.kdts.survey"
+
+local TO_COPY = data.overlay(scripts.TO_SUBMIT, scripts.BROKEN)
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+return function(backend, run)
+  local numbers, changes = scripts.numbers(run, TO_COPY), {}
+  local now = numbers[1] and survey.fingerprints(backend, run.plan) or {}
+  for _, number in ipairs(numbers) do
+    local table_plan = run.plan.tables[number]
+    local planned = table_plan.kdts.source_columns
+    if planned and planned ~= now[number] then
+      changes[#changes + 1] = ("%s had (%s), and now %s"):format(table_plan.source_name, planned,
+        now[number] and ("has (%s)"):format(now[number]) or "is gone")
+    end
+  end
+  if #changes > 0 then
+    errors.raise("gate", "the source's columns have changed since the plan was made\n"
+      .. table.concat(changes, "\n"),
+      "Plan those tables again in a new run, and give them up in this one with resume --skip TABLE.")
+  end
+end

@@ -1,0 +1,120 @@
+-- The steps of a run through KDTS. Where this machine can reach the target ("direct"), it runs the
+-- recipe's SQL itself, so that verification sees the rows as KDTS left them.
+local Watch = require "kdts.backends.kdts.run.watch"
+local check_drift = require "kdts.backends.kdts.run.drift"
+local compare = require "kdts.compare"
+local control = require "kdts.backends.kdts.run.control"
+local copy = require "kdts.backends.kdts.run.copy"
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local recover = require "kdts.backends.kdts.run.recover"
+local schema = require "kdts.backends.kdts.run.schema"
+local scripts = require "kdts.backends.kdts.run.scripts"
+local statements = require "kdts.backends.builtin.statements"
+local verify = require "kdts.backends.builtin.verify"
+
+local steps = {}
+
+---@param plan kdts.Plan
+---@return boolean whether it has SQL that no script can carry
+local function has_own_sql(plan)
+  local count = #plan.pre_sql + #plan.post_sql
+  for _, table_plan in ipairs(plan.mode == "schema" and plan.tables or {}) do
+    count = count + #table_plan.pre_sql + #table_plan.post_sql
+  end
+  return count > 0
+end
+
+---Refuses what would stop a run half way. Writes nothing.
+---@param backend kdts.KdtsBackend
+---@param plan kdts.Plan
+function steps.announce(backend, plan)
+  Watch.pacing()
+  control.check_server(backend.client, plan)
+  if has_own_sql(plan) and not backend.reach.target then
+    errors.raise("usage", "this pre_sql or post_sql needs a target that this machine can reach",
+      "KDTS runs only a table's own, along with its rows.")
+  end
+  control.mention_others(backend.client)
+end
+
+---The gates of a run that starts or goes on. Writes nothing to the target.
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function steps.prepare(backend, run)
+  control.check_server(backend.client, run.plan)
+  run:once("direct", function() return backend.reach.target == true end)
+  recover.skip(backend, run)
+  check_drift(backend, run)
+  if not run.facts.ddl_done then
+    schema.check_target(backend, run)
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function steps.create_schema(backend, run)
+  schema.create(backend, run)
+  if run.facts.direct then
+    statements.first(run, backend.connections)
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function steps.copy(backend, run)
+  -- Once a script is built, the target may no longer be as it was.
+  if run.facts.direct and not run.facts.baselines then
+    verify.record_baseline(run, backend.connections)
+    run:record("baselines", true)
+  end
+  copy(backend, run)
+end
+
+---KDTS makes indexes and views along with the tables.
+function steps.finish_schema() end
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function steps.verify(backend, run)
+  if not (backend.reach.source and backend.reach.target and run.facts.baselines) then
+    return run:note("KDTS reports no row counts, and this machine cannot read both databases, so "
+      .. "nothing shows that every row arrived.")
+  end
+  local numbers, baselines = scripts.numbers(run, { succeeded = true }), {}
+  for _, number in ipairs(numbers) do
+    baselines[number] = run.facts["baseline/" .. number]
+  end
+  local compared =
+    compare.tables(backend.connections, run.plan, { numbers = numbers, baselines = baselines })
+  for _, number in ipairs(numbers) do
+    run:record("compared/" .. number, compared[number])
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function steps.run_post_sql(backend, run)
+  if run.facts.direct then
+    statements.last(run, backend.connections)
+  end
+end
+
+---@param run kdts.Run
+---@return kdts.TableResult[]
+function steps.results(_, run)
+  local results = {}
+  for number, table_plan in ipairs(run.plan.tables) do
+    local found = run.facts["compared/" .. number] or {}
+    results[number] = {
+      name = table_plan.name,
+      read = found.read,
+      written = found.found,
+      verified = found.verified,
+      notes = data.join(scripts.explain(scripts.get(run, number)), found.notes),
+    }
+  end
+  return results
+end
+
+return steps

@@ -1,0 +1,139 @@
+-- Has KDTS create the tables. Its DDL may overwrite a table, so none is sent for one that has
+-- appeared since planning.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local output = require "kdts.ui.output"
+local statements = require "kdts.backends.builtin.statements"
+local text = require "kdts.ui.text"
+
+local schema = {}
+
+local DDL_REFUSED = "3003"
+local MOST_QUOTED = 5
+
+---@param backend kdts.KdtsBackend
+---@param names string[]
+---@return table<string, kdts.ExistingTable> none if the target cannot be seen
+local function existing(backend, names)
+  local found = backend.reach.target and backend.connections:target():existing(names) or {}
+  -- The database itself may be about to appear.
+  backend.connections:close()
+  return found
+end
+
+---@param run kdts.Run
+---@return string[] names of the tables that it creates
+local function planned_names(run)
+  return data.names((run.plan.kdts.ddl_script or {}).table or {})
+end
+
+---Stops at a gate if a table that the plan creates is there, other than by this run's doing.
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function schema.check_target(backend, run)
+  local found, taken = existing(backend, planned_names(run)), {}
+  for _, table_plan in ipairs(run.plan.tables) do
+    local there = table_plan.action == "create" and found[table_plan.name]
+    taken[#taken + 1] = there and not (run.facts.ddl_sent and there.empty) and table_plan.name or nil
+  end
+  if #taken > 0 then
+    errors.raise("gate", "these tables have appeared on the target since the plan was made: "
+      .. text.list(taken, 20), "Drop them, or plan again.")
+  end
+end
+
+---KDTS does not say which statement failed. Its message may name the table, or the target show
+---which are missing.
+---@param backend kdts.KdtsBackend
+---@param sent table<string, string> statements by name
+---@param message string
+---@return string
+local function quote_failed(backend, sent, message)
+  local named, missing, names = {}, {}, data.names(sent)
+  local seen, found = errors.try(existing, backend, names)
+  for _, name in ipairs(names) do
+    local word = "[^%w_]" .. name:gsub("%W", "%%%0") .. "[^%w_]"
+    if not (seen and found[name]) then
+      missing[#missing + 1] = sent[name]
+      named[#named + 1] = (" " .. message .. " "):find(word) and sent[name] or nil
+    end
+  end
+  local suspects = named[1] and named or missing
+  if #suspects == 0 then
+    return ""
+  end
+  local more = #suspects > MOST_QUOTED and ("\nand %d more"):format(#suspects - MOST_QUOTED) or ""
+  return (#suspects == 1 and "\nin: " or "\nin one of:\n")
+    .. table.concat(suspects, "\n", 1, math.min(#suspects, MOST_QUOTED)) .. more
+end
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+---@param part { table: table<string, string>, view: table<string, string> }
+---@param may_exist? boolean an earlier try may have made it
+local function send(backend, run, part, may_exist)
+  local script = data.overlay(run.plan.kdts.ddl_script, part)
+  local path, err = backend.client:execute_ddl(backend:datasource "target", script, true)
+  if not err then
+    return output.stderr:line(("KDTS ran the DDL, and keeps it in %s"):format(path))
+  elseif err.code == DDL_REFUSED then
+    if may_exist and err.message:find("already") then
+      return
+    end
+    err.message = err.message .. quote_failed(backend, data.overlay(part.table, part.view), err.message)
+  end
+  error(err, 0)
+end
+
+---After a call that failed or was cut, each statement goes alone, so that a failure has one cause.
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+local function send_rest(backend, run)
+  local script, found, is_new = run.plan.kdts.ddl_script, existing(backend, planned_names(run)), {}
+  for _, table_plan in ipairs(run.plan.tables) do
+    is_new[table_plan.name] = table_plan.action == "create"
+  end
+  for _, kind in ipairs { "table", "view" } do
+    for _, name in ipairs(data.names(script[kind])) do
+      run:once(("ddl/%s/%s"):format(kind, name), function()
+        local part = { table = {}, view = {} }
+        part[kind][name] = script[kind][name]
+        if not found[name] then
+          send(backend, run, part, kind == "view" or is_new[name])
+        end
+        return true
+      end)
+    end
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function schema.create(backend, run)
+  local script = run.plan.kdts.ddl_script
+  if not script then
+    return
+  elseif run.facts.direct then
+    statements.drop(run, backend.connections)
+  end
+  run:once("ddl_done", function()
+    if run.facts.ddl_sent then
+      send_rest(backend, run)
+    else
+      run:record("ddl_sent", true)
+      send(backend, run, { table = script.table, view = script.view })
+    end
+    return true
+  end)
+  backend.connections:close()
+end
+
+---@param run kdts.Run
+---@param number integer
+---@return boolean whether this run made the table
+function schema.created(run, number)
+  local action = run.plan.tables[number].action
+  return run.facts.ddl_done == true and (action == "create" or action == "replace")
+end
+
+return schema
