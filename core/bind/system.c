@@ -4,15 +4,17 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 #include <wchar.h>
 #include <xxhash.h>
 
-enum { DEFAULT_COLUMNS = 80 };
+enum { DEFAULT_COLUMNS = 80, LONGEST_LINE = 4096 };
 
 static char **process_arguments;
 
@@ -82,8 +84,26 @@ static int text_width(lua_State *L) {
   return 1;
 }
 
+/* getpass would ignore Ctrl-C. Here it ends the line, and is acted on once the echo is back. */
 static int read_secret(lua_State *L) {
-  lua_pushstring(L, getpass(luaL_checkstring(L, 1)));
+  const char *prompt = luaL_checkstring(L, 1);
+  struct termios usual;
+  if (tcgetattr(STDIN_FILENO, &usual) != 0)
+    return 0;
+  struct termios quiet = usual;
+  quiet.c_lflag &= ~(tcflag_t)(ECHO | ISIG);
+  quiet.c_cc[VEOL] = usual.c_cc[VINTR];
+  tcsetattr(STDIN_FILENO, TCSAFLUSH, &quiet);
+  (void)fputs(prompt, stderr);
+  char line[LONGEST_LINE];
+  ssize_t size = read(STDIN_FILENO, line, sizeof line);
+  tcsetattr(STDIN_FILENO, TCSAFLUSH, &usual);
+  (void)fputs("\n", stderr);
+  if (size > 0 && (cc_t)line[size - 1] == usual.c_cc[VINTR])
+    (void)raise(SIGINT);
+  if (size <= 0 || line[size - 1] != '\n')
+    return 0;
+  lua_pushlstring(L, line, (size_t)size - 1);
   return 1;
 }
 
