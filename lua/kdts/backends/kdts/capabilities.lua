@@ -18,6 +18,8 @@ local capabilities = {}
 
 local BOTH, SERIES = { "relational", "timeseries" }, { "timeseries" }
 local MILLISECONDS = "KDTS keeps only the milliseconds of a time."
+local OWN_CONNECTIONS = "KDTS's own connections may be unencrypted: it is told a URL's ?tls= "
+  .. "only for SQL Server."
 local NULL_FLAGS = "KDTS may turn a NULL boolean into false."
 
 local SQL = { source_type = "RDBMS", engine = "RELATIONAL", targets = BOTH, metadata = true }
@@ -114,7 +116,7 @@ function capabilities.limits(scheme)
   local source = capabilities.get(scheme)
   local undescribed = ("KDTS cannot describe %s, so the columns are taken from `structure`.")
     :format(source.title)
-  return data.join(not source.metadata and undescribed or nil, source.limits)
+  return data.join(not source.metadata and undescribed or nil, source.limits, OWN_CONNECTIONS)
 end
 
 ---A KaiwuDB source has the target's engine, unless its URL says otherwise.
