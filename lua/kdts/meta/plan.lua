@@ -33,13 +33,7 @@
 ---@field kerberos? { principal: string, keytab: string }
 
 ---The KDTS server, and how it is to copy. Rates and bad rows are counted for each table.
----@class kdts.KdtsSettings
----@field url? string
----@field prefix? string
----@field timeout? number seconds
----@field connect_timeout? number seconds
----@field ca_file? string
----@field header? string
+---@class kdts.KdtsSettings: kdts.ClientOptions
 ---@field channels? integer
 ---@field fetch_size? integer
 ---@field batch_size? integer

@@ -134,6 +134,7 @@ function catalogue.declared(name, structure, engine)
       errors.raise("usage", ('the structure of table "%s": column "%s" cannot be %s: %s')
         :format(name, column.name, column.type, reason))
     end
+    ---@cast value_type -nil
     source.columns[index] =
       { name = column.name, native = column.type:lower(), type = value_type, nullable = true }
   end

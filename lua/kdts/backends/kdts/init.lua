@@ -121,13 +121,13 @@ end
 for _, name in ipairs(RUN_STEPS) do
   ---@param self kdts.KdtsBackend
   ---@param run kdts.Run
-  Kdts[name] = function(self, run)
+  rawset(Kdts, name, function(self, run)
     local planned = assert(run.plan.kdts)
     self:use_database(planned.database)
     -- Our reader cannot read by a table's description that it did not make.
     if planned.source_obstacle then self:set_obstacle("source", planned.source_obstacle) end
     return require("kdts.backends.kdts.run")[name](self, run)
-  end
+  end)
 end
 
 function Kdts:close()

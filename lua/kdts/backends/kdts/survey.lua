@@ -101,12 +101,12 @@ local function describe_table(backend, name, existing)
   -- A file's columns go by position, and nothing says that theirs is the table's.
   local found = not job.source.path and job.if_exists ~= "replace"
     and existing[planner.target_name(job, name)]
-  structure = structure or found and not found.unseen and found.columns
-  if not structure then
+  local columns = structure or found and not found.unseen and found.columns
+  if not columns then
     errors.raise("usage", ('KDTS cannot tell the columns of "%s"'):format(name),
       ("List them in the recipe: tables = { [%q] = { %s } }"):format(name, STRUCTURE))
   end
-  return catalogue.declared(name, structure, job.engine)
+  return catalogue.declared(name, columns --[[@as table]], job.engine)
 end
 
 ---@param source kdts.SourceTable
