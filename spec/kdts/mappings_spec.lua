@@ -213,6 +213,14 @@ describe("files", function()
       { index = 3, type = "long" } }, source_of("ftp://h/a.csv", "w", WEIGHINGS, rules).column)
   end)
 
+  it("gain constants as fields without a position", function()
+    local rules = series("at", "site", { add = { site = "a,b" } })
+    assert.same({ value = "a,b", type = "string" },
+      source_of("ftp://h/a.csv", "w", WEIGHINGS, rules).column[5])
+    assert_refused("would be NULL", "ftp://h/a.csv", "w", WEIGHINGS,
+      data.overlay(rules, { read = { null = "a,b" } }))
+  end)
+
   it("take the other settings of FTP", function()
     local source = source_of("ftp://h", "w", WEIGHINGS, weighings {
       path = { "/a.gz", '/b "c".GZ' }, null = "", passive = false, max_depth = 2, quote = "'",
@@ -229,6 +237,8 @@ describe("files", function()
     assert_refused("differ", "ftp://h/in", "w", WEIGHINGS, weighings { path = { "a", "b.gz" } })
     assert_refused("only delimited text", "ftp://h/a.parquet", "w", WEIGHINGS, weighings())
     assert_refused("only for text", "hdfs://h/a.orc", "w", WEIGHINGS, weighings { delimiter = ";" })
+    assert_refused('names "ta"', "ftp://h/a", "w", WEIGHINGS,
+      weighings { time_format = { ta = "%Y" } })
     assert_refused("cannot read %f", "ftp://h/a", "w", WEIGHINGS, weighings { time_format = "%f" })
   end)
 end)

@@ -12,7 +12,7 @@ local TEXT_KEYS = { "delimiter", "encoding", "compression", "quote", "trim" }
 local JAVA_TIME =
   { Y = "yyyy", m = "MM", d = "dd", H = "HH", M = "mm", S = "ss", L = "SSS", z = "XX" }
 
-local FILE_RULES = { "read.path", "read.format", "read.header", "read.time_format" }
+local FILE_RULES = { "add", "read.path", "read.format", "read.header", "read.time_format" }
 for _, key in ipairs(TEXT_KEYS) do FILE_RULES[#FILE_RULES + 1] = "read." .. key end
 
 ---@param request kdts.MappingRequest
@@ -63,18 +63,41 @@ local function java_pattern(request, format)
 end
 
 ---@param request kdts.MappingRequest
+---@param name string
+---@return table
+local function stored_field(request, name)
+  local stored, format = request.stored[name], request.read.time_format
+  local field = { index = stored.position - 1, type = TYPES[stored.type.kind] or "string" }
+  if type(format) == "table" then format = format[name] end
+  field.format = field.type == "date" and java_pattern(request, format) or nil
+  return field
+end
+
+---DataX reads a field that has a value and no index as if each line held that text.
+---@param request kdts.MappingRequest
+---@param column kdts.ColumnPlan
+---@return table
+local function constant_field(request, column)
+  local value = column.constant
+  local text = type(value) == "string" and value or json.encode(value)
+  if text == request.read.null then
+    request:refuse(('the constant "%s" equals read.null, so it would be NULL'):format(column.name))
+  end
+  return { value = text, type = TYPES[column.rule.kind] or "string" }
+end
+
+---@param request kdts.MappingRequest
 ---@return string
 local function fields_of(request)
   local fields, formats = {}, request.read.time_format
-  for index, column in ipairs(request.columns) do
-    local stored = request.stored[column.source_name]
-    local field = { index = stored.position - 1, type = TYPES[stored.type.kind] or "string" }
-    if field.type == "date" then
-      local format = formats
-      if type(formats) == "table" then format = formats[column.source_name] end
-      field.format = java_pattern(request, format --[[@as string?]])
+  for _, name in ipairs(type(formats) == "table" and data.names(formats) or {}) do
+    if not request.stored[name] then
+      request:refuse(('read.time_format names "%s", which is not in the structure'):format(name))
     end
-    fields[index] = field
+  end
+  for index, column in ipairs(request.columns) do
+    fields[index] = column.constant ~= nil and constant_field(request, column)
+      or stored_field(request, column.source_name)
   end
   return json.encode(fields)
 end
