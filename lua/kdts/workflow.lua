@@ -177,8 +177,11 @@ local function result_of(work)
   if not ok then
     result.status, result.error = errors.status(err), err
   end
-  if result.status == "failed" and not result.run then
-    result.notes = { "Nothing was written, so there is no run to resume." }
+  if result.status == "failed" and not result.seconds then
+    result.notes = {
+      result.run and ("Run %s is as it was, and can still be resumed."):format(result.run)
+        or "Nothing was written, so there is no run to resume.",
+    }
   end
   return result
 end
@@ -202,7 +205,12 @@ end
 local function reopen_backend(job, plan, result)
   origin.bind(job, plan)
   local backend = open_backend(job, result)
-  local ok, err = errors.try(backend.test_connections, backend)
+  local ok, err = errors.try(function()
+    if plan.via == "kdts" then
+      kdts_steps().check_server(backend --[[@as kdts.KdtsBackend]], plan)
+    end
+    backend:test_connections()
+  end)
   if not ok then
     backend:close()
     error(err, 0)
@@ -232,6 +240,9 @@ function workflow.resume(job, run)
     result.run = run.id
     run:acquire()
     local backend <close> = reopen_backend(job, run.plan, result)
+    if run.plan.via == "kdts" then
+      kdts_steps().reopen(backend --[[@as kdts.KdtsBackend]], run)
+    end
     run:record("status", nil)
     execute(job, backend, run, result)
   end)

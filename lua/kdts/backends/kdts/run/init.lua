@@ -30,7 +30,6 @@ end
 ---@param plan kdts.Plan
 function steps.announce(backend, plan)
   Watch.pacing()
-  control.check_server(backend.client, plan)
   if has_own_sql(plan) and not backend.reach.target then
     errors.raise("usage", "this pre_sql or post_sql needs a target that this machine can reach",
       "KDTS runs only a table's own, along with its rows.")
@@ -38,13 +37,26 @@ function steps.announce(backend, plan)
   control.mention_others(backend.client)
 end
 
+---Before any password is sent for a stored plan.
+---@param backend kdts.KdtsBackend
+---@param plan kdts.Plan
+function steps.check_server(backend, plan)
+  control.check_server(backend.client, plan)
+end
+
+---Takes the options of `resume`. Raises a "usage" error before it changes anything.
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+function steps.reopen(backend, run)
+  Watch.pacing()
+  recover.skip(backend, run)
+end
+
 ---The gates of a run that starts or goes on. Writes nothing to the target.
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 function steps.prepare(backend, run)
-  control.check_server(backend.client, run.plan)
   run:once("direct", function() return backend.reach.target == true end)
-  recover.skip(backend, run)
   check_drift(backend, run)
   if not run.facts.ddl_done then
     schema.check_target(backend, run)

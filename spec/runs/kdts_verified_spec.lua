@@ -1,0 +1,87 @@
+local data = require "kdts.recipe.data"
+local databases = require "spec.support.databases"
+local support = require "spec.runs.support"
+
+describe("a run through KDTS, between databases that this machine can read", function()
+  local source, rows, setup = databases.mysql(), {}, {}
+  for number = 1, 25 do
+    local name = support.table_name(number)
+    rows[name] = {
+      ("INSERT INTO %s VALUES (1, %d)"):format(name, number),
+      ("INSERT INTO %s VALUES (2, NULL)"):format(name),
+    }
+    setup[number] = ("CREATE TABLE %s (id INT PRIMARY KEY, n INT); %s")
+      :format(name, table.concat(rows[name], "; "))
+  end
+  source:run(table.concat(setup, "; "))
+
+  local site, target
+  local function open(count, settings)
+    target = databases.kaiwudb "relational"
+    local live = { live = true, rows = rows, keeps_case = true, target_databases = { target.name } }
+    site = support.kdts_site(count, data.overlay(live, settings), source, target)
+  end
+  after_each(function() site.kdts:stop() end)
+
+  it("takes 25 tables through a 503, a timed-out execute, a failed table and a crash", function()
+    local hold = {}
+    for number = 11, 25 do
+      hold[support.table_name(number)] = true
+    end
+    open(25, { executes = { "busy", "timeout" }, fail = { t03 = 1 }, hold = hold })
+    local process = site:start(site.migrate, { env = { KDTS_TIMEOUT = "8" } })
+    site:await_start "t20"
+    assert.matches("another process", site:expect(2, { "resume" }).stderr)
+    process:kill "sigkill"
+    assert.matches("watched and not sent again.*t03: MYSQL2KAIWUDB_%d+.json failed",
+      process:wait().stderr)
+
+    local status = site:expect(0, { "status" })
+    assert.same({ "interrupted", "succeeded", "failed", "running", "waiting" }, {
+      status.document.status, status.tables.t01.state, status.tables.t03.state,
+      status.tables.t20.state, status.tables.t21.state,
+    })
+    assert.same({ { "1" } }, target:rows "SELECT count(*) FROM t03")
+
+    site.kdts:set { hold = false }
+    local result, starts = site:expect(0, { "resume" }), site:starts()
+    for name in pairs(rows) do
+      local each = result.tables[name]
+      assert.same({ name, 2, 2, true, name == "t03" and 2 or 1 },
+        { name, each.read, each.written, each.verified, starts[name] })
+    end
+    assert.same({ { "1", "3" }, { "2", false } }, target:rows "SELECT * FROM t03 ORDER BY id")
+    for _, names in ipairs(site.kdts:requests "/datax/execute") do
+      assert.is_true(#names <= 10)
+    end
+    assert.equal(1, #site.kdts:requests "/metadata/execute")
+  end)
+
+  it("does not take SUCCEEDED on trust", function()
+    open(1, { rows = { t01 = { rows.t01[1] } } })
+    local each = site:expect(4, site.migrate).tables.t01
+    assert.same({ 2, 1, false }, { each.read, each.written, each.verified })
+  end)
+
+  it("clears no table that it did not create, and goes on once that is as it was", function()
+    open(1, { fail = { t01 = 1 } })
+    target:run "CREATE TABLE t01 (id INT4 PRIMARY KEY, n INT4); INSERT INTO t01 VALUES (9, 9)"
+    site:expect(1, data.join(site.migrate, "--if-exists", "append"))
+    assert.matches("will not clear them: t01", site:expect(3, { "resume", "--yes" }).stderr)
+    assert.same({ { "1" }, { "9" } }, target:rows "SELECT id FROM t01 ORDER BY id")
+    target:run "DELETE FROM t01 WHERE id = 1"
+    assert.is_true(site:expect(0, { "resume" }).tables.t01.verified)
+    assert.same({ { "1" }, { "2" }, { "9" } }, target:rows "SELECT id FROM t01 ORDER BY id")
+  end)
+
+  it("quotes the DDL that failed, and later sends only what is missing", function()
+    open(3, { refuse_ddl = { t02 = "out of luck" } })
+    assert.matches('out of luck.*in one of:%s+CREATE TABLE "t02"', site:expect(1, site.migrate).stderr)
+    assert.matches('in: CREATE TABLE "t02"', site:expect(1, { "resume" }).stderr)
+    site.kdts:set { refuse_ddl = false }
+    site:expect(0, { "resume" })
+    for index, request in ipairs(site.kdts:requests "/metadata/execute") do
+      assert.equal(index == 1, request.ddlScript.table.t01 ~= nil)
+    end
+  end)
+end)
