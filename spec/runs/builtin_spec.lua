@@ -43,7 +43,8 @@ describe("a builtin run", function()
     assert.equal(130, process:wait().status)
     local result = site:expect(0, { "resume" })
     assert.same({ 1000, 1000, 0, 0, 0, true }, migration.counts(result.tables.a))
-    assert.same({ { "1000", "30" } }, target:rows "SELECT count(*), (SELECT count(*) FROM b) FROM a")
+    assert.same({ { "1000", "30" } },
+      target:rows "SELECT count(*), (SELECT count(*) FROM b) FROM a")
   end)
 
   it("is resumed from another folder, with the recipe's options", function()

@@ -77,8 +77,8 @@ describe("a run through KDTS, between databases that only KDTS can reach", funct
     process:kill "sigint"
     local result = process:wait()
     assert.equal(130, result.status)
-    assert.matches("Still to be submitted: t11, t12.*kdtslua resume " .. document.run:gsub("-", "%%-"),
-      result.stderr)
+    assert.matches("Still to be submitted: t11, t12", result.stderr)
+    assert.matches("kdtslua resume " .. document.run, result.stderr, 1, true)
     assert.same({}, site.kdts:requests "/datax/control")
     site.kdts:set { hold = false }
     site:expect(5, { "resume" })
@@ -125,7 +125,8 @@ describe("a run through KDTS, between databases that only KDTS can reach", funct
       local session = terminal.kdtslua({ "kill" }, { env = site.env })
       session:expect(site.kdts:scripts()[2].name)
       session:answer("Type YES", case[1])
-      assert.same({ case[2], case[3] }, { session:wait().status, #site.kdts:requests "/datax/control" })
+      assert.same({ case[2], case[3] },
+        { session:wait().status, #site.kdts:requests "/datax/control" })
     end
     local status = site:expect(0, { "status" })
     assert.same({ "killed", "killed" }, { status.document.status, status.tables.t01.state })

@@ -76,7 +76,8 @@ describe("a run through KDTS, between databases that this machine can read", fun
 
   it("quotes the DDL that failed, and later sends only what is missing", function()
     open(3, { refuse_ddl = { t02 = "out of luck" } })
-    assert.matches('out of luck.*in one of:%s+CREATE TABLE "t02"', site:expect(1, site.migrate).stderr)
+    assert.matches('out of luck.*in one of:%s+CREATE TABLE "t02"',
+      site:expect(1, site.migrate).stderr)
     assert.matches('in: CREATE TABLE "t02"', site:expect(1, { "resume" }).stderr)
     site.kdts:set { refuse_ddl = false }
     site:expect(0, { "resume" })

@@ -13,7 +13,8 @@ Site.__index = Site
 
 function support.site(env)
   local state = scratch.folder()
-  return setmetatable({ state = state, env = data.overlay({ KDTSLUA_STATE_DIR = state }, env) }, Site)
+  env = data.overlay({ KDTSLUA_STATE_DIR = state }, env)
+  return setmetatable({ state = state, env = env }, Site)
 end
 
 function Site:start(args, options)

@@ -1,4 +1,4 @@
--- Stands in for a KDTS server, over real HTTP. It follows the published protocol, not a live server.
+-- Stands in for a KDTS server, over real HTTP. It follows the published protocol.
 --
 --   local kdts = kdts_double.start { metadata = kdts_double.database("MYSQL", "plant", tables) }
 --   command.kdtslua(args, { env = kdts:environment() })    -- or --kdts kdts.url
@@ -98,7 +98,8 @@ end
 ---A Database from { table = { { name, source type, KaiwuDB type, other fields of a Column } } }.
 ---Columns with `columnKey = "PRI"` make the primary key.
 function kdts_double.database(source_type, name, tables)
-  local database = { type = source_type, name = name, encoding = "UTF-8", tableMap = {}, viewMap = {} }
+  local database =
+    { type = source_type, name = name, encoding = "UTF-8", tableMap = {}, viewMap = {} }
   for table_name, given in pairs(tables) do
     local columns, key = {}, {}
     for order, each in ipairs(given) do
@@ -107,7 +108,8 @@ function kdts_double.database(source_type, name, tables)
     end
     database.tableMap[table_name] = {
       schemaName = name, sourceTableName = table_name, tableName = table_name, columns = columns,
-      primaryKey = key[1] and { tableName = table_name, pkName = "pk_" .. table_name, columns = key }
+      primaryKey = key[1]
+        and { tableName = table_name, pkName = "pk_" .. table_name, columns = key }
         or json.null,
       constraint = json.array(), indexes = json.array(),
     }

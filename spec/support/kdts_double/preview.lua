@@ -66,7 +66,8 @@ local function relational(source, options)
   for _, index in ipairs(options.index ~= false and given(source.indexes) or {}) do
     parts[#parts + 1] = ("INDEX %s %s"):format(sql.quote_name(index.indexName), key_list(index))
   end
-  return ("CREATE TABLE %s (%s)"):format(sql.quote_name(source.tableName), table.concat(parts, ", "))
+  return ("CREATE TABLE %s (%s)")
+    :format(sql.quote_name(source.tableName), table.concat(parts, ", "))
 end
 
 local function choose_primary(tags)

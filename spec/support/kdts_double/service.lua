@@ -66,7 +66,8 @@ ENDPOINTS["/datax/execute"] = function(self, body, settings)
   elseif mishap == "refused" then
     refuse(4002, "DataX could not be started")
   end
-  return mishap ~= "lost" and self.jobs:execute(body, settings), mishap == "timeout" or mishap == "lost"
+  local logs = mishap ~= "lost" and self.jobs:execute(body, settings)
+  return logs, mishap == "timeout" or mishap == "lost"
 end
 
 ENDPOINTS["/datax/status"] = function(self, body, settings)

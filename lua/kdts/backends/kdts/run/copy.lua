@@ -17,7 +17,8 @@ local function describe_rest(run)
     { "Still to be submitted", scripts.TO_SUBMIT },
   } do
     local names = scripts.table_names(run, scripts.numbers(run, group[2]))
-    lines[#lines + 1] = ("%s: %s."):format(group[1], names[1] and text.list(names, MOST_NAMED) or "none")
+    local listed = names[1] and text.list(names, MOST_NAMED) or "none"
+    lines[#lines + 1] = ("%s: %s."):format(group[1], listed)
   end
   return table.concat(lines, "\n")
 end
@@ -47,7 +48,8 @@ end
 local function keep_supplied(backend, watch)
   local run, refusal, in_flight_then = watch.run, nil, math.huge
   while true do
-    local may_start = not watch.saw_kill and #scripts.numbers(run, scripts.IN_FLIGHT) < in_flight_then
+    local may_start = not watch.saw_kill
+      and #scripts.numbers(run, scripts.IN_FLIGHT) < in_flight_then
     local numbers = may_start and submit.ready(run, backend.job.jobs) or {}
     if #numbers > 0 then
       refusal = submit.start(backend, run, numbers)

@@ -22,6 +22,6 @@ return function(backend, run)
   if #changes > 0 then
     errors.raise("gate", "the source's columns have changed since the plan was made\n"
       .. table.concat(changes, "\n"),
-      "Plan those tables again in a new run, and give them up in this one with resume --skip TABLE.")
+      "Plan those tables in a new run, and give them up in this one with resume --skip TABLE.")
   end
 end

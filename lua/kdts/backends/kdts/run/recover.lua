@@ -132,7 +132,8 @@ local function find_table(run, name)
     if table_plan.name == name then
       return number
     end
-    names[number], by_source = table_plan.name, table_plan.source_name == name and number or by_source
+    names[number] = table_plan.name
+    by_source = table_plan.source_name == name and number or by_source
   end
   return by_source or errors.raise("usage", "--skip: the run has no table " .. name,
     require("kdts.suggest").hint(name, names))

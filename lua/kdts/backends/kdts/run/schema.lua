@@ -34,7 +34,8 @@ function schema.check_target(backend, run)
   local found, taken = existing(backend, planned_names(run)), {}
   for _, table_plan in ipairs(run.plan.tables) do
     local there = table_plan.action == "create" and found[table_plan.name]
-    taken[#taken + 1] = there and not (run.facts.ddl_sent and there.empty) and table_plan.name or nil
+    local is_ours = there and run.facts.ddl_sent and there.empty
+    taken[#taken + 1] = there and not is_ours and table_plan.name or nil
   end
   if #taken > 0 then
     errors.raise("gate", "these tables have appeared on the target since the plan was made: "
@@ -80,7 +81,8 @@ local function send(backend, run, part, may_exist)
     if may_exist and err.message:find("already") then
       return
     end
-    err.message = err.message .. quote_failed(backend, data.overlay(part.table, part.view), err.message)
+    local sent = data.overlay(part.table, part.view)
+    err.message = err.message .. quote_failed(backend, sent, err.message)
   end
   error(err, 0)
 end

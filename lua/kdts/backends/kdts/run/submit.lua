@@ -18,7 +18,8 @@ local SETTLED = { succeeded = true, skipped = true }
 ---@param jobs? integer
 ---@return integer[] numbers of the tables that can start now
 function submit.ready(run, jobs)
-  local room = math.min(jobs or MOST_SCRIPTS, MOST_SCRIPTS) - #scripts.numbers(run, scripts.IN_FLIGHT)
+  local most = math.min(jobs or MOST_SCRIPTS, MOST_SCRIPTS)
+  local room = most - #scripts.numbers(run, scripts.IN_FLIGHT)
   local numbers, unsettled = {}, {}
   for number, table_plan in ipairs(run.plan.tables) do
     local state = scripts.get(run, number).state

@@ -111,8 +111,8 @@ end
 function Watch:poll()
   local running = {}
   for _, number in ipairs(scripts.numbers(self.run, scripts.IN_FLIGHT)) do
-    local percent = self:look_at(number)
-    running[#running + 1] = percent and ("%s %.0f%%"):format(self.run.plan.tables[number].name, percent)
+    local name, percent = self.run.plan.tables[number].name, self:look_at(number)
+    running[#running + 1] = percent and ("%s %.0f%%"):format(name, percent)
   end
   self:show(running)
 end
