@@ -1,5 +1,6 @@
 local data = require "kdts.recipe.data"
 local databases = require "spec.support.databases"
+local kdts_double = require "spec.support.kdts_double"
 local support = require "spec.runs.support"
 
 describe("a run through KDTS, between databases that this machine can read", function()
@@ -72,6 +73,37 @@ describe("a run through KDTS, between databases that this machine can read", fun
     target:run "DELETE FROM t01 WHERE id = 1"
     assert.is_true(site:expect(0, { "resume" }).tables.t01.verified)
     assert.same({ { "1" }, { "2" }, { "9" } }, target:rows "SELECT id FROM t01 ORDER BY id")
+  end)
+
+  it("clears a time-series table of its own for another try", function()
+    local plant = databases.mysql()
+    local inserts = {
+      "INSERT INTO m (ts, v, dev) VALUES ('2024-01-01 00:00:00', 1, 7)",
+      "INSERT INTO m (ts, v, dev) VALUES ('2024-01-01 00:00:01', 2, 8)",
+    }
+    plant:run("CREATE TABLE m (ts DATETIME NOT NULL, v INT, dev INT NOT NULL); "
+      .. table.concat(inserts, "; "))
+    target = databases.kaiwudb "timeseries"
+    site = support.kdts_site(0, {
+      live = true, keeps_case = true, rows = { m = inserts }, fail = { m = 1 },
+      metadata = kdts_double.database("MYSQL", plant.name, { m = {
+        { "ts", "DATETIME", "TIMESTAMP", nullAble = false },
+        { "v", "INT", "INT4" },
+        { "dev", "INT", "INT4", nullAble = false },
+      } }),
+    }, plant, target)
+    site:expect(1, data.join(site.migrate,
+      { "--engine", "timeseries", "--time", "ts", "--primary-tags", "dev" }))
+    target:run "INSERT INTO m (ts, v, dev) VALUES ('2020-01-01 00:00:00', 0, 7)"
+    assert.is_true(site:expect(0, { "resume" }).tables.m.verified)
+  end)
+
+  it("sends no DDL for a table that has appeared since planning", function()
+    open(2, { refuse_ddl = { t01 = "not now" } })
+    site:expect(1, site.migrate)
+    target:run "CREATE TABLE t02 (id INT4 PRIMARY KEY); INSERT INTO t02 VALUES (5)"
+    assert.matches("appeared on the target.*t02", site:expect(3, { "resume" }).stderr)
+    assert.equal(1, #site.kdts:requests "/metadata/execute")
   end)
 
   it("quotes the DDL that failed, and later sends only what is missing", function()

@@ -63,8 +63,7 @@ return {
     options.secret_options, options.set = read_secret_options(options.set), nil
     anchor_paths(options)
     local _ <close> = origin.enter(run)
-    return require "kdts.cli.migrate"(origin.job(run.plan, run.origin, options), function(job)
-      return require("kdts.workflow").resume(job, run)
-    end)
+    local function resume(job) return require("kdts.workflow").resume(job, run) end
+    return (require "kdts.cli.migrate"(origin.job(run.plan, run.origin, options), resume))
   end),
 }

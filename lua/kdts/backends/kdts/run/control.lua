@@ -70,7 +70,7 @@ function control.kill(run)
   local is_ours = errors.try(run.acquire, run)
   local client, survivors = client_for(run), {}
   for _, number in ipairs(scripts.numbers(run, scripts.MAY_BE_LIVE)) do
-    local name = scripts.get(run, number).name
+    local name = assert(scripts.get(run, number).name)
     local seen = scripts.ask(client, name)
     if not (seen and seen.ending) then
       local _, err = client:control(name, "KILL")

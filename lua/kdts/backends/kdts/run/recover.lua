@@ -7,6 +7,7 @@ local read_back = require "kdts.copy.read_back"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local sql = require "kdts.dialects.sql"
+local suggest = require "kdts.suggest"
 local text = require "kdts.ui.text"
 
 local recover = {}
@@ -38,7 +39,7 @@ end
 local function settle_lost(backend, run)
   local client, unknown = backend.client, {}
   for _, number in ipairs(scripts.numbers(run, { lost = true })) do
-    local name = scripts.get(run, number).name
+    local name = assert(scripts.get(run, number).name)
     if not look_for(client, run, number) then
       client:control(name, "KILL")
       unknown[#unknown + 1] = not look_for(client, run, number) and name or nil
@@ -135,8 +136,10 @@ local function find_table(run, name)
     names[number] = table_plan.name
     by_source = table_plan.source_name == name and number or by_source
   end
-  return by_source or errors.raise("usage", "--skip: the run has no table " .. name,
-    require("kdts.suggest").hint(name, names))
+  if not by_source then
+    errors.raise("usage", "--skip: the run has no table " .. name, suggest.hint(name, names))
+  end
+  return by_source --[[@as integer]]
 end
 
 ---Gives up the tables that --skip names. Raises a "usage" error before it changes anything.

@@ -91,7 +91,8 @@ end
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 local function send_rest(backend, run)
-  local script, found, is_new = run.plan.kdts.ddl_script, existing(backend, planned_names(run)), {}
+  local script = assert(run.plan.kdts.ddl_script)
+  local found, is_new = existing(backend, planned_names(run)), {}
   for _, table_plan in ipairs(run.plan.tables) do
     is_new[table_plan.name] = table_plan.action == "create"
   end

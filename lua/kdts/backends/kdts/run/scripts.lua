@@ -6,7 +6,15 @@ local secrets = require "kdts.secrets"
 ---"sent": the call to execute it may have arrived. "started": it did. "lost": KDTS gave no sign of
 ---it for too long.
 ---@alias kdts.ScriptState
----| "waiting"|"built"|"sent"|"started"|"lost"|"succeeded"|"failed"|"killed"|"skipped"
+---| "waiting"
+---| "built"
+---| "sent"
+---| "started"
+---| "lost"
+---| "succeeded"
+---| "failed"
+---| "killed"
+---| "skipped"
 
 ---@class kdts.Script
 ---@field state kdts.ScriptState

@@ -53,10 +53,12 @@ local function build(backend, run, number)
     tables = json.array { mapping },
     data = plan.kdts.data,
   }
-  if not names then
+  if err then
     err.message = ("cannot build the script for %s: %s"):format(table_plan.name, err.message)
     error(err, 0)
-  elseif #names ~= 1 then
+  end
+  ---@cast names -nil
+  if #names ~= 1 then
     errors.raise("failed", ("KDTS built %d scripts for the one table %s, and none was executed")
       :format(#names, table_plan.name))
   end
@@ -93,13 +95,13 @@ function submit.start(backend, run, numbers)
     output.stderr:line(("%s: starting %s"):format(run.plan.tables[number].name, names[index]))
   end
   local logs, err = backend.client:execute(names)
-  local state = logs and "started" or state_after(err)
+  local state = err and state_after(err) or "started"
   for index, number in ipairs(numbers) do
     local log = logs and #logs == #numbers and type(logs[index]) == "string" and logs[index]
     scripts.update(run, number, { state = state, log = log or nil })
   end
   errors.check_interrupt()
-  if state ~= "sent" then
+  if not err or state ~= "sent" then
     return err
   end
   output.stderr:paragraph("", "KDTS may be starting the scripts, so they are watched and not sent "
