@@ -69,8 +69,7 @@ describe("a mapping", function()
     it("has the published shape of " .. name, function()
       local expected = requests.opened(requests.published("build_" .. name).tables[1])
       if expected.source.fieldDelimiter then
-        expected.source.csvReaderConfig =
-          { skipEmptyRecords = true, useTextQualifier = true, trimWhitespace = false }
+        expected.source.csvReaderConfig = requests.CSV
       end
       assert.same(expected, requests.opened(requests.mapping(table.unpack(cases[name]))))
     end)

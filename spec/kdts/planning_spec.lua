@@ -1,7 +1,9 @@
 local databases = require "spec.support.databases"
+local command = require "spec.support.command"
 local data = require "kdts.recipe.data"
 local json = require("kdts.core").json
 local planning = require "spec.support.kdts_planning"
+local scratch = require "spec.support.scratch"
 
 local expect, far = planning.expect, planning.far
 
@@ -28,6 +30,19 @@ describe("choosing the backend", function()
     assert.equal("id,depth", result.plan.tables[1].kdts.mapping.target.column)
     assert.equal("id int, depth double", result.plan.tables[1].kdts.source_columns)
     assert.is_nil((result.saved .. result.text):find "s3cret")
+  end)
+
+  it("takes the default address only for --via kdts", function()
+    -- Opening a backend makes no connection.
+    local script = scratch.file("choose.lua", [[
+      local url = require "kdts.url"
+      for _, via in ipairs { "auto", "kdts" } do
+        local backend <close> = require("kdts.backends").open { via = via, engine = "relational",
+          source = url.parse "mysql://u@h/d", target = url.parse "kaiwudb://u@h/d" }
+        print(backend.via, backend.client and backend.client.url)
+      end]])
+    local result = command.kdtslua({ script }, { cwd = scratch.folder() })
+    assert.equal("builtin\tnil\nkdts\thttp://127.0.0.1:8989\n", result.stdout, result.stderr)
   end)
 
   it("never falls back from a server that is down", function()
@@ -111,7 +126,8 @@ describe("the Database that is sent for a preview", function()
 
   it("is built by hand for a source with no metadata", function()
     local case = { source = far("clickhouse", "plant"), ddl = { t = "CREATE TABLE t (a INT4)" } }
-    says(expect(2, case, "--table", "t"), "structure")
+    assert.matches("cannot list.*%-%-table NAME.*%-%-columns", expect(2, case).text)
+    assert.matches("cannot tell.*%-%-columns.*structure", expect(2, case, "--table", "t").text)
     case.recipe = 'tables = { t = { structure = { { name = "a", type = "INT4" } } } }'
     local result = expect(0, case)
     assert.is_nil(result.sent.metadata)
@@ -138,6 +154,44 @@ describe("the Database that is sent for a preview", function()
     assert.same({ { name = "deep", drop = {}, create = { "CREATE VIEW deep AS SELECT 1" } } },
       result.plan.views)
     says(result, "view lost (KDTS omits it)")
+  end)
+end)
+
+describe("files", function()
+  local RULES =
+    [[engine = "timeseries", defaults = { time = "at", read = { path = "/a.csv" }, %s }]]
+  local STRUCTURE = 'structure = kdts.structure "kg FLOAT8, at TIMESTAMPTZ, bridge INT4"'
+
+  for _, scheme in ipairs { "ftp", "hdfs" } do
+    it("over " .. scheme .. " get DDL from us, with the time first and constants", function()
+      local rules = STRUCTURE .. ', primary_tags = { "bridge" }, tags = { "n" }, add = { n = 7 }'
+      local case = { source = far(scheme, ""), recipe = RULES:format(rules) }
+      local result = expect(0, case, "--table", "w")
+      assert.is_nil(result.sent.preview)
+      assert.matches('^CREATE TABLE "w" %(%s*"at" TIMESTAMPTZ.*"kg" FLOAT8.*TAGS.*"n" INT'
+        .. '.*PRIMARY TAGS %("bridge"%)', result.plan.kdts.ddl_script.table.w)
+      assert.equal("kg,at,bridge,n", result.plan.tables[1].kdts.mapping.target.column)
+      says(result, "drops a time's fraction")
+    end)
+  end
+
+  it("never take their columns' order from the target's table", function()
+    local target = databases.kaiwudb "timeseries"
+    target:run [[CREATE TABLE w (at TIMESTAMPTZ NOT NULL, kg FLOAT8)
+      TAGS (bridge INT4 NOT NULL) PRIMARY TAGS (bridge)]]
+    local case = { source = far("ftp", ""), target = target.url, recipe = RULES:format "" }
+    says(expect(2, case, "--table", "w", "--if-exists", "append"), "cannot tell the columns")
+  end)
+
+  it("are offered a constant primary tag, as MongoDB is not", function()
+    local function text_for(scheme)
+      local recipe = ('engine = "timeseries", defaults = { time = "at", %s }'):format(STRUCTURE)
+      return expect(2, { source = far(scheme, "plant"), recipe = recipe }, "--table", "w").text
+    end
+    assert.matches("needs a primary tag.*add =", text_for "ftp")
+    local text = text_for "mongodb"
+    assert.matches("needs a primary tag", text)
+    assert.not_matches("add =", text)
   end)
 end)
 

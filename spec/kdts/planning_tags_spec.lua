@@ -42,6 +42,16 @@ describe("tags through KDTS", function()
     assert.equal("shift", result.findings["type-refused"].column)
   end)
 
+  it("that the preview refuses give KDTS's words and the way out, and no plan", function()
+    for code, hint in pairs { [3004] = "at most 128", [3005] = "Rename", [3006] = "never NULL" } do
+      local refusal = { code = code, message = "not these tags" }
+      local result = expect(1, lifts({}, "", { refusal = refusal }))
+      assert.matches("not these tags.*" .. hint .. ".*no run to resume", result.text)
+      assert.matches(tostring(code), result.text)
+      assert.is_nil(result.plan)
+    end
+  end)
+
   it("show a promotion, and block a demotion that cannot be checked", function()
     local findings = expect(3, lifts({ CRANE, SHIFT .. " NOT NULL" }, "shift")).findings
     local promoted, demoted = findings["tag-promoted"], findings["tag-demoted"]

@@ -10,6 +10,9 @@ local types = require "kdts.rules.types"
 
 local requests = {}
 
+requests.CSV =
+  { skipEmptyRecords = true, useTextQualifier = true, trimWhitespace = false, safetySwitch = false }
+
 local published = {}
 for _, exchange in ipairs(json.decode(scratch.read "spec/fixtures/kdts/exchanges.json")) do
   published[exchange.name] = exchange.request

@@ -57,6 +57,23 @@ describe("KDTS's published type rules", function()
       end
     end
   end)
+
+  it("lead to a cast for the types that Oracle's driver has its own codes for", function()
+    local function cast(native)
+      return source_types.cast("ORACLE", { name = "C", native = native })
+    end
+    for _, native in ipairs { "binary_float", "binary_double", "rowid" } do
+      assert.equal('TO_CHAR("C")', cast(native))
+    end
+    assert.matches("YYYY.*FFTZH:TZM", cast "timestamp(6) with local time zone")
+  end)
+
+  it("lead to a cast that has MySQL print every digit of a FLOAT", function()
+    local source = require("spec.support.databases").mysql()
+    source:run "CREATE TABLE t (f FLOAT); INSERT INTO t VALUES (16777215)"
+    local cast = source_types.cast("MYSQL", { name = "f", native = "float" })
+    assert.same({ { "16777200", "16777215" } }, source:rows(("SELECT f, %s FROM t"):format(cast)))
+  end)
 end)
 
 describe("reading a preview's DDL", function()

@@ -11,7 +11,6 @@ local RANGE = { beginDateTime = "2026-02-01 00:00:00", endDateTime = "2026-02-08
 local ROLES = { "--time", "at", "--primary-tags", "gauge" }
 local DECLARED = { "--table", "levels", "--columns", "at TIMESTAMPTZ, metres FLOAT8, gauge INT4" }
 local LISTED = { table = "levels", column = "at,metres,gauge" }
-local CSV = { skipEmptyRecords = true, useTextQualifier = true, trimWhitespace = false }
 local FIELDS =
   { { index = 0, type = "date" }, { index = 1, type = "double" }, { index = 2, type = "long" } }
 
@@ -49,8 +48,10 @@ local CASES = {
     "oracle", "oracle", { "--where", "GAUGE > 6" }, type = "ORACLE",
     table = "LEVELS", written = "METRES,GAUGE",
     columns = { { "METRES", "BINARY_DOUBLE", "FLOAT8" }, { "GAUGE", "NUMBER(5,0)", "INT2" } },
-    source =
-      { sourceType = "RDBMS", table = "LEVELS", column = "METRES,GAUGE", where = "GAUGE > 6" },
+    source = {
+      sourceType = "RDBMS", table = "LEVELS", where = "GAUGE > 6",
+      column = 'TO_CHAR("METRES"),GAUGE',
+    },
   },
   {
     "sqlserver", "sqlserver", type = "SQLSERVER",
@@ -100,7 +101,7 @@ local CASES = {
     type = "FTP", series = true,
     source = {
       sourceType = "FTP", protocol = "sftp", path = { "/tides" }, column = FIELDS,
-      skipHeader = true, fieldDelimiter = "\t", encoding = "UTF-8", csvReaderConfig = CSV,
+      skipHeader = true, fieldDelimiter = "\t", encoding = "UTF-8", csvReaderConfig = requests.CSV,
     },
   },
   {

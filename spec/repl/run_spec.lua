@@ -2,6 +2,7 @@ local command = require "spec.support.command"
 local databases = require "spec.support.databases"
 local scratch = require "spec.support.scratch"
 local start = require "spec.repl.support"
+local support = require "spec.runs.support"
 
 describe("kdts.run", function()
   local source = databases.mysql()
@@ -26,6 +27,28 @@ describe("kdts.run", function()
     assert.equal('"done"\n0\n2', repl.enter "r.status, r.exit_code, r.tables[1].written")
     assert.equal(0, repl.leave().status)
     assert.same({ { "1" }, { "2" } }, target:rows "SELECT id FROM a ORDER BY 1")
+  end)
+
+  it("goes through KDTS and its gates, and Ctrl-C leaves the scripts running", function()
+    local site = support.kdts_site(1, { hold = true })
+    finally(function() site.kdts:stop() end)
+    local repl = start(site.env)
+    local line = ('r = kdts.run("mysql", { source = %q, target = %q })\n')
+      :format(site.migrate[4], site.migrate[6])
+    repl:type(line)
+    repl:expect "(yes/no)"
+    repl.enter "no"
+    assert.same({}, site.kdts:requests "/metadata/execute")
+    repl:type(line)
+    repl:answer("(yes/no)", "yes")
+    site:await_start "t01"
+    repl.reply "\3"
+    assert.equal('"kdts"\n"interrupted"', repl.enter "r.via, r.status")
+    assert.same({}, site.kdts:requests "/datax/control")
+    assert.equal(0, repl.leave().status)
+    site.kdts:set { hold = false }
+    site:expect(5, { "resume" })
+    assert.same({ t01 = 1 }, site:starts())
   end)
 
   it("outlives a migration that Ctrl-C stops", function()

@@ -48,10 +48,11 @@ local function replies_for(case)
     reply("/datasource/validate", case.validation or "SUCCEED"),
     reply("/datasource/databases", json.array(case.databases)),
     reply("/datasource/metadata", data.overlay(database, case.database)),
-    reply("/metadata/preview", {
-      dbName = case.named or "plant", createDb = "",
-      table = case.ddl or {}, view = case.views or {},
-    }),
+    case.refusal and { path = PREFIX .. "/metadata/preview", json = case.refusal }
+      or reply("/metadata/preview", {
+        dbName = case.named or "plant", createDb = "",
+        table = case.ddl or {}, view = case.views or {},
+      }),
   }
 end
 

@@ -130,6 +130,7 @@
 ---@field views kdts.SourceView[] those asked for
 ---@field skipped_views? string[] the others, from `plan.choose_tables`
 ---@field left_behind string[]
+---@field refuses_add? boolean constant columns cannot be added to this source's rows
 ---@field database kdts.TargetDatabase
 ---@field existing table<string, kdts.ExistingTable> by target name
 

@@ -85,7 +85,7 @@ end
 ---@param roles_found boolean false if a misspelt name already explains a missing role
 local function check_new_table(draft, roles_found)
   local subject, named = ('table "%s": '):format(draft.source.name), {}
-  for _, fault in ipairs(rules.check(draft.plan, draft.job.engine)) do
+  for _, fault in ipairs(rules.check(draft.plan, draft.job.engine, draft.survey.refuses_add)) do
     if fault.code == "bad-name" then named[fault.column or draft.plan] = true end
     if roles_found or not MISSING_ROLE[fault.code] then
       draft.report:fault(cause_of(draft, fault), subject .. fault.message, fault.fix)

@@ -65,7 +65,9 @@ end
 
 ---@param plan kdts.TablePlan
 ---@param add kdts.AddFault
-local function check_roles(plan, add)
+---@param refuses_add? boolean
+local function check_roles(plan, add, refuses_add)
+  local function or_constant(fix, other) return refuses_add and fix or fix .. other end
   local count = { time = 0, value = 0, tag = 0, primary_tag = 0 }
   for _, column in ipairs(plan.columns) do
     count[column.role] = count[column.role] + 1
@@ -75,10 +77,12 @@ local function check_roles(plan, add)
   end
   if count.value == 0 then
     local message = "a time-series table needs a column that is neither its time nor a tag"
-    add("no-value", message, "name fewer with --tags, or set add = { present = true }")
+    add("no-value", message,
+      or_constant("name fewer with --tags", ", or set add = { present = true }"))
   end
   if count.primary_tag == 0 then
-    local fix = "name it with --primary-tags; for a single series, first set add = { series = 1 }"
+    local fix = or_constant("name it with --primary-tags",
+      "; for a single series, first set add = { series = 1 }")
     add("no-primary-tag", "a time-series table needs a primary tag", fix)
   end
   local function at_most(found, most, what, fix)
@@ -130,8 +134,9 @@ end
 ---Needs only the names, the retention, and each column's role, type and nullability.
 ---@param plan kdts.TablePlan
 ---@param engine kdts.Engine
+---@param refuses_add? boolean no fix may suggest a constant column
 ---@return kdts.Finding[] faults
-function rules.check(plan, engine)
+function rules.check(plan, engine, refuses_add)
   local faults, add = collector(plan.name)
   local bad_name = names.check(plan.name, "table", engine)
   if bad_name then
@@ -149,7 +154,7 @@ function rules.check(plan, engine)
     seen[column.name] = true
   end
   if engine == "timeseries" then
-    check_roles(plan, add)
+    check_roles(plan, add, refuses_add)
   end
   check_period("retention", plan.retention, engine, add)
   return faults

@@ -9,6 +9,7 @@ local NARROWEST = 10
 ---@class kdts.GridColumn
 ---@field title string
 ---@field numeric? boolean aligned to the right, and never cut
+---@field whole? boolean never cut
 
 ---@class kdts.GridRow
 ---@field [integer] string
@@ -26,7 +27,7 @@ local function fit(columns, widths, room)
   for _ = 1, excess do
     local widest
     for index, column in ipairs(columns) do
-      if not column.numeric and widths[index] > (widths[widest] or NARROWEST) then
+      if not (column.numeric or column.whole) and widths[index] > (widths[widest] or NARROWEST) then
         widest = index
       end
     end

@@ -45,7 +45,7 @@ function run_view.list(options, summaries)
   else
     local columns = columns_of { "Run", "Via", "Status", "Source", "Target" }
     -- An id is of use only whole.
-    columns[1].numeric = true
+    columns[1].whole = true
     grid.show(output.stdout, columns, rows)
   end
 end

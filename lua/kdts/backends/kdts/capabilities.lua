@@ -10,6 +10,7 @@ local errors = require "kdts.errors"
 ---@field targets kdts.Engine[]
 ---@field metadata? boolean KDTS can describe its tables
 ---@field discover? boolean KDTS can build scripts without being given the tables
+---@field files? boolean its columns go by position
 ---@field needs_range? boolean
 ---@field port integer the one that KDTS expects
 ---@field limits string[]
@@ -43,7 +44,16 @@ local INFLUXDB = data.overlay(TIMED, {
     "KDTS holds each slice of the range in memory; read.slice_seconds sets its length.",
   },
 })
-local FTP = data.overlay(TIMED, { type = "FTP", source_type = "FTP", limits = { MILLISECONDS } })
+local FILES = data.overlay(TIMED, {
+  files = true,
+  limits = {
+    MILLISECONDS,
+    "KDTS drops a time's fraction and offset unless read.time_format has %L and %z. It reads a "
+      .. "time with no offset in a zone of its own, which may be UTC+8.",
+    "KDTS cuts the fraction off a number in an integer column.",
+  },
+})
+local FTP = data.overlay(FILES, { type = "FTP", source_type = "FTP" })
 
 ---@type table<string, kdts.Capability> by URL scheme
 local SOURCES = {
@@ -83,9 +93,7 @@ local SOURCES = {
   }),
   ftp = data.overlay(FTP, { title = "FTP", port = 21 }),
   sftp = data.overlay(FTP, { title = "SFTP", port = 22 }),
-  hdfs = data.overlay(TIMED, {
-    title = "HDFS", type = "HDFS", source_type = "HDFS", port = 9000, limits = { MILLISECONDS },
-  }),
+  hdfs = data.overlay(FILES, { title = "HDFS", type = "HDFS", source_type = "HDFS", port = 9000 }),
 }
 
 ---Raises a "usage" error for a source that KDTS cannot read.

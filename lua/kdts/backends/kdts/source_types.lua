@@ -23,6 +23,7 @@ local FIXED = {
   any_decimal = { kind = "decimal" },
   long_text = { kind = "text" },
   other = { kind = "text" },
+  zoned = { kind = "text" },
   unreadable = { kind = "text" },
   long_bytes = { kind = "bytes" },
   json = { kind = "json" },

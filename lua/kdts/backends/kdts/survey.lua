@@ -3,12 +3,14 @@ local add_dependents = require "kdts.targets.dependents"
 local catalogue = require "kdts.backends.kdts.catalogue"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
+local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
 local source_types = require "kdts.backends.kdts.source_types"
 
 local survey = {}
 
 local THROUGH_KDTS = "through KDTS"
+local COLUMNS = '--columns "NAME TYPE, ..."'
 local STRUCTURE = 'structure = { { name = "at", type = "TIMESTAMPTZ" }, ... }'
 
 ---@param backend kdts.KdtsBackend
@@ -40,7 +42,8 @@ function survey.list_tables(backend)
       "Check the database in --source, and the user's rights.")
   elseif #listing == 0 then
     errors.raise("usage", ("KDTS cannot list the tables of %s"):format(backend.capability.title),
-      ("Name each in the recipe: tables = { NAME = { %s } }"):format(STRUCTURE))
+      ("Name one with --table NAME, and describe it with %s.\n"
+        .. "In a recipe of your own: tables = { NAME = { %s } }"):format(COLUMNS, STRUCTURE))
   end
   return listing
 end
@@ -99,12 +102,13 @@ local function describe_table(backend, name, existing)
     return catalogue.described(backend.capability.type, name, described)
   end
   -- A file's columns go by position, and nothing says that theirs is the table's.
-  local found = not job.source.path and job.if_exists ~= "replace"
+  local found = not backend.capability.files and job.if_exists ~= "replace"
     and existing[planner.target_name(job, name)]
   local columns = structure or found and not found.unseen and found.columns
   if not columns then
     errors.raise("usage", ('KDTS cannot tell the columns of "%s"'):format(name),
-      ("List them in the recipe: tables = { [%q] = { %s } }"):format(name, STRUCTURE))
+      ("List them with %s.\nIn a recipe of your own: tables = { [%q] = { %s } }")
+        :format(COLUMNS, name, STRUCTURE))
   end
   return catalogue.declared(name, columns --[[@as table]], job.engine)
 end
@@ -196,6 +200,7 @@ function survey.take(backend, chosen)
     views = {},
     skipped_views = chosen.skipped_views,
     left_behind = {},
+    refuses_add = not mappings.takes(backend.job.source.scheme, "add"),
   }
   for index, name in ipairs(chosen.views) do
     found.views[index] = { name = name, query = {}, tables = {} } -- the preview gives the query

@@ -44,7 +44,12 @@ return {
   MYSQL = {
     digits = 6,
     quote = "`",
-    casts = { flag = "(%s + 0)", bits = "(%s + 0)", duration = "CAST(%s AS CHAR)" },
+    casts = {
+      flag = "(%s + 0)",
+      bits = "(%s + 0)",
+      duration = "CAST(%s AS CHAR)",
+      float32 = "(%s + 0e0)", -- the server prints a FLOAT with six digits
+    },
     families = {
       flag = "tinyint(1), boolean, bool",
       int16 = "smallint, tinyint, tinyint unsigned, year",
@@ -103,7 +108,14 @@ return {
     digits = 6,
     quote = '"',
     integer = "NUMBER(10,0)",
-    casts = { other = "TO_CHAR(%s)" },
+    casts = {
+      other = "TO_CHAR(%s)",
+      -- The driver gives these two type codes of its own.
+      float32 = "TO_CHAR(%s)",
+      float64 = "TO_CHAR(%s)",
+      -- The session's format may leave out the century.
+      zoned = "TO_CHAR(CAST(%s AS TIMESTAMP(9) WITH TIME ZONE), 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM')",
+    },
     families = {
       bool = "boolean",
       float32 = "binary_float",
@@ -111,13 +123,13 @@ return {
       decimal = "number",
       any_decimal = "float",
       text = "varchar2, nvarchar2, char, nchar",
-      long_text = "clob, nclob, long, rowid",
+      long_text = "clob, nclob, long",
       bytes = "raw",
       long_bytes = "blob, long raw",
       timestamp = "timestamp",
       seconds = "date",
-      other = "interval day to second, interval year to month, timestamp with time zone, "
-        .. "timestamp with local time zone",
+      other = "interval day to second, interval year to month, rowid",
+      zoned = "timestamp with time zone, timestamp with local time zone",
       unreadable = "bfile, sdo_geometry, xmltype",
     },
   },

@@ -117,6 +117,7 @@ local function text_settings(request, paths)
       useTextQualifier = read.quote ~= false,
       textQualifier = read.quote or nil,
       trimWhitespace = read.trim or false, -- DataX's parser would trim every value
+      safetySwitch = false, -- or it would refuse a value of over 100,000 characters
     },
   }
 end

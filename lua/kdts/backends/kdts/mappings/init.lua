@@ -95,6 +95,13 @@ local function target_of(request, columns)
   }
 end
 
+---@param scheme string
+---@param rule string
+---@return boolean whether KDTS can obey the rule when it reads this source
+function mappings.takes(scheme, rule)
+  return data.set(FORMS[capabilities.get(scheme).source_type].takes)[rule] == true
+end
+
 ---Raises a "usage" error for what KDTS cannot do. The result holds no secret.
 ---@param job kdts.Job
 ---@param plan kdts.Plan
