@@ -1,8 +1,11 @@
 # Everything but the build itself. Each task installs the packages that it lacks.
-.PHONY: deps tools demo test sanitize lint lint-all lint-werror lint-format lint-lua lint-types
+.PHONY: deps tools demo test test-slow sanitize
+.PHONY: lint lint-all lint-werror lint-format lint-lua lint-types
 
 SPECS ?= spec
-SPEC_FILES = $(call find,$(SPECS),*_spec.lua)
+# The slow specs run only when SPECS names them.
+SLOW_SPECS = $(if $(filter spec/slow%,$(SPECS)),,spec/slow/%)
+SPEC_FILES = $(filter-out $(SLOW_SPECS),$(call find,$(SPECS),*_spec.lua))
 RUN_TOOL = LUA_PATH='./?.lua;;' lua5.4
 
 deps:
@@ -16,6 +19,9 @@ demo:
 test: deps
 	@$(MAKE) all
 	@KDTSLUA_TEST_BUILD=$(BUILD) $(RUN_TOOL) tools/run_specs.lua $(SPEC_FILES)
+
+test-slow:
+	@$(MAKE) test SPECS=spec/slow
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 REPORTS := $(abspath $(BUILD))/sanitize/reports

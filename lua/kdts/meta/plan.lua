@@ -81,6 +81,7 @@
 ---@field from? string
 ---@field to? string
 ---@field jobs? integer
+---@field chunk_rows? integer
 ---@field verify? boolean
 ---@field views? boolean
 ---@field types? table<string, string>
@@ -112,7 +113,6 @@
 ---@field json boolean
 ---@field verbose? boolean leave nothing out of a long plan or result
 ---@field interactive boolean whether there is a terminal to ask at
----@field chunk_rows? integer
 ---@field plan_file? string -o
 ---@field detach? boolean leave once KDTS has its first scripts
 ---@field skip? string[] tables that a resumed run gives up

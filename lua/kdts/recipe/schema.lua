@@ -201,6 +201,7 @@ local recipe = record {
   from = time,
   to = time,
   jobs = count,
+  chunk_rows = count,
   verify = flag,
   views = flag,
   types = map(type_name),
