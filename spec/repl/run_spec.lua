@@ -42,8 +42,7 @@ describe("kdts.run", function()
     repl:type(line)
     repl:answer("(yes/no)", "yes")
     site:await_start "t01"
-    repl.reply "\3"
-    assert.equal('"kdts"\n"interrupted"', repl.enter "r.via, r.status")
+    assert.matches("Left running on KDTS: t01", repl.reply "\3")
     assert.same({}, site.kdts:requests "/datax/control")
     assert.equal(0, repl.leave().status)
     site.kdts:set { hold = false }

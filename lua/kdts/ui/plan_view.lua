@@ -47,12 +47,14 @@ local function show_heading(stream, plan)
   field("Source", ("%s (%s)"):format(plan.source.url, plan.source.version))
   field("Target", ("%s (%s%s)"):format(plan.target.url, plan.target.version, rehearsal))
   field("Engine", ENGINES[plan.engine])
-  local check = plan.verify and ", then verified" or ", not verified"
+  local can_verify = not (plan.kdts and plan.kdts.unchecked[1])
+  local check = plan.verify and can_verify and ", then verified" or ", not verified"
   field("Copy", MODES[plan.mode] .. (plan.mode == "schema" and "" or check))
   if plan.from or plan.to then
     field("Range", ("from %s up to %s"):format(plan.from or "the start", plan.to or "the end"))
   end
-  field("Zone", ("%s, for source times that have none"):format(plan.source_timezone or "UTC"))
+  local zone = plan.kdts and "KDTS's own" or plan.source_timezone or "UTC"
+  field("Zone", zone .. ", for source times that have none")
   if plan.kdts then
     field("KDTS", ('%s, into the database "%s"'):format(plan.kdts.url, plan.kdts.database))
     field("DataX", kdts_view.settings(plan.kdts.data))

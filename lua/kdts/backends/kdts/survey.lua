@@ -10,7 +10,6 @@ local source_types = require "kdts.backends.kdts.source_types"
 local survey = {}
 
 local THROUGH_KDTS = "through KDTS"
-local COLUMNS = '--columns "NAME TYPE, ..."'
 local STRUCTURE = 'structure = { { name = "at", type = "TIMESTAMPTZ" }, ... }'
 
 ---@param backend kdts.KdtsBackend
@@ -19,6 +18,16 @@ local function read_metadata(backend)
   if not backend.capability.metadata then return {} end
   local request = backend:metadata_options()
   return errors.check(nil, backend.client:metadata(backend:datasource "source", request))
+end
+
+---@param backend kdts.KdtsBackend
+---@param key string of the table, as a recipe writes it
+---@return string hint
+local function how_to_describe(backend, key)
+  local in_recipe = ("tables = { %s = { %s } }"):format(key, STRUCTURE)
+  local options = backend.capability.type == "OPENTSDB" and "--metrics and --tag-keys"
+    or '--columns "NAME TYPE, ..."'
+  return ("Give --table NAME with %s.\nIn a recipe of your own: %s"):format(options, in_recipe)
 end
 
 ---@param backend kdts.KdtsBackend
@@ -42,8 +51,7 @@ function survey.list_tables(backend)
       "Check the database in --source, and the user's rights.")
   elseif #listing == 0 then
     errors.raise("usage", ("KDTS cannot list the tables of %s"):format(backend.capability.title),
-      ("Name one with --table NAME, and describe it with %s.\n"
-        .. "In a recipe of your own: tables = { NAME = { %s } }"):format(COLUMNS, STRUCTURE))
+      how_to_describe(backend, "NAME"))
   end
   return listing
 end
@@ -107,8 +115,7 @@ local function describe_table(backend, name, existing)
   local columns = structure or found and not found.unseen and found.columns
   if not columns then
     errors.raise("usage", ('KDTS cannot tell the columns of "%s"'):format(name),
-      ("List them with %s.\nIn a recipe of your own: tables = { [%q] = { %s } }")
-        :format(COLUMNS, name, STRUCTURE))
+      how_to_describe(backend, ("[%q]"):format(name)))
   end
   return catalogue.declared(name, columns --[[@as table]], job.engine)
 end
