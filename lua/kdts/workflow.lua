@@ -13,11 +13,6 @@ local runs = require "kdts.runs"
 
 local workflow = {}
 
----A run through KDTS has gates of its own. They are loaded only for one.
-local function kdts_steps()
-  return (require "kdts.backends.kdts.run")
-end
-
 ---@param job kdts.Job
 ---@param name string
 ---@param result kdts.Result
@@ -80,9 +75,7 @@ local function take_steps(job, backend, run, result)
     errors.check_interrupt()
   end
   local has_rows = run.plan.mode ~= "schema"
-  if run.plan.via == "kdts" then
-    kdts_steps().prepare(backend --[[@as kdts.KdtsBackend]], run)
-  end
+  backend:prepare(run)
   step("schema", backend.create_schema)
   if has_rows then
     step("copy", backend.copy)
@@ -92,6 +85,12 @@ local function take_steps(job, backend, run, result)
     step("verify", backend.verify)
   end
   backend:run_post_sql(run)
+end
+
+---@param err kdts.Error
+---@param line string
+local function add_hint(err, line)
+  err.hint = table.concat(data.join(err.hint, line), "\n")
 end
 
 ---@param run kdts.Run
@@ -113,7 +112,7 @@ local function record_stop(run, err, result)
   end
   -- Exit code 2 promises that nothing was written. A backend's gates come before its writes.
   result.status, result.error = err.kind == "usage" and "failed" or errors.status(err), err
-  err.hint = table.concat(data.join(err.hint, way_on(run, err)), "\n")
+  add_hint(err, way_on(run, err))
 end
 
 ---@param job kdts.Job
@@ -154,15 +153,13 @@ end
 ---@param plan kdts.Plan
 ---@param result kdts.Result
 local function carry_out(job, backend, plan, result)
+  backend:announce(plan)
   plan_view.show(job, plan)
   if job.plan_file then
     plan_file.save(job.plan_file, plan)
   end
   if job.dry_run then
     return gates.check_findings(plan)
-  end
-  if plan.via == "kdts" then
-    kdts_steps().announce(backend --[[@as kdts.KdtsBackend]], plan)
   end
   gates.pass(job, plan)
   local run <close> = runs.create(plan, origin.of(job))
@@ -178,10 +175,8 @@ local function result_of(work)
     result.status, result.error = errors.status(err), err
   end
   if result.status == "failed" and not result.seconds then
-    result.notes = {
-      result.run and ("Run %s is as it was, and can still be resumed."):format(result.run)
-        or "Nothing was written, so there is no run to resume.",
-    }
+    add_hint(err, result.run and ("Run %s is as it was, and can be resumed."):format(result.run)
+      or "Nothing was written, so there is no run to resume.")
   end
   return result
 end
@@ -205,12 +200,7 @@ end
 local function reopen_backend(job, plan, result)
   origin.bind(job, plan)
   local backend = open_backend(job, result)
-  local ok, err = errors.try(function()
-    if plan.via == "kdts" then
-      kdts_steps().check_server(backend --[[@as kdts.KdtsBackend]], plan)
-    end
-    backend:test_connections()
-  end)
+  local ok, err = errors.try(backend.test_connections, backend, plan)
   if not ok then
     backend:close()
     error(err, 0)
@@ -240,9 +230,7 @@ function workflow.resume(job, run)
     result.run = run.id
     run:acquire()
     local backend <close> = reopen_backend(job, run.plan, result)
-    if run.plan.via == "kdts" then
-      kdts_steps().reopen(backend --[[@as kdts.KdtsBackend]], run)
-    end
+    backend:reopen(run)
     run:record("status", nil)
     execute(job, backend, run, result)
   end)

@@ -85,11 +85,20 @@ describe("a run through KDTS, between databases that only KDTS can reach", funct
     assert.equal(12, #site.kdts:scripts())
   end)
 
-  it("mentions another run that is active on the server", function()
+  it("mentions another run that is active on the server, before the plan", function()
     site = support.kdts_site(2, { hold = true })
     local first = detach().document.run
     local second = site:expect(0, data.join(site.migrate, "--detach", "--if-exists", "replace"))
     assert.matches("Run " .. first .. ", into", second.stderr, 1, true)
+    assert.matches("^Run .*active on this KDTS server.*Plan via kdts", second.stderr)
+  end)
+
+  it("is listed under a heading that starts where its id does", function()
+    site = support.kdts_site(1)
+    local id = detach().document.run
+    local listed = command.kdtslua({ "runs" }, { env = site.env }).stdout
+    assert.matches("^Run +Via", listed)
+    assert.matches("\n" .. id .. "  kdts", listed, 1, true)
   end)
 
   it("reports a source whose columns have changed", function()

@@ -4,10 +4,13 @@
 ---run skip what its journal shows to be done.
 ---@class kdts.Backend
 ---@field via "kdts"|"builtin"
----@field test_connections fun(self)
+---@field test_connections fun(self, stored?: kdts.Plan) with one, planning is skipped
 ---@field list_tables fun(self): kdts.TableListing[]
 ---@field survey fun(self, chosen: kdts.Chosen): kdts.Survey
 ---@field review fun(self, plan: kdts.Plan) adds what only the databases can tell to the findings
+---@field announce fun(self, plan: kdts.Plan) says or refuses what must come before the plan shows
+---@field reopen fun(self, run: kdts.Run) in place of `announce`, takes the options of `resume`
+---@field prepare fun(self, run: kdts.Run) its own gates, before it writes anything
 ---@field create_schema fun(self, run: kdts.Run) and runs pre_sql
 ---@field copy fun(self, run: kdts.Run)
 ---@field finish_schema fun(self, run: kdts.Run) indexes, constraints and views

@@ -50,6 +50,11 @@ function Builtin:review(plan)
   self.connections:close()
 end
 
+-- There is no server to share with other runs, and no gate besides the workflow's.
+function Builtin.announce() end
+function Builtin.reopen() end
+function Builtin.prepare() end
+
 ---@param run kdts.Run
 function Builtin:create_schema(run)
   statements.before_rows(run, self.connections)

@@ -3,11 +3,13 @@ local Connections = require "kdts.copy.connections"
 local capabilities = require "kdts.backends.kdts.capabilities"
 local client = require "kdts.client"
 local conclude_test = require "kdts.backends.connection_test"
+local control = require "kdts.backends.kdts.run.control"
 local data = require "kdts.recipe.data"
 local datasource = require "kdts.backends.kdts.datasource"
 local errors = require "kdts.errors"
 local reach = require "kdts.backends.kdts.reach"
 local review = require "kdts.backends.kdts.review"
+local steps = require "kdts.backends.kdts.run"
 local survey = require "kdts.backends.kdts.survey"
 local url = require "kdts.url"
 
@@ -29,7 +31,9 @@ local Kdts = { via = "kdts" }
 Kdts.__index = Kdts
 
 local SIDES = { "source", "target" }
-local RUN_STEPS = { "create_schema", "copy", "finish_schema", "verify", "run_post_sql", "results" }
+local RUN_STEPS = {
+  "reopen", "prepare", "create_schema", "copy", "finish_schema", "verify", "run_post_sql", "results"
+}
 
 ---@param job kdts.Job
 ---@return kdts.Backend
@@ -94,7 +98,10 @@ local function validate(self, side)
   return err
 end
 
-function Kdts:test_connections()
+---@param stored? kdts.Plan
+function Kdts:test_connections(stored)
+  -- Before any password is sent.
+  if stored then control.check_server(self.client, stored) end
   errors.check(nil, self.client:health())
   conclude_test(validate(self, "source"), validate(self, "target"))
   for _, side in ipairs(SIDES) do self:set_obstacle(side, reach.obstacle(self.job, side)) end
@@ -118,6 +125,8 @@ function Kdts:review(plan)
   self.connections:close()
 end
 
+Kdts.announce = steps.announce
+
 for _, name in ipairs(RUN_STEPS) do
   ---@param self kdts.KdtsBackend
   ---@param run kdts.Run
@@ -126,7 +135,7 @@ for _, name in ipairs(RUN_STEPS) do
     self:use_database(planned.database)
     -- Our reader cannot read by a table's description that it did not make.
     if planned.source_obstacle then self:set_obstacle("source", planned.source_obstacle) end
-    return require("kdts.backends.kdts.run")[name](self, run)
+    return steps[name](self, run)
   end)
 end
 

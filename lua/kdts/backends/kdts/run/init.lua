@@ -37,13 +37,6 @@ function steps.announce(backend, plan)
   control.mention_others(backend.client)
 end
 
----Before any password is sent for a stored plan.
----@param backend kdts.KdtsBackend
----@param plan kdts.Plan
-function steps.check_server(backend, plan)
-  control.check_server(backend.client, plan)
-end
-
 ---Takes the options of `resume`. Raises a "usage" error before it changes anything.
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
