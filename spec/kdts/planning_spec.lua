@@ -126,6 +126,13 @@ describe("the Database that is sent for a preview", function()
     expect(0, case)
   end)
 
+  it("is not sent when an Oracle owner in lower case yields no table", function()
+    local result = expect(2, { source = far("oracle", "fleet") })
+    says(result, 'finds no table in "fleet"')
+    says(result, "capitals")
+    assert.is_nil(result.sent.preview)
+  end)
+
   it("is built by hand for a source with no metadata", function()
     local case = { source = far("clickhouse", "plant"), ddl = { t = "CREATE TABLE t (a INT4)" } }
     assert.matches("cannot list.*%-%-table NAME.*%-%-columns", expect(2, case).text)
@@ -233,5 +240,6 @@ describe("what KDTS cannot honour", function()
     case.recipe = [[engine = "timeseries", tables =
       { t = { time = "at", primary_tags = { "s" }, add = { s = 1 }, retention = "9d" } }]]
     says(expect(2, case), "retention of its own")
+    says(expect(2, berths { recipe = 'post_sql = { "SELECT 1" }' }), "this machine can reach")
   end)
 end)

@@ -22,6 +22,18 @@ describe("a run through KDTS, between databases that only KDTS can reach", funct
     site:expect(0, data.join(site.migrate, "--no-verify", "--if-exists", "replace"))
   end)
 
+  it("takes one table's schema alone, and later its rows alone", function()
+    site = support.kdts_site(3)
+    local one = data.join(site.migrate, "--table", "t02")
+    site:expect(0, data.join(one, "--mode", "schema"))
+    assert.same({}, site.kdts:scripts())
+    site:expect(5, data.join(one, "--mode", "data", "--if-exists", "append"))
+    local created, built = site.kdts:requests "/metadata/execute", site.kdts:requests "/datax/build"
+    assert.same({ 1, { "t02" } }, { #created, data.names(created[1].ddlScript.table) })
+    assert.equal(created[1].ddlScript.dbName, built[1].target.dbName)
+    assert.same({ t02 = 1 }, site:starts())
+  end)
+
   it("lists each failure, and has KDTS clear the table before another try", function()
     site = support.kdts_site(3, { fail = { t01 = 1, t03 = 9 } })
     local stderr = site:expect(1, site.migrate).stderr
