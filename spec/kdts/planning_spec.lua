@@ -127,9 +127,8 @@ describe("the Database that is sent for a preview", function()
   end)
 
   it("is not sent when an Oracle owner in lower case yields no table", function()
-    local result = expect(2, { source = far("oracle", "fleet") })
-    says(result, 'finds no table in "fleet"')
-    says(result, "capitals")
+    local result = expect(1, { source = far("oracle", "fleet") })
+    says(result, "usually in upper case")
     assert.is_nil(result.sent.preview)
   end)
 

@@ -48,9 +48,7 @@ function survey.list_tables(backend)
   end
   if #listing == 0 and backend.capability.metadata then
     errors.raise("usage", ('KDTS finds no table in "%s"'):format(job.source.database),
-      backend.capability.type == "ORACLE"
-        and "The URL's path is the tables' owner, usually in capitals. Check the user's rights too."
-        or "Check the database in --source, and the user's rights.")
+      "Check the database in --source, and the user's rights.")
   elseif #listing == 0 then
     errors.raise("usage", ("KDTS cannot list the tables of %s"):format(backend.capability.title),
       how_to_describe(backend, "NAME"))
