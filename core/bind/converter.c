@@ -7,12 +7,18 @@
 
 #define CONVERTER_CLASS "kdts.Converter"
 
+/* One repair can uncover the next fault. The bound ends a repair that does not cure its own. */
+enum { MOST_REPAIRS = 8 };
+
+/* The stack of converter:convert. */
+enum { BATCH = 2, MENDS, REFUSALS, REPAIRED };
+
 typedef struct {
   size_t slot;
   kdts_rule rule;
   kdts_value constant; /* NULL if the column is read */
   kdts_value converted;
-  bool rounded;
+  bool mends, rounded;
   int64_t rounded_count;
 } column;
 
@@ -24,15 +30,16 @@ typedef struct {
   kdts_conversion conversion;
 } converter;
 
-static const char *const fault_names[] = {"null",   "type",      "range",     "precision",
-                                          "length", "zero_byte", "encoding",  "date",
-                                          "early",  "zone",      "unreadable"};
+static const char *const fault_names[] = {
+    "null",  "type", "range",      "precision", "length", "zero_byte", "encoding", "date",
+    "early", "zone", "unreadable", "expired",   "empty",  "illegal",   "damaged",  "misread"};
 
 static kdts_rule check_rule(lua_State *L, int index) {
   kdts_rule rule = {
       .kind = kdts_field_kind(L, index, "kind"),
       .min = kdts_field_integer(L, index, "min", INT64_MIN),
       .max = kdts_field_integer(L, index, "max", INT64_MAX),
+      .oldest = kdts_field_integer(L, index, "oldest", INT64_MIN),
       .bits = kdts_field_integer(L, index, "bits", 64),
       .precision = kdts_field_integer(L, index, "precision", INT64_MAX),
       .scale = kdts_field_integer(L, index, "scale", -1),
@@ -45,6 +52,9 @@ static kdts_rule check_rule(lua_State *L, int index) {
       .no_infinity = kdts_field_flag(L, index, "no_infinity"),
       .no_negative_infinity = kdts_field_flag(L, index, "no_negative_infinity"),
       .no_negative_zero = kdts_field_flag(L, index, "no_negative_zero"),
+      .no_empty = kdts_field_flag(L, index, "no_empty"),
+      .no_illegal = kdts_field_flag(L, index, "no_illegal"),
+      .no_damage = kdts_field_flag(L, index, "no_damage"),
       .may_round = kdts_field_flag(L, index, "may_round"),
   };
   luaL_argcheck(L, rule.digits >= 0 && rule.digits <= 9, 1, "digits must be 0 to 9");
@@ -74,11 +84,15 @@ static int new_converter(lua_State *L) {
   luaL_argcheck(L, self->conversion.zone, 2, "unknown time zone");
   self->count = lua_rawlen(L, 1);
   self->columns = kdts_allocate(self->count, sizeof *self->columns);
+  lua_newtable(L); /* the columns' `mend` functions, which the registry keeps until close */
   for (size_t i = 0; i < self->count; i++) {
     lua_rawgeti(L, 1, (lua_Integer)i + 1);
     read_column(L, self, &self->columns[i]);
+    self->columns[i].mends = lua_getfield(L, -1, "mend") == LUA_TFUNCTION;
+    lua_rawseti(L, -3, (lua_Integer)i + 1);
     lua_pop(L, 1);
   }
+  lua_rawsetp(L, LUA_REGISTRYINDEX, self);
   return 1;
 }
 
@@ -90,6 +104,8 @@ static converter *check_converter(lua_State *L) {
 
 static int converter_close(lua_State *L) {
   converter *self = luaL_checkudata(L, 1, CONVERTER_CLASS);
+  lua_pushnil(L);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, self);
   free(self->columns);
   kdts_batch_free(&self->constants);
   kdts_zone_close(self->conversion.zone);
@@ -98,58 +114,126 @@ static int converter_close(lua_State *L) {
   return 0;
 }
 
-/* Returns the column that refused the row, which is then left as it was read. */
-static const column *convert_row(converter *self, kdts_value *row) {
-  column *end = self->columns + self->count;
-  for (column *each = self->columns; each < end; each++) {
-    kdts_value constant = each->constant;
-    if (constant.kind == KDTS_TEXT)
-      constant = kdts_batch_copy(self->conversion.batch, KDTS_TEXT, constant.bytes, constant.size);
-    each->converted = constant.kind == KDTS_NULL ? row[each->slot] : constant;
-    self->conversion.rounded = false;
-    if (!kdts_convert(&self->conversion, &each->rule, &each->converted))
-      return each;
-    each->rounded = self->conversion.rounded;
-  }
-  for (column *each = self->columns; each < end; each++) {
-    row[each->slot] = each->converted;
-    each->rounded_count += each->rounded;
-  }
-  return NULL;
+static void set_integer(lua_State *L, const char *key, lua_Integer integer) {
+  lua_pushinteger(L, integer);
+  lua_setfield(L, -2, key);
 }
 
-static void push_refusal(lua_State *L, const converter *self, const column *refuser,
-                         const kdts_value *row) {
+/* Pops a value onto the end of the list at `index`, which is absolute. */
+static void append(lua_State *L, int index) {
+  lua_rawseti(L, index, (lua_Integer)lua_rawlen(L, index) + 1);
+}
+
+/* Offers a refused value to its column's `mend`. A repair replaces it, and is listed in REPAIRED.
+ */
+static bool mend(lua_State *L, converter *self, const column *each, kdts_value *value,
+                 size_t kept) {
+  kdts_conversion *conversion = &self->conversion;
+  lua_Integer number = each - self->columns + 1;
+  lua_rawgeti(L, MENDS, number);
+  lua_pushstring(L, fault_names[conversion->fault]);
+  if (conversion->fault == KDTS_FAULT_MISREAD)
+    lua_pushlstring(L, conversion->scratch.bytes, conversion->scratch.size);
+  else
+    kdts_push_value(L, value);
+  lua_call(L, 2, 2);
+  bool mended = !lua_isnil(L, -2);
+  if (mended) {
+    *value = kdts_check_value(L, -1, conversion->batch);
+    lua_createtable(L, 0, 3);
+    set_integer(L, "row", (lua_Integer)kept + 1);
+    set_integer(L, "column", number);
+    lua_pushvalue(L, -3);
+    lua_setfield(L, -2, "how");
+    append(L, REPAIRED);
+  }
+  lua_pop(L, 2);
+  return mended;
+}
+
+static bool convert_value(lua_State *L, converter *self, column *each, kdts_value value,
+                          size_t kept) {
+  for (int repairs = 0;; repairs++) {
+    each->converted = value;
+    self->conversion.rounded = false;
+    if (kdts_convert(&self->conversion, &each->rule, &each->converted))
+      break;
+    if (!each->mends || repairs == MOST_REPAIRS || !mend(L, self, each, &value, kept))
+      return false;
+  }
+  each->rounded = self->conversion.rounded;
+  return true;
+}
+
+/* Pushes a row's first refusal. Later ones go into its `others`. */
+static void add_refusal(lua_State *L, const converter *self, const column *refuser) {
+  bool first = lua_gettop(L) == REPAIRED;
+  if (!first)
+    luaL_getsubtable(L, -1, "others");
   lua_createtable(L, 0, 4);
-  lua_pushinteger(L, refuser - self->columns + 1);
-  lua_setfield(L, -2, "column");
+  set_integer(L, "column", refuser - self->columns + 1);
   lua_pushstring(L, fault_names[self->conversion.fault]);
   lua_setfield(L, -2, "fault");
   lua_pushstring(L, self->conversion.reason);
   lua_setfield(L, -2, "reason");
-  kdts_push_row_texts(L, row, self->conversion.batch->width);
-  lua_setfield(L, -2, "values");
+  if (!first) {
+    append(L, lua_absindex(L, -2));
+    lua_pop(L, 1);
+  }
+}
+
+/* On false, the row is left as it was read, and its refusal is pushed. */
+static bool convert_row(lua_State *L, converter *self, kdts_value *row, size_t kept) {
+  column *end = self->columns + self->count;
+  bool fits = true;
+  for (column *each = self->columns; each < end; each++) {
+    kdts_value constant = each->constant;
+    if (constant.kind == KDTS_TEXT)
+      constant = kdts_batch_copy(self->conversion.batch, KDTS_TEXT, constant.bytes, constant.size);
+    if (!convert_value(L, self, each, constant.kind == KDTS_NULL ? row[each->slot] : constant,
+                       kept)) {
+      add_refusal(L, self, each);
+      fits = false;
+    }
+  }
+  for (column *each = self->columns; fits && each < end; each++) {
+    row[each->slot] = each->converted;
+    each->rounded_count += each->rounded;
+  }
+  return fits;
+}
+
+static void forget_repairs(lua_State *L, size_t keep) {
+  for (size_t last = lua_rawlen(L, REPAIRED); last > keep; last--) {
+    lua_pushnil(L);
+    lua_rawseti(L, REPAIRED, (lua_Integer)last);
+  }
 }
 
 static int converter_convert(lua_State *L) {
   converter *self = check_converter(L);
-  kdts_batch *batch = kdts_check_batch(L, 2);
-  luaL_argcheck(L, batch->width >= self->width, 2, "the batch is too narrow");
+  kdts_batch *batch = kdts_check_batch(L, BATCH);
+  luaL_argcheck(L, batch->width >= self->width, BATCH, "the batch is too narrow");
   self->conversion.batch = batch;
+  lua_settop(L, BATCH);
+  lua_rawgetp(L, LUA_REGISTRYINDEX, self);
+  lua_newtable(L);
   lua_newtable(L);
   size_t kept = 0;
   for (size_t index = 0; index < batch->rows; index++) {
     kdts_value *row = kdts_batch_row(batch, index);
-    const column *refuser = convert_row(self, row);
-    if (refuser) {
-      push_refusal(L, self, refuser, row);
-      lua_rawseti(L, -2, (lua_Integer)(index - kept) + 1);
-    } else {
+    size_t repaired = lua_rawlen(L, REPAIRED);
+    if (convert_row(L, self, row, kept)) {
       kdts_batch_move_row(batch, index, kept++);
+    } else {
+      forget_repairs(L, repaired);
+      kdts_push_row_texts(L, row, batch->width);
+      lua_setfield(L, -2, "values");
+      append(L, REFUSALS);
     }
   }
   batch->rows = kept;
-  return 1;
+  return 2;
 }
 
 static int converter_rounded(lua_State *L) {

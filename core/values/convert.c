@@ -1,7 +1,5 @@
 #include "values/convert.h"
 
-#include "values/utf8.h"
-
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -22,37 +20,18 @@ bool kdts_allow_rounding(kdts_conversion *conversion, const kdts_rule *rule, con
   return true;
 }
 
-static bool check_length(kdts_conversion *conversion, size_t length, int64_t limit,
-                         const char *unit) {
+bool kdts_check_length(kdts_conversion *conversion, size_t length, int64_t limit,
+                       const char *unit) {
   return (int64_t)length <= limit ||
          kdts_refuse(conversion, KDTS_FAULT_LENGTH, "is %zu %s long, and the column holds %" PRId64,
                      length, unit, limit);
-}
-
-static bool to_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
-  if (value->kind != KDTS_TEXT && value->kind != KDTS_BYTES && value->kind != KDTS_DECIMAL) {
-    kdts_buffer *text = &conversion->scratch;
-    text->size = 0;
-    kdts_format_value(text, value);
-    *value = kdts_batch_copy(conversion->batch, KDTS_TEXT, text->bytes, text->size);
-  }
-  value->kind = KDTS_TEXT;
-  size_t characters, valid = kdts_utf8_prefix(value->bytes, value->size, &characters);
-  if (valid < value->size)
-    return kdts_refuse(conversion, KDTS_FAULT_ENCODING, "is not valid UTF-8 at byte %zu",
-                       valid + 1);
-  if (rule->no_zero_bytes && value->size && memchr(value->bytes, 0, value->size))
-    return kdts_refuse(conversion, KDTS_FAULT_ZERO_BYTE,
-                       "holds a zero byte, which the column cannot store");
-  return check_length(conversion, value->size, rule->max_bytes, "bytes") &&
-         check_length(conversion, characters, rule->max_chars, "characters");
 }
 
 static bool to_bytes(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
   if (value->kind != KDTS_BYTES && value->kind != KDTS_TEXT)
     return kdts_refuse(conversion, KDTS_FAULT_TYPE, "is neither bytes nor text");
   value->kind = KDTS_BYTES;
-  return check_length(conversion, value->size, rule->max_bytes, "bytes");
+  return kdts_check_length(conversion, value->size, rule->max_bytes, "bytes");
 }
 
 static bool to_bool(kdts_conversion *conversion, kdts_value *value) {
@@ -79,7 +58,7 @@ bool kdts_convert(kdts_conversion *conversion, const kdts_rule *rule, kdts_value
   case KDTS_DECIMAL:
     return kdts_convert_number(conversion, rule, value);
   case KDTS_TEXT:
-    return to_text(conversion, rule, value);
+    return kdts_convert_text(conversion, rule, value);
   case KDTS_BYTES:
     return to_bytes(conversion, rule, value);
   default:

@@ -9,11 +9,12 @@
  * the widest here. */
 typedef struct {
   kdts_kind kind;
-  int64_t min, max;
+  int64_t min, max, oldest;
   int64_t bits, precision, scale, digits; /* scale is -1 if free */
   int64_t max_bytes, max_chars;
   int64_t epoch_digits; /* -1 unless integers are epoch counts */
   bool nullable, no_zero_bytes, no_nan, no_infinity, no_negative_infinity, no_negative_zero;
+  bool no_empty, no_illegal, no_damage;
   bool may_round;
 } kdts_rule;
 
@@ -30,6 +31,11 @@ typedef enum {
   KDTS_FAULT_EARLY,
   KDTS_FAULT_ZONE,
   KDTS_FAULT_UNREADABLE,
+  KDTS_FAULT_EXPIRED,
+  KDTS_FAULT_EMPTY,
+  KDTS_FAULT_ILLEGAL,
+  KDTS_FAULT_DAMAGED,
+  KDTS_FAULT_MISREAD, /* `scratch` then holds the text that was meant */
 } kdts_fault;
 
 typedef struct {
@@ -47,6 +53,8 @@ bool kdts_convert(kdts_conversion *conversion, const kdts_rule *rule, kdts_value
 /* For the parts of kdts_convert. */
 bool kdts_convert_number(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);
 bool kdts_convert_time(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);
+bool kdts_convert_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);
+bool kdts_check_length(kdts_conversion *conversion, size_t length, int64_t limit, const char *unit);
 bool kdts_refuse(kdts_conversion *conversion, kdts_fault fault, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

@@ -62,6 +62,9 @@ static bool keep_digits(kdts_conversion *conversion, const kdts_rule *rule, kdts
 
 static bool check_range(kdts_conversion *conversion, const kdts_rule *rule,
                         const kdts_value *time) {
+  if (time->seconds < rule->oldest)
+    return kdts_refuse(conversion, KDTS_FAULT_EXPIRED,
+                       "is older than the retention, so the target would drop it");
   bool early = time->seconds < rule->min;
   if (!early && (time->seconds < rule->max || (time->seconds == rule->max && !time->nanos)))
     return true;

@@ -8,6 +8,9 @@ local digest = require "kdts.copy.digest"
 ---@field column? kdts.ColumnPlan
 ---@field reason string
 ---@field fault? kdts.Fault
+---@field fix? string the option or recipe line that settles it, with which `reason` ends
+---@field cause? string `reason` without that
+---@field others? kdts.Reject[] the faults in the row's later columns
 
 ---@class kdts.StageContext
 ---@field connections kdts.Connections

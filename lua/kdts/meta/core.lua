@@ -28,6 +28,10 @@
 ---@field max_bytes? integer
 ---@field max_chars? integer
 ---@field no_zero_bytes? boolean text cannot hold U+0000
+---@field no_empty? boolean text cannot be empty
+---@field no_illegal? boolean text cannot hold the illegal characters of docs/repairs.md
+---@field no_damage? boolean text cannot show signs of a wrong conversion
+---@field oldest? integer seconds; an earlier time is past the table's retention
 ---@field no_nan? boolean for a float or a decimal
 ---@field no_infinity? boolean of either sign, for a float or a decimal
 ---@field no_negative_infinity? boolean
@@ -35,7 +39,12 @@
 ---@field opaque? boolean the target rewrites the text (JSONB), so only NULL is compared
 ---@field may_round? boolean the user chose the type, so digits may be rounded; they are counted
 
+---Gets a value that was refused; for "misread", the text that was meant. Returns nothing, or what
+---it did and the value to try instead.
+---@alias kdts.Mend fun(fault: kdts.Fault, value: any): string?, kdts.Scalar?
+
 ---@class kdts.ConverterColumn
+---@field mend? kdts.Mend
 ---@field slot integer
 ---@field rule kdts.ValueRule
 ---@field constant? kdts.Scalar put into the slot of every row first
@@ -53,8 +62,14 @@
 ---| "early"
 ---| "zone"
 ---| "unreadable"
+---| "expired"
+---| "empty"
+---| "illegal"
+---| "damaged"
+---| "misread"
 
 ---@class kdts.Refusal
+---@field others? kdts.Refusal[] of the row's later columns, without `values`
 ---@field column integer index into the converter's columns
 ---@field fault kdts.Fault
 ---@field reason string follows the value in a sentence: "is not a number"
@@ -155,6 +170,7 @@ local Converter = {}
 ---Converts the batch in place, and removes the rows that do not fit.
 ---@param batch kdts.Batch
 ---@return kdts.Refusal[]
+---@return { row: integer, column: integer, how: string }[] repaired in the rows that are left
 function Converter:convert(batch) end
 
 ---@return integer[] counts for each column, of the values rounded since the last call

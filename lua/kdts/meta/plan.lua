@@ -5,6 +5,7 @@
 ---@alias kdts.Role "time"|"value"|"tag"|"primary_tag"
 
 ---@class kdts.ColumnRules
+---@field repair? table<string, kdts.RepairChoice> laid over the table's
 ---@field name? string on the target
 ---@field sql? string read instead of the column, or as a new one
 ---@field type? string
@@ -53,6 +54,7 @@
 ---@field where? string
 ---@field structure? { name: string, type: string }[] the source's columns, with KaiwuDB's types
 ---@field read? kdts.ReadRules
+---@field repair? table<string, kdts.RepairChoice>
 ---@field only? string[] the columns to copy; default all
 ---@field columns? table<string, false|string|kdts.ColumnRules> dropped, renamed or changed
 ---@field add? table<string, kdts.Scalar|{ value: kdts.Scalar, type?: string }>
@@ -157,6 +159,7 @@
 ---@field nullable boolean
 ---@field stored_type string in the target's words; differs on a rehearsal target
 ---@field rule kdts.ValueRule
+---@field repair? table<string, kdts.RepairChoice> the chosen repairs that suit it
 ---@field epoch_digits? integer times are written as epoch counts in this unit
 ---@field default? kdts.Default
 ---@field comment? string

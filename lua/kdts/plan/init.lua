@@ -152,6 +152,7 @@ function plan.build(job, survey)
   report:raise_faults()
 
   local tables, views = finish_tables(drafts), plan_views(context, drafts)
+  report:raise_faults()
   protect_dependents(context, data.join(tables, views))
   for _, what in ipairs(survey.left_behind) do report:left_behind(nil, what) end
   note_idle_types(context)

@@ -5,6 +5,7 @@ local data = require "kdts.recipe.data"
 local existing = require "kdts.plan.existing"
 local json = require("kdts.core").json
 local periods = require "kdts.rules.periods"
+local plan_repairs = require "kdts.plan.repairs"
 local roles = require "kdts.plan.roles"
 local rules = require "kdts.rules"
 local source_roles = require "kdts.plan.source_roles"
@@ -213,6 +214,7 @@ end
 function table_plan.finish(draft)
   local plan, ddl, left_behind = draft.plan, {}, {}
   note_retention(draft)
+  plan_repairs(draft)
   if plan.action == "create" or plan.action == "replace" then
     ddl, left_behind = draft.dialect.table_ddl(plan)
   end

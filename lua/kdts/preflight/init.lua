@@ -21,7 +21,7 @@ local function refuse_expired(table_plan)
   local kept_s, time = table_plan.retention_s or 0, shape.with_roles(table_plan, "time")[1]
   if time and kept_s > 0 then
     local oldest = os.time() - kept_s + math.min(kept_s // 100, LONGEST_MARGIN_S)
-    time.rule = data.overlay(time.rule, { min = math.max(time.rule.min or oldest, oldest) })
+    time.rule = data.overlay(time.rule, { oldest = oldest })
   end
 end
 

@@ -3,6 +3,7 @@ local Side = require "kdts.copy.side"
 local text = require "kdts.ui.text"
 
 local MOST_EXAMPLES = 3
+local SET_ASIDE = "; or set the rows aside: --reject-unfit, or reject_unfit = true"
 
 ---@class kdts.Unfit
 ---@field side kdts.Side
@@ -35,18 +36,17 @@ function Unfit:add(rejects)
       local value = column and Side.show(reject.values[self.side.slots[column]])
       table.insert(kind.examples, key and value and ("%s (%s)"):format(key, value) or key or value)
     end
+    if reject.others then self:add(reject.others) end
   end
 end
 
 ---@param reject kdts.Reject
+---@param blocks boolean
 ---@return string
-local function fix_for(reject)
-  local column = reject.column
-  local name = column and (column.source_name or column.name)
-  if column and (reject.fault == "length" or reject.fault == "precision") then
-    return ("choose a type that holds it: columns = { [%q] = { type = ... } }"):format(name)
-  end
-  return 'mend the rows, or leave them out: where = "..."'
+local function fix_for(reject, blocks)
+  local fix = reject.fix or 'mend the rows, or leave them out: where = "..."'
+  local can_set_aside = blocks and reject.column and reject.column.role ~= "value"
+  return can_set_aside and fix .. SET_ASIDE or fix
 end
 
 ---@param blocks fun(column: kdts.ColumnPlan?): boolean
@@ -55,16 +55,17 @@ function Unfit:findings(blocks)
   local findings = {}
   for index, kind in ipairs(self.kinds) do
     local reject = kind.reject
+    local blocking, cause = blocks(reject.column), reject.cause or reject.reason
     findings[index] = {
       code = "unfit-" .. (reject.fault or "row"):gsub("_", "-"),
-      blocks = blocks(reject.column),
+      blocks = blocking,
       table = self.table.name,
       column = reject.column and reject.column.name,
       count = kind.count,
       message = ("%s cannot be stored: %s%s")
-        :format(text.count(kind.count, "row"), reject.fault and "the value " or "", reject.reason),
+        :format(text.count(kind.count, "row"), reject.fault and "the value " or "", cause),
       examples = kind.examples,
-      fix = fix_for(reject),
+      fix = fix_for(reject, blocking),
     }
   end
   return findings

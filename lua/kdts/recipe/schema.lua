@@ -64,11 +64,36 @@ local constant = {
   expects = "a constant, or { value = ..., type = ... }",
 }
 
+-- `false` turns off a repair that a wider rule chose.
+local function repair_choice(expects, ...)
+  local off = { is = "boolean", one_of = { false }, expects = expects }
+  return { any_of = { off, ... }, expects = expects }
+end
+
+local replacement = {
+  is = "table",
+  fields = { replace = { is = "string", expects = "text" } },
+  required = { "replace" },
+}
+
+local date_repair = repair_choice('"null", or a date such as "1970-01-01"', time)
+
+local repair = record {
+  zero_dates = date_repair,
+  early_dates = date_repair,
+  empty_strings = repair_choice('"space" or "null"', words("space", "null")),
+  zero_bytes = repair_choice('"remove" or { replace = " " }', words "remove", replacement),
+  illegal_characters = repair_choice('"remove", "reject" or { replace = "?" }',
+    words("remove", "reject"), replacement),
+  encoding = repair_choice('"check" or "redecode"', words("check", "redecode")),
+  null_tags = repair_choice("text or a number", { is = "string" }, finite),
+}
+
 local column = {
   any_of = {
     { is = "boolean", one_of = { false }, expects = "false, a new name or a table" },
     name,
-    record { name = name, sql = sql, type = type_name },
+    record { name = name, sql = sql, repair = repair, type = type_name },
   },
   expects = "false, a new name, or { name = ..., sql = ..., type = ... }",
   short_for = "name",
@@ -173,6 +198,7 @@ local table_rules = record {
   structure = structure,
   read = read,
   columns = map(column),
+  repair = repair,
   add = map(constant),
   types = map(type_name),
   retention = retention,

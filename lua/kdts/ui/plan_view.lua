@@ -3,6 +3,7 @@ local findings_view = require "kdts.ui.findings_view"
 local grid = require "kdts.ui.grid"
 local kdts_view = require "kdts.ui.kdts_view"
 local output = require "kdts.ui.output"
+local repairs = require "kdts.repairs"
 local text = require "kdts.ui.text"
 
 local plan_view = {}
@@ -128,6 +129,9 @@ local function layout_of(table_plan, engine)
   local where = table_plan.selection.where
   facts[#facts + 1] = where and "Only rows where " .. where
   facts[#facts + 1] = table_plan.retention and "Retention " .. table_plan.retention
+  for _, repair in ipairs(repairs.chosen(table_plan)) do
+    facts[#facts + 1] = ("Repair %s, in %s"):format(repair.line, table.concat(repair.columns, ", "))
+  end
   return { titles = {}, rows = rows, facts = facts },
     table.concat(key, "\0") .. table.concat(facts, "\0")
 end

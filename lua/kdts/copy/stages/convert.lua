@@ -1,23 +1,42 @@
--- The stage that makes each value fit its column, or rejects its row.
+-- The stage that makes each value fit its column, repairs it if the user chose so, or rejects its
+-- row.
 local account = require "kdts.copy.account"
+local advice = require "kdts.repairs.advice"
 local core = require "kdts.core"
+local repairs = require "kdts.repairs"
 
 local convert = {}
 
 ---@param table_plan kdts.TablePlan
 ---@param refusals kdts.Refusal[]
+---@param values? (string|false)[] of the row, for refusals that carry none
 ---@return kdts.Reject[]
-function convert.rejects_of(table_plan, refusals)
+function convert.rejects_of(table_plan, refusals, values)
   local rejects = {}
   for index, refusal in ipairs(refusals) do
     rejects[index] = {
-      values = refusal.values,
+      values = values or refusal.values,
       column = table_plan.columns[refusal.column],
       reason = refusal.reason,
       fault = refusal.fault,
+      others = refusal.others and convert.rejects_of(table_plan, refusal.others, refusal.values),
     }
   end
   return rejects
+end
+
+---@param context kdts.StageContext
+---@return fun(reject: kdts.Reject) advise adds the way out to each of a row's faults
+local function adviser(context)
+  local fixes = {}
+  local function advise(reject)
+    local key = reject.fault .. "/" .. reject.column.name
+    fixes[key] = fixes[key] or advice.fix(context.plan, context.table, reject.column, reject.fault)
+    reject.cause, reject.fix = reject.reason, fixes[key]
+    reject.reason = reject.cause .. "; " .. reject.fix
+    for _, other in ipairs(reject.others or {}) do advise(other) end
+  end
+  return advise
 end
 
 ---@param context kdts.StageContext
@@ -25,12 +44,23 @@ end
 function convert.new(context)
   local columns, converted = context.table.columns, {}
   for index, column in ipairs(columns) do
-    converted[index] = { slot = column.slot, rule = column.rule, constant = column.constant }
+    converted[index] = {
+      slot = column.slot,
+      rule = repairs.rule(column),
+      constant = column.constant,
+      mend = repairs.mender(column),
+    }
   end
   local converter, stage = core.converter(converted, context.plan.source_timezone), {}
+  local advise = adviser(context)
   function stage.process(batch, into, reject)
-    for _, each in ipairs(convert.rejects_of(context.table, converter:convert(batch))) do
+    local refusals, repaired = converter:convert(batch)
+    for _, each in ipairs(convert.rejects_of(context.table, refusals)) do
+      advise(each)
       reject(each)
+    end
+    for _, each in ipairs(repaired) do
+      account.change(into, columns[each.column].name, each.how, 1)
     end
     for index, count in ipairs(converter:rounded()) do
       account.change(into, columns[index].name, "rounded to fit " .. columns[index].type, count)
