@@ -55,6 +55,7 @@ static kdts_rule check_rule(lua_State *L, int index) {
       .no_empty = kdts_field_flag(L, index, "no_empty"),
       .no_illegal = kdts_field_flag(L, index, "no_illegal"),
       .no_damage = kdts_field_flag(L, index, "no_damage"),
+      .no_impossible_date = kdts_field_flag(L, index, "no_impossible_date"),
       .may_round = kdts_field_flag(L, index, "may_round"),
   };
   luaL_argcheck(L, rule.digits >= 0 && rule.digits <= 9, 1, "digits must be 0 to 9");

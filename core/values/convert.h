@@ -14,7 +14,7 @@ typedef struct {
   int64_t max_bytes, max_chars;
   int64_t epoch_digits; /* -1 unless integers are epoch counts */
   bool nullable, no_zero_bytes, no_nan, no_infinity, no_negative_infinity, no_negative_zero;
-  bool no_empty, no_illegal, no_damage;
+  bool no_empty, no_illegal, no_damage, no_impossible_date;
   bool may_round;
 } kdts_rule;
 
@@ -57,6 +57,9 @@ bool kdts_convert_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_
 bool kdts_check_length(kdts_conversion *conversion, size_t length, int64_t limit, const char *unit);
 bool kdts_refuse(kdts_conversion *conversion, kdts_fault fault, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* Refuses text such as 0000-00-00 or 2023-02-30, which MySQL stores and no calendar has. */
+bool kdts_check_possible_date(kdts_conversion *conversion, const kdts_value *text);
 
 /* True if the user chose to lose digits here. Otherwise refuses the value. */
 bool kdts_allow_rounding(kdts_conversion *conversion, const kdts_rule *rule, const char *reason);

@@ -57,8 +57,7 @@ static bool is_misread(const kdts_value *text, kdts_buffer *bytes) {
     int code = latin1_byte(next_code(text, &at));
     if (code < 0)
       return false;
-    char byte = (char)code;
-    kdts_buffer_add(bytes, &byte, 1);
+    kdts_buffer_add_char(bytes, (char)code);
   }
   size_t characters;
   return kdts_utf8_prefix(bytes->bytes, bytes->size, &characters) == bytes->size;
@@ -92,6 +91,8 @@ bool kdts_convert_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_
   if (valid < value->size)
     return kdts_refuse(conversion, KDTS_FAULT_ENCODING, "is not valid UTF-8 at byte %zu",
                        valid + 1);
+  if (rule->no_impossible_date && !kdts_check_possible_date(conversion, value))
+    return false;
   /* Damage comes first, since misread text often holds control characters that it needs. */
   if (rule->no_damage && characters < value->size && !check_undamaged(conversion, value))
     return false;

@@ -10,16 +10,16 @@ static bool is_on_calendar(kdts_kind kind) {
   return kind == KDTS_DATE || kind == KDTS_TIMESTAMP || kind == KDTS_INSTANT;
 }
 
-/* Text such as 0000-00-00 or 2023-02-30, which MySQL stores and no calendar has. */
-static bool is_impossible_date(const kdts_value *text) {
+bool kdts_check_possible_date(kdts_conversion *conversion, const kdts_value *text) {
   static const char shape[] = "0000-00-00";
   kdts_value date;
   if (text->size < sizeof shape - 1)
-    return false;
+    return true;
   for (size_t i = 0; shape[i]; i++)
     if (shape[i] == '-' ? text->bytes[i] != '-' : text->bytes[i] < '0' || text->bytes[i] > '9')
-      return false;
-  return !kdts_parse_value(KDTS_DATE, text->bytes, sizeof shape - 1, &date);
+      return true;
+  return kdts_parse_value(KDTS_DATE, text->bytes, sizeof shape - 1, &date) ||
+         kdts_refuse(conversion, KDTS_FAULT_DATE, "is a date that no calendar has");
 }
 
 static bool read_time(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
@@ -30,8 +30,8 @@ static bool read_time(kdts_conversion *conversion, const kdts_rule *rule, kdts_v
     *value = kdts_time_of_epoch_count(kind, given.integer, (int)rule->epoch_digits);
   } else if (given.kind == KDTS_TEXT &&
              !kdts_parse_value(rule->kind, given.bytes, given.size, value)) {
-    if (is_impossible_date(&given))
-      return kdts_refuse(conversion, KDTS_FAULT_DATE, "is a date that no calendar has");
+    if (!kdts_check_possible_date(conversion, &given))
+      return false;
     *value = given;
   }
   if (rule->kind == KDTS_DURATION)

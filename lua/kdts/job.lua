@@ -2,6 +2,7 @@
 local refuse_conflicts = require "kdts.plan.conflicts"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
+local read_repairs = require "kdts.repairs.option"
 local recipe = require "kdts.recipe"
 local schema = require "kdts.recipe.schema"
 local shapes = require "kdts.recipe.shapes"
@@ -141,6 +142,7 @@ function job.build(migration, options, recipe_info)
   built.recipe, built.locate = recipe_info, locator(migration, options)
   built.table, built.overrides = nil, {}
   for _, key in ipairs(OVERRIDES) do built.overrides[key], built[key] = options[key], nil end
+  built.overrides.repair, built.repair = read_repairs(options.repair), nil
   built.kdts, built.kdts_url = data.overlay(migration.kdts, { url = options.kdts_url }), nil
   built.narrowed = options.table ~= nil
   built.tables, built.listed = read_tables(migration.tables, options.table)

@@ -68,6 +68,12 @@ return {
     },
     { name = "tags", value = "C,D", type = "names", help = "Columns constant within a series." },
     {
+      name = "repair",
+      value = "NAME=CHOICE",
+      type = "repeated",
+      help = "Mend faulty values, such as zero_dates=null or zero_bytes=remove. Repeat for more.",
+    },
+    {
       name = "if-exists",
       choices = { "fail", "append", "replace" },
       help = "What to do with a table that the target has. Default: fail.",

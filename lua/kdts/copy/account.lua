@@ -33,11 +33,13 @@ end
 ---@param of kdts.Account
 ---@param column string
 ---@param how string
----@param count integer
+---@param count integer below 0 to take changes back
 function account.change(of, column, how, count)
-  if count > 0 then
+  if count ~= 0 then
     local changes = of.changed[column] or {}
-    of.changed[column], changes[how] = changes, (changes[how] or 0) + count
+    local total = (changes[how] or 0) + count
+    changes[how] = total > 0 and total or nil
+    of.changed[column] = next(changes) and changes or nil
   end
 end
 

@@ -1,6 +1,5 @@
 -- Copies one chunk of a table, in parts that each commit with a checkpoint.
 local account = require "kdts.copy.account"
-local digest = require "kdts.copy.digest"
 local recovery = require "kdts.copy.recovery"
 local rejects = require "kdts.copy.rejects"
 
@@ -62,7 +61,7 @@ local function write_batch(copy, writer, into, piece)
   into.written = into.written + #batch
   write_narrowing(writer, batch, 1, #batch, function(row, err)
     into.written, into.rejected = into.written - 1, into.rejected + 1
-    into.refused = digest.add(into.refused, pipeline.hasher:digest(batch, row, 1))
+    pipeline:refused(batch, row, into)
     piece:add {
       values = batch:texts(row),
       column = column_named(pipeline.table, err.column),

@@ -20,6 +20,7 @@ local digest = require "kdts.copy.digest"
 ---Changes a batch in place, and accounts for each row that it adds or removes.
 ---@class kdts.Stage
 ---@field process fun(batch: kdts.Batch, into: kdts.Account, reject: fun(reject: kdts.Reject))
+---@field refused? fun(batch: kdts.Batch, row: integer, into: kdts.Account) by the target
 ---@field rewind? fun() the rows are about to be read again from the first
 
 ---Each module's `new(context)` gives a stage, or nil if the table needs none.
@@ -79,6 +80,19 @@ function Pipeline:process(batch, into, on_reject)
     stage.process(batch, into, reject)
   end
   into.sent = digest.add(into.sent, self.hasher:digest(batch))
+end
+
+---Accounts for a row of the batch last processed, which the target refused.
+---@param batch kdts.Batch
+---@param row integer
+---@param into kdts.Account
+function Pipeline:refused(batch, row, into)
+  into.refused = digest.add(into.refused, self.hasher:digest(batch, row, 1))
+  for _, stage in ipairs(self.stages) do
+    if stage.refused then
+      stage.refused(batch, row, into)
+    end
+  end
 end
 
 return Pipeline

@@ -31,6 +31,7 @@
 ---@field no_empty? boolean text cannot be empty
 ---@field no_illegal? boolean text cannot hold the illegal characters of docs/repairs.md
 ---@field no_damage? boolean text cannot show signs of a wrong conversion
+---@field no_impossible_date? boolean text cannot start with a date such as 0000-00-00
 ---@field oldest? integer seconds; an earlier time is past the table's retention
 ---@field no_nan? boolean for a float or a decimal
 ---@field no_infinity? boolean of either sign, for a float or a decimal
@@ -164,13 +165,15 @@ function Tally:close() end
 ---@return table<kdts.Question, { count: integer, keys: kdts.RowSet }>?, kdts.Error?
 function Tally:ask(most_keys, ...) end
 
+---@alias kdts.Repaired { row: integer, column: integer, how: string }
+
 ---@class kdts.Converter
 local Converter = {}
 
 ---Converts the batch in place, and removes the rows that do not fit.
 ---@param batch kdts.Batch
 ---@return kdts.Refusal[]
----@return { row: integer, column: integer, how: string }[] repaired in the rows that are left
+---@return kdts.Repaired[] repaired in the rows that are left
 function Converter:convert(batch) end
 
 ---@return integer[] counts for each column, of the values rounded since the last call

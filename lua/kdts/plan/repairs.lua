@@ -67,7 +67,7 @@ end
 ---@return boolean
 local function applies(asked)
   local column, kind = asked.column, asked.kind
-  if not kind.suits(column) then
+  if not kind.suits(column, asked.draft.value_types[column]) then
     if asked.own then
       refuse(asked, "it is not for a column of this type or role", "Leave it out.")
     end

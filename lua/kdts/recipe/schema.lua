@@ -1,6 +1,7 @@
 -- Every key that a recipe may hold. Validation and `kdts.extend` both follow this data, so a new
 -- key is one line here, one in meta/plan.lua and one in docs/recipes.md.
 local json = require("kdts.core").json
+local parse_time = require("kdts.core").parse_time
 local periods = require "kdts.rules.periods"
 
 ---@class kdts.Shape
@@ -76,7 +77,12 @@ local replacement = {
   required = { "replace" },
 }
 
-local date_repair = repair_choice('"null", or a date such as "1970-01-01"', time)
+local DATE_OR_NULL = '"null", or a date such as "1970-01-01"'
+local date_repair = repair_choice(DATE_OR_NULL, {
+  is = "string",
+  expects = DATE_OR_NULL,
+  test = function(value) return value == "null" or parse_time(value) ~= nil end,
+})
 
 local repair = record {
   zero_dates = date_repair,

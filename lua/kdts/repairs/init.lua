@@ -6,7 +6,7 @@ local data = require "kdts.recipe.data"
 
 ---@class kdts.RepairKind
 ---@field key string in a recipe's `repair`
----@field suits fun(column: kdts.ColumnPlan): boolean
+---@field suits fun(column: kdts.ColumnPlan, source: kdts.Type): boolean
 ---@field checks? table the rule's fields that make its fault a fault
 ---@field faults kdts.Fault[]
 ---@field mend fun(choice: any, text: string): kdts.Scalar?
@@ -24,6 +24,11 @@ local ILLEGAL = { "[\1-\8\11\12\14-\31\127]", "\xC2[\x80-\x9F]", "\xEF\xBF[\xBE\
 local function is_date(column) return CALENDAR_KINDS[column.rule.kind] == true end
 local function is_text(column) return column.rule.kind == "text" end
 local function is_tag(column) return column.role == "tag" or column.role == "primary_tag" end
+
+-- The time-series engine has no DATE, so it keeps one as text.
+local function holds_dates(column, source)
+  return is_date(column) or is_text(column) and CALENDAR_KINDS[source.kind] == true
+end
 
 local function date_or_null(choice) return choice ~= "null" and choice or nil end
 
@@ -66,7 +71,8 @@ end
 ---@type kdts.RepairKind[]
 repairs.KINDS = {
   {
-    key = "zero_dates", suits = is_date, faults = { "date" }, gives_value = true,
+    key = "zero_dates", suits = holds_dates, faults = { "date" }, gives_value = true,
+    checks = { no_impossible_date = true },
     mend = date_or_null, how = describe_date "a zero or impossible date",
   },
   {

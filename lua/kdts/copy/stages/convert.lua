@@ -1,5 +1,6 @@
 -- The stage that makes each value fit its column, repairs it if the user chose so, or rejects its
 -- row.
+local Counter = require "kdts.repairs.counter"
 local account = require "kdts.copy.account"
 local advice = require "kdts.repairs.advice"
 local core = require "kdts.core"
@@ -52,16 +53,15 @@ function convert.new(context)
     }
   end
   local converter, stage = core.converter(converted, context.plan.source_timezone), {}
-  local advise = adviser(context)
+  local advise, counter = adviser(context), Counter.new(columns)
+  function stage.refused(batch, row, into) counter:take_back(batch, row, into) end
   function stage.process(batch, into, reject)
     local refusals, repaired = converter:convert(batch)
     for _, each in ipairs(convert.rejects_of(context.table, refusals)) do
       advise(each)
       reject(each)
     end
-    for _, each in ipairs(repaired) do
-      account.change(into, columns[each.column].name, each.how, 1)
-    end
+    counter:count(batch, repaired, into)
     for index, count in ipairs(converter:rounded()) do
       account.change(into, columns[index].name, "rounded to fit " .. columns[index].type, count)
     end
