@@ -53,7 +53,7 @@ local function check_replacement(asked)
   local rule = data.overlay(repairs.rule(column),
     { may_round = false, oldest = kept_s > 0 and os.time() - kept_s or nil })
   local batch <close> = core.batch(1)
-  batch:add { value }
+  batch:add { value --[[@as kdts.Scalar]] }
   local converter <close> = core.converter({ { slot = 1, rule = rule } }, draft.job.source_timezone)
   local refusal = converter:convert(batch)[1]
   if refusal then
