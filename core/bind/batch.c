@@ -132,8 +132,10 @@ static int batch_texts(lua_State *L) {
 static int batch_limit(lua_State *L) {
   lua_Integer rows = luaL_checkinteger(L, 2);
   luaL_argcheck(L, rows > 0, 2, "must be positive");
-  kdts_check_batch(L, 1)->max_rows = (size_t)rows;
-  return 0;
+  kdts_batch *batch = kdts_check_batch(L, 1);
+  lua_pushinteger(L, (lua_Integer)batch->max_rows);
+  batch->max_rows = (size_t)rows;
+  return 1;
 }
 
 static int batch_bytes(lua_State *L) {

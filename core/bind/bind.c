@@ -148,6 +148,7 @@ int luaopen_kdts_core(lua_State *L) {
   kdts_open_connection(L);
   kdts_open_converter(L);
   kdts_open_hasher(L);
+  kdts_open_hooks(L);
   kdts_open_row_set(L);
   kdts_open_tally(L);
   kdts_open_time(L);

@@ -136,6 +136,8 @@ end
 ---@return kdts.Comparison
 local function compare_table(own, plan, table_plan, baseline, on_rows)
   local source, target = Side.source(own, plan, table_plan), Side.target(own, table_plan)
+  local unverified = shape.unverified_notes(table_plan)
+  table_plan = shape.verifiable(table_plan)
   local tally <close> = core.tally()
   local read, unfit_source = scan(source, table_plan, tally, on_rows)
   local found, unfit_target = scan(target, table_plan, tally, on_rows)
@@ -149,6 +151,7 @@ local function compare_table(own, plan, table_plan, baseline, on_rows)
     note_unfit(notes, unfit_target, "on the target, ")
     notes[1] = notes[1] or "the rows that the target held before have changed"
   end
+  table.move(unverified, 1, #unverified, #notes + 1, notes)
   return {
     read = digest.rows(read), found = digest.rows(found), verified = verified, notes = notes,
   }

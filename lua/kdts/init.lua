@@ -1,6 +1,7 @@
 -- What a recipe gets from `require "kdts"`. See docs/recipes.md.
 local api = require "kdts.api"
 local core = require "kdts.core"
+local hooks = require "kdts.hooks"
 local recipe = require "kdts.recipe"
 
 return {
@@ -13,4 +14,8 @@ return {
   client = require "kdts.client",
   run = api.run,
   datasource = api.datasource,
+  reject = hooks.reject,
+  copy = hooks.copy,
+  decimal = hooks.decimal,
+  time = hooks.time,
 }

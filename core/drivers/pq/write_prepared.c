@@ -40,18 +40,38 @@ static void point_at_values(parameters *list, const char *data) {
   }
 }
 
+/* In the option `row`, this byte, which UTF-8 never has, and a column's number name a parameter. */
+#define PARAMETER_MARK '\xff'
+
+static void add_row(kdts_buffer *out, const char *row, int64_t parameters_before) {
+  for (char *mark; (mark = strchr(row, PARAMETER_MARK)); row = mark) {
+    kdts_buffer_add(out, row, (size_t)(mark - row));
+    kdts_buffer_add_char(out, '$');
+    kdts_format_integer(out, parameters_before + strtol(mark + 1, &mark, 10));
+  }
+  kdts_buffer_add_string(out, row);
+}
+
+static void add_plain_row(kdts_buffer *out, size_t columns, int64_t parameters_before) {
+  for (size_t column = 0; column < columns; column++) {
+    kdts_buffer_add(out, column == 0 ? "($" : ",$", 2);
+    kdts_format_integer(out, ++parameters_before);
+  }
+  kdts_buffer_add_char(out, ')');
+}
+
 static void build_statement(kdts_buffer *out, const kdts_write_request *request, size_t rows) {
   const char *on_conflict = kdts_option_text(&request->options, "on_conflict");
+  const char *row_sql = kdts_option_text(&request->options, "row");
   out->size = 0;
   kdts_buffer_add_string(out, kdts_option_text(&request->options, "insert"));
-  int64_t number = 1;
   for (size_t row = 0; row < rows; row++) {
     kdts_buffer_add_char(out, row == 0 ? ' ' : ',');
-    for (size_t column = 0; column < request->column_count; column++) {
-      kdts_buffer_add(out, column == 0 ? "($" : ",$", 2);
-      kdts_format_integer(out, number++);
-    }
-    kdts_buffer_add_char(out, ')');
+    int64_t before = (int64_t)(row * request->column_count);
+    if (row_sql)
+      add_row(out, row_sql, before);
+    else
+      add_plain_row(out, request->column_count, before);
   }
   if (on_conflict) {
     kdts_buffer_add_char(out, ' ');

@@ -90,6 +90,7 @@ function account.result(of, name)
   return {
     name = name,
     read = of.read,
+    added = of.added > 0 and of.added or nil,
     written = of.written,
     rejected = of.rejected,
     filtered = of.filtered,

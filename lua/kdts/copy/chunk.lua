@@ -87,6 +87,7 @@ local function copy_part(copy, start, writer)
     local read = #batch
     rows, bytes = rows + read, bytes + batch:bytes()
     copy.pipeline:process(batch, so_far, function(reject) piece:add(reject) end)
+    rows = rows + math.max(#batch - read, 0)
     if start.present then
       so_far.written = so_far.written + start.present:take(copy.pipeline.hasher, batch)
     end

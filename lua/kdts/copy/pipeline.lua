@@ -1,6 +1,7 @@
 -- Turns a table's rows as they were read into rows as they are written.
 local core = require "kdts.core"
 local digest = require "kdts.copy.digest"
+local shape = require "kdts.plan.shape"
 
 ---A row that will not arrive.
 ---@class kdts.Reject
@@ -11,6 +12,7 @@ local digest = require "kdts.copy.digest"
 ---@field fix? string the option or recipe line that settles it, with which `reason` ends
 ---@field cause? string `reason` without that
 ---@field others? kdts.Reject[] the faults in the row's later columns
+---@field by_hook? boolean a function rejected it, so its values are still as they were read
 
 ---@class kdts.StageContext
 ---@field connections kdts.Connections
@@ -21,10 +23,12 @@ local digest = require "kdts.copy.digest"
 ---@class kdts.Stage
 ---@field process fun(batch: kdts.Batch, into: kdts.Account, reject: fun(reject: kdts.Reject))
 ---@field refused? fun(batch: kdts.Batch, row: integer, into: kdts.Account) by the target
+---@field most_rows? fun(): integer that the next batch should be read with
 ---@field rewind? fun() the rows are about to be read again from the first
 
 ---Each module's `new(context)` gives a stage, or nil if the table needs none.
 local STAGES = {
+  "kdts.copy.stages.hooks",
   "kdts.copy.stages.convert",
 }
 
@@ -46,12 +50,26 @@ function Pipeline.new(connections, plan, table_plan)
     local context = { connections = connections, plan = plan, table = table_plan }
     stages[#stages + 1] = require(module).new(context)
   end
-  for index, column in ipairs(table_plan.columns) do
+  for index, column in ipairs(shape.verifiable(table_plan).columns) do
     hashed[index] = { slot = column.slot, opaque = column.rule.opaque }
   end
   local self = { table = table_plan, connections = connections, stages = stages }
   self.hasher = core.hasher(hashed)
   return setmetatable(self, Pipeline)
+end
+
+---@param cursor kdts.Cursor
+---@param most_rows fun(): integer
+---@return kdts.Cursor
+local function limited(cursor, most_rows)
+  local function read(_, batch)
+    local allowed = batch:limit(1)
+    batch:limit(math.min(allowed, most_rows()))
+    local more = cursor:read(batch)
+    batch:limit(allowed)
+    return more
+  end
+  return setmetatable({ read = read }, { __index = cursor })
 end
 
 ---Starts reading the rows that `process` is for.
@@ -63,7 +81,11 @@ function Pipeline:open(chunk)
       stage.rewind()
     end
   end
-  return self.connections:source():read(self.table.selection, chunk)
+  local cursor = self.connections:source():read(self.table.selection, chunk)
+  for _, stage in ipairs(self.stages) do
+    cursor = stage.most_rows and limited(cursor, stage.most_rows) or cursor
+  end
+  return cursor
 end
 
 ---Leaves in the batch the rows to write, and accounts for all the others.

@@ -1,6 +1,7 @@
 -- Reads a target table in the form in which its rows were written, so that they hash alike.
 local core = require "kdts.core"
 local digest = require "kdts.copy.digest"
+local shape = require "kdts.plan.shape"
 
 local read_back = {}
 
@@ -24,6 +25,7 @@ end
 ---@param table_plan kdts.TablePlan
 ---@param visit fun(batch: kdts.Batch, hasher: kdts.Hasher, refusals: kdts.Refusal[])
 function read_back.scan(target, table_plan, visit)
+  table_plan = shape.verifiable(table_plan)
   local converter, hasher = tools_for(table_plan)
   local batch <close> = core.batch(#table_plan.columns, BATCH_ROWS, BATCH_BYTES)
   local cursor = target:read(table_plan)

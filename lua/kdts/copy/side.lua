@@ -5,6 +5,7 @@ local account = require "kdts.copy.account"
 local convert = require "kdts.copy.stages.convert"
 local core = require "kdts.core"
 local read_back = require "kdts.copy.read_back"
+local shape = require "kdts.plan.shape"
 local text = require "kdts.ui.text"
 
 local BATCH_ROWS, BATCH_BYTES = 4096, 1 << 20
@@ -46,6 +47,7 @@ end
 ---@param table_plan kdts.TablePlan
 ---@return kdts.Side
 function Side.target(connections, table_plan)
+  table_plan = shape.verifiable(table_plan)
   local self = { name = "target", slots = {}, source_key = {} }
   for slot, column in ipairs(table_plan.columns) do
     self.slots[column] = slot

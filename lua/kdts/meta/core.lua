@@ -97,6 +97,7 @@ function Batch:texts(row) end
 
 ---Changes how many rows a read puts in.
 ---@param rows integer
+---@return integer previous
 function Batch:limit(rows) end
 
 ---@return integer
@@ -246,6 +247,38 @@ function core.converter(columns, zone) end
 ---@param columns { slot: integer, opaque?: boolean }[]
 ---@return kdts.Hasher
 function core.hasher(columns) end
+
+---A decimal or a time as a hook sees it. See docs/transforms.md.
+---@class kdts.Exact
+
+---A row as a hook sees it: its values by column name.
+---@alias kdts.Row table<string, any>
+
+---@class kdts.HookSet
+---@field [integer] { call: function, name: string, slot: integer, sees_row: boolean }
+---@field row? function
+---@field names table<string, integer> slots, negative if only to be read; raises for another name
+---@field constants { slot: integer, constant: kdts.Scalar }[]
+---If it returns, the row is left out. `running` is the column's function, or 0 for the row hook.
+---@field on_error? fun(raised: any, values: (string|false)[], running: integer)
+
+---Replaces the batch's rows with what the functions make of them.
+---@param batch kdts.Batch
+---@param hooks kdts.HookSet
+---@return integer filtered, integer added
+function core.run_hooks(batch, hooks) end
+
+---@param row kdts.Row
+---@return kdts.Row
+function core.copy_row(row) end
+
+---@param value string|number|kdts.Exact
+---@return kdts.Exact
+function core.decimal(value) end
+
+---@param value string|number|kdts.Exact
+---@return kdts.Exact
+function core.time(value) end
 
 ---@return kdts.Tally
 function core.tally() end

@@ -4,11 +4,16 @@
 ---@alias kdts.Engine "relational"|"timeseries"
 ---@alias kdts.Role "time"|"value"|"tag"|"primary_tag"
 
----@class kdts.ColumnRules
+---In SQL, `{value}` stands for the column's value. They apply in this order.
+---@class kdts.Transform
+---@field sql? string read instead of the column, or as a new one
+---@field lua? fun(value: any, row: kdts.Row): any
+---@field target_sql? string
+---@field type? string
+
+---@class kdts.ColumnRules: kdts.Transform
 ---@field repair? table<string, kdts.RepairChoice> laid over the table's
 ---@field name? string on the target
----@field sql? string read instead of the column, or as a new one
----@field type? string
 
 ---How a source is to be read. Each kind of source takes some of these, and refuses the rest.
 ---@class kdts.ReadRules
@@ -57,6 +62,8 @@
 ---@field repair? table<string, kdts.RepairChoice>
 ---@field only? string[] the columns to copy; default all
 ---@field columns? table<string, false|string|kdts.ColumnRules> dropped, renamed or changed
+---@field transforms? table<string, kdts.Transform> by source type
+---@field row? fun(row: kdts.Row): boolean|kdts.Row|kdts.Row[]|nil
 ---@field add? table<string, kdts.Scalar|{ value: kdts.Scalar, type?: string }>
 ---@field types? table<string, string> source type to KaiwuDB type
 ---@field retention? string
@@ -152,6 +159,9 @@
 ---@field slot integer
 ---@field source_name? string
 ---@field sql? string
+---@field lua? boolean a function of the recipe makes its values
+---@field target_sql? string
+---@field input_type? string what `target_sql` is given, in the target's words; `rule` is for that
 ---@field constant? kdts.Scalar
 ---@field source_type? string
 ---@field type string in KaiwuDB's words, such as "VARCHAR(64)"
@@ -165,6 +175,13 @@
 ---@field comment? string
 ---@field next_serial? string
 
+---Where the recipe's functions apply. They are found in the job.
+---@class kdts.HookPlan
+---@field functions { name: string, native?: string, slot: integer, sees_row: boolean }[]
+---@field row? boolean
+---@field names { name: string, slot: integer, copied?: boolean }[] the columns of a kdts.Row
+---@field constants { slot: integer, constant: kdts.Scalar }[]
+
 ---Keys, indexes and checks use the target's names, and only columns and tables that are copied.
 ---@class kdts.TablePlan
 ---@field name string on the target
@@ -172,6 +189,7 @@
 ---@field action "create"|"replace"|"append"|"refuse" "refuse" comes with a blocking finding
 ---@field estimated_rows? integer
 ---@field selection kdts.Selection
+---@field hooks? kdts.HookPlan
 ---@field width integer slots: the selection's fields, then the constants
 ---Names a row in reports; read even if not copied.
 ---@field source_key { name: string, slot: integer }[]
@@ -228,6 +246,7 @@
 ---@class kdts.TableResult
 ---@field name string
 ---@field read? integer
+---@field added? integer by a row hook that split rows
 ---@field written? integer
 ---@field rejected? integer
 ---@field filtered? integer

@@ -41,6 +41,7 @@
 ---@field nullable boolean
 ---@field default? kdts.Default
 ---@field comment? string
+---@field sql? string of an expression, with `{value}` filled in
 ---@field target_name? string its name on the target, unless the recipe gives one
 ---@field next_serial? string for an auto-increment column: its next value, in digits
 
@@ -112,6 +113,7 @@
 ---@field inspect fun(self, names: string[]): kdts.SourceTable[]
 ---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
 ---@field left_behind fun(self): string[] objects of the database that belong to no table
+---@field syntax kdts.SqlSyntax
 ---Of an expression.
 ---@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn
 ---Raises kind "usage" if its SQL is wrong; reads no row.

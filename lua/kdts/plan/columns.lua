@@ -2,6 +2,8 @@
 local choice = require "kdts.plan.choice"
 local data = require "kdts.recipe.data"
 local json = require("kdts.core").json
+local shape = require "kdts.plan.shape"
+local transforms = require "kdts.plan.transforms"
 
 ---One table while it is being planned.
 ---@class kdts.TableDraft: kdts.PlanContext
@@ -13,12 +15,16 @@ local json = require("kdts.core").json
 ---@field source_columns table<string, kdts.SourceColumn>
 ---@field copied table<string, kdts.ColumnPlan> by the name that the source or the recipe gives
 ---@field value_types table<kdts.ColumnPlan, kdts.Type>
+---@field input_types table<kdts.ColumnPlan, kdts.Type> of the values that target SQL is given
 ---@field asked_types table<kdts.ColumnPlan, { type: string, path: kdts.KeyPath }>
 
 local columns = {}
 
 -- Leaves room for another run, such as another plant's, to add its own constant to the table.
 local CONSTANT_TEXT_BYTES = 64
+
+-- What a function or target SQL makes is not known, and text may become any type.
+local ANY_VALUE = { kind = "text" }
 
 ---@param draft kdts.TableDraft
 ---@param key string
@@ -34,6 +40,9 @@ end
 function columns.report_unknown(draft, key, name)
   local message = ('table "%s" has no column "%s"'):format(draft.source.name, name)
   local known = data.names(data.overlay(draft.source_columns, draft.copied))
+  if key == "columns" and (transforms.of(draft.rules, name) or {}).lua then
+    message = message .. "; a new one needs a type and lua = function(_, row)"
+  end
   draft.report:unknown(columns.origin(draft, key, name), message, name, known)
 end
 
@@ -41,9 +50,7 @@ end
 ---@param name string
 ---@return kdts.ColumnRules|false
 local function rule_of(draft, name)
-  local rule = (draft.rules.columns or {})[name]
-  if type(rule) == "string" then return { name = rule } end
-  return rule == nil and {} or rule --[[@as kdts.ColumnRules|false]]
+  return transforms.of(draft.rules, name, (draft.source_columns[name] or {}).native)
 end
 
 ---@param draft kdts.TableDraft
@@ -68,23 +75,51 @@ end
 ---@param draft kdts.TableDraft
 ---@param name string
 ---@param rule kdts.ColumnRules
+---@param column kdts.ColumnPlan
+local function add_late_transforms(draft, name, rule, column)
+  if rule.lua then
+    local native = (draft.source_columns[name] or {}).native
+    local sees_row = transforms.sees_row(rule.lua)
+    table.insert(transforms.hooks_of(draft).functions,
+      { name = name, native = native, sees_row = sees_row })
+    column.lua = true
+    column.nullable = column.nullable or not data.set(draft.source.primary_key)[name]
+  end
+  if rule.target_sql then
+    column.target_sql = rule.target_sql
+    draft.input_types[column] = rule.lua and ANY_VALUE or draft.value_types[column]
+    column.nullable = column.nullable or not data.set(draft.source.primary_key)[name]
+    transforms.review_target_sql(draft, column, columns.origin(draft, "columns", name))
+  end
+  if rule.type and (rule.lua or rule.target_sql or draft.rules.row) then
+    draft.value_types[column] = ANY_VALUE
+  end
+end
+
+---@param draft kdts.TableDraft
+---@param name string
+---@param rule kdts.ColumnRules
 local function copy_column(draft, name, rule)
   local stored = draft.source_columns[name]
-  local read = rule.sql and assert(draft.expressions[rule.sql], "an expression was not described")
-    or stored
+  local read = stored or { type = ANY_VALUE, nullable = true }
+  if rule.sql then
+    read = assert(draft.expressions[transforms.survey_key(rule.sql, name)], "SQL was not described")
+  end
+  local sql = read.sql or rule.sql
   local column = {
     name = rule.name or stored and stored.target_name or name,
     source_name = stored and name,
-    sql = rule.sql,
-    slot = read_field(draft, rule.sql and { sql = rule.sql } or { column = name }),
+    sql = sql,
+    slot = (sql or stored) and read_field(draft, sql and { sql = sql } or { column = name }),
     source_type = read.native,
     nullable = read.nullable,
   }
-  if not rule.sql then
+  if not (sql or rule.lua or rule.target_sql) then
     column.default, column.comment = stored.default, stored.comment
     column.next_serial = stored.next_serial
   end
   keep(draft, name, column, read.type)
+  add_late_transforms(draft, name, rule, column)
   if rule.type then
     draft.asked_types[column] = { type = rule.type, path = columns.origin(draft, "columns", name) }
   end
@@ -98,7 +133,7 @@ local function copy_source_columns(draft)
     local path = columns.origin(draft, "columns", name)
     if rule and (not only or only[name]) then
       copy_column(draft, name, rule)
-    elseif rule and next(rule) and path[1] == "tables" then
+    elseif rule and next(transforms.of(draft.rules, name) or {}) and path[1] == "tables" then
       draft.report:fault(path, ('column "%s" has rules, but is not in only'):format(name))
     else
       draft.report:note("column-left-out", "the recipe leaves this column out",
@@ -113,7 +148,9 @@ local function follow_named_columns(draft)
   for _, name in ipairs(data.names(draft.rules.columns or {})) do
     local rule = rule_of(draft, name)
     local is_new = not draft.source_columns[name]
-    if is_new and rule and rule.sql then copy_column(draft, name, rule) end
+    if is_new and rule and (rule.sql or rule.lua and rule.type and transforms.sees_row(rule.lua)) then
+      copy_column(draft, name, rule)
+    end
     if not is_new or draft.copied[name] then
       draft.matched.columns[name] = true
     elseif columns.origin(draft, "columns", name)[1] == "tables" then
@@ -127,8 +164,59 @@ end
 local function read_key(draft)
   for _, name in ipairs(draft.source.primary_key or {}) do
     local column = draft.copied[name]
-    local slot = column and not column.sql and column.slot or read_field(draft, { column = name })
+    local unchanged = column and not (column.sql or column.lua or draft.rules.row)
+    local slot = unchanged and column.slot or read_field(draft, { column = name })
     table.insert(draft.plan.source_key, { name = name, slot = slot })
+  end
+end
+
+---@param draft kdts.TableDraft
+---@return boolean whether some function is given the row
+local function row_is_seen(draft)
+  for _, each in ipairs(draft.plan.hooks and draft.plan.hooks.functions or {}) do
+    if each.sees_row then return true end
+  end
+  return draft.rules.row ~= nil
+end
+
+---@param draft kdts.TableDraft
+local function read_left_out(draft)
+  for _, column in ipairs(draft.source.columns) do
+    if not draft.copied[column.name] then
+      table.insert(transforms.hooks_of(draft).names,
+        { name = column.name, slot = read_field(draft, { column = column.name }) })
+    end
+  end
+end
+
+---Gives the columns that only a function fills their slots, after those that are read.
+---@param draft kdts.TableDraft
+local function place_made_columns(draft)
+  local plan = draft.plan
+  plan.width = #plan.selection.fields
+  for _, column in ipairs(plan.columns) do
+    if not column.slot then
+      plan.width = plan.width + 1
+      column.slot = plan.width
+    end
+  end
+  for _, each in ipairs(plan.hooks and plan.hooks.functions or {}) do
+    each.slot = draft.copied[each.name].slot
+  end
+end
+
+---Names the row's columns for the functions. To a row hook, a constant is only a first value.
+---@param draft kdts.TableDraft
+local function show_row(draft)
+  local hooks = transforms.hooks_of(draft)
+  hooks.row = draft.rules.row ~= nil
+  for _, name in ipairs(data.names(draft.copied)) do
+    local column = draft.copied[name]
+    table.insert(hooks.names, { name = name, slot = column.slot, copied = true })
+    if column.constant ~= nil then
+      table.insert(hooks.constants, { slot = column.slot, constant = column.constant })
+      if hooks.row then column.constant, column.nullable, column.lua = nil, true, true end
+    end
   end
 end
 
@@ -146,7 +234,6 @@ end
 ---@param draft kdts.TableDraft
 local function add_constants(draft)
   local plan, constants = draft.plan, draft.rules.add or {}
-  plan.width = #plan.selection.fields
   for _, name in ipairs(data.names(constants)) do
     local given, path = constants[name], columns.origin(draft, "add", name)
     if type(given) ~= "table" then given = { value = given } end
@@ -172,6 +259,7 @@ function columns.gather(draft)
   for _, column in ipairs(draft.source.columns) do
     draft.source_columns[column.name], draft.matched.columns[column.name] = column, true
   end
+  draft.input_types = {}
   draft.plan.columns, draft.plan.source_key = json.array(), json.array()
   copy_source_columns(draft)
   follow_named_columns(draft)
@@ -180,7 +268,15 @@ function columns.gather(draft)
     draft.report:fault({ "tables", draft.source.name }, message)
   end
   read_key(draft)
+  if row_is_seen(draft) then read_left_out(draft) end
+  place_made_columns(draft)
   add_constants(draft)
+  if row_is_seen(draft) then show_row(draft) end
+  if draft.plan.columns[1] and not shape.verifiable(draft.plan).columns[1] then
+    draft.report:fault({ "tables", draft.source.name },
+      ('every column of table "%s" has target_sql'):format(draft.source.name),
+      "Leave one without, so that the rows can be verified.")
+  end
   for _, name in ipairs(draft.rules.only or {}) do
     if not draft.source_columns[name] and not draft.copied[name] then
       columns.report_unknown(draft, "only", name)

@@ -150,7 +150,7 @@ local function stored_alike(column, found, dialect, engine)
   if not types.parse(column.type, engine, column.role) then return false end
   local trial = data.overlay(column)
   dialect.bind(trial)
-  return typing.normal(trial.stored_type) == typing.normal(found.stored_type)
+  return types.normal(trial.stored_type) == types.normal(found.stored_type)
 end
 
 ---Nothing is rounded into an existing type unless the user chose that very type.

@@ -11,7 +11,8 @@ local plan_views = require "kdts.plan.views"
 local suggest = require "kdts.suggest"
 local protect_dependents = require "kdts.plan.dependents"
 local table_plan = require "kdts.plan.table"
-local typing = require "kdts.plan.typing"
+local transforms = require "kdts.plan.transforms"
+local types = require "kdts.rules.types"
 local url = require "kdts.url"
 
 local plan = {
@@ -81,7 +82,7 @@ local function note_idle_types(context)
     for native in pairs((job.tables[source.name] or {}).types or {}) do overrides[native] = true end
   end
   for _, native in ipairs(data.names(overrides)) do
-    if not context.matched.types[typing.normal(native)] then idle[#idle + 1] = native end
+    if not context.matched.types[types.normal(native)] then idle[#idle + 1] = native end
   end
   if #idle > 0 then
     local message = "no copied column has these overridden types: " .. table.concat(idle, ", ")
@@ -156,6 +157,7 @@ function plan.build(job, survey)
   protect_dependents(context, data.join(tables, views))
   for _, what in ipairs(survey.left_behind) do report:left_behind(nil, what) end
   note_idle_types(context)
+  transforms.note_idle(context, choice.rules_for)
   return {
     format = plan.FORMAT,
     via = survey.via,

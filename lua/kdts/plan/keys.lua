@@ -1,6 +1,7 @@
 -- Keys, indexes and checks under the target's names. Whatever cannot hold there is reported.
 local data = require "kdts.recipe.data"
 local json = require("kdts.core").json
+local shape = require "kdts.plan.shape"
 
 local keys = {}
 
@@ -15,7 +16,7 @@ local function rename(draft, names, unchanged)
     local column = draft.copied[name]
     if not column or not column.source_name then
       return nil, ('column "%s" is not copied'):format(name)
-    elseif unchanged and column.sql then
+    elseif unchanged and shape.is_computed(column) then
       return nil, ('column "%s" is computed'):format(name)
     end
     renamed[index] = column.name
@@ -91,7 +92,7 @@ end
 local function carry_foreign_key(draft, key, drafts)
   local parent = drafts[key.parent]
   if not parent then return nil, ('table "%s" is not copied'):format(key.parent) end
-  if parent.plan.selection.where or parent.plan.selection.range then
+  if parent.plan.selection.where or parent.plan.selection.range or parent.rules.row then
     return nil, ('only some rows of "%s" are copied'):format(key.parent)
   end
   local own, own_reason = rename(draft, key.columns, true)
@@ -148,7 +149,7 @@ function keys.carry_own(draft)
   carry_all(draft, "indexes", "index", carry_index)
   carry_all(draft, "checks", "check", carry_check)
   for _, column in ipairs(draft.plan.columns) do
-    local stored = column.sql and draft.source_columns[column.source_name]
+    local stored = shape.is_computed(column) and draft.source_columns[column.source_name]
     if stored and (stored.default or stored.next_serial or stored.comment) then
       local what = ('the default, numbering or comment of "%s"'):format(stored.name)
       draft.report:left_behind(draft.plan.name, what, "the column is computed")

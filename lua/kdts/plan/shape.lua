@@ -28,11 +28,42 @@ function shape.identity(table_plan)
   return key[1] and key or table_plan.columns
 end
 
+---@param column kdts.ColumnPlan
+---@return boolean
+function shape.is_computed(column)
+  return (column.sql or column.lua or column.target_sql) ~= nil
+end
+
+---The table without the columns that target SQL makes, whose values only the target knows.
+---@param table_plan kdts.TablePlan
+---@return kdts.TablePlan the same table if it has none
+function shape.verifiable(table_plan)
+  local known = {}
+  for _, column in ipairs(table_plan.columns) do
+    known[#known + 1] = not column.target_sql and column or nil
+  end
+  return #known == #table_plan.columns and table_plan
+    or data.overlay(table_plan, { columns = known })
+end
+
+---@param table_plan kdts.TablePlan
+---@return string[] notes for a result, on the columns that verification leaves out
+function shape.unverified_notes(table_plan)
+  local notes = {}
+  for _, column in ipairs(table_plan.columns) do
+    notes[#notes + 1] = column.target_sql
+      and column.name .. " was made by SQL on the target, so its values are not verified"
+  end
+  return notes
+end
+
 ---The same rows with only some columns, and the source's key.
 ---@param table_plan kdts.TablePlan
 ---@param columns kdts.ColumnPlan[]
 ---@return kdts.TablePlan
 function shape.narrowed(table_plan, columns)
+  -- Any function may look at any field or reject the row, so all of them are read and run.
+  if table_plan.hooks then return data.overlay(table_plan, { columns = columns }) end
   local all_fields, fields, moved = table_plan.selection.fields, {}, {}
   local function read(item)
     if all_fields[item.slot] and not moved[item.slot] then

@@ -149,6 +149,17 @@ local function settle_roles_and_types(draft)
   return matches, roles_found
 end
 
+---Target SQL is given the value in a type that loses nothing, whatever the column's own type.
+---@param draft kdts.TableDraft
+---@param column kdts.ColumnPlan
+local function bind_input(draft, column)
+  local context = { engine = "relational", role = "value", zoned = draft.job.source_timezone ~= nil }
+  local input = data.overlay(column, { nullable = true, type_chosen = false })
+  input.type = types.choose(draft.input_types[column], context)
+  draft.dialect.bind(input)
+  column.rule, column.input_type = input.rule, input.stored_type
+end
+
 ---@param draft kdts.TableDraft
 ---@param matches table<kdts.ColumnPlan, kdts.ExistingColumn>
 local function bind_columns(draft, matches)
@@ -157,6 +168,7 @@ local function bind_columns(draft, matches)
     local parsed, reason = types.parse(column.type, draft.job.engine, column.role)
     if parsed or found then
       draft.dialect.bind(column, found and found.stored_type)
+      if column.target_sql then bind_input(draft, column) end
       if column.constant ~= nil then typing.check_constant(draft, column) end
     else
       local message = 'table "%s": column "%s" cannot be %s: %s'

@@ -21,13 +21,6 @@ function typing.can_become(source, target)
   return not from or not to or from == to
 end
 
----@param native string
----@return string the same for every way of spacing and capitalising it
-function typing.normal(native)
-  return (native:lower():gsub("%s+", " "):gsub(" ?([(,]) ?", "%1"):gsub(" %)", ")")
-    :match("^ ?(.-) ?$"))
-end
-
 ---@param draft kdts.TableDraft
 ---@return table<string, { type: string, path: kdts.KeyPath }>[] levels the strongest first
 local function override_levels(draft)
@@ -37,7 +30,7 @@ local function override_levels(draft)
     local overrides = holders[index].types or {}
     levels[index] = {}
     for _, native in ipairs(data.names(overrides)) do
-      levels[index][typing.normal(native)] =
+      levels[index][types.normal(native)] =
         { type = overrides[native], path = data.join(path, "types", native) }
     end
   end
@@ -49,7 +42,7 @@ end
 ---@param native string
 ---@return { type: string, path: kdts.KeyPath }?
 local function override_for(draft, levels, native)
-  local full = typing.normal(native)
+  local full = types.normal(native)
   local bare = full:gsub("%(.*%)", "")
   draft.matched.types[full], draft.matched.types[bare] = true, true
   for _, level in ipairs(levels) do

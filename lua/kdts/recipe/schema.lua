@@ -95,11 +95,22 @@ local repair = record {
   null_tags = repair_choice("text or a number", { is = "string" }, finite),
 }
 
+local callback = { is = "function", expects = "a function" }
+
+local transform = {
+  is = "table",
+  fields = { sql = sql, lua = callback, target_sql = sql, type = type_name },
+  test = function(value) return value.sql or value.lua or value.target_sql end,
+  expects = "{ sql = ... }, { lua = ... } or { target_sql = ... }",
+}
+
 local column = {
   any_of = {
     { is = "boolean", one_of = { false }, expects = "false, a new name or a table" },
     name,
-    record { name = name, sql = sql, repair = repair, type = type_name },
+    record {
+      name = name, sql = sql, lua = callback, target_sql = sql, repair = repair, type = type_name,
+    },
   },
   expects = "false, a new name, or { name = ..., sql = ..., type = ... }",
   short_for = "name",
@@ -205,6 +216,8 @@ local table_rules = record {
   read = read,
   columns = map(column),
   repair = repair,
+  transforms = map(transform),
+  row = callback,
   add = map(constant),
   types = map(type_name),
   retention = retention,

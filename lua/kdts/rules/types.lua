@@ -43,6 +43,13 @@ function types.split(text)
   return words:gsub("%s+", " "):match "^ ?(.-) ?$", numbers
 end
 
+---@param native string
+---@return string the same for every way of spacing and capitalising it
+function types.normal(native)
+  return (native:lower():gsub("%s+", " "):gsub(" ?([(,]) ?", "%1"):gsub(" %)", ")")
+    :match("^ ?(.-) ?$"))
+end
+
 ---@param name string
 ---@param first? integer
 ---@param second? integer

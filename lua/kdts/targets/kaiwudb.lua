@@ -152,6 +152,7 @@ end
 function Kaiwudb:writer(plan, options)
   local request = {
     insert = ("INSERT INTO %s VALUES"):format(statements.destination(self.dialect, plan)),
+    row = statements.pq_row(plan),
   }
   if self.engine == "timeseries" then
     request.literals = true

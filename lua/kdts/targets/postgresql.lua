@@ -100,12 +100,16 @@ end
 function Postgresql:writer(plan, options)
   local destination = statements.destination(self.dialect, plan)
   local insert = ("INSERT INTO %s OVERRIDING SYSTEM VALUE VALUES"):format(destination)
+  local row = statements.pq_row(plan)
   local function upsert()
     local on_conflict, key = statements.on_conflict(self.dialect, plan, self.engine)
-    return self:driver_writer(plan, { insert = insert, on_conflict = on_conflict, key = key })
+    return self:driver_writer(plan,
+      { insert = insert, row = row, on_conflict = on_conflict, key = key })
   end
   if options and options.upsert then
     return upsert()
+  elseif row then
+    return self:driver_writer(plan, { insert = insert, row = row })
   end
   local copy = ("COPY %s FROM STDIN (FORMAT binary)"):format(destination)
   local request = { insert = insert, copy = copy }

@@ -118,8 +118,8 @@ end
 ---@return kdts.Writer
 function Sqlite:writer(plan, options)
   -- OR ABORT overrules a table's own ON CONFLICT IGNORE or REPLACE, which would lose rows.
-  local insert = ("INSERT OR ABORT INTO %s VALUES (%s)")
-    :format(statements.destination(self.dialect, plan), ("?"):rep(#plan.columns, ", "))
+  local insert = ("INSERT OR ABORT INTO %s VALUES %s")
+    :format(statements.destination(self.dialect, plan), statements.row(plan, "?"))
   if self.engine == "timeseries" or options and options.upsert then
     insert = insert .. " " .. statements.on_conflict(self.dialect, plan, self.engine)
   end

@@ -1,5 +1,7 @@
 -- The SQL that writes a planned table and reads it back.
 local errors = require "kdts.errors"
+local shape = require "kdts.plan.shape"
+local transforms = require "kdts.plan.transforms"
 
 local statements = {}
 
@@ -34,6 +36,29 @@ function statements.select(dialect, plan, cast_of)
     fields[index] = fields[index] .. (cast and "::" .. cast or "")
   end
   return ("SELECT %s FROM %s"):format(table.concat(fields, ", "), dialect.table_name(plan.name))
+end
+
+---One row of VALUES, with each column's target SQL around its parameter.
+---@param plan kdts.TablePlan
+---@param mark string comes before a parameter's number
+---@param typed? boolean the server must be told the type of a parameter inside an expression
+---@return string
+function statements.row(plan, mark, typed)
+  local values = {}
+  for index, column in ipairs(plan.columns) do
+    values[index] = mark .. index
+    if column.target_sql then
+      local value = ("CAST(%s AS %s)"):format(values[index], column.input_type)
+      values[index] = transforms.target_expression(column, typed and value or mark .. index .. " ")
+    end
+  end
+  return "(" .. table.concat(values, ",") .. ")"
+end
+
+---@param plan kdts.TablePlan
+---@return string? row for the pq driver, if some column has target SQL
+function statements.pq_row(plan)
+  return shape.verifiable(plan) ~= plan and statements.row(plan, "\xff", true) or nil
 end
 
 ---The positions of the columns that tell rows apart.

@@ -96,7 +96,7 @@ end
 
 ---@param column kdts.ColumnPlan
 ---@return string
-local function origin_of(column)
+local function read_as(column)
   if column.constant ~= nil then
     return ("constant %s"):format(column.constant)
   elseif column.sql then
@@ -104,6 +104,16 @@ local function origin_of(column)
   end
   local renamed = column.source_name ~= column.name and column.source_name
   return (renamed and renamed .. " " or "") .. (column.source_type or "")
+end
+
+---@param column kdts.ColumnPlan
+---@return string
+local function origin_of(column)
+  local read = read_as(column)
+  local steps = { read ~= "" and read or nil }
+  steps[#steps + 1] = column.lua and "Lua" or nil
+  steps[#steps + 1] = column.target_sql and "target SQL " .. column.target_sql
+  return table.concat(steps, ", then ")
 end
 
 ---What a table's part of the plan shows, so that tables that are alike can share one.

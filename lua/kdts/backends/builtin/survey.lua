@@ -1,16 +1,24 @@
 -- Asks both databases all that planning needs to know.
 local add_dependents = require "kdts.targets.dependents"
+local data = require "kdts.recipe.data"
 local planner = require "kdts.plan"
+local transforms = require "kdts.plan.transforms"
 
 ---@param job kdts.Job
 ---@param source kdts.Source
 ---@param source_table kdts.SourceTable
 ---@return table<string, kdts.SourceColumn> by SQL
 local function describe_expressions(job, source, source_table)
-  local described = {}
-  for _, column in pairs(planner.rules_for(job, source_table.name).columns or {}) do
-    if type(column) == "table" and column.sql then
-      described[column.sql] = source:describe(source_table, column.sql)
+  local rules, natives, described = planner.rules_for(job, source_table.name), {}, {}
+  local only = rules.only and data.set(rules.only)
+  for _, column in ipairs(source_table.columns) do natives[column.name] = column.native end
+  for _, name in ipairs(data.names(data.overlay(rules.columns, natives))) do
+    local is_copied = not (only and natives[name]) or only[name]
+    local rule = is_copied and transforms.of(rules, name, natives[name])
+    if rule and rule.sql then
+      local sql = transforms.fill(rule.sql, source.syntax.quote_name(name), source.syntax.opaque)
+      described[transforms.survey_key(rule.sql, name)] =
+        data.overlay(source:describe(source_table, sql), { sql = sql })
     end
   end
   return described

@@ -1,8 +1,10 @@
 -- Reads the target back, and compares it with the digest of the rows that were sent.
 local account = require "kdts.copy.account"
+local data = require "kdts.recipe.data"
 local digest = require "kdts.copy.digest"
 local each_table = require "kdts.copy.each_table"
 local read_back = require "kdts.copy.read_back"
+local shape = require "kdts.plan.shape"
 local text = require "kdts.ui.text"
 
 local verify = {}
@@ -77,6 +79,7 @@ function verify.judge(run, number, total, result)
     local baseline = run.facts["baseline/" .. number] or digest.EMPTY
     local expected = digest.add(account.stored(total), baseline)
     result.verified = digest.equal(found, expected)
+    result.notes = data.join(result.notes, shape.unverified_notes(run.plan.tables[number]))
     if not result.verified then
       local missing = digest.rows(expected) - digest.rows(found)
       table.insert(result.notes, "the target holds " .. explain(result, run.plan.engine, missing))

@@ -6,6 +6,7 @@ local errors = require "kdts.errors"
 local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
 local source_types = require "kdts.backends.kdts.source_types"
+local unsupported = require "kdts.backends.kdts.unsupported"
 
 local survey = {}
 
@@ -198,6 +199,7 @@ end
 ---@param chosen kdts.Chosen
 ---@return kdts.Survey
 function survey.take(backend, chosen)
+  unsupported.refuse_transforms(backend.job, chosen.tables)
   backend.chosen = chosen
   local found = {
     via = "kdts",

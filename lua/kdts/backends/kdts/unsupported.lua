@@ -1,7 +1,10 @@
 -- What a recipe may ask of the builtin backend, and KDTS cannot do.
 local Report = require "kdts.plan.report"
+local choice = require "kdts.plan.choice"
 local data = require "kdts.recipe.data"
 local planner = require "kdts.plan"
+local shapes = require "kdts.recipe.shapes"
+local transforms = require "kdts.plan.transforms"
 
 local unsupported = {}
 
@@ -42,6 +45,21 @@ function unsupported.refuse(backend, plan, own_ddl)
   for _, name in ipairs(backend.chosen.views) do
     if planner.target_name(job, name) ~= name then
       report:fault({ "tables", name }, ('KDTS cannot rename the view "%s"'):format(name), BUILTIN)
+    end
+  end
+  report:raise_faults()
+end
+
+---Comes before the survey, which would send their SQL to the source as it stands.
+---@param job kdts.Job
+---@param names string[] of the chosen tables
+function unsupported.refuse_transforms(job, names)
+  local report = Report.new(job)
+  for _, name in ipairs(names) do
+    for _, key in ipairs(transforms.builtin_only(planner.rules_for(job, name))) do
+      local what = shapes.spell(key) .. (key[3] == "sql" and " with {value}" or "")
+      report:fault(choice.origin(job, name, key[1], key[2]),
+        ('KDTS cannot obey %s for table "%s"'):format(what, name), BUILTIN)
     end
   end
   report:raise_faults()

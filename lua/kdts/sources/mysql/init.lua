@@ -4,12 +4,13 @@ local catalogue = require "kdts.sources.mysql.catalogue"
 local inspect = require "kdts.sources.mysql.inspect"
 local reads = require "kdts.sources.mysql.reads"
 local snapshot = require "kdts.sources.mysql.snapshot"
+local syntax = require "kdts.sources.mysql.syntax"
 
 ---@class kdts.MysqlSource: kdts.Source
 ---@field endpoint kdts.Endpoint
 ---@field session kdts.MysqlSession
 ---@field in_snapshot? boolean
-local Source = {}
+local Source = { syntax = syntax }
 Source.__index = Source
 
 function Source:list_tables()

@@ -42,12 +42,13 @@ end
 ---The line break ends a trailing comment, and the parentheses hold an OR.
 ---@param sql string
 ---@param opaque userdata pattern of the dialect's strings, quoted names and line comments
+---@param side? "target" default: the source
 ---@return string
-function fragment.enclose(sql, opaque)
+function fragment.enclose(sql, opaque, side)
   local fault = find_fault(sql, opaque)
   if fault then
     local message = ("the SQL `%s` %s"):format(sql, fault)
-    error(errors.new { kind = "usage", side = "source", message = message }, 0)
+    error(errors.new { kind = "usage", side = side or "source", message = message }, 0)
   end
   return "(" .. sql .. "\n)"
 end
