@@ -288,13 +288,14 @@ static void set_functions(lua_State *L, const luaL_Reg *functions) {
 }
 
 void kdts_open_exact(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"__add", exact_add},       {"__sub", exact_subtract}, {"__mul", exact_multiply},
-      {"__div", exact_divide},    {"__unm", exact_negate},   {"__eq", exact_equals},
-      {"__lt", exact_less},       {"__le", exact_at_most},   {"__tostring", exact_text},
-      {"__concat", exact_concat}, {"equals", exact_equals},  {"round", exact_round},
-      {"seconds", exact_seconds}, {"parts", exact_parts},    {"tonumber", exact_to_number},
-      {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"__add", exact_add},          {"__sub", exact_subtract},
+                                     {"__mul", exact_multiply},     {"__div", exact_divide},
+                                     {"__unm", exact_negate},       {"__eq", exact_equals},
+                                     {"__lt", exact_less},          {"__le", exact_at_most},
+                                     {"__tostring", exact_text},    {"__concat", exact_concat},
+                                     {"equals", exact_equals},      {"round", exact_round},
+                                     {"seconds", exact_seconds},    {"parts", exact_parts},
+                                     {"tonumber", exact_to_number}, {NULL, NULL}};
   static const luaL_Reg functions[] = {{"decimal", new_decimal}, {"time", new_time}, {NULL, NULL}};
   luaL_newmetatable(L, EXACT_CLASS);
   set_functions(L, methods);

@@ -28,7 +28,9 @@ describe("transforms", function()
     return run(status, databases.sqlite(), "t", rules, "--engine", "relational").document.error
   end
 
-  for _, system in ipairs { "sqlite", "postgresql", databases.has_real_kaiwudb and "kaiwudb" or nil } do
+  -- The double of KaiwuDB has no expressions in VALUES.
+  local systems = { "sqlite", "postgresql", databases.has_real_kaiwudb and "kaiwudb" or nil }
+  for _, system in ipairs(systems) do
     it("apply by name before type, on the source, in Lua and on " .. system, function()
       local target = databases[system] "relational"
       local result = run(0, target, "t", [[
@@ -55,6 +57,16 @@ describe("transforms", function()
     local sql = "SELECT * FROM edge ORDER BY id"
     assert.equal("18446744073709551615", hooked:rows(sql)[1][2])
     assert.same(plain:rows(sql), hooked:rows(sql))
+  end)
+
+  it("keep the sign of zero and nanoseconds that a function makes", function()
+    local target = databases.postgresql()
+    run(0, target, "t", [[columns = {
+      zero = { type = "FLOAT8", lua = function(_, _) return -0.0 end },
+      at = { type = "VARCHAR(40)", lua = function(_, row) return kdts.time(row.id) + 1e-9 end },
+    }, row = function(row) row.zero, row.at = row.zero, row.at end]], "--engine", "relational")
+    assert.same({ { "-0", "1970-01-01 00:00:01.000000001+00:00" } },
+      target:rows "SELECT zero, at FROM t WHERE id = 1")
   end)
 
   it("count dropped, split and rejected rows", function()
@@ -91,10 +103,11 @@ describe("transforms", function()
 
   it("stop at an error, name its row and line, and can be resumed", function()
     local target = databases.sqlite()
-    source:run "CREATE TABLE mend (id INT PRIMARY KEY, n INT); INSERT INTO mend VALUES (1, 2), (7, 0)"
-    local failed = run(1, target, "mend", "columns = { n = { lua = function(n) return 6 // n end } }",
-      "--engine", "relational").document
-    assert.matches('table "mend", row id=7: .*recipe.lua:3: attempt to perform', failed.error.message)
+    source:run [[CREATE TABLE mend (id INT PRIMARY KEY, n INT);
+      INSERT INTO mend VALUES (1, 2), (7, 0)]]
+    local rules = "columns = { n = { lua = function(n) return 6 // n end } }"
+    local failed = run(1, target, "mend", rules, "--engine", "relational").document
+    assert.matches('"mend", row id=7: .*recipe.lua:3: attempt to divide', failed.error.message)
     source:run "UPDATE mend SET n = 1 WHERE id = 7"
     local resumed = command.kdtslua { "resume", failed.run }
     assert.equal(0, resumed.status, resumed.stderr)
@@ -114,7 +127,8 @@ describe("transforms", function()
   end
 
   it("refuse wrong rules before writing", function()
-    local message = failure(2, [[columns = { prise = { type = "INT8", lua = function(v) return v end },
+    local message = failure(2, [[columns = {
+      prise = { type = "INT8", lua = function(v) return v end },
       a = { target_sql = "'{value}'" } }]]).message
     assert.matches('has no column "prise"', message)
     assert.matches("does not use {value}", message)

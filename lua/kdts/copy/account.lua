@@ -90,7 +90,7 @@ function account.result(of, name)
   return {
     name = name,
     read = of.read,
-    added = of.added > 0 and of.added or nil,
+    added = of.added,
     written = of.written,
     rejected = of.rejected,
     filtered = of.filtered,

@@ -148,7 +148,8 @@ local function follow_named_columns(draft)
   for _, name in ipairs(data.names(draft.rules.columns or {})) do
     local rule = rule_of(draft, name)
     local is_new = not draft.source_columns[name]
-    if is_new and rule and (rule.sql or rule.lua and rule.type and transforms.sees_row(rule.lua)) then
+    local is_made = rule and rule.lua and rule.type and transforms.sees_row(rule.lua)
+    if is_new and rule and (rule.sql or is_made) then
       copy_column(draft, name, rule)
     end
     if not is_new or draft.copied[name] then

@@ -153,9 +153,9 @@ end
 ---@param draft kdts.TableDraft
 ---@param column kdts.ColumnPlan
 local function bind_input(draft, column)
-  local context = { engine = "relational", role = "value", zoned = draft.job.source_timezone ~= nil }
   local input = data.overlay(column, { nullable = true, type_chosen = false })
-  input.type = types.choose(draft.input_types[column], context)
+  input.type = types.choose(draft.input_types[column],
+    { engine = "relational", role = "value", zoned = draft.job.source_timezone ~= nil })
   draft.dialect.bind(input)
   column.rule, column.input_type = input.rule, input.stored_type
 end

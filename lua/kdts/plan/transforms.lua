@@ -126,7 +126,8 @@ function transforms.note_idle(context, rules_for)
   end
   for _, key in ipairs(data.names(used)) do
     if not used[key] then
-      context.report:note("setting-unused", ('no column has the type "%s" of transforms'):format(key))
+      local message = ('no column has the type "%s" of transforms'):format(key)
+      context.report:note("setting-unused", message)
     end
   end
 end

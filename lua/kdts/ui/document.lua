@@ -45,6 +45,7 @@ local function describe_table(each)
   return {
     name = known(each.name),
     read = known(each.read),
+    added = known(each.added),
     written = known(each.written),
     rejected = known(each.rejected),
     filtered = known(each.filtered),

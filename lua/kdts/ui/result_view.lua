@@ -5,7 +5,7 @@ local text = require "kdts.ui.text"
 
 local result_view = {}
 
-local COUNTS = { "read", "written", "rejected", "filtered", "overwritten" }
+local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritten" }
 local ALWAYS_SHOWN = { read = true, written = true, rejected = true }
 local SHOWN_TABLES = 40
 local ERROR_LEADS = { gate = "Stopped: ", interrupted = "Interrupted: " }
