@@ -1,5 +1,5 @@
 # Everything but the build itself. Each task installs the packages that it lacks.
-.PHONY: deps tools demo test test-slow sanitize
+.PHONY: deps tools demo test test-slow soak sanitize
 .PHONY: lint lint-all lint-werror lint-format lint-lua lint-types
 
 SPECS ?= spec
@@ -22,6 +22,13 @@ test: deps
 
 test-slow:
 	@$(MAKE) test SPECS=spec/slow
+
+KILLS ?= 100
+
+soak: deps
+	@$(MAKE) all
+	@KDTSLUA_TEST_BUILD=$(BUILD) LUA_CPATH='$(BUILD)/?.so;;' \
+	  LUA_PATH='./?.lua;./?/init.lua;lua/?.lua;lua/?/init.lua;;' lua5.4 tools/soak.lua $(KILLS) $(SEED)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 REPORTS := $(abspath $(BUILD))/sanitize/reports

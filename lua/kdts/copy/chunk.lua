@@ -1,7 +1,11 @@
 -- Copies one chunk of a table, in parts that each commit with a checkpoint.
+local Lookup = require "kdts.copy.lookup"
+local Narrowing = require "kdts.copy.narrowing"
 local account = require "kdts.copy.account"
+local limits = require "kdts.copy.limits"
 local recovery = require "kdts.copy.recovery"
 local rejects = require "kdts.copy.rejects"
+local sessions = require "kdts.copy.sessions"
 
 ---All that the copy of one chunk works with.
 ---@class kdts.ChunkCopy
@@ -16,6 +20,10 @@ local rejects = require "kdts.copy.rejects"
 ---@field batch_rows integer
 ---@field checkpoint? kdts.Account the latest that is known
 ---@field in_doubt boolean an earlier try may have stored more than the checkpoint says
+---@field rows_before? integer the table holds besides the chunk's, if its commits are counted
+---@field intent? kdts.Account the checkpoint that such a table was last about to commit
+---@field most_rejects? integer that the chunk may have
+---@field on_intent fun(checkpoint: kdts.Account)
 ---@field on_rows fun(count: integer) were read
 ---@field on_commit fun(checkpoint: kdts.Account)
 
@@ -36,30 +44,15 @@ local function column_named(table_plan, name)
   end
 end
 
----Halves a refused range of rows until each bad row stands alone.
----@param writer kdts.Writer
----@param batch kdts.Batch
----@param first integer
----@param count integer
----@param on_refusal fun(row: integer, err: kdts.Error)
-local function write_narrowing(writer, batch, first, count, on_refusal)
-  local err = writer:write(batch, first, count)
-  if err and count == 1 then
-    on_refusal(first, err)
-  elseif err then
-    write_narrowing(writer, batch, first, count // 2, on_refusal)
-    write_narrowing(writer, batch, first + count // 2, count - count // 2, on_refusal)
-  end
-end
-
 ---@param copy kdts.ChunkCopy
----@param writer kdts.Writer
+---@param writer kdts.Narrowing
 ---@param into kdts.Account
 ---@param piece kdts.RejectPiece
 local function write_batch(copy, writer, into, piece)
   local batch, pipeline = copy.batch, copy.pipeline
   into.written = into.written + #batch
-  write_narrowing(writer, batch, 1, #batch, function(row, err)
+  writer:write(batch, function(row, err)
+    limits.check_streak(pipeline.table.name, writer.streak, copy.most_rejects, err)
     into.written, into.rejected = into.written - 1, into.rejected + 1
     pipeline:refused(batch, row, into)
     piece:add {
@@ -71,23 +64,58 @@ local function write_batch(copy, writer, into, piece)
 end
 
 ---@param copy kdts.ChunkCopy
+---@param so_far kdts.Account
+---@param rows integer in the part
+---@param bytes integer
+---@return boolean
+local function part_is_over(copy, so_far, rows, bytes)
+  if copy.pipeline.table.all_or_nothing then
+    return so_far.rejected > 0
+  end
+  -- Past a limit, a commit shows the rejects to the parent, which stops the run.
+  return rows >= chunk.PART_ROWS or bytes >= PART_BYTES
+    or so_far.rejected > (copy.most_rejects or math.maxinteger)
+end
+
+---@param copy kdts.ChunkCopy
+---@param so_far kdts.Account
+---@return boolean committed
+local function end_part(copy, so_far)
+  if copy.pipeline.table.all_or_nothing and so_far.rejected > 0 then
+    copy.target:rollback()
+    return false
+  elseif copy.ledger then
+    copy.ledger:record(copy.target, copy.table_index, copy.index, so_far)
+  elseif copy.rows_before then
+    copy.intent = account.copy(so_far)
+    copy.on_intent(copy.intent)
+  end
+  copy.target:commit()
+  return true
+end
+
+---@param copy kdts.ChunkCopy
 ---@param start kdts.ChunkStart
----@param writer kdts.Writer
+---@param writer kdts.Narrowing
+---@return boolean committed
 local function copy_part(copy, start, writer)
   local batch, so_far = copy.batch, start.account
   so_far.parts = so_far.parts + 1
+  copy.target:begin()
+  if copy.ledger then
+    copy.ledger:claim(copy.target, copy.table_index, copy.index, so_far.parts)
+  end
   local piece <close> = rejects.piece(copy.run, copy.table_index, copy.index, so_far.parts)
   local rows, bytes = 0, 0
-  copy.target:begin()
-  while rows < chunk.PART_ROWS and bytes < PART_BYTES do
+  repeat
     so_far.done = not start.cursor:read(batch)
     if so_far.done then
       break
     end
     local read = #batch
-    rows, bytes = rows + read, bytes + batch:bytes()
+    bytes = bytes + batch:bytes()
     copy.pipeline:process(batch, so_far, function(reject) piece:add(reject) end)
-    rows = rows + math.max(#batch - read, 0)
+    rows = rows + math.max(read, #batch)
     if start.present then
       so_far.written = so_far.written + start.present:take(copy.pipeline.hasher, batch)
     end
@@ -95,27 +123,37 @@ local function copy_part(copy, start, writer)
       write_batch(copy, writer, so_far, piece)
     end
     copy.on_rows(read)
-  end
+  until part_is_over(copy, so_far, rows, bytes)
   piece:save()
-  if copy.ledger then
-    copy.ledger:record(copy.target, copy.table_index, copy.index, so_far)
-  end
-  copy.target:commit()
+  return end_part(copy, so_far)
 end
 
 ---@param copy kdts.ChunkCopy
+---@return kdts.Narrowing
+local function writer_for(copy)
+  local target, pipeline = copy.target, copy.pipeline
+  local find_stored = not target.transactional
+    and function(...) return Lookup.stored(target, pipeline, ...) end
+  return Narrowing.new(target:writer(pipeline.table), find_stored or nil)
+end
+
+---@param copy kdts.ChunkCopy
+---@return kdts.Account? undone what an all-or-nothing table had when it was rolled back
 function chunk.copy(copy)
-  if copy.ledger and copy.in_doubt then
-    copy.checkpoint = copy.ledger:latest(copy.target, copy.table_index, copy.index)
-    copy.in_doubt = false
+  if not copy.ledger then
+    sessions.take_over(copy)
   end
+  recovery.settle_doubt(copy)
   if copy.checkpoint and copy.checkpoint.done then
-    return copy.on_commit(copy.checkpoint)
+    copy.on_commit(copy.checkpoint)
+    return nil
   end
-  local writer = copy.target:writer(copy.pipeline.table)
+  local writer = writer_for(copy)
   local start <close> = recovery.start(copy)
   repeat
-    copy_part(copy, start, writer)
+    if not copy_part(copy, start, writer) then
+      return start.account
+    end
     copy.checkpoint = account.copy(start.account)
     copy.on_commit(copy.checkpoint)
   until start.account.done

@@ -1,9 +1,10 @@
 -- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
 local Ledger = require "kdts.copy.ledger"
 local Pool = require "kdts.copy.pool"
+local Supervisor = require "kdts.copy.supervisor"
 local Worker = require "kdts.copy.worker"
 local bar = require "kdts.ui.progress"
-local output = require "kdts.ui.output"
+local limits = require "kdts.copy.limits"
 local progress = require "kdts.copy.progress"
 local rejects = require "kdts.copy.rejects"
 local schedule = require "kdts.copy.schedule"
@@ -11,7 +12,7 @@ local snapshot = require "kdts.copy.snapshot"
 
 local copy = {}
 
-local CHUNK_ROWS = 100000
+local CHUNK_ROWS, WHOLE_TABLE_ROWS = 100000, 1 << 53
 
 ---@param run kdts.Run
 ---@param connections kdts.Connections
@@ -20,8 +21,9 @@ local CHUNK_ROWS = 100000
 local function tasks_of(run, connections, number)
   local chunks = run:once(progress.chunks_key(number), function()
     return connections:retrying(function()
-      local selection = run.plan.tables[number].selection
-      return connections:source():chunks(selection, connections.job.chunk_rows or CHUNK_ROWS)
+      local table_plan = run.plan.tables[number]
+      local rows = table_plan.all_or_nothing and WHOLE_TABLE_ROWS or connections.job.chunk_rows
+      return connections:source():chunks(table_plan.selection, rows or CHUNK_ROWS)
     end)
   end)
   local tasks = {}
@@ -41,6 +43,23 @@ local function tasks_of(run, connections, number)
   return tasks
 end
 
+---With no ledger, looking rows up settles a doubt only if the table can have no equal ones from
+---elsewhere. Otherwise one chunk is written at a time, so that the table's size can settle it.
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer
+---@return boolean
+local function commits_are_counted(run, connections, number)
+  local table_plan = run.plan.tables[number]
+  return not run.facts.ledger and run.plan.engine == "relational"
+    and run:once(progress.held_key(number), function()
+      local held = connections:retrying(function()
+        return connections:target():count(table_plan)
+      end)
+      return (held > 0 or not table_plan.primary_key or table_plan.all_or_nothing == true) and held
+    end) ~= false
+end
+
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@return kdts.ChunkQueue[] waves, integer task_count
@@ -50,7 +69,8 @@ local function queue_chunks(run, connections)
     queues[wave] = schedule.queue()
     for _, number in ipairs(numbers) do
       local tasks = tasks_of(run, connections, number)
-      queues[wave]:add(number, tasks, schedule.is_sequential(run.plan.tables[number]))
+      queues[wave]:add(number, tasks, commits_are_counted(run, connections, number)
+        or schedule.is_sequential(run.plan.tables[number]))
       count = count + #tasks
     end
   end
@@ -71,41 +91,13 @@ local function rows_left(run)
 end
 
 ---@param run kdts.Run
----@param pool kdts.Pool
----@param queue kdts.ChunkQueue
----@param on_rows fun(count: integer, table_name: string)
-local function work_through(run, pool, queue, on_rows)
-  local work = {}
-  function work.next_task()
-    local task = queue:take()
-    if task and not task.in_doubt then
-      run:record(progress.chunk_key(task.table, task.index), false)
-    end
-    return task
-  end
-  function work.on_event(task, event)
-    local name = run.plan.tables[task.table].name
-    if event.checkpoint then
-      run:record(progress.chunk_key(task.table, task.index), event.checkpoint)
-    elseif event.retry then
-      local err = event.retry
-      output.stderr:paragraph("", ("%s: %s: %s; trying again"):format(name, err.side, err.message))
-      run:note("The source was read again after a failure, so not all rows are from one moment.")
-    else
-      on_rows(event.rows, name)
-    end
-  end
-  function work.on_result(task)
-    queue:finish(task)
-  end
-  pool:run(work)
-end
-
----@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param pool kdts.Pool
 local function share_snapshot(run, connections, pool)
-  if snapshot.share(pool, connections:source(), run.plan.tables) then
+  local shared = connections:retrying(function()
+    return snapshot.share(pool, connections:source(), run.plan.tables)
+  end)
+  if shared then
     return
   elseif connections.job.jobs then
     run:note("The readers could not share a snapshot, so not all rows are from one moment.")
@@ -122,19 +114,24 @@ local function copy_rows(run, connections)
   local job = connections.job
   local shown <close> = bar.start("Copying", rows_left(run))
   local queues, task_count = queue_chunks(run, connections)
-  local max_writers = connections:target().max_writers or math.huge
+  local supervisor = Supervisor.new(run, shown)
+  if task_count == 0 then
+    return
+  elseif supervisor:has_read_rows() then
+    run:note("The run was resumed, so not all rows are from one moment.")
+  end
+  local max_writers = connections:retrying(function()
+    return connections:target().max_writers or math.huge
+  end)
   local size = math.min(Pool.size_for(job, task_count), max_writers)
   -- SQLite's locks do not survive a fork, and idle connections would time out during a long copy.
   connections:close()
   local pool <close> = Pool.start(size, Worker.handler(job, run, size))
   share_snapshot(run, connections, pool)
   connections:close()
-  local rows = 0
   for _, queue in ipairs(queues) do
-    work_through(run, pool, queue, function(count, table_name)
-      rows = rows + count
-      shown:update(rows, table_name)
-    end)
+    supervisor:work_through(pool, queue)
+    supervisor:check_undone()
   end
 end
 
@@ -144,7 +141,12 @@ end
 function copy.join_rejects(run)
   local pieces = {}
   for number = 1, #run.plan.tables do
-    local joined = rejects.join(run, number, progress.checkpoints(run, number))
+    local checkpoints, count = progress.checkpoints(run, number)
+    checkpoints[1] = checkpoints[1] or run.facts[progress.undone_key(number)]
+    local joined = rejects.join(run, number, checkpoints, count)
+    if not joined[1] then
+      os.remove(rejects.path(run, number))
+    end
     table.move(joined, 1, #joined, #pieces + 1, pieces)
   end
   return pieces
@@ -155,9 +157,12 @@ end
 function copy.run(run, connections)
   local ledger = Ledger.of(run)
   run:once("ledger", function()
-    local target = connections:target()
-    return target.transactional and run.plan.mode ~= "data" and ledger:create(target)
+    return connections:retrying(function()
+      local target = connections:target()
+      return target.transactional and run.plan.mode ~= "data" and ledger:create(target)
+    end)
   end)
+  limits.adopt(run, connections.job)
   if not run.facts.copied then
     copy_rows(run, connections)
     local pieces = copy.join_rejects(run)

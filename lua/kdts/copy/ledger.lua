@@ -12,6 +12,13 @@ Ledger.__index = Ledger
 
 local NO_PRIVILEGE, DUPLICATE_KEY = "42501", "23505"
 
+---A duplicate key means that an earlier try got there first.
+---@param err kdts.Error
+local function raise_as_race(err)
+  err.kind = err.code == DUPLICATE_KEY and "conflict" or err.kind
+  error(err, 0)
+end
+
 ---@param run kdts.Run
 ---@return kdts.Ledger
 function Ledger.of(run)
@@ -27,7 +34,7 @@ function Ledger:create(target)
     .. " account TEXT, PRIMARY KEY (table_number, chunk, part))"
   local ok, err = errors.try(target.execute, target, create:format(self.name))
   if not ok and err.code ~= NO_PRIVILEGE then
-    error(err, 0)
+    raise_as_race(err)
   end
   return ok
 end
@@ -37,18 +44,27 @@ function Ledger:drop(target)
   target:execute("DROP TABLE IF EXISTS " .. self.name)
 end
 
+---Comes before the part's rows and rejects. If a commit that seemed lost with its connection is
+---still under way, this waits for it, and fails as a conflict.
 ---@param target kdts.Target in a transaction
+---@param table_index integer
+---@param chunk integer
+---@param part integer
+function Ledger:claim(target, table_index, chunk, part)
+  local ok, err = errors.try(target.execute, target,
+    ("INSERT INTO %s VALUES (%d, %d, %d, NULL)"):format(self.name, table_index, chunk, part))
+  if not ok then
+    raise_as_race(err)
+  end
+end
+
+---@param target kdts.Target in the transaction that claimed the part
 ---@param table_index integer
 ---@param chunk integer
 ---@param account kdts.Account
 function Ledger:record(target, table_index, chunk, account)
-  local ok, err = errors.try(target.execute, target, ("INSERT INTO %s VALUES (%d, %d, %d, %s)")
-    :format(self.name, table_index, chunk, account.parts, self.quote(core.json.encode(account))))
-  if not ok then
-    -- A commit of ours that seemed lost with its connection has gone through after all.
-    err.kind = err.code == DUPLICATE_KEY and "conflict" or err.kind
-    error(err, 0)
-  end
+  target:execute(("UPDATE %s SET account = %s WHERE table_number = %d AND chunk = %d AND part = %d")
+    :format(self.name, self.quote(core.json.encode(account)), table_index, chunk, account.parts))
 end
 
 ---@param target kdts.Target

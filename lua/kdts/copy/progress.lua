@@ -16,6 +16,31 @@ function progress.chunk_key(table_index, chunk)
   return ("chunk/%d/%d"):format(table_index, chunk)
 end
 
+---@param table_index integer
+---@return string key of how many rows the table held at first, if its commits are counted
+function progress.held_key(table_index)
+  return "held/" .. table_index
+end
+
+---@param table_index integer
+---@return string key of the rejects for which an all-or-nothing table was last rolled back
+function progress.undone_key(table_index)
+  return "undone/" .. table_index
+end
+
+---@param run kdts.Run
+---@param table_index integer
+---@return boolean whether some chunk was begun and not finished
+function progress.is_cut_short(run, table_index)
+  for chunk in ipairs(run.facts[progress.chunks_key(table_index)] or {}) do
+    local checkpoint = run.facts[progress.chunk_key(table_index, chunk)]
+    if checkpoint == false or checkpoint and not checkpoint.done then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param run kdts.Run
 ---@param table_index integer
 ---@return table<integer, kdts.Account> checkpoints by chunk

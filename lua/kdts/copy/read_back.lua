@@ -24,11 +24,12 @@ end
 ---@param target kdts.Target
 ---@param table_plan kdts.TablePlan
 ---@param visit fun(batch: kdts.Batch, hasher: kdts.Hasher, refusals: kdts.Refusal[])
-function read_back.scan(target, table_plan, visit)
+---@param span? kdts.TimeSpan rows outside it may be left out
+function read_back.scan(target, table_plan, visit, span)
   table_plan = shape.verifiable(table_plan)
   local converter, hasher = tools_for(table_plan)
   local batch <close> = core.batch(#table_plan.columns, BATCH_ROWS, BATCH_BYTES)
-  local cursor = target:read(table_plan)
+  local cursor = target:read(table_plan, span)
   while cursor:read(batch) do
     visit(batch, hasher, converter:convert(batch))
   end

@@ -1,9 +1,8 @@
 -- Finds where the copy of a chunk goes on. No row is written again blindly: a time-series table
 -- cannot roll back, and its dedup rule may keep both.
+local Lookup = require "kdts.copy.lookup"
 local account = require "kdts.copy.account"
-local core = require "kdts.core"
 local digest = require "kdts.copy.digest"
-local read_back = require "kdts.copy.read_back"
 
 local recovery = {}
 
@@ -24,13 +23,17 @@ end
 ---@param copy kdts.ChunkCopy
 ---@param cursor kdts.Cursor
 ---@param checkpoint kdts.Account
+---@param present? kdts.RowSet loses these rows, which must not pass for equal ones that follow
 ---@return boolean same whether they are still the rows that were copied
-local function skip(copy, cursor, checkpoint)
+local function skip(copy, cursor, checkpoint, present)
   local again, more = account.new(), true
   while more and again.read < checkpoint.read do
     copy.batch:limit(math.min(copy.batch_rows, checkpoint.read - again.read))
     more = cursor:read(copy.batch)
     copy.pipeline:process(copy.batch, again)
+    if present then
+      present:take(copy.pipeline.hasher, copy.batch)
+    end
   end
   copy.batch:limit(copy.batch_rows)
   return again.read == checkpoint.read and digest.equal(again.sent, checkpoint.sent)
@@ -43,17 +46,14 @@ end
 ---@param most_rows integer
 ---@return kdts.RowSet
 local function find_present(copy, cursor, most_rows)
-  local present, seen = core.row_set(), account.new()
+  local lookup, seen = Lookup.new(copy.pipeline), account.new()
   while cursor:read(copy.batch) do
     if seen.read < most_rows then
       copy.pipeline:process(copy.batch, seen)
-      present:watch(copy.pipeline.hasher, copy.batch)
+      lookup:watch(copy.batch)
     end
   end
-  read_back.scan(copy.target, copy.pipeline.table, function(batch, hasher)
-    present:count(hasher, batch)
-  end)
-  return present
+  return lookup:count(copy.target)
 end
 
 ---@param copy kdts.ChunkCopy
@@ -71,7 +71,7 @@ local function go_on(copy, checkpoint)
   end
   start.present = find_present(copy, start.cursor, ROWS_IN_DOUBT)
   start.cursor = copy.pipeline:open(copy.chunk)
-  skip(copy, start.cursor, checkpoint)
+  skip(copy, start.cursor, checkpoint, start.present)
   return start
 end
 
@@ -84,6 +84,33 @@ local function start_over(copy, checkpoint)
   local start = { cursor = cursor, account = account.new(), present = present }
   start.account.parts, start.account.void_parts = checkpoint.parts, checkpoint.parts
   return start
+end
+
+---Equal rows cannot be told apart, but the table's size shows whether the last commit happened.
+---The doubt stays if someone else has changed that size.
+---@param copy kdts.ChunkCopy
+local function settle_by_count(copy)
+  local known, intent = copy.checkpoint or account.new(), copy.intent
+  if not intent or intent.parts <= known.parts then
+    copy.in_doubt = false
+    return
+  end
+  local held = copy.target:count(copy.pipeline.table) - copy.rows_before
+  if held == intent.written then
+    copy.checkpoint = intent
+  end
+  copy.in_doubt = held ~= intent.written and held ~= known.written
+end
+
+---Finds the chunk's true checkpoint, where the target can tell it.
+---@param copy kdts.ChunkCopy
+function recovery.settle_doubt(copy)
+  if copy.in_doubt and copy.ledger then
+    copy.checkpoint = copy.ledger:latest(copy.target, copy.table_index, copy.index)
+    copy.in_doubt = false
+  elseif copy.in_doubt and copy.rows_before then
+    settle_by_count(copy)
+  end
 end
 
 ---@param copy kdts.ChunkCopy

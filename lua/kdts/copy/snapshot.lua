@@ -1,4 +1,6 @@
 -- Gives all workers one view of the source, so that rows of different chunks and tables agree.
+local errors = require "kdts.errors"
+
 local snapshot = {}
 
 local BEGIN = { action = "begin_snapshot" }
@@ -28,11 +30,16 @@ function snapshot.share(pool, source, tables)
     names[index] = table_plan.source_name
   end
   local release = source:hold_writes(names)
-  if release then
-    local _ <close> = setmetatable({}, { __close = function() release() end })
-    pool:broadcast(BEGIN)
+  if not release then
+    return false
   end
-  return release ~= nil
+  local begun, err = errors.try(pool.broadcast, pool, BEGIN)
+  -- A lock that cannot be released was lost, perhaps before the last snapshot began.
+  local held_throughout = errors.try(release)
+  if not begun then
+    error(err, 0)
+  end
+  return held_throughout
 end
 
 return snapshot

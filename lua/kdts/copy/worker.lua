@@ -17,6 +17,9 @@ local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 2
 ---@field chunk kdts.Chunk
 ---@field checkpoint? kdts.Account
 ---@field in_doubt boolean
+---@field rows_before? integer these three as in kdts.ChunkCopy
+---@field intent? kdts.Account
+---@field most_rejects? integer
 
 ---@class kdts.CopyWorker
 ---@field run kdts.Run
@@ -45,14 +48,18 @@ end
 
 ---@return string|false position
 function Worker:begin_snapshot()
-  local source = self.connections:source()
-  source:begin_snapshot()
-  self.connections.in_snapshot = true
-  return source.snapshot_position and source:snapshot_position() or false
+  local connections = self.connections
+  return connections:retrying(function()
+    local source = connections:source()
+    source:begin_snapshot()
+    connections.in_snapshot = true
+    return source.snapshot_position and source:snapshot_position() or false
+  end)
 end
 
 ---@param task kdts.ChunkTask
 ---@param emit kdts.Emit
+---@return kdts.Account? undone as from `chunk.copy`
 function Worker:copy(task, emit)
   local run, connections = self.run, self.connections
   local table_plan = run.plan.tables[task.table]
@@ -67,13 +74,17 @@ function Worker:copy(task, emit)
     batch_rows = BATCH_ROWS,
     checkpoint = task.checkpoint,
     in_doubt = task.in_doubt,
+    rows_before = task.rows_before,
+    intent = task.intent,
+    most_rejects = task.most_rejects,
+    on_intent = function(checkpoint) emit { intent = checkpoint } end,
     on_rows = function(count) emit { rows = count } end,
   }
   connections.on_retry = function(err)
     copy.in_doubt = true
     emit { retry = err }
   end
-  connections:retrying(function(made_progress)
+  local undone = connections:retrying(function(made_progress)
     batch:limit(BATCH_ROWS)
     copy.pipeline = Pipeline.new(connections, run.plan, table_plan)
     copy.target = connections:target()
@@ -81,8 +92,13 @@ function Worker:copy(task, emit)
       made_progress()
       emit { checkpoint = checkpoint }
     end
-    chunk.copy(copy)
+    return chunk.copy(copy)
   end)
+  if undone then
+    -- The source is in the middle of a result.
+    connections:close()
+  end
+  return undone
 end
 
 return Worker

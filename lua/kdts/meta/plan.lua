@@ -60,6 +60,9 @@
 ---@field structure? { name: string, type: string }[] the source's columns, with KaiwuDB's types
 ---@field read? kdts.ReadRules
 ---@field repair? table<string, kdts.RepairChoice>
+---@field max_rejects? integer
+---@field max_reject_fraction? number
+---@field all_or_nothing? boolean
 ---@field only? string[] the columns to copy; default all
 ---@field columns? table<string, false|string|kdts.ColumnRules> dropped, renamed or changed
 ---@field transforms? table<string, kdts.Transform> by source type
@@ -122,6 +125,10 @@
 ---@field json boolean
 ---@field verbose? boolean leave nothing out of a long plan or result
 ---@field interactive boolean whether there is a terminal to ask at
+---@field max_rejects? integer these three from the command line, for every table
+---@field max_reject_fraction? number
+---@field all_or_nothing? boolean
+---@field cut_sql? "repeat"|"skip"
 ---@field plan_file? string -o
 ---@field detach? boolean leave once KDTS has its first scripts
 ---@field skip? string[] tables that a resumed run gives up
@@ -203,6 +210,9 @@
 ---@field parents? string[] of an existing table: those that its foreign keys may need first
 ---@field checks kdts.Check[]
 ---@field ddl kdts.TableDdl
+---@field max_rejects? integer
+---@field max_reject_fraction? number
+---@field all_or_nothing? boolean
 ---@field kdts? { mapping?: table, source_columns?: string } no mapping if the table is refused
 ---@field pre_sql string[]
 ---@field post_sql string[]

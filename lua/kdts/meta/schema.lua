@@ -166,6 +166,9 @@
 
 ---Made by `require("kdts.targets").open(endpoint, engine)`, which creates nothing, not even a file.
 ---Methods raise a kdts.Error with side "target".
+---Of a time-series table: from one instant up to, but not including, another.
+---@alias kdts.TimeSpan { from: string, to: string }
+
 ---@class kdts.Target
 ---@field version string
 ---@field transactional boolean whether rollback undoes writes
@@ -182,5 +185,5 @@
 ---@field dedup_rule? fun(self): string? KaiwuDB's ts.dedup.rule; nil if the user may not see it
 ---@field count fun(self, table: kdts.TablePlan): integer
 ---Column N fills slot N; converted by the columns' rules, values equal those written.
----@field read fun(self, table: kdts.TablePlan): kdts.Cursor
+---@field read fun(self, table: kdts.TablePlan, span?: kdts.TimeSpan): kdts.Cursor
 ---@field close fun(self)

@@ -2,6 +2,7 @@
 local Report = require "kdts.plan.report"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
+local limits = require "kdts.plan.limits"
 
 local TARGETS = data.set { "kaiwudb", "postgresql", "sqlite" }
 local SERIES_KEYS = { "primary_tags", "tags", "retention", "partition_interval" }
@@ -100,5 +101,6 @@ return function(job)
   check_relational(job, report)
   check_actions(job, report)
   check_range(job, report)
+  limits.check_options(job, report)
   report:raise_faults()
 end

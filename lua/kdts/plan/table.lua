@@ -4,6 +4,7 @@ local columns = require "kdts.plan.columns"
 local data = require "kdts.recipe.data"
 local existing = require "kdts.plan.existing"
 local json = require("kdts.core").json
+local limits = require "kdts.plan.limits"
 local periods = require "kdts.rules.periods"
 local plan_repairs = require "kdts.plan.repairs"
 local roles = require "kdts.plan.roles"
@@ -196,6 +197,7 @@ end
 function table_plan.draft(context, source)
   local draft, faults_before = new_draft(context, source), #context.report.faults
   if context.survey.via == "builtin" then refuse_kdts_rules(draft) end
+  limits.plan(draft)
   columns.gather(draft)
   if not check_distinct_columns(draft) then return draft end
   local matches, roles_found = settle_roles_and_types(draft)

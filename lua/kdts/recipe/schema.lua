@@ -39,6 +39,18 @@ local count = {
   test = function(value) return math.type(value) == "integer" and value >= 1 end,
 }
 
+local count_from_zero = {
+  is = "number",
+  expects = "a whole number from 0",
+  test = function(value) return math.type(value) == "integer" and value >= 0 end,
+}
+
+local fraction = {
+  is = "number",
+  expects = "a fraction from 0 to 1, such as 0.02 for 2%",
+  test = function(value) return value >= 0 and value <= 1 end,
+}
+
 local statements = {
   any_of = { sql, { is = "table", items = sql } },
   expects = "an SQL statement or a list of them",
@@ -192,16 +204,8 @@ local kdts = record {
   bytes_per_second = count,
   channel_rows_per_second = count,
   channel_bytes_per_second = count,
-  max_bad_rows = {
-    is = "number",
-    expects = "a whole number from 0",
-    test = function(value) return math.type(value) == "integer" and value >= 0 end,
-  },
-  max_bad_fraction = {
-    is = "number",
-    expects = "a fraction from 0 to 1, such as 0.02 for 2%",
-    test = function(value) return value >= 0 and value <= 1 end,
-  },
+  max_bad_rows = count_from_zero,
+  max_bad_fraction = fraction,
   write_mode = words("insert", "upsert"),
 }
 
@@ -212,6 +216,9 @@ local table_rules = record {
   tags = names,
   where = sql,
   only = names,
+  max_rejects = count_from_zero,
+  max_reject_fraction = fraction,
+  all_or_nothing = flag,
   structure = structure,
   read = read,
   columns = map(column),

@@ -169,9 +169,16 @@ local function cast_of(column)
 end
 
 ---@param plan kdts.TablePlan
+---@param span? kdts.TimeSpan
 ---@return kdts.Cursor
-function Kaiwudb:read(plan)
-  return self:cursor { sql = statements.select(self.dialect, plan, cast_of) .. NO_LIMIT }
+function Kaiwudb:read(plan, span)
+  local sql = statements.select(self.dialect, plan, cast_of)
+  if span then
+    local time, quote = self.dialect.quote_name(plan.columns[1].name), self.dialect.quote_text
+    sql = sql .. (" WHERE %s >= %s AND %s < %s")
+      :format(time, quote(span.from), time, quote(span.to))
+  end
+  return self:cursor { sql = sql .. NO_LIMIT }
 end
 
 return Kaiwudb

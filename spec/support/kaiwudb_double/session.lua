@@ -32,6 +32,7 @@ function Session:autocommit()
 end
 
 function Session:__close()
+  settings.open_sessions[self] = nil
   self.storage:close()
   if self.second_storage then
     self.second_storage:close()

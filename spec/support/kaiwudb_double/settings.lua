@@ -8,6 +8,7 @@ local timeseries = require "spec.support.kaiwudb_double.timeseries.tables"
 local settings = {}
 
 settings.VERSION = "KaiwuDB V3.2.1 (test double)"
+settings.open_sessions = {}
 
 -- The default, then the values that are modelled, unless all are.
 local SESSION = {
@@ -57,7 +58,7 @@ end
 
 -- Returns the parameters that the server announces.
 function settings.begin_session(session, startup)
-  session.settings = {}
+  session.settings, settings.open_sessions[session] = {}, true
   for name, setting in pairs(SESSION) do
     session.settings[name] = startup[name] or setting[1]
   end

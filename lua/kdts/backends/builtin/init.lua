@@ -88,6 +88,19 @@ function Builtin:run_post_sql(run)
 end
 
 ---@param run kdts.Run
+---@param number integer
+---@param result kdts.TableResult
+local function explain_unfinished(run, number, result)
+  if run.facts[progress.undone_key(number)] then
+    result.reject_file = rejects.path(run, number)
+    table.insert(result.notes, "left as it was, since it is all_or_nothing and has rejected rows")
+  elseif progress.is_cut_short(run, number) then
+    table.insert(result.notes,
+      "counted up to the last checkpoint; the target may hold more rows, which resume will find")
+  end
+end
+
+---@param run kdts.Run
 ---@return kdts.TableResult[]
 function Builtin.results(_, run)
   if not run.facts.copied then
@@ -99,6 +112,7 @@ function Builtin.results(_, run)
     local total = progress.account(run, number)
     results[number] = account.result(total, table_plan.name)
     results[number].reject_file = total.rejected > 0 and rejects.path(run, number) or nil
+    explain_unfinished(run, number, results[number])
     verify.judge(run, number, total, results[number])
   end
   return results

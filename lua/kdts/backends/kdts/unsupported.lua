@@ -42,6 +42,9 @@ function unsupported.refuse(backend, plan, own_ddl)
         "Convert the column with { sql = ... }, or use --via builtin.")
     end
   end
+  if job.chunk_rows then
+    report:fault({ "chunk_rows" }, "KDTS cannot obey chunk_rows", BUILTIN)
+  end
   for _, name in ipairs(backend.chosen.views) do
     if planner.target_name(job, name) ~= name then
       report:fault({ "tables", name }, ('KDTS cannot rename the view "%s"'):format(name), BUILTIN)

@@ -2,6 +2,11 @@ local errors = require "kdts.errors"
 local run_command = require "kdts.cli.run_command"
 
 local SKIP = { name = "skip", value = "TABLE", type = "repeated", help = "Give this table up." }
+local CUT_SQL = {
+  name = "cut-sql",
+  choices = { "repeat", "skip" },
+  help = "What to do with pre or post SQL that was cut short.",
+}
 local SET = {
   name = "set",
   value = "NAME=VALUE",
@@ -49,7 +54,8 @@ return {
   options = {
     run_command.group("Connections", "source", "target", "source-password-file",
       "target-password-file", SET),
-    run_command.group("Running", "yes", "jobs", "detach", SKIP, run_command.CONFIRM),
+    run_command.group("Running", "yes", "jobs", "max-rejects", "max-reject-fraction", CUT_SQL,
+      "detach", SKIP, run_command.CONFIRM),
     run_command.group("Output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, id)

@@ -1,0 +1,47 @@
+-- Puts a table's limits on rejected rows into its plan. The command line beats the recipe.
+local columns = require "kdts.plan.columns"
+
+local limits = {}
+
+local KEYS = { "max_rejects", "max_reject_fraction", "all_or_nothing" }
+
+---@param job kdts.Job
+---@param report kdts.PlanReport
+function limits.check_options(job, report)
+  local fraction = job.max_reject_fraction or 0
+  if (job.max_rejects or 0) < 0 then
+    report:fault({ "max_rejects" }, "it takes a whole number from 0")
+  elseif fraction < 0 or fraction > 1 then
+    report:fault({ "max_reject_fraction" }, "it takes a fraction from 0 to 1, such as 0.02 for 2%")
+  end
+end
+
+---@param draft kdts.TableDraft
+---@param key string
+---@param reason string
+---@param fix string
+local function refuse(draft, key, reason, fix)
+  draft.report:fault(draft.job[key] and { key } or columns.origin(draft, key),
+    ('table "%s" cannot have %s: %s'):format(draft.source.name, key, reason), fix)
+end
+
+---@param draft kdts.TableDraft
+function limits.plan(draft)
+  local job, plan = draft.job, draft.plan
+  for _, key in ipairs(KEYS) do
+    plan[key] = job[key] or draft.rules[key] or nil
+    if plan[key] and draft.survey.via == "kdts" then
+      refuse(draft, key, "KDTS has only kdts.max_bad_rows and kdts.max_bad_fraction",
+        "Use those, or --via builtin.")
+    end
+  end
+  if plan.all_or_nothing and job.engine == "timeseries" then
+    refuse(draft, "all_or_nothing", "time-series writes cannot be rolled back",
+      "Run kdtslua check first, and set max_rejects = 0.")
+  elseif plan.all_or_nothing and plan.action == "replace" then
+    refuse(draft, "all_or_nothing", "replacing drops its old rows before the copy",
+      "Copy it under another name, and rename it in post_sql.")
+  end
+end
+
+return limits

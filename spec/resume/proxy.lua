@@ -1,0 +1,134 @@
+-- Stands between kdtslua and a spec's database, and breaks one connection at a chosen moment. It
+-- runs in the spec's own process, whenever that waits for a command.
+--
+-- A fault has `sent` (a pattern in what a client sends), `nth` (default 1) and `action`:
+--   cut          drops the message and the connection
+--   lose_answer  delivers the message, and drops the connection in place of the answer
+--   late         drops the client at once, and delivers the message a second later
+--   stall        delivers the message, and passes on only `bytes` of the answer (default none)
+local command = require "spec.support.command"
+local daemon = require "spec.support.servers.daemon"
+local uv = require "luv"
+
+local LATE_MS = 1000
+
+-- A write to a killed client must not end the spec's process.
+local ignored = uv.new_signal()
+ignored:start("sigpipe", function() end)
+ignored:unref()
+
+local function close(socket)
+  if not socket:is_closing() then
+    socket:close()
+  end
+end
+
+local function finish(socket)
+  if not socket:is_closing() and not socket:shutdown(function() close(socket) end) then
+    close(socket)
+  end
+end
+
+local function pass(socket, bytes)
+  if bytes ~= "" and not socket:is_closing() then
+    socket:write(bytes)
+  end
+end
+
+local actions = {}
+
+function actions.cut(link)
+  close(link.client)
+  close(link.server)
+end
+
+function actions.lose_answer(link, message)
+  link.on_answer = function() actions.cut(link) end
+  pass(link.server, message)
+end
+
+function actions.late(link, message)
+  close(link.client)
+  local timer = uv.new_timer()
+  timer:start(LATE_MS, 0, function()
+    timer:close()
+    actions.lose_answer(link, message)
+  end)
+end
+
+function actions.stall(link, message, fault)
+  local left = fault.bytes or 0
+  function link.on_answer(answer)
+    pass(link.client, answer:sub(1, left))
+    left, fault.answered = math.max(left - #answer, 0), true
+  end
+  pass(link.server, message)
+end
+
+local Proxy = {}
+Proxy.__index = Proxy
+
+function Proxy:on_message(link, message)
+  local fault = self.fault
+  table.insert(self.log, message)
+  if fault.sent and message:find(fault.sent) then
+    self.seen = self.seen + 1
+    if self.seen == (fault.nth or 1) then
+      self.fired = true
+      return actions[fault.action](link, message, fault)
+    end
+  end
+  pass(link.server, message)
+end
+
+function Proxy:accept(database)
+  local link = { client = uv.new_tcp(), server = uv.new_tcp() }
+  self.listener:accept(link.client)
+  link.client:nodelay(true)
+  function link.on_answer(answer) pass(link.client, answer) end
+  link.server:connect(database.host, database.port, function(refused)
+    if refused then
+      return actions.cut(link)
+    end
+    link.server:nodelay(true)
+    link.client:read_start(function(_, message)
+      if message then
+        return self:on_message(link, message)
+      end
+      close(link.client)
+      finish(link.server)
+    end)
+    link.server:read_start(function(_, answer)
+      if answer then
+        return link.on_answer(answer)
+      end
+      close(link.server)
+      finish(link.client)
+    end)
+  end)
+end
+
+---Returns once the server has begun an answer that is stalled.
+function Proxy:await_stall()
+  assert(command.wait_until(function() return self.fault.answered end, 60), "nothing stalled")
+end
+
+---How many messages from clients match.
+function Proxy:count(pattern)
+  local count = 0
+  for _, message in ipairs(self.log) do
+    count = count + (message:find(pattern) and 1 or 0)
+  end
+  return count
+end
+
+---A proxy, whose `url` stands for the database's.
+return function(database, fault)
+  local self = { fault = fault or {}, seen = 0, log = {}, listener = uv.new_tcp() }
+  assert(self.listener:bind(daemon.HOST, 0))
+  assert(self.listener:listen(64, function() self:accept(database) end))
+  self.listener:unref()
+  local port = self.listener:getsockname().port
+  self.url = database.url:gsub(":%d+/", ":" .. port .. "/") .. "?tls=off"
+  return setmetatable(self, Proxy)
+end
