@@ -39,8 +39,8 @@ static size_t row_bytes(const hook_run *run) {
 
 static void check_memory(lua_State *L, const hook_run *run) {
   if (run->out.used_bytes + run->batch->used_bytes > MOST_BATCH_BYTES)
-    luaL_error(L, "%d rows of the source became more than %d MiB; make fewer or smaller rows",
-               (int)run->next + 1, (int)(MOST_BATCH_BYTES >> 20));
+    luaL_error(L, "one batch of rows grew past %d MiB; make fewer or smaller rows",
+               (int)(MOST_BATCH_BYTES >> 20));
 }
 
 /* Replaces the run and the names, on top of the stack, with a row. */

@@ -68,6 +68,7 @@ static void check_operand(lua_State *L, int index, operand *out) {
   kdts_value time;
   size_t size = 0;
   const char *text = "";
+  *out = (operand){.kind = KDTS_DECIMAL};
   if (exact && is_time(exact->kind)) {
     read_seconds(exact, out);
     return;
@@ -83,7 +84,6 @@ static void check_operand(lua_State *L, int index, operand *out) {
   } else if (lua_isstring(L, index)) {
     text = lua_tolstring(L, index, &size);
   }
-  out->kind = KDTS_DECIMAL;
   if (kdts_decimal_read(text, size, &out->number)) {
     if (out->number.scale > MOST_DIGITS || out->number.point > MOST_DIGITS)
       luaL_error(L, "a decimal has more than %d digits", MOST_DIGITS);

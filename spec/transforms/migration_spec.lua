@@ -33,6 +33,9 @@ describe("transforms", function()
   for _, system in ipairs(systems) do
     it("apply by name before type, on the source, in Lua and on " .. system, function()
       local target = databases[system] "relational"
+      local slip = run(2, target, "t", 'columns = { b = { target_sql = "uper({value})" } }',
+        "--engine", "relational").document.error
+      assert.matches('target_sql of "b" in table "t": .*uper', slip.message)
       local result = run(0, target, "t", [[
         transforms = { VARCHAR = { sql = "CONCAT({value}, '{value}')" } },
         columns = {

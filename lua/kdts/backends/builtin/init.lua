@@ -9,6 +9,7 @@ local progress = require "kdts.copy.progress"
 local rejects = require "kdts.copy.rejects"
 local statements = require "kdts.backends.builtin.statements"
 local survey = require "kdts.backends.builtin.survey"
+local try_target_sql = require "kdts.backends.builtin.target_sql"
 local verify = require "kdts.backends.builtin.verify"
 
 ---@class kdts.BuiltinBackend: kdts.Backend
@@ -45,6 +46,7 @@ function Builtin:review(plan)
   for _, table_plan in ipairs(plan.tables) do
     self.connections:source():check(table_plan.selection)
   end
+  try_target_sql(self.connections, plan)
   preflight.review(self.connections, plan)
   -- The user may take longer over the plan than a server keeps an idle connection.
   self.connections:close()
