@@ -12,7 +12,6 @@ local shape = require "kdts.plan.shape"
 ---@field fix? string the option or recipe line that settles it, with which `reason` ends
 ---@field cause? string `reason` without that
 ---@field others? kdts.Reject[] the faults in the row's later columns
----@field by_hook? boolean a function rejected it, so its values are still as they were read
 
 ---@class kdts.StageContext
 ---@field connections kdts.Connections

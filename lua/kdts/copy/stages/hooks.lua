@@ -94,7 +94,7 @@ local function error_handler(context, set, reject)
   return function(raised, values, running)
     if type(raised) == "table" and raised.rejected then
       local column = column_at(table_plan, (set[running] or {}).slot)
-      return reject { values = values, column = column, reason = raised.rejected, by_hook = true }
+      return reject { values = values, column = column, reason = raised.rejected }
     elseif errors.is(raised) and raised.kind == "interrupted" then
       error(raised, 0)
     end
