@@ -151,6 +151,7 @@ int luaopen_kdts_core(lua_State *L) {
   kdts_open_hooks(L);
   kdts_open_row_set(L);
   kdts_open_tally(L);
+  kdts_open_window(L);
   kdts_open_time(L);
   kdts_open_json(L);
   kdts_open_system(L);

@@ -18,6 +18,7 @@ void kdts_open_hasher(lua_State *L);
 void kdts_open_hooks(lua_State *L);
 void kdts_open_row_set(lua_State *L);
 void kdts_open_tally(lua_State *L);
+void kdts_open_window(lua_State *L);
 void kdts_open_time(lua_State *L);
 void kdts_open_json(lua_State *L);
 void kdts_open_system(lua_State *L);

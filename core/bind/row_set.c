@@ -39,6 +39,45 @@ static bool take(kdts_hash_counts *set, kdts_hash hash) {
   return false;
 }
 
+/* These two leave one row of each known key, given how many there are to come. */
+static bool keep_first(kdts_hash_counts *set, kdts_hash hash) {
+  kdts_hash_count *entry = kdts_hash_counts_find(set, hash);
+  if (!entry)
+    return true;
+  bool is_first = entry->count > 0;
+  entry->count = 0;
+  return is_first;
+}
+
+static bool keep_last(kdts_hash_counts *set, kdts_hash hash) {
+  kdts_hash_count *entry = kdts_hash_counts_find(set, hash);
+  if (!entry || entry->count <= 1)
+    return true;
+  entry->count--;
+  return false;
+}
+
+static bool drop(kdts_hash_counts *set, kdts_hash hash) {
+  return !kdts_hash_counts_find(set, hash);
+}
+
+static int set_keep(lua_State *L) {
+  static const char *const names[] = {"first", "last", "none", NULL};
+  static row_action *const actions[] = {keep_first, keep_last, drop};
+  return each_row(L, actions[luaL_checkoption(L, 4, NULL, names)]);
+}
+
+static int set_dump(lua_State *L) {
+  const kdts_hash_counts *set = luaL_checkudata(L, 1, ROW_SET_CLASS);
+  luaL_Buffer bytes;
+  luaL_buffinitsize(L, &bytes, set->size * sizeof(kdts_hash));
+  for (size_t i = 0; i < set->capacity; i++)
+    if (set->entries[i].used)
+      luaL_addlstring(&bytes, (const char *)&set->entries[i].hash, sizeof(kdts_hash));
+  luaL_pushresult(&bytes);
+  return 1;
+}
+
 static int set_watch(lua_State *L) {
   return each_row(L, watch);
 }
@@ -75,15 +114,22 @@ kdts_hash_counts *kdts_push_row_set(lua_State *L) {
 }
 
 static int new_set(lua_State *L) {
-  kdts_push_row_set(L);
+  size_t size = 0;
+  const char *dump = luaL_optlstring(L, 1, "", &size);
+  luaL_argcheck(L, size % sizeof(kdts_hash) == 0, 1, "not a dump");
+  kdts_hash_counts *set = kdts_push_row_set(L);
+  kdts_hash_counts_reserve(set, size / sizeof(kdts_hash));
+  for (size_t at = 0; at < size; at += sizeof(kdts_hash)) {
+    kdts_hash hash;
+    memcpy(&hash, dump + at, sizeof hash);
+    kdts_hash_counts_add(set, hash);
+  }
   return 1;
 }
 
 void kdts_open_row_set(lua_State *L) {
-  static const luaL_Reg methods[] = {{"watch", set_watch},
-                                     {"count", set_count},
-                                     {"take", set_take},
-                                     {"find", set_find},
+  static const luaL_Reg methods[] = {{"watch", set_watch}, {"count", set_count}, {"take", set_take},
+                                     {"find", set_find},   {"keep", set_keep},   {"dump", set_dump},
                                      {NULL, NULL}};
   kdts_define_class(L, ROW_SET_CLASS, methods, set_close);
   lua_pushcfunction(L, new_set);

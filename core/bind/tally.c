@@ -36,13 +36,17 @@ static uint64_t extra(const kdts_group *group) {
   return surplus(group->count[TARGET], group->count[SOURCE]);
 }
 
+static uint64_t doubled(const kdts_group *group) {
+  return group->count[SOURCE] ? extra(group) : 0;
+}
+
 static uint64_t changed(const kdts_group *group) {
   return group->count[SOURCE] == group->count[TARGET] && group->sum[SOURCE] != group->sum[TARGET];
 }
 
 static const char *const question_names[] = {"repeated", "taken",   "varying", "missing",
-                                             "extra",    "changed", NULL};
-static question *const questions[] = {repeated, taken, varying, missing, extra, changed};
+                                             "extra",    "doubled", "changed", NULL};
+static question *const questions[] = {repeated, taken, varying, missing, extra, doubled, changed};
 enum { QUESTION_COUNT = sizeof questions / sizeof *questions };
 
 typedef struct {

@@ -19,9 +19,13 @@ static void grow(kdts_hash_counts *counts) {
   free(old.entries);
 }
 
-kdts_hash_count *kdts_hash_counts_add(kdts_hash_counts *counts, kdts_hash hash) {
-  if (counts->size * 5 >= counts->capacity * 4)
+void kdts_hash_counts_reserve(kdts_hash_counts *counts, size_t size) {
+  while (size * 5 > counts->capacity * 4)
     grow(counts);
+}
+
+kdts_hash_count *kdts_hash_counts_add(kdts_hash_counts *counts, kdts_hash hash) {
+  kdts_hash_counts_reserve(counts, counts->size + 1);
   kdts_hash_count *entry = place_of(counts, hash);
   counts->size += !entry->used;
   entry->used = true;

@@ -16,6 +16,9 @@ typedef struct {
   size_t size;
 } kdts_hash_counts;
 
+/* Hashes that come in another set's order would pile up in one that is still growing. */
+void kdts_hash_counts_reserve(kdts_hash_counts *counts, size_t size);
+
 /* Both pointers hold until the next hash is added. */
 kdts_hash_count *kdts_hash_counts_add(kdts_hash_counts *counts, kdts_hash hash);
 kdts_hash_count *kdts_hash_counts_find(const kdts_hash_counts *counts, kdts_hash hash);

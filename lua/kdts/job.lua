@@ -23,7 +23,7 @@ local DEFAULTS = {
   interactive = false,
 }
 
-local OVERRIDES = { "time", "primary_tags", "tags" }
+local OVERRIDES = { "time", "primary_tags", "tags", "duplicates", "reject_unfit" }
 local LONGEST_PASSWORD = 4096
 
 ---@alias kdts.JobLayers { migration: kdts.Recipe, options: table }

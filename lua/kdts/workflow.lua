@@ -193,6 +193,19 @@ function workflow.run(job)
   end)
 end
 
+---Plans a migration, for `work` to read by. Never raises.
+---@param job kdts.Job
+---@param work fun(connections: kdts.Connections, result: kdts.Result)
+---@return kdts.Result
+function workflow.examine(job, work)
+  return result_of(function(result)
+    interview.connections(job)
+    local backend <close> = open_backend(job, result)
+    make_plan(job, backend, result)
+    work((backend --[[@as kdts.BuiltinBackend]]).connections, result)
+  end)
+end
+
 ---@param job kdts.Job
 ---@param plan kdts.Plan
 ---@param result kdts.Result

@@ -27,7 +27,8 @@ describe("a comparison", function()
       end
       return by_name
     end
-    assert.same({ read = 200000, found = 200000, verified = true, notes = {} }, compared().t)
+    local same = compared().t
+    assert.same({ 200000, 200000, true, {} }, { same.read, same.found, same.verified, same.notes })
 
     target:run [[
       UPDATE t SET a = 1.0000000000000002 WHERE id = 8;

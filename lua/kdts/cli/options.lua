@@ -74,6 +74,12 @@ return {
       help = "Mend faulty values, such as zero_dates=null or zero_bytes=remove. Repeat for more.",
     },
     {
+      name = "duplicates",
+      choices = { "first", "last" },
+      help = "Which to keep, of rows with the same time and primary tags.",
+    },
+    { name = "reject-unfit", help = "Set aside rows whose time or tags do not fit, and go on." },
+    {
       name = "if-exists",
       choices = { "fail", "append", "replace" },
       help = "What to do with a table that the target has. Default: fail.",

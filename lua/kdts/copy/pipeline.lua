@@ -29,6 +29,7 @@ local shape = require "kdts.plan.shape"
 local STAGES = {
   "kdts.copy.stages.hooks",
   "kdts.copy.stages.convert",
+  "kdts.copy.stages.duplicates",
 }
 
 ---@class kdts.Pipeline

@@ -4,6 +4,7 @@ local Pipeline = require "kdts.copy.pipeline"
 local account = require "kdts.copy.account"
 local convert = require "kdts.copy.stages.convert"
 local core = require "kdts.core"
+local errors = require "kdts.errors"
 local read_back = require "kdts.copy.read_back"
 local shape = require "kdts.plan.shape"
 local text = require "kdts.ui.text"
@@ -13,10 +14,13 @@ local SHOWN_WIDTH = 60
 
 ---@alias kdts.Visit fun(batch: kdts.Batch, rejects: kdts.Reject[])
 
+---@alias kdts.Window { column: kdts.ColumnPlan, from?: string, to?: string }
+
 ---@class kdts.Side
 ---@field name "source"|"target"
 ---@field slots table<kdts.ColumnPlan, integer>
 ---@field source_key { name: string, slot: integer }[] empty on the target
+---@field account kdts.Account of the source's latest scan
 ---@field scan fun(visit: kdts.Visit) reads the whole table
 local Side = {}
 Side.__index = Side
@@ -34,9 +38,10 @@ function Side.source(connections, plan, table_plan)
     local pipeline = Pipeline.new(connections, plan, table_plan)
     local batch <close> = core.batch(table_plan.width, BATCH_ROWS, BATCH_BYTES)
     local cursor = pipeline:open()
+    self.account = account.new()
     while cursor:read(batch) do
       local rejects = {}
-      pipeline:process(batch, account.new(), function(reject) rejects[#rejects + 1] = reject end)
+      pipeline:process(batch, self.account, function(reject) rejects[#rejects + 1] = reject end)
       visit(batch, rejects)
     end
   end
@@ -45,8 +50,9 @@ end
 
 ---@param connections kdts.Connections
 ---@param table_plan kdts.TablePlan
+---@param window? kdts.Window
 ---@return kdts.Side
-function Side.target(connections, table_plan)
+function Side.target(connections, table_plan, window)
   table_plan = shape.verifiable(table_plan)
   local self = { name = "target", slots = {}, source_key = {} }
   for slot, column in ipairs(table_plan.columns) do
@@ -54,6 +60,9 @@ function Side.target(connections, table_plan)
   end
   function self.scan(visit)
     read_back.scan(connections:target(), table_plan, function(batch, _, refusals)
+      if window then
+        core.keep_between(batch, self.slots[window.column], window.from, window.to)
+      end
       visit(batch, convert.rejects_of(table_plan, refusals))
     end)
   end
@@ -68,6 +77,17 @@ function Side:hasher(columns)
     hashed[index] = { slot = self.slots[column], opaque = column.rule.opaque }
   end
   return core.hasher(hashed)
+end
+
+---Reads the whole table into a tally.
+---@param tally kdts.Tally
+---@param key kdts.ColumnPlan[]
+---@param value? kdts.ColumnPlan[]
+function Side:tally(tally, key, value)
+  local key_hasher, value_hasher = self:hasher(key), value and self:hasher(value)
+  self.scan(function(batch)
+    errors.check(nil, tally:add(self.name, batch, key_hasher, value_hasher))
+  end)
 end
 
 ---@param value string|false

@@ -139,12 +139,23 @@ function RowSet:take(hasher, batch) end
 ---@return integer[] rows of the batch that are known
 function RowSet:find(hasher, batch) end
 
+---Of the rows that are known, leaves only the first, the last or none. Uses up their counts.
+---@param hasher kdts.Hasher
+---@param batch kdts.Batch
+---@param which "first"|"last"|"none"
+---@return integer removed
+function RowSet:keep(hasher, batch, which) end
+
+---@return string dump of the known rows, without their counts
+function RowSet:dump() end
+
 ---@alias kdts.Question
 ---| "repeated" source rows that follow another with their key
 ---| "taken" keys that both sides have
 ---| "varying" keys of the source whose rows do not all have one value
 ---| "missing" rows that the source has more of, for their key
 ---| "extra" rows that the target has more of
+---| "doubled" the extra rows of keys that the source has too
 ---| "changed" keys with as many rows on both sides, but other values
 
 ---Groups rows by key, in bounded memory.
@@ -283,8 +294,16 @@ function core.time(value) end
 ---@return kdts.Tally
 function core.tally() end
 
+---@param dump? string
 ---@return kdts.RowSet
-function core.row_set() end
+function core.row_set(dump) end
+
+---Removes the rows whose time is NULL or outside a half-open range.
+---@param batch kdts.Batch converted
+---@param slot integer
+---@param from? string without an offset
+---@param to? string
+function core.keep_between(batch, slot, from, to) end
 
 ---Reads `2024-01-31`, with an optional time and offset, as an instant.
 ---@param text string

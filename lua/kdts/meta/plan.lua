@@ -69,6 +69,8 @@
 ---@field row? fun(row: kdts.Row): boolean|kdts.Row|kdts.Row[]|nil
 ---@field add? table<string, kdts.Scalar|{ value: kdts.Scalar, type?: string }>
 ---@field types? table<string, string> source type to KaiwuDB type
+---@field duplicates? "first"|"last" which to keep, of rows with one time and primary tags
+---@field reject_unfit? boolean set aside rows whose time or tags do not fit, and go on
 ---@field retention? string
 ---@field pre_sql? string|string[]
 ---@field post_sql? string|string[]
@@ -129,6 +131,7 @@
 ---@field max_reject_fraction? number
 ---@field all_or_nothing? boolean
 ---@field cut_sql? "repeat"|"skip"
+---@field purpose? "check"|"verify" the plan is made to read by, and will not run
 ---@field plan_file? string -o
 ---@field detach? boolean leave once KDTS has its first scripts
 ---@field skip? string[] tables that a resumed run gives up
@@ -204,6 +207,10 @@
 ---@field comment? string
 ---@field retention? string
 ---@field retention_s? integer its own, its database's or the existing table's; 0 is for ever
+---@field duplicates? "first"|"last" set only if there are some to drop
+---@field overlap? "keep"|"replace" what becomes of the target's rows whose keys the source has too
+---@field overlap_file? string the keys to keep; set by the run
+---@field checked? kdts.TableResult what the copy would do; only for `check`
 ---@field primary_key? string[]
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]
@@ -263,6 +270,7 @@
 ---@field overwritten? integer
 ---@field verified? boolean nil: not checked
 ---@field changed? { column: string, how: string, count: integer }[] by the user's choice
+---@field differences? kdts.Difference[]
 ---@field reject_file? string
 ---@field notes? string[]
 
@@ -275,6 +283,7 @@
 ---@field notes? string[]
 ---@field error? kdts.Error
 ---@field plan? kdts.Plan
+---@field wording? { verdict?: string, written: string } where nothing was meant to be written
 ---@field exit_code? integer set by kdts.run
 
 ---Made by `require("kdts.ui.progress").start(label, estimated_rows)`.

@@ -93,6 +93,7 @@
 ---@field fields { column?: string, sql?: string }[]
 ---@field where? string the user's SQL
 ---@field read? kdts.ReadRules
+---@field ordered? boolean one chunk, in the order of the key; with none, as the rows are stored
 ---@field range? { column: string, from?: kdts.Bound, to?: kdts.Bound } half-open
 
 ---@alias kdts.Bound { instant: string, wall: string }
@@ -119,6 +120,8 @@
 ---Raises kind "usage" if its SQL is wrong; reads no row.
 ---@field check fun(self, selection: kdts.Selection)
 ---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one
+---True only if no row is unfit, no key repeats and no tag changes; false also if it cannot tell.
+---@field screen? fun(self, selection: kdts.Selection, request: kdts.ScreenRequest): boolean
 ---@field begin_snapshot fun(self) later reads see one state of the database
 ---Keeps these tables (default: all) still for a few seconds, while each reader calls
 ---`begin_snapshot`. Returns the release, which raises if the hold lapsed; nil if the user may not,

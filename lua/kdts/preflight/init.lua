@@ -1,9 +1,9 @@
 -- Reads the data before anything is written, and adds to the plan what would be lost.
-local SeriesCheck = require "kdts.preflight.series"
-local Side = require "kdts.copy.side"
-local Unfit = require "kdts.preflight.unfit"
+local choice = require "kdts.plan.choice"
+local choices = require "kdts.preflight.choices"
 local data = require "kdts.recipe.data"
 local each_table = require "kdts.copy.each_table"
+local review_table = require "kdts.preflight.table"
 local shape = require "kdts.plan.shape"
 
 local preflight = {}
@@ -12,7 +12,6 @@ local LONGEST_MARGIN_S = 3600
 
 ---@class kdts.PreflightOptions
 ---@field target? boolean false if the target cannot be read from here
----@field every_column? boolean default: only those whose faults block the plan
 
 ---KaiwuDB drops a row that is older than the retention, and reports it as stored. The margin keeps
 ---out rows that would expire before they are verified.
@@ -25,39 +24,38 @@ local function refuse_expired(table_plan)
   end
 end
 
----@param own kdts.Connections
 ---@param plan kdts.Plan
----@param table_plan kdts.TablePlan
----@param options kdts.PreflightOptions
----@param on_rows fun(count: integer)
----@return kdts.Finding[]
-local function check_table(own, plan, table_plan, options, on_rows)
-  local source = Side.source(own, plan, table_plan)
-  local unfit = Unfit.new(source, table_plan)
-  local series <close> = plan.engine == "timeseries" and SeriesCheck.new(table_plan)
-  local feed = series and series:feeder(source)
-  source.scan(function(batch, rejects)
-    unfit:add(rejects)
-    on_rows(#batch + #rejects)
-    if feed then feed(batch) end
-  end)
-  if series and table_plan.action == "append" and options.target ~= false then
-    local target = Side.target(own, table_plan)
-    target.scan(series:feeder(target))
+local function note_unverified(plan)
+  if plan.engine == "timeseries" and plan.mode ~= "schema" and not plan.verify then
+    table.insert(plan.findings, {
+      code = "not-verified",
+      blocks = false,
+      message = "with --no-verify, these go unchecked: duplicates and changing tags that appear "
+        .. "on either side after this plan, and rows or values that the target drops or alters",
+    })
   end
-  -- KDTS cannot set a row aside. A bad time or tag is more often a wrong choice than a bad row.
-  local findings = unfit:findings(function(column)
-    return plan.via == "kdts" or column ~= nil and column.role ~= "value"
-  end)
-  return data.join(findings, series and series:findings(source) or nil)
+end
+
+---@param plan kdts.Plan
+---@param number integer
+---@param outcome kdts.ReviewOutcome
+local function adopt(plan, number, outcome)
+  local table_plan = choices.keeping(plan.tables[number], outcome.duplicates)
+  table_plan.overlap, table_plan.checked = outcome.overlap, outcome.checked
+  plan.tables[number] = table_plan
+  table.move(outcome.findings, 1, #outcome.findings, #plan.findings + 1, plan.findings)
 end
 
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
 ---@param options? kdts.PreflightOptions
 function preflight.review(connections, plan, options)
-  options = options or {}
-  local every_column = options.every_column or plan.via == "kdts"
+  local job = connections.job
+  choices.refuse_if_relational(job, plan)
+  if job.purpose == "verify" then
+    return
+  end
+  local every_column = job.purpose == "check" or plan.via == "kdts"
   local numbers, rows = {}, 0
   for number, table_plan in ipairs(plan.tables) do
     refuse_expired(table_plan)
@@ -66,20 +64,27 @@ function preflight.review(connections, plan, options)
       numbers[#numbers + 1], rows = number, rows + (table_plan.estimated_rows or 0)
     end
   end
-  local found = each_table(connections, plan, {
+  local outcomes = each_table(connections, plan, {
     label = "Checking the data",
     numbers = numbers,
     estimated_rows = rows,
     work = function(own, number, on_rows)
-      local table_plan = plan.tables[number]
-      local checked = every_column and table_plan
-        or shape.narrowed(table_plan, shape.with_roles(table_plan, "time", "primary_tag", "tag"))
-      return check_table(own, plan, checked, options, on_rows)
+      return review_table {
+        own = own,
+        plan = plan,
+        table = plan.tables[number],
+        rules = choice.rules_for(job, plan.tables[number].source_name),
+        every_column = every_column,
+        reads_target = (options or {}).target ~= false,
+        on_rows = on_rows,
+        outcome = { findings = {} },
+      }
     end,
   })
   for _, number in ipairs(numbers) do
-    table.move(found[number], 1, #found[number], #plan.findings + 1, plan.findings)
+    adopt(plan, number, outcomes[number])
   end
+  note_unverified(plan)
 end
 
 return preflight

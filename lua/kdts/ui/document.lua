@@ -39,6 +39,31 @@ local function describe_change(change)
   return { column = known(change.column), how = change.how, count = change.count }
 end
 
+---@param value string|false
+---@return any
+local function cell(value)
+  return scrubbed(value or nil)
+end
+
+---@param row kdts.DifferingRow
+---@return table
+local function describe_row(row)
+  local key = {}
+  for name, value in pairs(row.key) do
+    key[text.valid(name)] = cell(value)
+  end
+  local columns = list(row.columns, function(each)
+    return { name = known(each.name), source = cell(each.source), target = cell(each.target) }
+  end)
+  return { key = key, columns = columns }
+end
+
+---@param each kdts.Difference
+---@return table
+local function describe_difference(each)
+  return { kind = each.kind, count = each.count, examples = list(each.examples, describe_row) }
+end
+
 ---@param each kdts.TableResult
 ---@return table
 local function describe_table(each)
@@ -52,6 +77,7 @@ local function describe_table(each)
     overwritten = known(each.overwritten),
     verified = known(each.verified),
     changed = list(each.changed, describe_change),
+    differences = each.differences and list(each.differences, describe_difference),
     reject_file = known(each.reject_file),
     notes = list(each.notes, scrubbed),
   }

@@ -59,10 +59,12 @@ end
 ---@param stream kdts.Stream
 ---@param tables kdts.TableResult[]
 ---@param verbose? boolean
-local function show_table(stream, tables, verbose)
+---@param titles? table<string, string> of counts, in place of their names
+local function show_table(stream, tables, verbose, titles)
   local counts, columns, rows = counts_to_show(tables), { { title = "Table" } }, {}
   for _, count in ipairs(counts) do
-    columns[#columns + 1] = { title = count:gsub("^.", string.upper), numeric = true }
+    local title = titles and titles[count] or count:gsub("^.", string.upper)
+    columns[#columns + 1] = { title = title, numeric = true }
   end
   columns[#columns + 1] = { title = "Verified" }
   for index, each in ipairs(tables) do
@@ -120,7 +122,9 @@ local function verdict_of(result)
   for _, each in ipairs(result.tables) do
     verified = verified and each.verified == true
   end
-  if result.status == "planned" then
+  if result.wording then
+    return result.wording.verdict, result.status == "done" and "good" or "warning"
+  elseif result.status == "planned" then
     return "This is only the plan; nothing was written."
   elseif result.status == "done" then
     return ("Done%s: %s."):format(verified and " and verified" or ", not verified", work), "good"
@@ -146,7 +150,7 @@ end
 function result_view.show(options, result)
   local stream = output.for_people(options)
   if #result.tables > 0 and result.status ~= "planned" then
-    show_table(stream, result.tables, options.verbose)
+    show_table(stream, result.tables, options.verbose, result.wording)
   end
   for _, note in ipairs(notes_of(result)) do
     stream:paragraph("- ", note)

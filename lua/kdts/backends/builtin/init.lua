@@ -4,6 +4,7 @@ local account = require "kdts.copy.account"
 local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.copy"
 local errors = require "kdts.errors"
+local overlap = require "kdts.backends.builtin.overlap"
 local preflight = require "kdts.preflight"
 local progress = require "kdts.copy.progress"
 local rejects = require "kdts.copy.rejects"
@@ -67,6 +68,7 @@ function Builtin:copy(run)
   if run.plan.verify then
     verify.record_baseline(run, self.connections)
   end
+  overlap.prepare(run, self.connections)
   copy.run(run, self.connections)
 end
 

@@ -1,8 +1,12 @@
 -- Reads the target back, and compares it with the digest of the rows that were sent.
 local account = require "kdts.copy.account"
+local compare = require "kdts.compare"
 local data = require "kdts.recipe.data"
 local digest = require "kdts.copy.digest"
 local each_table = require "kdts.copy.each_table"
+local errors = require "kdts.errors"
+local overlap = require "kdts.backends.builtin.overlap"
+local progress = require "kdts.copy.progress"
 local read_back = require "kdts.copy.read_back"
 local shape = require "kdts.plan.shape"
 local text = require "kdts.ui.text"
@@ -43,11 +47,51 @@ function verify.record_baseline(run, connections)
 end
 
 ---@param run kdts.Run
+---@param number integer
+---@return kdts.Digest of the rows from before the run that should still be there
+local function baseline_of(run, number)
+  local before = run.facts["baseline/" .. number] or digest.EMPTY
+  return digest.subtract(before, overlap.replaced(run, number))
+end
+
+---@param run kdts.Run
+---@param number integer
+---@param total kdts.Account
+---@return kdts.Digest
+local function expected_of(run, number, total)
+  return digest.add(account.stored(total), baseline_of(run, number))
+end
+
+---A digest says only that a table differs. The verdict stands even if this second look fails.
+---@param run kdts.Run
+---@param connections kdts.Connections
+local function name_differences(run, connections)
+  local numbers, baselines = {}, {}
+  for number in ipairs(run.plan.tables) do
+    local expected = expected_of(run, number, progress.account(run, number))
+    if not digest.equal(run.facts["found/" .. number], expected) then
+      numbers[#numbers + 1], baselines[number] = number, baseline_of(run, number)
+    end
+  end
+  overlap.prepare(run, connections)
+  local ok, compared = errors.try(compare.tables, connections, run.plan,
+    { numbers = numbers, baselines = baselines })
+  if not ok then
+    errors.check_interrupt()
+    return run:note("The rows that differ could not be named: " .. compared.message)
+  end
+  for number, comparison in pairs(compared) do
+    run:record("compared/" .. number, comparison)
+  end
+end
+
+---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param expected_rows integer
 function verify.read_target(run, connections, expected_rows)
   record_digests(run, connections, "found/",
     { label = "Verifying", estimated_rows = expected_rows })
+  name_differences(run, connections)
 end
 
 ---@param result kdts.TableResult
@@ -76,13 +120,18 @@ end
 function verify.judge(run, number, total, result)
   local found = run.facts["found/" .. number]
   if found then
-    local baseline = run.facts["baseline/" .. number] or digest.EMPTY
-    local expected = digest.add(account.stored(total), baseline)
+    local expected = expected_of(run, number, total)
     result.verified = digest.equal(found, expected)
     result.notes = data.join(result.notes, shape.unverified_notes(run.plan.tables[number]))
     if not result.verified then
       local missing = digest.rows(expected) - digest.rows(found)
       table.insert(result.notes, "the target holds " .. explain(result, run.plan.engine, missing))
+      local compared = run.facts["compared/" .. number] or { notes = {} }
+      local noted = data.set(result.notes)
+      for _, note in ipairs(compared.notes) do
+        result.notes[#result.notes + 1] = not noted[note] and note or nil
+      end
+      result.differences = compared.differences
     end
   end
 end

@@ -35,6 +35,12 @@ function unsupported.refuse(backend, plan, own_ddl)
       report:fault({ "tables", name, "retention" },
         ('KDTS cannot give table "%s" a retention of its own'):format(name), BUILTIN)
     end
+    for _, key in ipairs { "duplicates", "reject_unfit" } do
+      if planner.rules_for(job, name)[key] then
+        report:fault(choice.origin(job, name, key),
+          ('KDTS cannot obey `%s` for table "%s"'):format(key, name), BUILTIN)
+      end
+    end
     local column = not UTC[job.source_timezone or "UTC"] and wall_clock(table_plan)
     if column then
       local message = 'KDTS cannot apply source_timezone to "%s" of table "%s"'

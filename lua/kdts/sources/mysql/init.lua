@@ -3,6 +3,7 @@ local Session = require "kdts.sources.mysql.session"
 local catalogue = require "kdts.sources.mysql.catalogue"
 local inspect = require "kdts.sources.mysql.inspect"
 local reads = require "kdts.sources.mysql.reads"
+local screen = require "kdts.sources.mysql.screen"
 local snapshot = require "kdts.sources.mysql.snapshot"
 local syntax = require "kdts.sources.mysql.syntax"
 
@@ -39,6 +40,10 @@ end
 
 function Source:chunks(selection, rows)
   return reads.chunks(self.session, selection, rows)
+end
+
+function Source:screen(selection, request)
+  return screen(self.session, selection, request)
 end
 
 function Source:read(selection, chunk)

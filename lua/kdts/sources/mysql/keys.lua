@@ -118,6 +118,18 @@ function keys.from(source_table, index)
   return index and ("%s FORCE INDEX (%s)"):format(name, syntax.quote_name(index)) or name
 end
 
+---With no key, a read that uses no index gives the rows as they are stored.
+---@param source_table kdts.SourceTable
+---@return string from, string order
+function keys.in_order(source_table)
+  local key = source_table.details.key
+  local names = source_table.primary_key or key and key.unique and key.columns
+  if not names then
+    return keys.from(source_table) .. " USE INDEX ()", ""
+  end
+  return keys.from(source_table), " ORDER BY " .. syntax.list(names, syntax.quote_name)
+end
+
 ---@param session kdts.MysqlSession
 ---@param source_table kdts.SourceTable which has a key
 ---@return kdts.ChunkKey

@@ -77,8 +77,12 @@ local function request_for(session, selection, chunk)
   local expressions, witnessed = select_list(session, selection)
   local conditions = select.conditions(syntax, selection)
   conditions[#conditions + 1] = chunk.condition
+  local from, order = keys.from(selection.table, chunk.index), ""
+  if selection.ordered then
+    from, order = keys.in_order(selection.table)
+  end
   return {
-    sql = select.statement(expressions, keys.from(selection.table, chunk.index), conditions),
+    sql = select.statement(expressions, from, conditions) .. order,
     witnessed = witnessed,
   }
 end
@@ -109,7 +113,7 @@ end
 function reads.chunks(session, selection, rows)
   assert(rows >= 1, "a chunk has at least one row")
   local key, list = selection.table.details.key, { {} }
-  if key and not is_filtered_to_one_chunk(session, selection, rows) then
+  if key and not selection.ordered and not is_filtered_to_one_chunk(session, selection, rows) then
     for position, condition in ipairs(chunks.cut(keys.chunk_key(session, selection.table), rows)) do
       list[position] = { index = key.index, condition = condition }
     end

@@ -1,0 +1,134 @@
+-- `check` and `verify`: a migration's plan, used to read and never to write.
+local account = require "kdts.copy.account"
+local choice = require "kdts.plan.choice"
+local choices = require "kdts.preflight.choices"
+local compare = require "kdts.compare"
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local findings_view = require "kdts.ui.findings_view"
+local gates = require "kdts.gates"
+local output = require "kdts.ui.output"
+local select = require "kdts.sources.sql.select"
+local text = require "kdts.ui.text"
+local workflow = require "kdts.workflow"
+
+local examine = {}
+
+local TIME_KINDS = data.set { "date", "timestamp", "instant" }
+
+---@param job kdts.Job
+---@param result kdts.Result
+local function conclude_check(job, result)
+  local plan, rejected, unread = assert(result.plan), 0, 0
+  for number, table_plan in ipairs(plan.tables) do
+    result.tables[number] = table_plan.checked or { name = table_plan.name }
+    rejected = rejected + (result.tables[number].rejected or 0)
+    unread = unread + (table_plan.checked and 0 or 1)
+  end
+  findings_view.show(output.for_people(job), plan.findings, job.verbose)
+  output.for_people(job):line()
+  result.wording = { written = "To write" }
+  gates.check_findings(plan)
+  if unread > 0 then
+    errors.raise("failed", "the rows cannot be checked, since only KDTS can read the source")
+  end
+  result.status = rejected > 0 and "differs" or "done"
+  result.wording.verdict = ("Checked: %s would be rejected. Nothing was written.")
+    :format(rejected > 0 and text.count(rejected, "row") or "no row")
+end
+
+---@param job kdts.Job
+---@return kdts.Result
+function examine.check(job)
+  job.purpose, job.mode = "check", job.mode == "schema" and "full" or job.mode
+  return workflow.examine(job, function(_, result) conclude_check(job, result) end)
+end
+
+---@param table_plan kdts.TablePlan with a range
+---@param rules kdts.TableRules
+---@return kdts.Window? window nil if the target does not hold the range's column as it was
+local function window_of(table_plan, rules)
+  local range = assert(table_plan.selection.range)
+  local stored = select.columns_by_name(table_plan.selection.table)[range.column].type
+  for _, column in ipairs(table_plan.columns) do
+    local rule = column.rule
+    local is_exact = TIME_KINDS[rule.kind] and (rule.digits or 0) >= (stored.digits or 0)
+      and (rule.kind ~= "date" or stored.kind == "date")
+    if column.source_name == range.column and is_exact and not choices.is_computed(rules, column)
+    then
+      local form = (stored.kind == "instant" or rule.kind == "instant") and "instant" or "wall"
+      return { column = column, from = (range.from or {})[form], to = (range.to or {})[form] }
+    end
+  end
+end
+
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan that the target lacks, or has in another shape
+---@return kdts.TableResult
+local function unlike_table(plan, table_plan)
+  local notes = { table_plan.action == "create" and "the target has no such table" or nil }
+  for _, finding in ipairs(plan.findings) do
+    if finding.blocks and finding.table == table_plan.name then
+      notes[#notes + 1] = (finding.column and finding.column .. ": " or "") .. finding.message
+    end
+  end
+  local differences = { { kind = "table", count = 1, examples = {} } }
+  return { name = table_plan.name, verified = false, notes = notes, differences = differences }
+end
+
+---@param name string
+---@param comparison kdts.Comparison
+---@return kdts.TableResult
+local function compared_table(name, comparison)
+  return data.overlay(account.result(comparison.account, name), {
+    written = comparison.found,
+    verified = comparison.verified,
+    notes = comparison.notes,
+    differences = comparison.differences,
+  })
+end
+
+---@param connections kdts.Connections
+---@param plan kdts.Plan
+---@param appended boolean
+---@return table<integer, kdts.Comparison>
+local function compare_existing(connections, plan, appended)
+  local numbers, scopes = {}, {}
+  for number, planned in ipairs(plan.tables) do
+    if planned.action == "append" then
+      local rules = choice.rules_for(connections.job, planned.source_name)
+      local range = planned.selection.range
+      local window = range and window_of(planned, rules)
+      numbers[#numbers + 1] = number
+      plan.tables[number] = choices.keeping(planned, rules.duplicates)
+      scopes[number] = { window = window, shared = not window and (appended or range ~= nil) }
+    end
+  end
+  return compare.tables(connections, plan, { numbers = numbers, scopes = scopes })
+end
+
+---@param job kdts.Job
+---@return kdts.Result
+function examine.verify(job)
+  -- Planning an append takes the types and roles from the tables as they are.
+  local as_append = data.overlay(job,
+    { purpose = "verify", via = "builtin", mode = "full", if_exists = "append" })
+  return workflow.examine(as_append, function(connections, result)
+    local plan, differing = assert(result.plan), 0
+    local compared = compare_existing(connections, plan, job.if_exists == "append")
+    for number, table_plan in ipairs(plan.tables) do
+      result.tables[number] = compared[number] and compared_table(table_plan.name, compared[number])
+        or unlike_table(plan, table_plan)
+      differing = differing + (result.tables[number].verified and 0 or 1)
+    end
+    local all = text.count(#plan.tables, "table")
+    plan.findings, result.status = {}, differing > 0 and "differs" or "done"
+    result.wording = {
+      written = "On target",
+      verdict = differing > 0 and ("Source and target differ in %d of %s."):format(differing, all)
+        or ("Verified: source and target agree in %s."):format(all),
+    }
+  end)
+end
+
+return examine
