@@ -32,7 +32,7 @@ describe("kdtslua check", function()
   it("exits 0 if all is clean, and 3 if the plan is blocked", function()
     local target = databases.sqlite()
     migration.expect(0, support.series("t", "check"), source, target)
-    migration.expect(3, support.series("t", "check"), source, target, "--time", "day")
+    migration.expect(3, support.series("t", "check"), source, target, "--tags", "v")
   end)
 
   it("finds primary keys that a transform makes equal", function()
@@ -45,7 +45,7 @@ end)
 describe("kdtslua verify", function()
   local function words(engine, subcommand)
     return engine == "timeseries" and support.series("t", subcommand)
-      or { subcommand or "run", "mysql", "--table", "t", "--time", "ts" }
+      or { subcommand or "run", "mysql", "--table", "t" }
   end
 
   for _, kind in ipairs(migration.TARGETS) do
@@ -56,7 +56,7 @@ describe("kdtslua verify", function()
       migration.expect(0, words(kind.engine), source, target)
       assert.same({ 6, 6, 0, 0, 0, true },
         migration.counts(migration.expect(0, verify, source, target).tables.t))
-      local ranged = migration.expect(0, verify, source, target,
+      local ranged = migration.expect(0, verify, source, target, "--time", "ts",
         "--from", "2024-01-03 00:00:00.5", "--to", "2024-01-05 00:00:00.5")
       assert.same({ 2, 2, 0, 0, 0, true }, migration.counts(ranged.tables.t))
     end)
@@ -74,7 +74,7 @@ describe("kdtslua verify", function()
       { kind = "extra", count = 1, examples = { { key = { id = "3" }, columns = {} } } },
       { kind = "changed", count = 1, examples = { { key = { id = "1" }, columns = { change } } } },
     }, migration.expect(4, verify, source, target).tables.t.differences)
-    migration.expect(0, verify, source, target, "--from", "2024-01-05")
+    migration.expect(0, verify, source, target, "--time", "ts", "--from", "2024-01-05")
   end)
 
   it("allows other rows only in a table that was appended to", function()

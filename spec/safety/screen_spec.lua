@@ -46,6 +46,14 @@ local function checks_on(server, open)
         blocking("'2024-01-02', NULL, 'bc', 'x', 1", ", UNIQUE (ts, device)"))
     end)
 
+    it("block on rows that the retention would drop", function()
+      plan(0, "VALUES " .. GOOD)
+      local recipe = migration.recipe [[engine = "timeseries", retention = "30d",
+        defaults = { time = "ts", primary_tags = { "device" } }]]
+      local result = migration.expect(3, recipe, source, databases.sqlite())
+      assert.equal("ts", support.findings(result, "unfit")[1].column)
+    end)
+
     it("tell series apart by their bytes", function()
       plan(0, "VALUES " .. GOOD .. [[, ('2024-01-01', 'ab', 'c', 'y', 2, 0),
         ('2024-01-01', 'A', 'bc', 'z', 3, 0), ('2024-01-01', 'a ', 'bc', 'w', 4, 0),

@@ -32,8 +32,9 @@ end
 local function unfit_time(sql, rule)
   local real_day = ("MONTH(@) AND DAY(@) AND (DAY(@) < 29 OR DAY(@) <= DAY(LAST_DAY(@)))")
     :gsub("@", { ["@"] = sql })
+  local first = math.max(rule.min, rule.oldest or math.mininteger)
   return ("(%s BETWEEN %s AND %s AND %s) IS NOT TRUE")
-    :format(sql, time_literal(rule.min), time_literal(rule.max), real_day)
+    :format(sql, time_literal(first), time_literal(rule.max), real_day)
 end
 
 ---@param sql string gives the value as `comparable` does
