@@ -88,6 +88,20 @@ local function compared_table(name, comparison)
   })
 end
 
+---@param table_plan kdts.TablePlan
+---@return string[]? names on the target of the source's primary key, if it is all copied
+local function source_key_of(table_plan)
+  local copied, names = {}, {}
+  for _, column in ipairs(table_plan.columns) do
+    copied[column.slot] = column.name
+  end
+  for index, part in ipairs(table_plan.source_key) do
+    names[index] = copied[part.slot]
+    if not names[index] then return nil end
+  end
+  return names[1] and names
+end
+
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
 ---@param appended boolean
@@ -100,6 +114,7 @@ local function compare_existing(connections, plan, appended)
       local range = planned.selection.range
       local window = range and window_of(planned, rules)
       numbers[#numbers + 1] = number
+      planned.primary_key = planned.primary_key or source_key_of(planned)
       plan.tables[number] = choices.keeping(planned, rules.duplicates)
       scopes[number] = { window = window, shared = not window and (appended or range ~= nil) }
     end
@@ -107,28 +122,35 @@ local function compare_existing(connections, plan, appended)
   return compare.tables(connections, plan, { numbers = numbers, scopes = scopes })
 end
 
+---@param result kdts.Result
+---@param compared table<integer, kdts.Comparison>
+local function conclude_verify(result, compared)
+  local plan, differing = assert(result.plan), 0
+  for number, table_plan in ipairs(plan.tables) do
+    result.tables[number] = compared[number] and compared_table(table_plan.name, compared[number])
+      or unlike_table(plan, table_plan)
+    differing = differing + (result.tables[number].verified and 0 or 1)
+  end
+  local all = text.count(#plan.tables, "table")
+  plan.findings, result.status = {}, differing > 0 and "differs" or "done"
+  result.wording = {
+    written = "On target",
+    verdict = differing > 0 and ("Source and target differ in %d of %s."):format(differing, all)
+      or ("Verified: source and target agree in %s."):format(all),
+  }
+end
+
 ---@param job kdts.Job
 ---@return kdts.Result
 function examine.verify(job)
   -- Planning an append takes the types and roles from the tables as they are.
-  local as_append = data.overlay(job,
-    { purpose = "verify", via = "builtin", mode = "full", if_exists = "append" })
-  return workflow.examine(as_append, function(connections, result)
-    local plan, differing = assert(result.plan), 0
-    local compared = compare_existing(connections, plan, job.if_exists == "append")
-    for number, table_plan in ipairs(plan.tables) do
-      result.tables[number] = compared[number] and compared_table(table_plan.name, compared[number])
-        or unlike_table(plan, table_plan)
-      differing = differing + (result.tables[number].verified and 0 or 1)
-    end
-    local all = text.count(#plan.tables, "table")
-    plan.findings, result.status = {}, differing > 0 and "differs" or "done"
-    result.wording = {
-      written = "On target",
-      verdict = differing > 0 and ("Source and target differ in %d of %s."):format(differing, all)
-        or ("Verified: source and target agree in %s."):format(all),
-    }
+  local if_exists = job.if_exists
+  job.purpose, job.via, job.mode, job.if_exists = "verify", "builtin", "full", "append"
+  local verified = workflow.examine(job, function(connections, result)
+    conclude_verify(result, compare_existing(connections, result.plan, if_exists == "append"))
   end)
+  job.if_exists = if_exists
+  return verified
 end
 
 return examine

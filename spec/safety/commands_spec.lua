@@ -8,8 +8,8 @@ local support = require "spec.safety.support"
 local source = databases.mysql()
 source:run [[SET sql_mode = '';
   CREATE TABLE t (id INT PRIMARY KEY, device VARCHAR(8), ts DATETIME(6), v DOUBLE, f FLOAT,
-    d DECIMAL(30,10), u BIGINT UNSIGNED, b VARBINARY(8), j JSON, day DATE, span TIME(3), e ENUM('x'),
-    stamp TIMESTAMP(3) NULL, bits BIT(9), c CHAR(4));
+    d DECIMAL(30,10), u BIGINT UNSIGNED, b VARBINARY(8), j JSON, day DATE, span TIME(3),
+    e ENUM('x'), stamp TIMESTAMP(3) NULL, bits BIT(9), c CHAR(4));
   INSERT INTO t SELECT seq, 'a', TIMESTAMP'2024-01-01 00:00:00.5' + INTERVAL seq DAY, seq, 0.1,
     12345678901234567890.5, 18446744073709551615, X'00FF', '{"b": 1,  "a": 2}', '1999-12-31',
     '-838:59:59', 'x', '2024-03-31 02:30:00.001', 300, 'é' FROM seq_1_to_6;

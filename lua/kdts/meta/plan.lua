@@ -283,7 +283,7 @@
 ---@field notes? string[]
 ---@field error? kdts.Error
 ---@field plan? kdts.Plan
----@field wording? { verdict?: string, written: string } where nothing was meant to be written
+---@field wording? { verdict?: string, written: string } for `check` and `verify`
 ---@field exit_code? integer set by kdts.run
 
 ---Made by `require("kdts.ui.progress").start(label, estimated_rows)`.
