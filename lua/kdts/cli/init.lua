@@ -12,7 +12,9 @@ local cli = {}
 ---@field run fun(self: kdts.Command, args: string[]): integer the exit code; or it raises
 
 ---The first is the default.
-cli.COMMANDS = { "run", "plan", "check", "verify", "runs", "status", "resume", "kill", "config" }
+cli.COMMANDS = {
+  "run", "plan", "check", "verify", "runs", "status", "resume", "replay", "kill", "config",
+}
 
 ---@param name string
 ---@return kdts.Command

@@ -1,47 +1,14 @@
 -- Reject files: one JSON object a line. Each commit has a piece of its own, so that work which is
 -- done again replaces its rejects. The pieces are joined when the table is finished.
+local Layout = require "kdts.replay.layout"
 local core = require "kdts.core"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"
-local secrets = require "kdts.secrets"
+local record = require "kdts.replay.record"
 
 local rejects = {}
 
-local FORMAT = 1
 local NAME_BYTES, BLOCK_BYTES = 100, 1 << 16
-
----@param text string|false
----@return any
-local function exact(text)
-  if not text then
-    return core.json.null
-  elseif utf8.len(text) then
-    return text
-  end
-  return { hex = text:gsub(".", function(byte) return ("%02x"):format(byte:byte()) end) }
-end
-
----@param table_plan kdts.TablePlan
----@param reject kdts.Reject
----@return table
-local function record_of(table_plan, reject)
-  local key, row, column = {}, {}, reject.column
-  for _, part in ipairs(table_plan.source_key) do
-    key[part.name] = exact(reject.values[part.slot])
-  end
-  for _, each in ipairs(table_plan.columns) do
-    row[each.name] = each.constant == nil and exact(reject.values[each.slot]) or nil
-  end
-  return {
-    format = FORMAT,
-    table = table_plan.name,
-    key = key,
-    column = column and column.name or core.json.null,
-    value = exact(column and reject.values[column.slot] or false),
-    reason = secrets.scrub(reject.fault and "the value " .. reject.reason or reject.reason),
-    row = row,
-  }
-end
 
 ---@param run kdts.Run
 ---@param table_index integer
@@ -54,7 +21,9 @@ end
 
 ---@class kdts.RejectPiece
 ---@field path string
+---@field plan kdts.Plan
 ---@field table kdts.TablePlan
+---@field layout? kdts.RejectLayout
 ---@field file? file*
 local Piece = {}
 Piece.__index = Piece
@@ -64,8 +33,9 @@ function Piece:add(reject)
   if not self.file then
     files.make_folder(self.path:match("^(.*)/"))
     self.file = files.open(self.path, "wb")
+    self.layout = Layout.new(self.plan, self.table)
   end
-  files.check(self.path, self.file:write(core.json.encode(record_of(self.table, reject)), "\n"))
+  files.check(self.path, self.file:write(core.json.encode(record.of(self.layout, reject)), "\n"))
 end
 
 ---Must come before the commit that counts these rejects.
@@ -89,7 +59,7 @@ end
 function rejects.piece(run, table_index, chunk, part)
   local path = piece_path(run, table_index, chunk, part)
   os.remove(path)
-  return setmetatable({ path = path, table = run.plan.tables[table_index] }, Piece)
+  return setmetatable({ path = path, plan = run.plan, table = run.plan.tables[table_index] }, Piece)
 end
 
 ---@param run kdts.Run

@@ -250,6 +250,15 @@ function core.connect(driver, options) end
 ---@return kdts.Batch
 function core.batch(width, max_rows, max_bytes) end
 
+---Bytes are raw; an invalid value is its reason, a zero byte, then the raw input.
+---@alias kdts.TypedValue { kind: kdts.Kind|"invalid", text: string }
+
+---Adds a row. Text that is not its kind's own spelling stays text.
+---@param batch kdts.Batch
+---@param row table<integer, kdts.TypedValue?> by slot; nil is NULL
+---@return boolean full
+function core.add_typed_row(batch, row) end
+
 ---@param columns kdts.ConverterColumn[]
 ---@param zone? string of wall clocks that become instants: an IANA name or +HH:MM. Default UTC
 ---@return kdts.Converter

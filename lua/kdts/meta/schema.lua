@@ -76,6 +76,8 @@
 ---As a time-series source marks them; the tags tell its series apart.
 ---@field roles? { time?: string, tags: string[] }
 ---@field details? table the source's own notes, for its reads
+---Set where the rows come from a reject file.
+---@field replayed? { expressions: table<string, kdts.SourceColumn>, past_hooks: boolean }
 
 ---@class kdts.SourceView
 ---@field name string

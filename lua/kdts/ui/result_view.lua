@@ -97,11 +97,37 @@ local function notes_of(result)
     for _, note in ipairs(each.notes or {}) do
       notes[#notes + 1] = each.name .. ": " .. note
     end
-    if each.reject_file then
-      notes[#notes + 1] = ("%s: rejected rows are in %s"):format(each.name, each.reject_file)
-    end
   end
   return table.move(result.notes or {}, 1, #(result.notes or {}), #notes + 1, notes)
+end
+
+---@param stream kdts.Stream
+---@param each kdts.TableResult
+local function show_reasons(stream, each)
+  stream:paragraph("- ", ("%s: rejected rows are in %s"):format(each.name, each.reject_file))
+  local commonest, others = require "kdts.replay.reasons"(each.reject_file)
+  for _, group in ipairs(commonest) do
+    local rows = text.count(group.count, "row")
+    stream:paragraph("    ", ("%s, such as %s: %s"):format(rows, group.example, group.reason))
+  end
+  if others > 0 then
+    stream:paragraph("    ", text.count(others, "row") .. " for other reasons")
+  end
+end
+
+---@param stream kdts.Stream
+---@param result kdts.Result
+local function show_rejects(stream, result)
+  local any = false
+  for _, each in ipairs(result.tables) do
+    if each.reject_file then
+      any = true
+      show_reasons(stream, each)
+    end
+  end
+  if any and result.run and not result.error then
+    stream:paragraph("- ", "After a fix, send those rows again: kdtslua replay " .. result.run)
+  end
 end
 
 ---@param result kdts.Result
@@ -155,6 +181,7 @@ function result_view.show(options, result)
   for _, note in ipairs(notes_of(result)) do
     stream:paragraph("- ", note)
   end
+  show_rejects(stream, result)
   local verdict, style = verdict_of(result)
   if verdict then
     stream:paragraph("", verdict .. (result.run and (" Run %s."):format(result.run) or ""), style)

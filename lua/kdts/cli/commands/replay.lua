@@ -1,0 +1,46 @@
+local run_command = require "kdts.cli.run_command"
+
+local RECIPE = { name = "recipe", value = "FILE", help = "Use this recipe in place of the run's." }
+local REREAD = { name = "reread", help = "Read the rows from the source again, by their keys." }
+local PATHS = { "source_password_file", "target_password_file", "recipe" }
+
+---@param options table its files are named from here, and read from the run's folder
+local function anchor_paths(options)
+  for _, key in ipairs(PATHS) do
+    options[key] = options[key] and require("kdts.core").system.real_path(options[key])
+      or options[key]
+  end
+end
+
+---@type kdts.Command
+return {
+  usage = "replay [RUN]",
+  summary = "Send a run's rejected rows again, after a fix; by default the latest run's.",
+  options = {
+    run_command.group("Connections", "source", "target", "source-password-file",
+      "target-password-file"),
+    run_command.group("Fixes", RECIPE, "repair", REREAD),
+    run_command.group("Running", "yes", "dry-run", "no-verify", "jobs"),
+    run_command.group("Output", "json", "verbose", "help"),
+  },
+  run = run_command.runner(function(options, id)
+    local replay = require "kdts.replay"
+    local found = replay.find(id, options.reread)
+    local run <close> = found.run
+    if not next(found.files) then
+      require("kdts.ui.output").for_people(options)
+        :line(("Run %s has no rejected rows to replay."):format(run.id))
+      if options.json then
+        local nothing = require("kdts.ui.document").of { status = "done", tables = {} }
+        require("kdts.ui.output").stdout:json(nothing)
+      end
+      return 0
+    end
+    if options.json then
+      require("kdts.cli.script").divert_stdout()
+    end
+    anchor_paths(options)
+    local _ <close> = require("kdts.runs.origin").enter(run)
+    return (require "kdts.cli.migrate"(replay.prepare(found, options)))
+  end),
+}
