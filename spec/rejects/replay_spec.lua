@@ -119,6 +119,31 @@ describe("replay", function()
       target:rows "SELECT at AT TIME ZONE 'UTC', w FROM t")
   end)
 
+  it("gives a hook only the rows that have not passed it", function()
+    local source, target = source_with [[CREATE TABLE t (id INT PRIMARY KEY, v INT, raw BLOB);
+      INSERT INTO t VALUES (1, 1, X'ff'), (2, 2, NULL), (3, 300000, X'00')]], databases.postgresql()
+    target:run "CREATE TABLE t (id INT, v INT2, raw BYTEA, CONSTRAINT no CHECK (id <> 11))"
+    local recipe = migration.recipe [[tables = { t = {
+      columns = { v = { sql = "{value} + 1", lua = function(v) return v * 10 end } },
+      row = function(row)
+        if row.id == 2 then kdts.reject("not yet") end
+        local twin = kdts.copy(row)
+        twin.id, twin.v = row.id + 10, 7
+        return { row, twin }
+      end } }]]
+    local first, forms = migration.expect(4, recipe, source, target, "--mode", "data"), {}
+    for _, each in ipairs(migration.rejects(first.tables.t)) do forms[each.row.id] = each.form end
+    assert.same({ ["11"] = "converted", ["2"] = "read", ["3"] = "transformed" }, forms)
+    replay(2, first, "--yes", "--reread")
+    assert.equal(3, replay(4, first, "--yes").tables.t.rejected)
+    edit(recipe, "row.id == 2", "false")
+    target:run "ALTER TABLE t DROP CONSTRAINT no, ALTER v TYPE INT8"
+    assert.same({ 3, 4, 0, 0, 0, true }, migration.counts(replay(0, first, "--yes").tables.t))
+    assert.same({ { "1", "20", "\\xff" }, { "2", "30", false }, { "3", "3000010", "\\x00" },
+      { "11", "7", "\\xff" }, { "12", "7", false }, { "13", "7", "\\x00" } },
+      target:rows "SELECT * FROM t ORDER BY id")
+  end)
+
   it("follows an altered table and a mended recipe", function()
     local source, target = source_with [[CREATE TABLE t (id INT PRIMARY KEY, s TEXT);
       INSERT INTO t VALUES (1, 'too long')]], databases.postgresql()

@@ -67,7 +67,7 @@ end
 local function install_source(self, database)
   local function open()
     return self.reread and Reread.new(database, self.files, self.run.plan.source_timezone)
-      or Source.new(self.files)
+      or Source.new(self.files, database.scheme)
   end
   package.loaded["kdts.sources." .. chain.SCHEME] = { open = open }
   -- Its rows are of the database's types.

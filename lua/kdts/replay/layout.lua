@@ -80,9 +80,7 @@ end
 ---@param form kdts.RowForm
 ---@return kdts.Kind
 function Layout.kind(slot, form)
-  local column = slot.column
-  local is_made = column and form == "transformed" and not column.source_type
-  return column and (form == "converted" or is_made) and column.rule.kind or slot.kind
+  return form == "converted" and slot.column and slot.column.rule.kind or slot.kind
 end
 
 return Layout

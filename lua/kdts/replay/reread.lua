@@ -29,7 +29,7 @@ end
 function Reread.new(endpoint, files, zone)
   local database = sources.open(endpoint)
   local self = { files = files, database = database, version = database.version, zone = zone }
-  self.syntax = require(("kdts.sources.%s.syntax"):format(endpoint.scheme))
+  self.syntax = database.syntax
   return setmetatable(self, Reread)
 end
 

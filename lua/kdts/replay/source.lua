@@ -11,9 +11,11 @@ local Source = { version = "reject files" }
 Source.__index = Source
 
 ---@param files table<string, kdts.RejectFile>
+---@param scheme string of the database that the rows came from
 ---@return kdts.RejectSource
-function Source.new(files)
-  return setmetatable({ files = files, held = {} }, Source)
+function Source.new(files, scheme)
+  local syntax = require(("kdts.sources.%s.syntax"):format(scheme))
+  return setmetatable({ files = files, syntax = syntax, held = {} }, Source)
 end
 
 ---@param table_name string
@@ -62,10 +64,12 @@ function Source:stored_slots(selection)
     return field.sql and ("the result of `%s`"):format(field.sql) or "the column " .. field.column
   end
   for slot, field in ipairs(self.files[name].layout.table.selection.fields) do
-    stored[describe(field)] = slot
+    stored[describe(field)] = data.join(stored[describe(field)], { slot })
   end
+  -- A key that a hook may change is read twice: as a column, and then as the key.
   for slot, field in ipairs(selection.fields) do
-    slots[slot] = stored[describe(field)] or Source.refuse_missing(name, describe(field))
+    local found = stored[describe(field)] or Source.refuse_missing(name, describe(field))
+    slots[slot] = found[2] and table.remove(found, 1) or found[1]
   end
   return slots
 end
