@@ -200,6 +200,7 @@ describe("replay", function()
     local failed = replay(1, first, "--yes")
     assert.matches("kdtslua replay", failed.document.error.hint)
     target:run "DROP TRIGGER fail ON t"
+    assert.equal(2, command.kdtslua { "resume", failed.document.run }.status)
     edit(path, "2002", "2005")
     assert.matches("has changed", replay(1, first, "--yes").document.error.message)
     edit(path, "2005", "2002")

@@ -4,7 +4,7 @@ local errors = require "kdts.errors"
 local origin = require "kdts.runs.origin"
 
 -- A pre_sql that empties a table must not run again, and the limits were for the whole table.
-local ONCE_ONLY = { "pre_sql", "post_sql", "max_rejects", "max_reject_fraction" }
+local ONCE_ONLY = { "pre_sql", "post_sql", "max_rejects", "max_reject_fraction", "all_or_nothing" }
 
 ---@param run kdts.Run
 ---@param path? string --recipe
@@ -60,6 +60,7 @@ return function(run, first, names, options)
   local job = origin.job(plan, run.origin, options)
   origin.bind(job, plan)
   strip(job, names)
+  job.max_rejects = options.max_rejects
   -- These rows were set aside before, so one that is still unfit must not hold up the others.
   job.overrides.reject_unfit = job.engine == "timeseries" or nil
   return job

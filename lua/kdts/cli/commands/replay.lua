@@ -20,7 +20,7 @@ return {
     run_command.group("Connections", "source", "target", "source-password-file",
       "target-password-file"),
     run_command.group("Fixes", RECIPE, "repair", REREAD),
-    run_command.group("Running", "yes", "dry-run", "no-verify", "jobs"),
+    run_command.group("Running", "yes", "dry-run", "no-verify", "jobs", "max-rejects"),
     run_command.group("Output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, id)
