@@ -80,6 +80,16 @@ describe("a lost connection (R02)", function()
   end)
 end)
 
+describe("a time-series statement that fails after it stored rows", function()
+  it("has them neither rejected nor written again", function()
+    local target = databases.kaiwudb "timeseries"
+    local writer = proxy(target, { sent = "INSERT INTO", nth = 2, action = "refuse" })
+    local site = support.site(support.source(ROWS), writer, "timeseries")
+    support.assert_exact(site:expect(4, site.migrate), target, ROWS)
+    assert.same({ true, 5 }, { writer.fired, writer:count "INSERT INTO" })
+  end)
+end)
+
 describe("a serialization failure", function()
   it("is tried again", function()
     local source, target = support.source(ROWS), databases.postgresql()

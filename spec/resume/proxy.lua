@@ -5,6 +5,7 @@
 --   cut          drops the message and the connection
 --   lose_answer  delivers the message, and drops the connection in place of the answer
 --   late         drops the client at once, and delivers the message a second later
+--   refuse       delivers the message, and answers as PostgreSQL would to bad data
 --   stall        delivers the message, and passes on only `bytes` of the answer (default none)
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
@@ -54,6 +55,18 @@ function actions.late(link, message)
     timer:close()
     actions.lose_answer(link, message)
   end)
+end
+
+function actions.refuse(link, message)
+  local fields, as_usual = "SERROR\0C22000\0Mrefused\0\0", link.on_answer
+  function link.on_answer(answer)
+    local ready = answer:match "Z%z%z%z\5.$"
+    if ready then
+      link.on_answer = as_usual
+      as_usual("E" .. string.pack(">I4", #fields + 4) .. fields .. ready)
+    end
+  end
+  pass(link.server, message)
 end
 
 function actions.stall(link, message, fault)
