@@ -23,6 +23,7 @@ describe("a stored run", function()
     local site, target = restored()
     assert.equal(400, site:expect(0, { "status" }).tables.r.read)
     support.assert_exact(site:expect(4, { "resume" }), target, ROWS)
+    support.assert_exact(site:expect(0, { "status" }), target, ROWS)
   end)
 
   it("of a later format is refused", function()

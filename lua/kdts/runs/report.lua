@@ -1,6 +1,6 @@
 -- How far a run is, for any process that can read the state folder.
-local account = require "kdts.copy.account"
 local progress = require "kdts.copy.progress"
+local table_result = require "kdts.backends.builtin.table_result"
 
 ---@class kdts.TableStatus: kdts.TableResult
 ---@field state string
@@ -41,10 +41,8 @@ end
 ---@return kdts.TableStatus[]
 local function builtin_tables(run)
   local tables = {}
-  for number, table_plan in ipairs(run.plan.tables) do
-    local total = progress.account(run, number)
-    local each = account.result(total, table_plan.name) --[[@as kdts.TableStatus]]
-    require("kdts.backends.builtin.verify").judge(run, number, total, each)
+  for number = 1, #run.plan.tables do
+    local each = table_result(run, number) --[[@as kdts.TableStatus]]
     each.state = run:is_finished() and run.plan.mode == "schema" and "created"
       or run.facts.copied and "copied"
       or next((progress.checkpoints(run, number))) and "started"

@@ -1,15 +1,14 @@
 -- The backend that copies in this process and its workers, with no server between.
 local Connections = require "kdts.copy.connections"
-local account = require "kdts.copy.account"
 local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.copy"
 local errors = require "kdts.errors"
 local overlap = require "kdts.backends.builtin.overlap"
 local preflight = require "kdts.preflight"
 local progress = require "kdts.copy.progress"
-local rejects = require "kdts.copy.rejects"
 local statements = require "kdts.backends.builtin.statements"
 local survey = require "kdts.backends.builtin.survey"
+local table_result = require "kdts.backends.builtin.table_result"
 local try_target_sql = require "kdts.backends.builtin.target_sql"
 local verify = require "kdts.backends.builtin.verify"
 
@@ -92,19 +91,6 @@ function Builtin:run_post_sql(run)
 end
 
 ---@param run kdts.Run
----@param number integer
----@param result kdts.TableResult
-local function explain_unfinished(run, number, result)
-  if run.facts[progress.undone_key(number)] then
-    result.reject_file = rejects.path(run, number)
-    table.insert(result.notes, "left as it was, since it is all_or_nothing and has rejected rows")
-  elseif progress.is_cut_short(run, number) then
-    table.insert(result.notes,
-      "counted up to the last checkpoint; the target may hold more rows, which resume will find")
-  end
-end
-
----@param run kdts.Run
 ---@return kdts.TableResult[]
 function Builtin.results(_, run)
   if not run.facts.copied then
@@ -112,12 +98,8 @@ function Builtin.results(_, run)
     errors.try(copy.join_rejects, run)
   end
   local results = {}
-  for number, table_plan in ipairs(run.plan.tables) do
-    local total = progress.account(run, number)
-    results[number] = account.result(total, table_plan.name)
-    results[number].reject_file = total.rejected > 0 and rejects.path(run, number) or nil
-    explain_unfinished(run, number, results[number])
-    verify.judge(run, number, total, results[number])
+  for number = 1, #run.plan.tables do
+    results[number] = table_result(run, number)
   end
   return results
 end

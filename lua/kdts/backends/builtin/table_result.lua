@@ -1,0 +1,22 @@
+-- What a run's journal says of one table, whether or not the run has ended.
+local account = require "kdts.copy.account"
+local lfs = require "lfs"
+local progress = require "kdts.copy.progress"
+local rejects = require "kdts.copy.rejects"
+local verify = require "kdts.backends.builtin.verify"
+
+---@param run kdts.Run
+---@param number integer
+---@return kdts.TableResult
+return function(run, number)
+  local total, reject_file = progress.account(run, number), rejects.path(run, number)
+  local result = account.result(total, run.plan.tables[number].name)
+  result.reject_file = lfs.attributes(reject_file) and reject_file or nil
+  if run.facts[progress.undone_key(number)] then
+    table.insert(result.notes, "left as it was, since it is all_or_nothing and has rejected rows")
+  elseif progress.is_cut_short(run, number) then
+    table.insert(result.notes, "counted up to the last checkpoint; the target may hold more rows")
+  end
+  verify.judge(run, number, total, result)
+  return result
+end
