@@ -61,7 +61,7 @@ local CASES = {
   { "POINT", bytes(), { "ST_GeomFromText('POINT(1 2)', 3857)", POINT } },
   { "UUID", { kind = "uuid" }, "'123e4567-e89b-12d3-a456-426614174000'", only = "mariadb" },
   { "INET4", { kind = "inet" }, "'255.255.255.255'", only = "mariadb" },
-  { "INET6", { kind = "inet" }, "'2001:db8::1'", only = "mariadb" },
+  { "INET6", text(45, 45), "'2001:db8::1'", only = "mariadb" },
   { "VARCHAR(9) COMPRESSED", text(9, 36), "'squeezed'", only = "mariadb" },
   { "VECTOR(2)", bytes(8), { "STRING_TO_VECTOR('[1,2]')", "\\x0000803f00000040" }, only = "mysql" },
 }

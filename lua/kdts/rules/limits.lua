@@ -16,6 +16,9 @@ return {
     VARBYTES = { value = 65534, tag = 65534 },
   },
 
+  -- A tag may be declared wider, but a longer value is accepted and comes back as other bytes.
+  max_tag_bytes = { VARCHAR = 65532, VARBYTES = 65533 },
+
   -- In seconds from 1970.
   time_range = {
     timeseries = { min = -62167219200, max = 31556995200 }, -- 0000-01-01 to 2970-01-01

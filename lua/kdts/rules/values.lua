@@ -24,12 +24,20 @@ function limiters.decimal(rule, parsed)
   rule.precision, rule.scale = parsed.precision, parsed.scale
 end
 
-function limiters.bytes(rule, parsed)
-  rule.max_bytes = parsed.width
+---@param parsed kdts.ParsedType
+---@param column kdts.ColumnPlan
+---@return integer?
+local function usable_width(parsed, column)
+  local most = column.role == "tag" and limits.max_tag_bytes[parsed.name]
+  return most and parsed.width and math.min(parsed.width, most) or parsed.width
+end
+
+function limiters.bytes(rule, parsed, _, column)
+  rule.max_bytes = usable_width(parsed, column)
 end
 
 function limiters.text(rule, parsed, series, column)
-  rule[parsed.unit == "bytes" and "max_bytes" or "max_chars"] = parsed.width
+  rule[parsed.unit == "bytes" and "max_bytes" or "max_chars"] = usable_width(parsed, column)
   local name = parsed.name
   local is_respelt = name == "UUID" or name == "INET"
   local is_varying = name == "VARCHAR" or name == "NVARCHAR"

@@ -5,10 +5,11 @@ local syntax = require "kdts.sources.mysql.syntax"
 local types = {}
 
 local UTF8_MAX_BYTES = 4
+local INET6_CHARS = 45
 local INTEGER_BITS = { tinyint = 8, smallint = 16, mediumint = 24, int = 32, bigint = 64 }
 local LARGE_BYTES = { tiny = 255, [""] = 65535, medium = 16777215 }
 local TIME_KINDS = { datetime = "timestamp", timestamp = "instant", time = "duration" }
-local PLAIN_KINDS = { date = "date", json = "json", uuid = "uuid", inet4 = "inet", inet6 = "inet" }
+local PLAIN_KINDS = { date = "date", json = "json", uuid = "uuid", inet4 = "inet" }
 local GEOMETRIES = {
   geometry = true, point = true, linestring = true, polygon = true, multipoint = true,
   multilinestring = true, multipolygon = true, geometrycollection = true, geomcollection = true,
@@ -85,6 +86,8 @@ function types.of(native, charset, length)
     return { kind = TIME_KINDS[base], digits = size or 0 }
   elseif PLAIN_KINDS[base] then
     return { kind = PLAIN_KINDS[base] }
+  elseif base == "inet6" then -- INET would respell it: no two servers shorten addresses alike
+    return characters(INET6_CHARS, "ascii")
   elseif base == "binary" or base == "varbinary" or base == "vector" then
     return characters(size and base == "vector" and size * 4 or size, "binary")
   elseif GEOMETRIES[base] then

@@ -29,6 +29,12 @@ local function check_width(column, text, length)
   end
 end
 
+-- The server takes the very longest tags, and gives back nothing or other bytes.
+local function unless_garbled(column, text)
+  local most = column.type.family == "bytes" and 65533 or 65532
+  return column.role == "tag" and #text > most and "" or text
+end
+
 function values.float(column, number)
   if number ~= number then
     return NON_FINITE.nan
@@ -74,6 +80,7 @@ end
 function convert.text(column, token)
   local text = sql.text(token) or unresolved(column, token)
   check_width(column, text, column.type.base:find("^N") and utf8.len(text) or #text)
+  text = unless_garbled(column, text)
   return values.text(column, text)
 end
 
@@ -83,6 +90,7 @@ function convert.bytes(column, token)
   if token == "b''" then
     return "NULL"
   end
+  text = unless_garbled(column, text)
   return storage.bytes(not is_bytes and text:find("^\\x") and sql.unhex(text:sub(3)) or text)
 end
 
