@@ -56,6 +56,7 @@ static kdts_rule check_rule(lua_State *L, int index) {
       .no_illegal = kdts_field_flag(L, index, "no_illegal"),
       .no_damage = kdts_field_flag(L, index, "no_damage"),
       .no_impossible_date = kdts_field_flag(L, index, "no_impossible_date"),
+      .bytes_as_hex = kdts_field_flag(L, index, "bytes_as_hex"),
       .may_round = kdts_field_flag(L, index, "may_round"),
   };
   luaL_argcheck(L, rule.digits >= 0 && rule.digits <= 9, 1, "digits must be 0 to 9");

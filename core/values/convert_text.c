@@ -78,7 +78,9 @@ static bool check_undamaged(kdts_conversion *conversion, const kdts_value *text)
 }
 
 bool kdts_convert_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
-  if (value->kind != KDTS_TEXT && value->kind != KDTS_BYTES && value->kind != KDTS_DECIMAL) {
+  bool is_spelt = value->kind == KDTS_TEXT || value->kind == KDTS_DECIMAL ||
+                  (value->kind == KDTS_BYTES && !rule->bytes_as_hex);
+  if (!is_spelt) {
     kdts_buffer *text = &conversion->scratch;
     text->size = 0;
     kdts_format_value(text, value);

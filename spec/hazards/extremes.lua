@@ -31,8 +31,8 @@ local TABLE_KINDS = {
   { "myisam", "v INT, PRIMARY KEY (id)", "ENGINE MyISAM" },
   { "in_memory", "v INT, PRIMARY KEY (id)", "ENGINE MEMORY" },
   { "csv", "v INT NOT NULL", "ENGINE CSV" },
-  { "merged", "v INT, KEY (id)", "ENGINE MyISAM", "RENAME TABLE merged TO merged_part;"
-    .. "CREATE TABLE merged LIKE merged_part; ALTER TABLE merged ENGINE MERGE UNION (merged_part)" },
+  { "merged", "v INT, KEY (id)", "ENGINE MyISAM", "RENAME TABLE merged TO part;"
+    .. "CREATE TABLE merged LIKE part; ALTER TABLE merged ENGINE MERGE UNION (part)" },
   { "compressed", "v INT, PRIMARY KEY (id)", "ROW_FORMAT COMPRESSED" },
   { "partitioned", "v INT, PRIMARY KEY (id)", "PARTITION BY HASH (id) PARTITIONS 3" },
   { "invisible_column", "v INT INVISIBLE, PRIMARY KEY (id)", "" },
@@ -45,8 +45,8 @@ local TABLE_KINDS = {
 }
 
 local function of_kind(name, column, options, afterwards)
-  local sql = ("CREATE TABLE %s (%s, %s) %s; INSERT INTO %s (id, at, v) VALUES (1, '2024-01-01', 5),"
-    .. " (2, '2024-01-02', 5), (3, '2024-01-03', -6); %s"):format(
+  local sql = ("CREATE TABLE %s (%s, %s) %s; INSERT INTO %s (id, at, v) VALUES"
+    .. " (1, '2024-01-01', 5), (2, '2024-01-02', 5), (3, '2024-01-03', -6); %s"):format(
     name, KEY_COLUMNS, column, options, name, afterwards or "")
   local columns = { ID, AT, { name = "v", family = "number" } }
   return { name = name, title = name, columns = columns, sql = sql }

@@ -69,7 +69,8 @@ describe("MySQL's hazards", function()
       end)
 
       local function assert_arrived(name, read, columns, rows)
-        assert.same({ read, #rows, read - #rows, 0, 0, true }, migration.counts(result.tables[name]))
+        local counts = migration.counts(result.tables[name])
+        assert.same({ read, #rows, read - #rows, 0, 0, true }, counts)
         assert_holds(target, name, columns, rows)
       end
 
@@ -86,7 +87,8 @@ describe("MySQL's hazards", function()
           { { "1", "2021-06-15", "2022-01-10 08:00:00" }, { "4", "2023-11-30", false } })
         -- A time-series table keeps a DATE as text, so there the DATETIME is what does not fit.
         local in_series = {
-          ["2"] = { "serviced", "0000-00-00 00:00:00" }, ["3"] = { "serviced", "2019-00-00 00:00:00" },
+          ["2"] = { "serviced", "0000-00-00 00:00:00" },
+          ["3"] = { "serviced", "2019-00-00 00:00:00" },
         }
         local in_tables =
           { ["2"] = { "installed", "0000-00-00" }, ["3"] = { "installed", "2019-07-00" } }
@@ -94,8 +96,9 @@ describe("MySQL's hazards", function()
       end)
 
       it("M02: keeps TINYINT(1) an integer", function()
-        assert_arrived("m02_tinyint_one", 6, { { "id" }, { "alarm_level" } },
-          { { "1", "0" }, { "2", "1" }, { "3", "2" }, { "4", "-1" }, { "5", "127" }, { "6", false } })
+        assert_arrived("m02_tinyint_one", 6, { { "id" }, { "alarm_level" } }, {
+          { "1", "0" }, { "2", "1" }, { "3", "2" }, { "4", "-1" }, { "5", "127" }, { "6", false },
+        })
       end)
 
       it("M03: keeps every digit of unsigned values", function()
@@ -158,13 +161,15 @@ describe("MySQL's hazards", function()
       end)
 
       it("M07: decodes each column's character set", function()
-        assert_arrived("m07_charsets", 2, { { "id" }, { "western" }, { "chinese" }, { "anything" } },
+        assert_arrived("m07_charsets", 2,
+          { { "id" }, { "western" }, { "chinese" }, { "anything" } },
           { { "1", "€12 – “café”™", "三号泵房", "🌡 𠮷" }, { "2", "plain", "plain", "plain" } })
       end)
 
       it("M08: keeps names that need quoting", function()
         local hottest = series and "hottest" or TEMPERATURE
-        assert_arrived(ORDERS, 2, { { "OrderID" }, { "select" }, { 'bore 2"' }, { "a`b" }, { hottest } },
+        assert_arrived(ORDERS, 2,
+          { { "OrderID" }, { "select" }, { 'bore 2"' }, { "a`b" }, { hottest } },
           { { "7", "yes", "2", "3", "41.5" }, { "8", "no", "4", "5", "-3.25" } })
         if not series then
           assert.same({ { "9" } }, target:rows(
@@ -186,7 +191,9 @@ describe("MySQL's hazards", function()
       end)
 
       it("M10: keeps the bits of floats", function()
-        local function row(id, single, twice) return { id, ("%a"):format(single), ("%a"):format(twice) } end
+        local function row(id, single, twice)
+          return { id, ("%a"):format(single), ("%a"):format(twice) }
+        end
         assert_arrived("m10_floats", 3, { { "id" }, { "single", "float" }, { "twice", "float" } }, {
           row("1", 16777215, 0.30000000000000004),
           row("2", 116.39712524414062, 1.7976931348623157e308),

@@ -37,7 +37,8 @@ INSERT INTO times (at) VALUES ('0001-01-01'), ('1969-12-31 23:59:59.999999'), ('
   ('1970-01-01 00:00:00.000001'), ('2969-12-31 23:59:59.999999'), ('2970-01-01')]])
 
 describe("the most tags, series that look alike and the first and last times", function()
-  round_trip.describe({ it = it, lazy_setup = lazy_setup }, databases.mysql, { wide(), ALIKE, TIMES })
+  local tables = { wide(), ALIKE, TIMES }
+  round_trip.describe({ it = it, lazy_setup = lazy_setup }, databases.mysql, tables)
 end)
 
 describe("a tag that KaiwuDB would take and then garble", function()

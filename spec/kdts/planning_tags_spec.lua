@@ -36,6 +36,15 @@ describe("tags through KDTS", function()
     assert.equal("TIMESTAMPTZ(3)", result.plan.tables[1].columns[1].type)
   end)
 
+  it("block the plan when a primary tag is binary", function()
+    local binary = planning.table("lifts", {
+      { "at", "DATETIME(3)" }, { "crane", "VARBINARY", strLength = 16 },
+      { "shift", "INT", nullAble = false }, { "tons", "DOUBLE" },
+    })
+    local result = expect(3, lifts({ CRANE, SHIFT }, "crane", { tables = { binary } }))
+    assert.equal("crane", result.findings["binary-tag"].column)
+  end)
+
   it("block the plan when the table is skipped, or a type is not KaiwuDB's", function()
     assert.is_true(expect(3, lifts({}, "", { ddl = {} })).findings["table-skipped"].blocks)
     local result = expect(3, lifts({ CRANE, "shift LONG" }, "crane"))

@@ -36,7 +36,8 @@ add("BIT(63)", "number", { 49, math.maxinteger })
 add("BIT(64)", "number", { 0, "18446744073709551615" })
 add("YEAR", "number", { 0, 1901, 2155 }, { key = true })
 
-for precision, scale in ("1,0 9,0 12,3 15,15 16,1 18,0 19,0 30,30 65,0 65,30"):gmatch "(%d+),(%d+)" do
+local DECIMALS = "1,0 9,0 12,3 15,15 16,1 18,0 19,0 30,30 65,0 65,30"
+for precision, scale in DECIMALS:gmatch "(%d+),(%d+)" do
   local whole, fraction = precision - scale, tonumber(scale)
   local widest = ("9"):rep(whole) .. "." .. ("9"):rep(fraction)
   local least = fraction > 0 and "." .. ("0"):rep(fraction - 1) .. "1" or "1"
@@ -67,8 +68,8 @@ add("DOUBLE", "float", {
 
 local function random_time(format, first_s, last_s, fraction)
   return function()
-    local seconds = math.random(first_s, last_s)
-    local text = os.date(format, seconds):gsub("^%d+", function(year) return ("%04d"):format(year) end)
+    local text = os.date(format, math.random(first_s, last_s))
+      :gsub("^%d+", function(year) return ("%04d"):format(year) end)
     return ("'%s%s'"):format(text, fraction and "." .. digits(fraction) or "")
   end
 end
@@ -98,22 +99,24 @@ for _, fraction in ipairs { 0, 3, 6 } do
 end
 
 local PIECES = {
-  "a", "Z", "0", " ", "'", '"', "\\", "\\x41", "\\N", "\t", "\n", "\r", "\1", "\127", "%", "$1", ";",
-  "--", "/*", "),(", "é", "三", "🌡", "\u{FEFF}", "\u{FFFD}", "\u{10FFFF}", "e\u{301}",
+  "a", "Z", "0", " ", "'", '"', "\\", "\\x41", "\\N", "\t", "\n", "\r", "\1", "\127", "%", "$1",
+  ";", "--", "/*", "),(", "é", "三", "🌡", "\u{FEFF}", "\u{FFFD}", "\u{10FFFF}", "e\u{301}",
 }
 
 local function text(value) return "_utf8mb4 " .. hex(value) end
 
+local function random_piece() return PIECES[math.random(#PIECES)] end
+
 local function random_text(pieces)
   return function()
-    return text(repeated(math.random(0, pieces), function() return PIECES[math.random(#PIECES)] end))
+    return text(repeated(math.random(0, pieces), random_piece))
   end
 end
 
 local ODD_TEXT = {}
 for index, value in ipairs {
-  "", " ", "a ", " a", "NULL", "null", "\\", "\\\\", "\\N", "\\.", "\\x41", "\\101", "'", "''", "'a'",
-  "a\r\nb\t", "now()", "007", "1e3", "true", "b'a'", "2024-01-01", ("🌡"):rep(16),
+  "", " ", "a ", " a", "NULL", "null", "\\", "\\\\", "\\N", "\\.", "\\x41", "\\101", "'", "''",
+  "'a'", "a\r\nb\t", "now()", "007", "1e3", "true", "b'a'", "2024-01-01", ("🌡"):rep(16),
 } do
   ODD_TEXT[index] = text(value)
 end
@@ -139,9 +142,11 @@ add("SET('a', 'b c', '三')", "text", { 0, 1, 7 })
 add("JSON", "text", { [['{"b": 18446744073709551615, "a": "🌡\\u0000", "b": 1.0}']], "'null'" })
 add("VARCHAR(9) COMPRESSED", "text", { "'squeezed'" }, { only = "mariadb" })
 
+local function random_byte() return string.char(math.random(0, 255)) end
+
 local function random_bytes(size)
   return function()
-    return hex(repeated(math.random(0, size), function() return string.char(math.random(0, 255)) end))
+    return hex(repeated(math.random(0, size), random_byte))
   end
 end
 

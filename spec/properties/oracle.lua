@@ -66,7 +66,7 @@ local FAMILIES = {
     kaiwudb = UTF8_HEX, normal = unhex,
   },
   spelt = { normal = tostring },
-  bytes = { mysql = "HEX(@)", sqlite = SQLITE_HEX, normal = unhex },
+  bytes = { mysql = "HEX(@)", sqlite = "iif(typeof(@) = 'blob', hex(@), @)", normal = unhex },
   moment = { normal = moment },
   span = { normal = span },
 }
@@ -82,7 +82,8 @@ local SETTINGS = {
 function oracle.read(database, system, definition)
   local quote, fields = system == "mysql" and oracle.mysql_name or oracle.target_name, {}
   for index, column in ipairs(definition.columns) do
-    fields[index] = (FAMILIES[column.family][system] or "@"):gsub("@", { ["@"] = quote(column.name) })
+    local expression = FAMILIES[column.family][system] or "@"
+    fields[index] = expression:gsub("@", { ["@"] = quote(column.name) })
   end
   local rows = {}
   for _, row in ipairs(database:rows(("%s SELECT %s FROM %s;"):format(
@@ -145,7 +146,8 @@ function oracle.judge(definition, source_rows, target, kind, outcome)
     end
     for index, value in ipairs(arrived[id] or {}) do
       if value ~= row[index] then
-        fault(id, "%s was %s, is %s", definition.columns[index].name, shown(row[index]), shown(value))
+        local name = definition.columns[index].name
+        fault(id, "%s was %s, is %s", name, shown(row[index]), shown(value))
       end
     end
     arrived[id] = nil

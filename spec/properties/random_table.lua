@@ -3,8 +3,8 @@ local column_types = require "spec.properties.column_types"
 local oracle = require "spec.properties.oracle"
 
 local NAME_PIECES = {
-  "a", "B", "select", "tag", "Order", " x", "-", ".", '"', "'", "`", "\\", "%s", "$1", "(", ",", ";",
-  "?", "_", "9",
+  "a", "B", "select", "tag", "Order", " x", "-", ".", '"', "'", "`", "\\", "%s", "$1", "(", ",",
+  ";", "?", "_", "9",
 }
 local COMMENTS = { "''", "'it''s'", "'a\\\\'", "'温度; --'", "'two\\nlines'" }
 local INT = { definition = "INT", family = "number" }
@@ -65,7 +65,8 @@ end
 local function key_sql(columns)
   local names = { oracle.mysql_name(columns[1].name) }
   for _, column in ipairs(columns) do
-    if column.role and not column.nullable and (column.type.key or column.type.time) and one_in(2) then
+    local may_be_key = not column.nullable and (column.type.key or column.type.time)
+    if column.role and may_be_key and one_in(2) then
       table.insert(names, 1, oracle.mysql_name(column.name))
     end
   end
@@ -93,7 +94,8 @@ end
 
 return function(server, seed)
   math.randomseed(seed)
-  local name, columns, lines = random_name("seed" .. seed .. "t"), random_columns(column_types(server)), {}
+  local name = random_name("seed" .. seed .. "t")
+  local columns, lines = random_columns(column_types(server)), {}
   for index, column in ipairs(columns) do lines[index] = column_sql(column) end
   local quoted = oracle.mysql_name(name)
   local create = ("CREATE TABLE %s (%s, %s) COMMENT %s"):format(

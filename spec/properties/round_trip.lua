@@ -19,14 +19,15 @@ local function with_role(definition, role)
 end
 
 local function recipe(definitions, engine)
-  local lines = {}
+  local lines, is_series = {}, engine == "timeseries"
   for index, definition in ipairs(definitions) do
     local roles = ("time = %s, primary_tags = { %s }, tags = { %s }"):format(
       with_role(definition, "time"), with_role(definition, "primary_tag"),
       with_role(definition, "tag"))
-    lines[index] = ("[%q] = { %s },"):format(definition.name, engine == "timeseries" and roles or "")
+    lines[index] = ("[%q] = { %s },"):format(definition.name, is_series and roles or "")
   end
-  return migration.recipe(("engine = %q, tables = {\n%s\n}"):format(engine, table.concat(lines, "\n")))
+  return migration.recipe(
+    ("engine = %q, tables = {\n%s\n}"):format(engine, table.concat(lines, "\n")))
 end
 
 local function judge_all(definitions, expected, target, kind, result)
@@ -55,14 +56,14 @@ function round_trip.describe(busted, new_source, definitions)
   end)
 
   for _, kind in ipairs(migration.TARGETS) do
-    busted.it(("arrive exactly in %s, or are rejected with cause #%s"):format(kind.name, kind.system),
-      function()
-        local target = kind.open()
-        local result = command.kdtslua(
-          migration.arguments(recipe(definitions, kind.engine), source, target, "--yes"))
-        assert(result.status == 0 or result.status == 4, result.stderr)
-        judge_all(definitions, expected, target, kind, migration.read(result))
-      end)
+    local title = "arrive exactly in %s, or are rejected with cause #%s"
+    busted.it(title:format(kind.name, kind.system), function()
+      local target = kind.open()
+      local result = command.kdtslua(
+        migration.arguments(recipe(definitions, kind.engine), source, target, "--yes"))
+      assert(result.status == 0 or result.status == 4, result.stderr)
+      judge_all(definitions, expected, target, kind, migration.read(result))
+    end)
   end
 end
 

@@ -24,7 +24,7 @@ describe("the default type", function()
     { { kind = "text", max_chars = 0 }, "VARCHAR(1)", "VARCHAR(1)", "VARCHAR(1)" },
     { { kind = "text" }, "TEXT", "VARCHAR(65534)", "VARCHAR(128)" },
     { { kind = "json" }, "TEXT", "VARCHAR(65534)", "VARCHAR(128)" },
-    { { kind = "bytes", max_bytes = 16 }, "BYTEA", "VARBYTES(16)" },
+    { { kind = "bytes", max_bytes = 16 }, "BYTEA", "VARBYTES(16)", "VARCHAR(34)" },
     { { kind = "date" }, "DATE", "VARCHAR(16)", "VARCHAR(16)" },
     { { kind = "timestamp", digits = 0 }, "TIMESTAMP(3)", "TIMESTAMP(3)", "VARCHAR(40)" },
     { { kind = "instant", digits = 4 }, "TIMESTAMPTZ(6)", "TIMESTAMPTZ(6)", "VARCHAR(40)" },

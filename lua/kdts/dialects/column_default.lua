@@ -40,8 +40,13 @@ function literals.int(text, rule)
   return fits and number <= rule.max and text or nil
 end
 
-function literals.float(text)
-  return is_number(text) and text or nil
+function literals.float(text, rule, flavor)
+  if not is_number(text) then
+    return nil
+  elseif rule.bits == 32 and flavor.floats_as_doubles then
+    return ("%.17g"):format((string.unpack("f", string.pack("f", tonumber(text)))))
+  end
+  return text
 end
 
 function literals.decimal(text, _, flavor)

@@ -31,14 +31,23 @@ local function names(draft, ...)
   return sql.name_list(list)
 end
 
+---@param column kdts.ColumnPlan
+---@return string? reason
+local function refuse_default(column)
+  if column.role == "tag" or column.role == "primary_tag" then
+    return "a tag takes none"
+  elseif (column.default and column.default.value or ""):find "'" then
+    return "a time-series table would drop its apostrophes"
+  end
+end
+
 ---@param draft kdts.Draft
 ---@param ... kdts.Role
 ---@return string[]
 local function definitions(draft, ...)
   local lines = {}
   for column in with_roles(draft.plan, ...) do
-    local is_tag = column.role == "tag" or column.role == "primary_tag"
-    local line = draft:column(column, is_tag and "a tag takes none" or nil)
+    local line = draft:column(column, refuse_default(column))
     if not draft.flavor.rehearsal and (column.comment or "") ~= "" then
       line = line .. " COMMENT " .. draft.flavor.quote_text(column.comment)
     end

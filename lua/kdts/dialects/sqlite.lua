@@ -87,6 +87,7 @@ return {
   cascade = "",
   comments = false,
   decimals_as_text = true,
+  floats_as_doubles = true,
   inline_foreign_keys = true,
   now = {
     timestamp = "CURRENT_TIMESTAMP",

@@ -52,6 +52,7 @@
 ---@field check_name? fun(name: string, what: kdts.NameUse): string?
 ---@field now table<kdts.Kind, string> the default that gives the present time
 ---@field decimals_as_text? boolean
+---@field floats_as_doubles? boolean it never rounds to single precision itself
 ---@field cascade string ends a DROP of something that others may depend on
 ---@field comments boolean
 ---@field inline_foreign_keys? boolean

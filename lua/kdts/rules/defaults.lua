@@ -118,6 +118,9 @@ defaults.timeseries = {
   text = series_text,
   json = series_text,
   bytes = function(source, context)
+    if context.role == "primary_tag" then -- which cannot be VARBYTES
+      return sized("VARCHAR", source.max_bytes and #"\\x" + 2 * source.max_bytes, context)
+    end
     return sized("VARBYTES", source.max_bytes, context)
   end,
   -- Timestamps end in 2970, and 9999-12-31 is a common date.

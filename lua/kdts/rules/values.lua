@@ -43,6 +43,7 @@ function limiters.text(rule, parsed, series, column)
   local is_varying = name == "VARCHAR" or name == "NVARCHAR"
   local ends_at_zero = series and not (is_varying and column.role == "value")
   rule.no_zero_bytes = ends_at_zero or is_respelt or name == "JSONB" or nil
+  rule.bytes_as_hex = column.role == "primary_tag" and not column.type_chosen or nil
   -- A source's own UUID or address is in the usual spelling already.
   rule.opaque = name == "JSONB" or is_respelt and column.type_chosen or nil
 end

@@ -84,8 +84,8 @@ local function call(session, cursor, name)
   elseif SEQUENCE_FUNCTIONS[name] and cursor:accept("(") then
     local text = sql.text(literal(session, cursor:take()) or cursor:refuse())
     return ("%s(%s"):format(name, storage.text(relation_in_text(session, text).stored))
-  elseif name == "to_json" then
-    return "kwdb_internal.to_json"
+  elseif name == "to_json" or name == "convert_to" then
+    return "kwdb_internal." .. name
   elseif CLOCKS[name] then
     cursor:accept("( )")
   elseif not (FUNCTIONS[name] or BEFORE_PARENTHESIS[name] or name == "array") then

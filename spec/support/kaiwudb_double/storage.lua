@@ -17,6 +17,9 @@ local SETUP = [[
   CREATE SEQUENCE row_ids START 1000000000000000000;
   CREATE FUNCTION unique_rowid() RETURNS int8 RETURN nextval('kwdb_internal.row_ids');
   CREATE FUNCTION to_json(anyelement) RETURNS jsonb LANGUAGE sql AS 'SELECT to_jsonb($1)';
+  CREATE FUNCTION convert_to(text, name) RETURNS bytea STRICT RETURN (
+    SELECT coalesce(string_agg(pg_catalog.convert_to(part, $2), '\x00' ORDER BY place), '')
+    FROM string_to_table($1, U&'\+10FE00') WITH ORDINALITY AS parts (part, place));
   CREATE FUNCTION spell(timetz) RETURNS text STRICT RETURN regexp_replace(
     regexp_replace(format('%s', $1), '[+-]\d\d$', '\&:00'), '[+-]\d\d:\d\d$', '\&:00');
   CREATE FUNCTION spell(timestamptz) RETURNS text STRICT RETURN format('%s:00', $1);

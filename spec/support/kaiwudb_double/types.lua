@@ -45,16 +45,18 @@ for base, facts in pairs({
 end
 
 local SIZED = sql.set "numeric varchar time timetz timestamp timestamptz interval bit varbit"
+local POSTGRESQL_MAX_WIDTH = 10485760
 
 function types.new(base, sizes)
   local family, oid, stored, standard, _, default_width = table.unpack(BASES[base], 1, 6)
   local suffix = sizes[1] and "(" .. table.concat(sizes, ",") .. ")" or ""
+  local is_sized = SIZED[stored] and (sizes[1] or 0) <= POSTGRESQL_MAX_WIDTH
   return {
     base = base,
     name = base .. suffix,
     family = family,
     oid = oid,
-    stored = SIZED[stored] and stored .. suffix or stored,
+    stored = is_sized and stored .. suffix or stored,
     standard = standard,
     sizes = sizes,
     width = (family == "text" or family == "bytes") and (sizes[1] or default_width) or nil,

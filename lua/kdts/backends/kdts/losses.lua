@@ -50,6 +50,10 @@ function losses.review(source_type, table_plan, report)
     local hazard = hazards[stored.native:match "^%w*"]
       or hazards[source_types.family(source_type, stored.native)]
     if hazard then report:note("reader-loss", hazard, about) end
+    if stored.type.kind == "bytes" and column.rule.bytes_as_hex then
+      report:block("binary-tag", "a primary tag is text, and DataX cannot spell bytes in hex",
+        data.overlay(about, { fix = 'spell them on the source: { sql = "HEX(...)" } in columns' }))
+    end
     local is_fine = TIME_KINDS[stored.type.kind] and (stored.type.digits or 0) > KEPT_DIGITS
     if is_fine and (column.rule.digits or math.huge) > KEPT_DIGITS then
       report:note("time-precision", "DataX keeps only the milliseconds of a time", about)

@@ -102,6 +102,9 @@ local function read_default(cursor, column)
   )
   values.stored(column, token)
   column.default, column.default_token = is_call and "now()" or token, token
+  if token:find("^'") then -- the server drops the apostrophes inside a default
+    column.default_token = "'" .. token:gsub("'", "") .. "'"
+  end
 end
 
 local function refuse_constraint(cursor)
