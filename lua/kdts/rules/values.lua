@@ -24,17 +24,26 @@ function limiters.decimal(rule, parsed)
   rule.precision, rule.scale = parsed.precision, parsed.scale
 end
 
-function limiters.bytes(rule, parsed)
-  rule.max_bytes = parsed.width
+---@param parsed kdts.ParsedType
+---@param column kdts.ColumnPlan
+---@return integer?
+local function usable_width(parsed, column)
+  local most = column.role == "tag" and limits.max_tag_bytes[parsed.name]
+  return most and parsed.width and math.min(parsed.width, most) or parsed.width
+end
+
+function limiters.bytes(rule, parsed, _, column)
+  rule.max_bytes = usable_width(parsed, column)
 end
 
 function limiters.text(rule, parsed, series, column)
-  rule[parsed.unit == "bytes" and "max_bytes" or "max_chars"] = parsed.width
+  rule[parsed.unit == "bytes" and "max_bytes" or "max_chars"] = usable_width(parsed, column)
   local name = parsed.name
   local is_respelt = name == "UUID" or name == "INET"
   local is_varying = name == "VARCHAR" or name == "NVARCHAR"
   local ends_at_zero = series and not (is_varying and column.role == "value")
   rule.no_zero_bytes = ends_at_zero or is_respelt or name == "JSONB" or nil
+  rule.bytes_as_hex = column.role == "primary_tag" and not column.type_chosen or nil
   -- A source's own UUID or address is in the usual spelling already.
   rule.opaque = name == "JSONB" or is_respelt and column.type_chosen or nil
 end
