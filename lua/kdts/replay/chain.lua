@@ -15,7 +15,8 @@ function chain.url(run, reread)
 end
 
 ---@param run kdts.Run
----@return string? id of the run that it replays, boolean reread
+---@return string? id of the run that it replays
+---@return boolean reread
 function chain.link(run)
   local id, rest = run.plan.source.url:match("^" .. chain.SCHEME .. "://([%x-]+)(.*)")
   return id, rest == REREAD

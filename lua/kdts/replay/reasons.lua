@@ -37,7 +37,8 @@ local function cause_of(each)
 end
 
 ---@param path string
----@return kdts.ReasonGroup[] commonest, integer others how many rows they leave out
+---@return kdts.ReasonGroup[] commonest
+---@return integer others how many rows they leave out
 return function(path)
   local groups, by_cause, rows = {}, {}, 0
   local file <close> = io.open(path, "rb")

@@ -69,6 +69,7 @@ function Source:stored_slots(selection)
   -- A key that a hook may change is read twice: as a column, and then as the key.
   for slot, field in ipairs(selection.fields) do
     local found = stored[describe(field)] or Source.refuse_missing(name, describe(field))
+    ---@cast found -nil
     slots[slot] = found[2] and table.remove(found, 1) or found[1]
   end
   return slots
