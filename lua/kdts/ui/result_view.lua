@@ -59,7 +59,7 @@ end
 ---@param stream kdts.Stream
 ---@param tables kdts.TableResult[]
 ---@param verbose? boolean
----@param titles? table<string, string> of counts, in place of their names
+---@param titles? table of counts, in place of their names
 local function show_table(stream, tables, verbose, titles)
   local counts, columns, rows = counts_to_show(tables), { { title = "Table" } }, {}
   for _, count in ipairs(counts) do

@@ -36,7 +36,8 @@ function duplicates.new(context)
     return nil
   end
   local key, stage = core.hasher(shape.identity(context.table)), {}
-  local kept_on_target, tally, repeated = path and load_keys(path), nil, nil
+  local kept_on_target, repeated = path and load_keys(path), core.row_set()
+  local tally
   function stage.rewind()
     if which then
       tally = tally or tally_keys(context)

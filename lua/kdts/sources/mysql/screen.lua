@@ -32,9 +32,9 @@ end
 local function unfit_time(sql, rule)
   local real_day = ("MONTH(@) AND DAY(@) AND (DAY(@) < 29 OR DAY(@) <= DAY(LAST_DAY(@)))")
     :gsub("@", { ["@"] = sql })
-  local first = math.max(rule.min, rule.oldest or math.mininteger)
+  local first = math.max(rule.min or FIRST_SECOND, rule.oldest or FIRST_SECOND)
   return ("(%s BETWEEN %s AND %s AND %s) IS NOT TRUE")
-    :format(sql, time_literal(first), time_literal(rule.max), real_day)
+    :format(sql, time_literal(first), time_literal(rule.max or LAST_SECOND), real_day)
 end
 
 ---@param sql string gives the value as `comparable` does
