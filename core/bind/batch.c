@@ -60,6 +60,12 @@ void kdts_push_row_texts(lua_State *L, const kdts_value *row, size_t width) {
     else
       kdts_push_text(L, &row[slot]);
     lua_rawseti(L, -2, (lua_Integer)slot + 1);
+    if (row[slot].kind == KDTS_BYTES) {
+      luaL_getsubtable(L, -1, "is_bytes");
+      lua_pushboolean(L, true);
+      lua_rawseti(L, -2, (lua_Integer)slot + 1);
+      lua_pop(L, 1);
+    }
   }
 }
 

@@ -80,7 +80,7 @@ kdts_hash_counts *kdts_push_row_set(lua_State *L);
 /* A hasher that fits the batch. */
 kdts_hasher *kdts_check_hasher(lua_State *L, int index, const kdts_batch *batch);
 
-/* Pushes a row as a list of PostgreSQL's texts, with false for NULL. */
+/* Pushes a row as kdts.RowTexts. */
 void kdts_push_row_texts(lua_State *L, const kdts_value *row, size_t width);
 
 /* nil, a boolean, a number or a string, as a value in `batch`. */

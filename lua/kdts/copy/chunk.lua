@@ -59,6 +59,7 @@ local function write_batch(copy, writer, into, piece)
       values = batch:texts(row),
       column = column_named(pipeline.table, err.column),
       reason = "the target refused the row: " .. err.message,
+      by_target = true,
     }
   end)
 end

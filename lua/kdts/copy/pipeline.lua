@@ -5,9 +5,10 @@ local shape = require "kdts.plan.shape"
 
 ---A row that will not arrive.
 ---@class kdts.Reject
----@field values (string|false)[] by slot
+---@field values kdts.RowTexts
 ---@field column? kdts.ColumnPlan
 ---@field reason string
+---@field by_target? boolean the target refused it, so its values are converted
 ---@field fault? kdts.Fault
 ---@field fix? string the option or recipe line that settles it, with which `reason` ends
 ---@field cause? string `reason` without that

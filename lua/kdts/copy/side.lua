@@ -96,7 +96,7 @@ function Side.show(value)
   return value and text.shorten(text.clean(value == "" and "''" or value), SHOWN_WIDTH) or "NULL"
 end
 
----@param values (string|false)[] by slot
+---@param values kdts.RowTexts by slot
 ---@param columns kdts.ColumnPlan[]
 ---@return string such as "ts=2024-01-01 00:00:00, device=7"
 function Side:describe(values, columns)
@@ -107,7 +107,7 @@ function Side:describe(values, columns)
   return table.concat(parts, ", ")
 end
 
----@param values (string|false)[] by slot
+---@param values kdts.RowTexts by slot
 ---@return string? key of the row on the source, if it has one
 function Side:describe_source_key(values)
   local parts = {}

@@ -70,12 +70,17 @@
 ---| "damaged"
 ---| "misread"
 
+---A row as PostgreSQL's texts, by slot; false is NULL.
+---@class kdts.RowTexts
+---@field [integer] string|false
+---@field is_bytes? table<integer, true> tells bytes from text that looks like their hex
+
 ---@class kdts.Refusal
 ---@field others? kdts.Refusal[] of the row's later columns, without `values`
 ---@field column integer index into the converter's columns
 ---@field fault kdts.Fault
 ---@field reason string follows the value in a sentence: "is not a number"
----@field values (string|false)[] the row as it was read, by slot, as text; false is NULL
+---@field values kdts.RowTexts the row as it was read
 
 ---@class kdts.Batch
 ---@operator len: integer
@@ -93,7 +98,7 @@ function Batch:clear() end
 function Batch:text(row, slot) end
 
 ---@param row integer
----@return (string|false)[] by slot; false is NULL
+---@return kdts.RowTexts
 function Batch:texts(row) end
 
 ---Changes how many rows a read puts in.

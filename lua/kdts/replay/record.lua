@@ -8,7 +8,6 @@ local record = {}
 
 local FORMAT = 1
 local FORMS = data.set { "read", "transformed", "converted" }
-local FROM_TARGET = "^the target refused the row: "
 -- Where PostgreSQL, KaiwuDB and SQLite list the columns of a key.
 local KEY_LISTS = { "Key %((.-)%)=%(", "key value %((.-)%)=%(", "constraint failed: (.*)" }
 
@@ -25,13 +24,13 @@ function record.hex(bytes)
 end
 
 ---@param text string|false
----@param kind? kdts.Kind
+---@param is_bytes? boolean
 ---@return any
-local function spell(text, kind)
+local function spell(text, is_bytes)
   if not text then
     return json.null
   end
-  local hex = kind == "bytes" and #text % 2 == 0 and text:match("^\\x(%x*)$")
+  local hex = is_bytes and text:sub(3)
   return hex and { hex = hex } or utf8.len(text) and text or { hex = record.hex(text) }
 end
 
@@ -65,7 +64,7 @@ local function form_of(layout, reject)
   if reject.fault then
     return layout.has_hooks and "transformed" or "read"
   end
-  return reject.reason:find(FROM_TARGET) and "converted" or "read"
+  return reject.by_target and "converted" or "read"
 end
 
 ---Their raw input must not pass for text when it is replayed.
@@ -88,7 +87,7 @@ function record.of(layout, reject)
   for _, each in ipairs(layout.slots) do
     local text, why = reject.values[each.slot], unreadable[each.column]
     row[each.name] = why and { hex = record.hex(text or ""), unreadable = why }
-      or spell(text, Layout.kind(each, form))
+      or spell(text, (reject.values.is_bytes or {})[each.slot])
     spelt[each.slot] = row[each.name]
   end
   for _, part in ipairs(layout.table.source_key) do

@@ -63,7 +63,10 @@ return {
     if run:is_finished() then
       return report_finished(options, run)
     end
-    if options.json then
+    if require("kdts.replay.chain").link(run) then
+      errors.raise("usage", ("run %s is a replay"):format(run.id),
+        "Go on with: kdtslua replay " .. run.id)
+    elseif options.json then
       require("kdts.cli.script").divert_stdout()
     end
     options.secret_options, options.set = read_secret_options(options.set), nil

@@ -10,7 +10,7 @@ local convert = {}
 
 ---@param table_plan kdts.TablePlan
 ---@param refusals kdts.Refusal[]
----@param values? (string|false)[] of the row, for refusals that carry none
+---@param values? kdts.RowTexts of the row, for refusals that carry none
 ---@return kdts.Reject[]
 function convert.rejects_of(table_plan, refusals, values)
   local rejects = {}

@@ -50,7 +50,7 @@ local function find_functions(context)
 end
 
 ---@param table_plan kdts.TablePlan
----@param values (string|false)[]
+---@param values kdts.RowTexts
 ---@return string
 local function name_row(table_plan, values)
   local parts = {}
@@ -88,7 +88,7 @@ end
 ---@param context kdts.StageContext
 ---@param set kdts.HookSet
 ---@param reject fun(reject: kdts.Reject)
----@return fun(raised: any, values: (string|false)[], running: integer)
+---@return fun(raised: any, values: kdts.RowTexts, running: integer)
 local function error_handler(context, set, reject)
   local table_plan = context.table
   return function(raised, values, running)
