@@ -75,6 +75,7 @@
 ---@field left_behind string[] what no target gets, such as "trigger audit_insert"
 ---As a time-series source marks them; the tags tell its series apart.
 ---@field roles? { time?: string, tags: string[] }
+---@field notes? string[] sentences for the plan
 ---@field details? table the source's own notes, for its reads
 ---Set where the rows come from a reject file.
 ---@field replayed? { expressions: table<string, kdts.SourceColumn>, past_hooks: boolean }
@@ -108,15 +109,28 @@
 ---As kdts.Connection.read, but raises.
 ---@field read fun(self: kdts.Cursor, batch: kdts.Batch): boolean
 
+---What the recipe asks of a source.
+---@class kdts.Wishes
+---@field rules_for fun(name: string): kdts.TableRules
+---@field listed string[] the chosen tables; empty: all
+---@field named string[] every table that the recipe or --table names, also to leave it out
+---@field defaults kdts.TableRules
+---@field from? kdts.Bound
+---@field to? kdts.Bound
+---@field engine kdts.Engine of the target
+---@field source_timezone? string
+
 ---Made by `require("kdts.sources").open(endpoint)`. Methods raise a kdts.Error with side "source".
 ---@class kdts.Source
 ---@field version string such as "MariaDB 10.11.6"
----@field list_tables fun(self): kdts.TableListing[]
+---The keys of `read` that it obeys, and "structure" if it obeys that. The rest are refused for it.
+---@field takes? string[]
+---@field list_tables fun(self, wishes: kdts.Wishes): kdts.TableListing[]
 ---In that order; a view is read as a table.
----@field inspect fun(self, names: string[]): kdts.SourceTable[]
+---@field inspect fun(self, names: string[], wishes: kdts.Wishes): kdts.SourceTable[]
 ---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
 ---@field left_behind fun(self): string[] objects of the database that belong to no table
----@field syntax kdts.SqlSyntax
+---@field syntax? kdts.SqlSyntax
 ---Of an expression.
 ---@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn
 ---Raises kind "usage" if its SQL is wrong; reads no row.
@@ -128,10 +142,10 @@
 ---Keeps these tables (default: all) still for a few seconds, while each reader calls
 ---`begin_snapshot`. Returns the release, which raises if the hold lapsed; nil if the user may not,
 ---or it would stall the application.
----@field hold_writes fun(self, names?: string[]): fun()?
+---@field hold_writes? fun(self, names?: string[]): fun()?
 ---After `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where
 ---the source cannot tell.
----@field snapshot_position fun(self): string?
+---@field snapshot_position? fun(self): string?
 ---@field read fun(self, selection: kdts.Selection, chunk?: kdts.Chunk): kdts.Cursor
 ---@field close fun(self)
 

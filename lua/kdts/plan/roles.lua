@@ -2,6 +2,7 @@
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
+local wishes = require "kdts.sources.wishes"
 
 local roles = {}
 
@@ -67,14 +68,6 @@ function roles.arrange(draft, ranked)
     core.json.array(data.join(groups.time, groups.value, groups.primary_tag, groups.tag))
 end
 
----@param job kdts.Job
----@param text string?
----@return kdts.Bound?
-local function bound(job, text)
-  local time = text and assert(core.parse_time(text, job.source_timezone))
-  return time and { instant = time.instant, wall = time.wall } or nil
-end
-
 ---@param draft kdts.TableDraft
 ---@return string? name as the rules or the source have it
 ---@return kdts.ColumnPlan? column unless it is left out
@@ -107,7 +100,7 @@ function roles.limit_range(draft)
       'Name another with --time, or limit the rows with where = "...".')
   else
     draft.plan.selection.range =
-      { column = name, from = bound(job, job.from), to = bound(job, job.to) }
+      { column = name, from = wishes.bound(job, job.from), to = wishes.bound(job, job.to) }
   end
 end
 

@@ -179,24 +179,12 @@ local function bind_columns(draft, matches)
   end
 end
 
----@param draft kdts.TableDraft
-local function refuse_kdts_rules(draft)
-  for _, key in ipairs { "read", "structure" } do
-    if next(draft.rules[key] or {}) then
-      local message = 'table "%s": the builtin backend cannot obey `%s` for this source'
-      draft.report:fault(columns.origin(draft, key), message:format(draft.source.name, key),
-        "Leave it out, or use --via kdts.")
-    end
-  end
-end
-
 ---Settles the columns. Faults go to the report, and the draft is complete only if there are none.
 ---@param context kdts.PlanContext
 ---@param source kdts.SourceTable
 ---@return kdts.TableDraft
 function table_plan.draft(context, source)
   local draft, faults_before = new_draft(context, source), #context.report.faults
-  if context.survey.via == "builtin" then refuse_kdts_rules(draft) end
   limits.plan(draft)
   columns.gather(draft)
   if not check_distinct_columns(draft) then return draft end
@@ -238,6 +226,9 @@ function table_plan.finish(draft)
     finish = json.array(ddl.finish or {}),
     link = json.array(ddl.link or {}),
   }
+  for _, note in ipairs(draft.source.notes or {}) do
+    draft.report:note("source-note", note, { table = plan.name })
+  end
   for _, what in ipairs(data.join(draft.source.left_behind, left_behind)) do
     draft.report:left_behind(plan.name, what)
   end

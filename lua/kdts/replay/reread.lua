@@ -29,14 +29,19 @@ end
 function Reread.new(endpoint, files, zone)
   local database = sources.open(endpoint)
   local self = { files = files, database = database, version = database.version, zone = zone }
-  self.syntax = database.syntax
+  self.syntax, self.takes = database.syntax, database.takes
+  if not self.syntax then
+    database:close()
+    errors.raise("usage", "--reread finds rows with SQL, which this source does not run",
+      "Mend the rows in the reject file instead.")
+  end
   return setmetatable(self, Reread)
 end
 
 function Reread.left_behind() return {} end
 
-function Reread:inspect(names)
-  local tables = self.database:inspect(names)
+function Reread:inspect(names, wishes)
+  local tables = self.database:inspect(names, wishes)
   for _, each in ipairs(tables) do
     each.estimated_rows, each.left_behind = self.files[each.name].rows, {}
   end

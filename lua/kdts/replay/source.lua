@@ -3,6 +3,8 @@
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
+local schema = require "kdts.recipe.schema"
+local sources = require "kdts.sources"
 
 ---@class kdts.RejectSource: kdts.Source
 ---@field files table<string, kdts.RejectFile> by the table's name on the source
@@ -14,8 +16,10 @@ Source.__index = Source
 ---@param scheme string of the database that the rows came from
 ---@return kdts.RejectSource
 function Source.new(files, scheme)
-  local syntax = require(("kdts.sources.%s.syntax"):format(scheme))
-  return setmetatable({ files = files, syntax = syntax, held = {} }, Source)
+  -- The rules for reading were obeyed when the rows were first read.
+  local takes = data.join("structure", data.names(schema.table_rules.fields.read.fields))
+  local self = { files = files, syntax = sources.syntax(scheme), takes = takes, held = {} }
+  return setmetatable(self, Source)
 end
 
 ---@param table_name string

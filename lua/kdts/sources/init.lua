@@ -21,6 +21,13 @@ function sources.has_reader(scheme)
   return is_installed("kdts.sources." .. scheme)
 end
 
+---@param scheme string
+---@return kdts.SqlSyntax? syntax nil for a source that runs no SQL
+function sources.syntax(scheme)
+  local name = ("kdts.sources.%s.syntax"):format(scheme)
+  return is_installed(name) and require(name) or nil
+end
+
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Source
 function sources.open(endpoint)

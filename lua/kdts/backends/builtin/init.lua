@@ -11,6 +11,7 @@ local survey = require "kdts.backends.builtin.survey"
 local table_result = require "kdts.backends.builtin.table_result"
 local try_target_sql = require "kdts.backends.builtin.target_sql"
 local verify = require "kdts.backends.builtin.verify"
+local wishes = require "kdts.sources.wishes"
 
 ---@class kdts.BuiltinBackend: kdts.Backend
 ---@field connections kdts.Connections
@@ -32,7 +33,7 @@ end
 
 ---@return kdts.TableListing[]
 function Builtin:list_tables()
-  return self.connections:source():list_tables()
+  return self.connections:source():list_tables(wishes.of(self.connections.job))
 end
 
 ---@param chosen kdts.Chosen

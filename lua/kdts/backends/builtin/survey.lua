@@ -1,8 +1,32 @@
 -- Asks both databases all that planning needs to know.
+local Report = require "kdts.plan.report"
 local add_dependents = require "kdts.targets.dependents"
+local choice = require "kdts.plan.choice"
 local data = require "kdts.recipe.data"
 local planner = require "kdts.plan"
 local transforms = require "kdts.plan.transforms"
+local wishes = require "kdts.sources.wishes"
+
+---@param job kdts.Job
+---@param source kdts.Source
+---@param names string[] of the chosen tables
+local function refuse_idle_rules(job, source, names)
+  local report, takes = Report.new(job), data.set(source.takes)
+  local hint = "Leave it out, or use --via kdts."
+    .. (next(takes) and (" This reader obeys: %s."):format(table.concat(source.takes, ", ")) or "")
+  for _, name in ipairs(names) do
+    local rules = planner.rules_for(job, name)
+    local function refuse(key, spelt)
+      local message = 'table "%s": the builtin backend cannot obey `%s` for this source'
+      report:fault(choice.origin(job, name, key), message:format(name, spelt), hint)
+    end
+    if next(rules.structure or {}) and not takes.structure then refuse("structure", "structure") end
+    for _, key in ipairs(data.names(rules.read or {})) do
+      if not takes[key] then refuse("read", "read." .. key) end
+    end
+  end
+  report:raise_faults()
+end
 
 ---@param job kdts.Job
 ---@param source kdts.Source
@@ -16,7 +40,9 @@ local function describe_expressions(job, source, source_table)
     local is_copied = not (only and natives[name]) or only[name]
     local rule = is_copied and transforms.of(rules, name, natives[name])
     if rule and rule.sql then
-      local sql = transforms.fill(rule.sql, source.syntax.quote_name(name), source.syntax.opaque)
+      local syntax = source.syntax
+      local sql = syntax and transforms.fill(rule.sql, syntax.quote_name(name), syntax.opaque)
+        or rule.sql
       described[transforms.survey_key(rule.sql, name)] =
         data.overlay(source:describe(source_table, sql), { sql = sql })
     end
@@ -29,7 +55,8 @@ end
 ---@return kdts.Survey
 return function(connections, chosen)
   local job, source, target = connections.job, connections:source(), connections:target()
-  local tables, expressions, target_names = source:inspect(chosen.tables), {}, {}
+  refuse_idle_rules(job, source, chosen.tables)
+  local tables, expressions, target_names = source:inspect(chosen.tables, wishes.of(job)), {}, {}
   for index, source_table in ipairs(tables) do
     expressions[source_table.name] = describe_expressions(job, source, source_table)
     target_names[index] = planner.target_name(job, source_table.name)

@@ -7,6 +7,7 @@ local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
 local source_types = require "kdts.backends.kdts.source_types"
 local unsupported = require "kdts.backends.kdts.unsupported"
+local wishes = require "kdts.sources.wishes"
 
 local survey = {}
 
@@ -134,17 +135,20 @@ end
 ---@param tables kdts.SourceTable[]
 ---@return kdts.SourceTable[]?, string? obstacle
 local function inspect_directly(backend, tables)
-  local source, listed = backend.connections:source(), {}
-  for _, entry in ipairs(source:list_tables()) do listed[entry.name] = true end
+  local source, wished, listed = backend.connections:source(), wishes.of(backend.job), {}
   for _, name in ipairs(backend.chosen.tables) do
     local rules = planner.rules_for(backend.job, name)
     if rules.structure or (rules.read or {}).sql then
       return nil, ('the recipe says how KDTS is to read "%s"'):format(name)
-    elseif not listed[name] then
+    end
+  end
+  for _, entry in ipairs(source:list_tables(wished)) do listed[entry.name] = true end
+  for _, name in ipairs(backend.chosen.tables) do
+    if not listed[name] then
       return nil, ('KDTS sees a table "%s", and this machine does not'):format(name)
     end
   end
-  local inspected = source:inspect(backend.chosen.tables)
+  local inspected = source:inspect(backend.chosen.tables, wished)
   for index, own in ipairs(inspected) do
     if column_names(own) ~= column_names(tables[index]) then
       return nil, ('KDTS and this machine see different columns in "%s"'):format(own.name)

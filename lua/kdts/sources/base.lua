@@ -1,0 +1,57 @@
+-- What a source without SQL, views or snapshots would otherwise have to spell out.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+
+local base = {}
+
+---@param message string
+---@param hint? string
+function base.refuse(message, hint)
+  error(errors.new { kind = "usage", side = "source", message = message, hint = hint }, 0)
+end
+
+---@class kdts.BaseSource: kdts.Source
+local Source = {}
+
+function Source.inspect_views() return {} end
+function Source.left_behind() return {} end
+function Source.begin_snapshot() end
+function Source.close() end
+
+function Source.chunks() return { { whole = true } } end
+
+function Source.describe(_, source_table)
+  base.refuse(('table "%s": this source runs no SQL, so no column can have `sql`')
+    :format(source_table.name), "Use { lua = function(value) ... end }, or target_sql.")
+end
+
+function Source.check(_, selection)
+  if selection.where then
+    base.refuse(('table "%s": this source runs no SQL, so it cannot obey `where`')
+      :format(selection.table.name), "Filter with row = function(row) return ... end.")
+  end
+end
+
+base.Source = Source
+
+---A class to fill with `list_tables`, `inspect` and `read`, and to use as a metatable.
+---@param fields? table such as `takes`
+---@return table
+function base.class(fields)
+  local class = data.overlay(Source, fields)
+  class.__index = class
+  function class.__close(source) source:close() end
+  return class
+end
+
+---@param name string
+---@param columns kdts.SourceColumn[]
+---@param fields? table others of kdts.SourceTable, such as `roles`, `notes` and `details`
+---@return kdts.SourceTable
+function base.table(name, columns, fields)
+  return data.overlay({
+    name = name, columns = columns, indexes = {}, foreign_keys = {}, checks = {}, left_behind = {},
+  }, fields)
+end
+
+return base

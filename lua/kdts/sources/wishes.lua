@@ -1,0 +1,31 @@
+-- What a source may need to know of the recipe before it can list or inspect its tables.
+local choice = require "kdts.plan.choice"
+local core = require "kdts.core"
+local data = require "kdts.recipe.data"
+
+local wishes = {}
+
+---@param job kdts.Job
+---@param text string?
+---@return kdts.Bound?
+function wishes.bound(job, text)
+  local time = text and assert(core.parse_time(text, job.source_timezone))
+  return time and { instant = time.instant, wall = time.wall } or nil
+end
+
+---@param job kdts.Job
+---@return kdts.Wishes
+function wishes.of(job)
+  return {
+    rules_for = function(name) return choice.rules_for(job, name) end,
+    listed = job.listed,
+    named = data.names(job.tables),
+    defaults = job.defaults or {},
+    from = wishes.bound(job, job.from),
+    to = wishes.bound(job, job.to),
+    engine = job.engine,
+    source_timezone = job.source_timezone,
+  }
+end
+
+return wishes
