@@ -62,6 +62,7 @@ static bool push_stream(lua_State *L, kdts_http ***transfer) {
       .ssh_known_hosts = kdts_field_optional_text(L, 1, "ssh_known_hosts"),
       .insecure = kdts_field_flag(L, 1, "insecure"),
       .ftp_tls = kdts_field_flag(L, 1, "ftp_tls"),
+      .ftp_try_tls = kdts_field_flag(L, 1, "ftp_try_tls"),
       .names_only = kdts_field_flag(L, 1, "names_only"),
       .follow_redirects = kdts_field_flag(L, 1, "follow_redirects"),
       .connect_timeout_ms = kdts_field_integer(L, 1, "connect_timeout_ms", 0),
@@ -69,6 +70,8 @@ static bool push_stream(lua_State *L, kdts_http ***transfer) {
       .timeout_ms = kdts_field_integer(L, 1, "timeout_ms", 0),
   };
   luaL_argcheck(L, request.url, 1, "'url' is missing");
+  if (lua_getfield(L, 1, "after") != LUA_TNIL)
+    request.after = *(kdts_http **)luaL_checkudata(L, -1, STREAM_CLASS);
   int body_type = lua_getfield(L, 1, "body");
   luaL_argcheck(L, body_type == LUA_TNIL || body_type == LUA_TSTRING, 1, "'body' must be a string");
   request.body = lua_tolstring(L, -1, &request.body_size);
@@ -130,6 +133,13 @@ static int stream_headers(lua_State *L) {
   return 1;
 }
 
+static int stream_file(lua_State *L) {
+  kdts_http *transfer = check_stream(L);
+  lua_pushinteger(L, kdts_http_file_size(transfer));
+  lua_pushinteger(L, kdts_http_file_time(transfer));
+  return 2;
+}
+
 static int stream_read(lua_State *L) {
   kdts_http *transfer = check_stream(L);
   const char *bytes;
@@ -158,8 +168,11 @@ static int is_header(lua_State *L) {
 }
 
 void kdts_open_http(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"status", stream_status}, {"headers", stream_headers}, {"read", stream_read}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"status", stream_status},
+                                     {"headers", stream_headers},
+                                     {"file", stream_file},
+                                     {"read", stream_read},
+                                     {NULL, NULL}};
   static const luaL_Reg functions[] = {{"request", request_whole},
                                        {"open", open_stream},
                                        {"escape", escape},

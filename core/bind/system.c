@@ -121,6 +121,26 @@ static int make_private_folder(lua_State *L) {
   return luaL_fileresult(L, mkdir(path, S_IRWXU) == 0, path);
 }
 
+static int close_file(lua_State *L) {
+  const luaL_Stream *stream = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+  return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
+}
+
+static int nameless_file(lua_State *L) {
+  const char *folder = luaL_checkstring(L, 1);
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%s/kdtslua-XXXXXX", folder);
+  luaL_Stream *stream = kdts_new_object(L, LUA_FILEHANDLE, sizeof *stream);
+  int descriptor = mkostemp(path, O_CLOEXEC);
+  if (descriptor < 0)
+    return luaL_fileresult(L, false, folder);
+  unlink(path);
+  stream->f = fdopen(descriptor, "w+b");
+  stream->closef = close_file;
+  lua_pushfstring(L, "/proc/self/fd/%d", descriptor);
+  return 2;
+}
+
 static int sync_file(lua_State *L) {
   FILE *file = check_file(L, 1);
   return luaL_fileresult(L, fflush(file) == 0 && fsync(fileno(file)) == 0, NULL);
@@ -166,6 +186,7 @@ void kdts_open_system(lua_State *L) {
                                        {"hide_argument", hide_argument},
                                        {"real_path", real_path},
                                        {"make_private_folder", make_private_folder},
+                                       {"nameless_file", nameless_file},
                                        {"sync_file", sync_file},
                                        {"lock_file", lock_file},
                                        {"is_locked", is_locked},

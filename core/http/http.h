@@ -1,7 +1,7 @@
 /* Transfers over HTTP(S), FTP(S) and SFTP. The reader pulls, so memory stays bounded.
  *
  * Each transfer has a connection of its own: libcurl silently repeats a request that fails on a
- * reused one, and a forked worker must not share one. */
+ * reused one, and a forked worker must not share one. `after` is the exception, for listings. */
 #ifndef KDTSLUA_HTTP_H
 #define KDTSLUA_HTTP_H
 
@@ -9,6 +9,8 @@
 #include "kdtslua/error.h"
 
 #include <stdint.h>
+
+typedef struct kdts_http kdts_http;
 
 /* Only `url` is required. Nothing here is needed once kdts_http_open returns. */
 typedef struct {
@@ -26,20 +28,20 @@ typedef struct {
   const char *ssh_known_hosts; /* default ~/.ssh/known_hosts */
   bool insecure;               /* trust any certificate or SSH host key */
   bool ftp_tls;                /* require AUTH TLS on ftp:// */
+  bool ftp_try_tls;            /* use it if the server has it */
   bool names_only;             /* of an FTP or SFTP folder */
   bool follow_redirects;       /* of a GET or HEAD; another origin gets no header or password */
   int64_t connect_timeout_ms;  /* default 10 s */
   int64_t idle_timeout_ms;     /* the longest silence; default 300 s */
   int64_t timeout_ms;          /* for the whole transfer; default none */
+  kdts_http *after; /* a transfer that was read to its end, whose connection this one takes over */
 } kdts_http_request;
-
-typedef struct kdts_http kdts_http;
 
 typedef struct {
   long status; /* HTTP's, or FTP's last; 0 before a reply */
   bool sent;   /* false only if the server cannot have seen the request */
-  /* After a failure: "request", "unreachable", "tls", "login", "missing", "timeout", "cut",
-   * "too_large", "redirect", "protocol" or "interrupted". */
+  /* After a failure: "request", "unreachable", "tls", "login", "denied", "missing", "timeout",
+   * "cut", "too_large", "redirect", "protocol" or "interrupted". */
   const char *cause;
   kdts_error error;
 } kdts_http_state;
@@ -60,6 +62,10 @@ bool kdts_http_read_all(kdts_http *transfer, kdts_buffer *body, size_t max_bytes
 void kdts_http_each_header(kdts_http *transfer,
                            void (*visit)(void *context, const char *name, const char *value),
                            void *context);
+
+/* What a HEAD request learnt of a file. Each is -1 if the server did not tell. */
+int64_t kdts_http_file_size(kdts_http *transfer);
+int64_t kdts_http_file_time(kdts_http *transfer); /* in seconds since 1970 */
 
 /* The wait that Retry-After asks for, or -1 without that header. */
 int64_t kdts_http_retry_after_s(kdts_http *transfer);

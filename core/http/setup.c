@@ -81,10 +81,12 @@ static bool set_message(CURL *curl, const kdts_http_request *request, struct cur
   const char *method = request->method;
   if (method && method[strspn(method, TOKEN)])
     return kdts_fail(error, KDTS_ERROR_FAILED, NULL, "a method must be one word");
-  if (method && strcmp(method, "HEAD") == 0)
+  if (method && strcmp(method, "HEAD") == 0) {
     curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
-  else if (method && (request->body || strcmp(method, "GET") != 0))
+    curl_easy_setopt(curl, CURLOPT_FILETIME, 1L);
+  } else if (method && (request->body || strcmp(method, "GET") != 0)) {
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+  }
   curl_easy_setopt(curl, CURLOPT_RANGE, request->range);
   curl_easy_setopt(curl, CURLOPT_DIRLISTONLY, (long)request->names_only);
   return true;
@@ -111,12 +113,16 @@ static void set_trust(CURL *curl, const kdts_http_request *request) {
   }
   if (request->ftp_tls)
     curl_easy_setopt(curl, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
+  else if (request->ftp_try_tls)
+    curl_easy_setopt(curl, CURLOPT_USE_SSL, (long)CURLUSESSL_TRY);
 }
 
 static void set_login(CURL *curl, const kdts_http_request *request) {
   curl_easy_setopt(curl, CURLOPT_USERNAME, request->user);
   curl_easy_setopt(curl, CURLOPT_PASSWORD, request->password);
   curl_easy_setopt(curl, CURLOPT_SSH_PRIVATE_KEYFILE, request->ssh_key);
+  if (request->ssh_key)
+    curl_easy_setopt(curl, CURLOPT_KEYPASSWD, request->password);
   if (request->aws_sigv4)
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request->aws_sigv4);
 }

@@ -7,6 +7,7 @@ enum {
   DEFAULT_IDLE_TIMEOUT_MS = 300000,
   POLL_MS = 100,
   MAX_REDIRECTS = 5,
+  FTP_LASTING_REFUSAL = 500,
   MAX_HEADER_BYTES = 256 << 10,
 };
 
@@ -64,8 +65,17 @@ static bool fail_as_curl_did(kdts_http *self) {
   case CURLE_USE_SSL_FAILED:
     return fail(self, KDTS_ERROR_FAILED, "tls", detail);
   case CURLE_LOGIN_DENIED:
-  case CURLE_REMOTE_ACCESS_DENIED:
     return fail(self, KDTS_ERROR_FAILED, "login", detail);
+  case CURLE_REMOTE_ACCESS_DENIED:
+    return fail(self, KDTS_ERROR_FAILED, "denied", detail);
+  case CURLE_URL_MALFORMAT:
+  case CURLE_BAD_DOWNLOAD_RESUME:
+  case CURLE_FTP_COULDNT_USE_REST:
+    return fail(self, KDTS_ERROR_FAILED, "request", detail);
+  case CURLE_FTP_COULDNT_RETR_FILE:
+    if (self->state.status >= FTP_LASTING_REFUSAL)
+      return fail(self, KDTS_ERROR_FAILED, "denied", detail);
+    return fail(self, KDTS_ERROR_CONNECTION, "cut", detail);
   case CURLE_REMOTE_FILE_NOT_FOUND:
     return fail(self, KDTS_ERROR_FAILED, "missing", detail);
   case CURLE_WRITE_ERROR:
@@ -105,10 +115,19 @@ static bool await_piece(kdts_http *self) {
   return self->piece.size || self->result == CURLE_OK || fail_as_curl_did(self);
 }
 
+/* libcurl keeps an idle connection in the multi handle. */
+static CURLM *take_connection(kdts_http *from) {
+  CURLM *multi = from->multi;
+  curl_multi_remove_handle(multi, from->curl);
+  from->multi = NULL;
+  return multi;
+}
+
 static bool start(kdts_http **transfer, const kdts_http_request *request) {
   kdts_http *self = *transfer = kdts_allocate(1, sizeof *self);
   self->curl = curl_easy_init();
-  self->multi = curl_multi_init();
+  bool takes_over = request->after && request->after->multi;
+  self->multi = takes_over ? take_connection(request->after) : curl_multi_init();
   self->idle_timeout_ms =
       request->idle_timeout_ms ? request->idle_timeout_ms : DEFAULT_IDLE_TIMEOUT_MS;
   if (!kdts_http_configure(self->curl, request, &self->headers, &self->state.error)) {
@@ -208,6 +227,20 @@ void kdts_http_each_header(kdts_http *transfer,
   struct curl_header *header = NULL;
   while ((header = curl_easy_nextheader(transfer->curl, CURLH_HEADER, -1, header)))
     visit(context, header->name, header->value);
+}
+
+static int64_t number_info(kdts_http *self, CURLINFO which) {
+  curl_off_t number = -1;
+  curl_easy_getinfo(self->curl, which, &number);
+  return number;
+}
+
+int64_t kdts_http_file_size(kdts_http *transfer) {
+  return number_info(transfer, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+}
+
+int64_t kdts_http_file_time(kdts_http *transfer) {
+  return number_info(transfer, CURLINFO_FILETIME_T);
 }
 
 int64_t kdts_http_retry_after_s(kdts_http *transfer) {

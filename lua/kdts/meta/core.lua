@@ -250,6 +250,10 @@ local core = {}
 ---@return kdts.Connection?, kdts.Error?
 function core.connect(driver, options) end
 
+---@param options kdts.DriverOptions from a location's `stream_options`
+---@return kdts.FileStream?, kdts.Error?
+function core.open_stream(options) end
+
 ---@param width integer
 ---@param max_rows? integer
 ---@param max_bytes? integer
@@ -390,6 +394,12 @@ function system.hide_argument(secret) end
 ---@param path string
 ---@return true?, string? reason
 function system.make_private_folder(path) end
+
+---A private temporary file, which is gone once it is closed or the process dies.
+---@param folder string
+---@return file*?
+---@return string path by which this process can open it again; or the reason for a failure
+function system.nameless_file(folder) end
 
 ---Returns once the file is on disk.
 ---@param file file*

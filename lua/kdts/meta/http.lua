@@ -15,6 +15,8 @@
 ---@field ssh_known_hosts? string default ~/.ssh/known_hosts
 ---@field insecure? boolean trust any certificate or SSH host key
 ---@field ftp_tls? boolean require AUTH TLS on ftp://
+---@field ftp_try_tls? boolean use it if the server has it
+---@field after? kdts.HttpStream one that was read to its end, whose connection is taken over
 ---@field names_only? boolean of an FTP or SFTP folder
 ---@field follow_redirects? boolean of a GET or HEAD; another origin gets no header or password
 ---@field connect_timeout_ms? integer default 10 s
@@ -34,12 +36,28 @@ function Stream:status() end
 ---@return table<string, string> by lower-case name
 function Stream:headers() end
 
+---What a HEAD request learnt of a file. Each is -1 if the server did not tell.
+---@return integer size
+---@return integer modified in seconds since 1970
+function Stream:file() end
+
 ---@return string? piece of any size; nil at the end, or with an error
 ---@return kdts.HttpError?
 function Stream:read() end
 
 ---Also `__close` and `__gc`.
 function Stream:close() end
+
+---The raw bytes of a file, from `core.open_stream`.
+---@class kdts.FileStream
+local FileStream = {}
+
+---@return string? piece of any size; nil at the end, or with an error
+---@return kdts.Error?
+function FileStream:read() end
+
+---Also `__close` and `__gc`.
+function FileStream:close() end
 
 ---An HTTP error status is a reply, not a failure. Nothing is retried.
 ---@class kdts.core.http
