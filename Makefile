@@ -24,7 +24,8 @@ LINK = $(LDFLAGS) $(shell pkg-config --libs $(LIBRARIES)) -lstdc++ -lm $(LDLIBS)
 SOURCES := $(call find,core,*.c) $(call find,core,*.cpp)
 HOST_SOURCES := $(filter core/main.c core/host/%,$(SOURCES))
 HOST_OBJECTS := $(HOST_SOURCES:%=$(BUILD)/%.o) $(BUILD)/bundle.o
-CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(HOST_SOURCES),$(SOURCES)))
+CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(HOST_SOURCES),$(SOURCES))) \
+  $(BUILD)/module_list.o
 BUNDLED := $(filter-out lua/kdts/meta/%,$(call find,lua/kdts,*.lua)) $(wildcard recipes/*.lua)
 
 all: $(BUILD)/kdtslua $(BUILD)/kdts/core.so $(BUILD)/libkdtsclient.a
@@ -49,12 +50,12 @@ $(BUILD)/libkdtsclient.a: $(CLIENT_SOURCES:%=$(BUILD)/%.o) $(BUILD)/SOURCES.valu
 $(BUILD)/%.c.o: %.c $(BUILD)/COMPILE.value
 	@echo "compile $<"
 	@mkdir -p $(@D)
-	@$(CC) -std=c11 $(COMPILE) -c -o $@ $<
+	@$(CC) -std=c11 $(COMPILE) $(MODULE_INCLUDES) -c -o $@ $<
 
 $(BUILD)/%.cpp.o: %.cpp $(BUILD)/COMPILE.value
 	@echo "compile $<"
 	@mkdir -p $(@D)
-	@$(CXX) -std=c++17 $(COMPILE) -c -o $@ $<
+	@$(CXX) -std=c++17 $(COMPILE) $(MODULE_INCLUDES) -c -o $@ $<
 
 $(BUILD)/bundle.o: tools/bundle.lua tools/doc_comments.lua core/host/bundle.h \
   lua/kdts/meta/core.lua $(BUNDLED) $(BUILD)/BUNDLED.value
@@ -63,12 +64,12 @@ $(BUILD)/bundle.o: tools/bundle.lua tools/doc_comments.lua core/host/bundle.h \
 	@$(CC) -std=c11 $(COMPILE) -c -o $@ $(BUILD)/bundle.c
 
 # Changes only when its variable does, so a removed file or a new flag causes a rebuild.
-$(addprefix $(BUILD)/,SOURCES.value BUNDLED.value COMPILE.value): $(BUILD)/%.value: FORCE
+$(patsubst %,$(BUILD)/%.value,SOURCES BUNDLED COMPILE MODULE_LIST): $(BUILD)/%.value: FORCE
 	@mkdir -p $(@D)
 	@echo '$($*)' | cmp -s - $@ || echo '$($*)' > $@
 
 clean:
 	rm -rf $(BUILD)
 
-include tools/tasks.mk
+include tools/modules.mk tools/tasks.mk
 -include $(SOURCES:%=$(BUILD)/%.d)

@@ -62,7 +62,7 @@ lint:
 	@tools/install-packages build lint
 	@$(MAKE) --keep-going --output-sync lint-all
 
-TIDY_TARGETS := $(SOURCES:%=tidy/%)
+TIDY_TARGETS := $(addprefix tidy/,$(SOURCES) $(MODULE_SOURCES))
 .PHONY: $(TIDY_TARGETS)
 
 lint-all: lint-types lint-lua lint-format lint-werror $(TIDY_TARGETS)
@@ -71,11 +71,13 @@ lint-werror:
 	@$(MAKE) all BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror'
 
 lint-format:
-	@clang-format --dry-run -Werror $(SOURCES) $(call find,core include,*.h)
+	@clang-format --dry-run -Werror $(SOURCES) $(call find,core include modules,*.h) \
+	  $(call find,modules,*.c) $(call find,modules,*.cpp)
 
 $(TIDY_TARGETS): tidy/%:
 	@echo "tidy    $*"
-	@clang-tidy --quiet $* -- -std=$(if $(filter %.c,$*),c11,c++17) -fno-caret-diagnostics $(INCLUDES)
+	@clang-tidy --quiet $* -- -std=$(if $(filter %.c,$*),c11,c++17) -fno-caret-diagnostics \
+	  $(INCLUDES) $(MODULE_INCLUDES)
 
 lint-lua:
 	luacheck --quiet --no-color .

@@ -16,6 +16,7 @@ void kdts_open_typed_row(lua_State *L);
 void kdts_open_connection(lua_State *L);
 void kdts_open_converter(lua_State *L);
 void kdts_open_hasher(lua_State *L);
+void kdts_open_profile(lua_State *L);
 void kdts_open_hooks(lua_State *L);
 void kdts_open_row_set(lua_State *L);
 void kdts_open_tally(lua_State *L);

@@ -1,6 +1,7 @@
 #include "bind/bind.h"
 
-#include <dlfcn.h>
+#include "bind/modules.h"
+
 #include <unistd.h>
 
 #define CONNECTION_CLASS "kdts.Connection"
@@ -39,11 +40,11 @@ static const char *check_sql(lua_State *L, int index) {
 static int connect_driver(lua_State *L) {
   const char *name = luaL_checkstring(L, 1);
   kdts_options options = kdts_check_options(L, 2);
-  const kdts_driver *driver = dlsym(RTLD_DEFAULT, lua_pushfstring(L, "kdts_driver_%s", name));
-  if (!driver)
-    return luaL_error(L, "there is no driver named '%s'", name);
-  connection *self = kdts_new_object(L, CONNECTION_CLASS, sizeof *self);
   kdts_error error = {0};
+  const kdts_driver *driver = kdts_find_driver(name, &error);
+  if (!driver)
+    return kdts_push_failure(L, &error);
+  connection *self = kdts_new_object(L, CONNECTION_CLASS, sizeof *self);
   *self = (connection){.driver = driver, .owner = getpid()};
   self->handle = driver->connect(&options, &error);
   return self->handle ? 1 : kdts_push_failure(L, &error);

@@ -64,11 +64,6 @@ describe("the recipe's keys for KDTS", function()
     assert.same(layer "b", kdts.extend(layer "a", layer "b"))
   end)
 
-  it("are not ignored by the builtin backend", function()
-    assert.matches("cannot obey `read`",
-      support.refusal { tables = { readings = { read = { sql = "SELECT 1" } } } })
-  end)
-
   it("read a structure as people type it", function()
     assert.same({
       { name = "at", type = "timestamp(3) with time zone" },

@@ -121,6 +121,22 @@ local Hasher = {}
 ---@return kdts.Digest
 function Hasher:digest(batch, first, count) end
 
+---NULLs and invalid values are in none of the counts.
+---@class kdts.SlotProfile
+---@field kinds table<kdts.Kind, integer>
+---@field spelt table<kdts.Kind, integer> the texts, by the kind that they spell
+---@field past_float boolean some number would not come back from a 64-bit float
+---@field past_microseconds boolean
+
+---@class kdts.Profile
+local Profile = {}
+
+---@param batch kdts.Batch
+function Profile:add(batch) end
+
+---@return kdts.SlotProfile[], integer rows
+function Profile:slots() end
+
 ---@class kdts.RowSet
 local RowSet = {}
 
@@ -245,7 +261,7 @@ function Connection:close() end
 ---@field client kdts.core.client
 local core = {}
 
----@param driver "mysql"|"pq"|"sqlite"
+---@param driver string a folder of core/drivers/ or of modules/
 ---@param options kdts.DriverOptions
 ---@return kdts.Connection?, kdts.Error?
 function core.connect(driver, options) end
@@ -309,6 +325,10 @@ function core.decimal(value) end
 ---@param value string|number|kdts.Exact
 ---@return kdts.Exact
 function core.time(value) end
+
+---@param width integer
+---@return kdts.Profile
+function core.profile(width) end
 
 ---@return kdts.Tally
 function core.tally() end

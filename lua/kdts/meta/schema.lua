@@ -23,6 +23,8 @@
 ---@field digits? integer of a second
 ---@field max_chars? integer nil: unbounded
 ---@field max_bytes? integer as UTF-8 for text; nil: unbounded
+---@field fits_float? boolean decimal: every value seen comes back from a 64-bit float
+---@field inferred_from? integer the rows that were seen, if nothing declares the type
 
 ---SQL that means the same everywhere, in pieces so that names can be changed and quoted.
 ---@alias kdts.Expression (string|kdts.Reference|{ name: string }|{ text: string })[]

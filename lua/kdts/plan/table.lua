@@ -216,6 +216,7 @@ end
 function table_plan.finish(draft)
   local plan, ddl, left_behind = draft.plan, {}, {}
   note_retention(draft)
+  typing.note_inferred(draft)
   plan_repairs(draft)
   if plan.action == "create" or plan.action == "replace" then
     ddl, left_behind = draft.dialect.table_ddl(plan)

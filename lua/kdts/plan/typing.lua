@@ -2,6 +2,7 @@
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
+local text = require "kdts.ui.text"
 local types = require "kdts.rules.types"
 
 local typing = {}
@@ -79,6 +80,21 @@ function typing.assign(draft)
         { engine = job.engine, role = column.role, zoned = job.source_timezone ~= nil })
     end
   end
+end
+
+---@param draft kdts.TableDraft
+function typing.note_inferred(draft)
+  local count, rows = 0, 0
+  for _, column in ipairs(draft.plan.columns) do
+    local seen = not column.type_chosen and draft.value_types[column].inferred_from
+    if seen then count, rows = count + 1, math.max(rows, seen) end
+  end
+  if count == 0 then return end
+  local message = "the types of %s are inferred from %s; a later value that does not fit is "
+    .. "rejected, with the line that settles it"
+  draft.report:note("types-inferred",
+    message:format(text.count(count, "column"), text.count(rows, "row")),
+    { table = draft.plan.name })
 end
 
 ---A constant that does not fit would have every row rejected.

@@ -65,7 +65,9 @@ end
 local function series_decimal(source, context)
   local precision, scale = source.precision, source.scale or 0
   if not precision then
-    return sized("VARCHAR", nil, context)
+    local as_float = source.fits_float and limits.max_float_digits > 0
+      and context.role ~= "primary_tag"
+    return as_float and "FLOAT8" or sized("VARCHAR", nil, context)
   elseif scale == 0 and precision <= INT8_DIGITS then
     return "INT8"
   elseif precision <= limits.max_float_digits and context.role ~= "primary_tag" then

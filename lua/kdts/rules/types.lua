@@ -158,4 +158,23 @@ function types.parse(text, engine, role)
   return parsed
 end
 
+---The values of a column that the user describes in KaiwuDB's words.
+---@param text string
+---@param engine kdts.Engine
+---@return kdts.Type?, string? reason
+function types.declared(text, engine)
+  local parsed, reason = types.parse(text, engine)
+  parsed = parsed or types.parse(text, "relational")
+  if not parsed then return nil, reason end
+  return {
+    kind = parsed.name == "TIME" and "time" or parsed.name == "UUID" and "uuid" or parsed.kind,
+    bits = parsed.bits,
+    precision = parsed.precision,
+    scale = parsed.scale,
+    digits = parsed.digits,
+    max_chars = parsed.unit == "characters" and parsed.width or nil,
+    max_bytes = parsed.unit ~= "characters" and parsed.width or nil,
+  }
+end
+
 return types

@@ -1,6 +1,7 @@
 -- What a source without SQL, views or snapshots would otherwise have to spell out.
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
+local types = require "kdts.rules.types"
 
 local base = {}
 
@@ -52,6 +53,25 @@ function base.table(name, columns, fields)
   return data.overlay({
     name = name, columns = columns, indexes = {}, foreign_keys = {}, checks = {}, left_behind = {},
   }, fields)
+end
+
+---The columns that a recipe's `structure` gives.
+---@param name string of the table
+---@param structure { name: string, type: string }[]
+---@param engine kdts.Engine
+---@return kdts.SourceColumn[]
+function base.declared(name, structure, engine)
+  local columns = {}
+  for index, column in ipairs(structure) do
+    local value_type, reason = types.declared(column.type, engine)
+    if not value_type then
+      errors.raise("usage", ('the structure of table "%s": column "%s" cannot be %s: %s')
+        :format(name, column.name, column.type, reason))
+    end
+    columns[index] =
+      { name = column.name, native = column.type:lower(), type = value_type, nullable = true }
+  end
+  return columns
 end
 
 return base

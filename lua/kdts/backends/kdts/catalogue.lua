@@ -1,6 +1,6 @@
 -- Source tables as KDTS describes them, or as the recipe does where KDTS cannot.
+local base = require "kdts.sources.base"
 local data = require "kdts.recipe.data"
-local errors = require "kdts.errors"
 local json = require("kdts.core").json
 local source_types = require "kdts.backends.kdts.source_types"
 
@@ -78,14 +78,6 @@ local function parts_of(key)
   return parts, names
 end
 
----@param name string
----@return kdts.SourceTable
-local function bare_table(name)
-  return {
-    name = name, columns = {}, indexes = {}, foreign_keys = {}, checks = {}, left_behind = {},
-  }
-end
-
 ---@param columns table[] KDTS's
 ---@return { time?: string, tags: string[] }? roles with the source's primary tags first
 local function roles_of(columns)
@@ -106,7 +98,7 @@ end
 ---@param described table KDTS's Table
 ---@return kdts.SourceTable
 function catalogue.described(source_type, name, described)
-  local source, columns = bare_table(name), columns_of(described)
+  local source, columns = base.table(name, {}), columns_of(described)
   for index, column in ipairs(columns) do
     source.columns[index] = source_column(source_type, column)
     if (present(column.extra) or ""):find "auto_increment" then
@@ -119,25 +111,6 @@ function catalogue.described(source_type, name, described)
   end
   source.primary_key, source.roles = key[1] and key, roles_of(columns)
   source.comment = present(described.tableComment)
-  return source
-end
-
----@param name string
----@param structure { name: string, type: string }[]
----@param engine kdts.Engine
----@return kdts.SourceTable
-function catalogue.declared(name, structure, engine)
-  local source = bare_table(name)
-  for index, column in ipairs(structure) do
-    local value_type, reason = source_types.declared(column.type, engine)
-    if not value_type then
-      errors.raise("usage", ('the structure of table "%s": column "%s" cannot be %s: %s')
-        :format(name, column.name, column.type, reason))
-    end
-    ---@cast value_type -nil
-    source.columns[index] =
-      { name = column.name, native = column.type:lower(), type = value_type, nullable = true }
-  end
   return source
 end
 

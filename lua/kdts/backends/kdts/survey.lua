@@ -1,11 +1,12 @@
 -- Asks KDTS, and the databases that this machine reaches, all that planning needs to know.
 local add_dependents = require "kdts.targets.dependents"
+local base = require "kdts.sources.base"
 local catalogue = require "kdts.backends.kdts.catalogue"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
-local source_types = require "kdts.backends.kdts.source_types"
+local types = require "kdts.rules.types"
 local unsupported = require "kdts.backends.kdts.unsupported"
 local wishes = require "kdts.sources.wishes"
 
@@ -119,7 +120,7 @@ local function describe_table(backend, name, existing)
     errors.raise("usage", ('KDTS cannot tell the columns of "%s"'):format(name),
       how_to_describe(backend, ("[%q]"):format(name)))
   end
-  return catalogue.declared(name, columns --[[@as table]], job.engine)
+  return base.table(name, base.declared(name, columns --[[@as table]], job.engine))
 end
 
 ---@param source kdts.SourceTable
@@ -164,7 +165,7 @@ end
 ---@return kdts.SourceColumn
 local function describe_expression(backend, source, name, rule)
   if backend.reach.source then return backend.connections:source():describe(source, rule.sql) end
-  local value_type = rule.type and source_types.declared(rule.type, backend.job.engine)
+  local value_type = rule.type and types.declared(rule.type, backend.job.engine)
   if not value_type then
     errors.raise("usage",
       ('table "%s": KDTS cannot tell the type of the SQL for "%s"'):format(source.name, name),
