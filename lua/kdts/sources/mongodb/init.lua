@@ -1,0 +1,74 @@
+-- MongoDB as a kdts.Source.
+local Session = require "kdts.sources.mongodb.session"
+local base = require "kdts.sources.base"
+local inspect = require "kdts.sources.mongodb.inspect"
+local json = require("kdts.core").json
+local reads = require "kdts.sources.mongodb.reads"
+
+---@class kdts.MongodbSource: kdts.BaseSource
+---@field session kdts.MongodbSession
+local Source = base.class { takes = { "structure", "query", "sample", "flatten" } }
+
+---@param session kdts.MongodbSession
+---@return { name: string, type: string }[]
+local function collections(session)
+  -- With both options, a user who may read only some collections is given those.
+  return session:documents { list = json.encode { nameOnly = true, authorizedCollections = true } }
+end
+
+function Source:list_tables()
+  local listed = {}
+  for _, collection in ipairs(collections(self.session)) do
+    if not collection.name:find "^system%." then
+      listed[#listed + 1] = { name = collection.name, is_view = collection.type == "view" }
+    end
+  end
+  table.sort(listed, function(a, b) return a.name < b.name end)
+  return listed
+end
+
+function Source:inspect(names, wishes)
+  local kinds, tables = {}, {}
+  for _, collection in ipairs(collections(self.session)) do
+    kinds[collection.name] = collection.type
+  end
+  for index, name in ipairs(names) do
+    tables[index] = inspect(self.session, name, kinds[name] == "collection", wishes)
+  end
+  return tables
+end
+
+function Source.inspect_views(_, names)
+  return base.uncarried_views(names)
+end
+
+function Source:check(selection)
+  if selection.where then
+    base.refuse(('collection "%s": MongoDB cannot obey `where`'):format(selection.table.name),
+      'Give a filter instead, as in read = { query = { truck = { ["$gt"] = 12 } } }.')
+  end
+  reads.check(self.session, selection)
+end
+
+function Source:chunks(selection, rows)
+  return reads.chunks(self.session, selection, rows)
+end
+
+function Source:read(selection, chunk)
+  return reads.start(self.session, selection, chunk)
+end
+
+function Source:close()
+  self.session.connection:close()
+end
+
+local mongodb = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function mongodb.open(endpoint)
+  local session = Session.open(endpoint)
+  return setmetatable({ session = session, version = session.version }, Source)
+end
+
+return mongodb

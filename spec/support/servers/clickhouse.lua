@@ -1,0 +1,71 @@
+-- ClickHouse, reached over HTTP.
+local core = require "kdts.core"
+local daemon = require "spec.support.servers.daemon"
+local scratch = require "spec.support.scratch"
+
+local clickhouse = { PASSWORD = "p@ss:w0rd/ch" }
+
+local CONFIG = [[
+<yandex>
+  <logger><level>information</level><console>1</console></logger>
+  <listen_host>%s</listen_host><http_port>%d</http_port>
+  <path>%s/</path><users_config>users.xml</users_config>
+  <mark_cache_size>16777216</mark_cache_size><timezone>Asia/Shanghai</timezone>
+</yandex>]]
+
+local CUT = "<max_result_rows>100</max_result_rows><max_block_size>50</max_block_size>"
+  .. "<result_overflow_mode>break</result_overflow_mode>"
+-- Each is a user too.
+local PROFILES = {
+  default = "",
+  reader = "<readonly>1</readonly>",
+  cut = CUT,
+  cut_frozen = CUT .. "<readonly>1</readonly>",
+  rationed = "<max_rows_to_read>400</max_rows_to_read><read_overflow_mode>break</read_overflow_mode>",
+}
+
+local function users()
+  local profiles, accounts = {}, {}
+  for name, settings in pairs(PROFILES) do
+    profiles[#profiles + 1] = ("<%s>%s</%s>"):format(name, settings, name)
+    accounts[#accounts + 1] = ("<%s><password>%s</password><profile>%s</profile>"
+      .. "<quota>default</quota><networks><ip>%s</ip></networks></%s>")
+      :format(name, clickhouse.PASSWORD, name, daemon.HOST, name)
+  end
+  return ("<yandex><profiles>%s</profiles><users>%s</users><quotas><default/></quotas></yandex>")
+    :format(table.concat(profiles), table.concat(accounts))
+end
+
+local function url(server, user)
+  return ("clickhouse://%s:p%%40ss%%3Aw0rd%%2Fch@%s:%d/default")
+    :format(user or "reader", server.host, server.port)
+end
+
+local function run(server, ...)
+  for _, sql in ipairs { ... } do
+    local reply = assert(core.http.request {
+      url = ("http://%s:%d/"):format(server.host, server.port),
+      user = "default", password = clickhouse.PASSWORD, body = sql,
+    })
+    assert(reply.status == 200, reply.body)
+  end
+end
+
+---A server with `url(user)` and `run(sql, ...)`.
+function clickhouse.start()
+  local folder = scratch.folder()
+  scratch.write(folder .. "/users.xml", users())
+  return daemon.start {
+    ready_text = "Ready for connections",
+    stop_signal = "sigkill",
+    options = { cwd = folder },
+    url = url,
+    run = run,
+    words = function(port)
+      local config = scratch.write(folder .. "/config.xml", CONFIG:format(daemon.HOST, port, folder))
+      return { "/usr/sbin/clickhouse-server", "--config-file=" .. config }
+    end,
+  }
+end
+
+return clickhouse
