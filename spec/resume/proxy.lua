@@ -7,6 +7,9 @@
 --   late         drops the client at once, and delivers the message a second later
 --   refuse       delivers the message, and answers as PostgreSQL would to bad data
 --   stall        delivers the message, and passes on only `bytes` of the answer (default none)
+--
+-- Or it has `answer_bytes` and `when`: a connection is cut once it has carried that many bytes of
+-- answers while `when()` was true.
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
 local uv = require "luv"
@@ -94,6 +97,21 @@ function Proxy:on_message(link, message)
   pass(link.server, message)
 end
 
+function Proxy:on_answer(link, answer)
+  local fault = self.fault
+  if fault.answer_bytes and not self.fired and fault.when() then
+    local left = link.bytes_left or fault.answer_bytes
+    link.bytes_left = left - #answer
+    if link.bytes_left < 0 then
+      self.fired = true
+      pass(link.client, answer:sub(1, left))
+      close(link.server)
+      return finish(link.client)
+    end
+  end
+  link.on_answer(answer)
+end
+
 function Proxy:accept(database)
   local link = { client = uv.new_tcp(), server = uv.new_tcp() }
   self.listener:accept(link.client)
@@ -113,7 +131,7 @@ function Proxy:accept(database)
     end)
     link.server:read_start(function(_, answer)
       if answer then
-        return link.on_answer(answer)
+        return self:on_answer(link, answer)
       end
       close(link.server)
       finish(link.client)
@@ -142,6 +160,9 @@ return function(database, fault)
   assert(self.listener:listen(64, function() self:accept(database) end))
   self.listener:unref()
   local port = self.listener:getsockname().port
-  self.url = database.url:gsub(":%d+/", ":" .. port .. "/") .. "?tls=off"
+  self.url = database.url:gsub(":%d+%f[/?\0]", ":" .. port, 1)
+  if not self.url:find "[?&]tls=" then
+    self.url = self.url .. (self.url:find "?" and "&" or "?") .. "tls=off"
+  end
   return setmetatable(self, Proxy)
 end
