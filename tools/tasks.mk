@@ -50,6 +50,11 @@ LUA_LANGUAGE_SERVER ?= build/tools/lua-language-server/bin/lua-language-server
 CONDA_INSTALL = micromamba create --yes --quiet --override-channels --channel conda-forge \
   --prefix $(abspath $(@D)/..)
 
+tools: build/tools/mongodb/bin/mongod
+
+build/tools/mongodb/bin/mongod:
+	$(CONDA_INSTALL) 'mongodb>=7'
+
 tools: build/tools/mysql/bin/mysqld $(LUA_LANGUAGE_SERVER)
 
 build/tools/mysql/bin/mysqld:

@@ -24,6 +24,8 @@
 ---@field timeout? integer seconds
 ---@field connect_timeout? integer seconds
 ---@field query? table a MongoDB filter
+---@field flatten? boolean false keeps sub-documents whole
+---@field final? boolean read a ClickHouse table as if it were merged
 ---@field path? string|string[]
 ---@field format? string
 ---@field delimiter? string

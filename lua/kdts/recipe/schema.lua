@@ -159,6 +159,8 @@ local read = record {
   timeout = count,
   connect_timeout = count,
   query = filter,
+  flatten = flag,
+  final = flag,
   path =
     { any_of = { path, { is = "table", items = path } }, expects = "a path or a list of them" },
   format = words("csv", "text", "orc", "parquet", "rcfile", "rc"),

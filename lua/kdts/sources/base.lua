@@ -55,6 +55,15 @@ function base.table(name, columns, fields)
   }, fields)
 end
 
+---An `inspect_views` for a source whose views no target understands.
+---@param names string[]
+---@return kdts.SourceView[]
+function base.opaque_views(_, names)
+  local views = {}
+  for index, name in ipairs(names) do views[index] = { name = name, tables = {} } end
+  return views
+end
+
 ---The columns that a recipe's `structure` gives.
 ---@param name string of the table
 ---@param structure { name: string, type: string }[]

@@ -9,11 +9,11 @@
 return {
   ---@type table<string, kdts.Scheme>
   known = {
-    clickhouse = { port = 8123, many_ports = true },
+    clickhouse = { port = 8123, many_ports = true, params = { "timeout" } },
     influxdb = { port = 8086 },
     influxdb2 = { port = 8086, params = { "org" } },
     kaiwudb = { port = 26257, params = { "engine", "cert_file", "key_file" } },
-    mongodb = { port = 27017, params = { "authSource" } },
+    mongodb = { port = 27017, params = { "authSource", "timeout" } },
     mysql = { port = 3306, params = { "timeout" } },
     opentsdb = { port = 4242 },
     oracle = { port = 1521, params = { "sid", "service" } },

@@ -37,8 +37,8 @@ local function users()
 end
 
 local function url(server, user)
-  return ("clickhouse://%s:p%%40ss%%3Aw0rd%%2Fch@%s:%d/default")
-    :format(user or "reader", server.host, server.port)
+  return ("clickhouse://%s:%s@%s:%d/default")
+    :format(user or "reader", core.http.escape(clickhouse.PASSWORD), server.host, server.port)
 end
 
 local function run(server, ...)

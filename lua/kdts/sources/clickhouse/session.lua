@@ -12,6 +12,7 @@ local SORT_BYTES = 256 << 20
 local WHOLE_RESULTS = {
   limit = "0", offset = "0", max_result_rows = "0", max_result_bytes = "0", extremes = "0",
   skip_unavailable_shards = "0", use_query_cache = "0",
+  empty_result_for_aggregation_by_empty_set = "0", aggregate_functions_null_for_empty = "0",
 }
 -- These fail aloud, unless `result_overflow_mode` says otherwise.
 local LOUD = data.set { "max_result_rows", "max_result_bytes" }
@@ -84,18 +85,9 @@ end
 ---@param from string
 ---@return string[]
 function Session:types_of(expressions, from)
-  local inner, outer = {}, {}
-  for slot, sql in ipairs(expressions) do
-    inner[slot] = ("toTypeName(%s) AS kdtslua_type_%d"):format(sql, slot)
-    outer[slot] = ("kdtslua_type_%d"):format(slot)
-  end
-  return self:texts(outer, from .. table.concat(inner))[1]
-end
-
----@param text string
----@return string
-local function escape(text)
-  return (text:gsub("[^%w_.-]", function(byte) return ("%%%02X"):format(byte:byte()) end))
+  local names = {}
+  for slot, sql in ipairs(expressions) do names[slot] = ("toTypeName(any(%s))"):format(sql) end
+  return self:texts(names, ("FROM %s WHERE 0"):format(from))[1]
 end
 
 ---@param session kdts.ClickhouseSession
@@ -141,7 +133,7 @@ local function connect(endpoint, scheme)
     connection = check(core.connect("clickhouse", {})),
     request = {
       url = ("%s://%s:%d/?database=%s"):format(scheme, host, endpoint.port,
-        escape(endpoint.database)),
+        core.http.escape(endpoint.database)),
       user = endpoint.user or "default",
       password = endpoint.password or "",
       ca_file = endpoint.ca_file,

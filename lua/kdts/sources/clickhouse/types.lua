@@ -36,7 +36,7 @@ local function unwrap(native)
   native = native:match "^SimpleAggregateFunction%(.-, (.*)%)$" or native
   native = native:match "^LowCardinality%((.*)%)$" or native
   local inner = native:match "^Nullable%((.*)%)$"
-  return inner or native, inner ~= nil
+  return inner or native, (inner or native:match "^Variant" or native:match "^Dynamic") ~= nil
 end
 
 ---@param bits integer
@@ -72,11 +72,11 @@ local function binary(bare)
   end
 end
 
-local ZONE = syntax.QUOTED
+local ZONE, WORD = syntax.QUOTED, lpeg.R("az", "AZ", "09", "__")
 local IN_UTC = lpeg.Cs((syntax.QUOTED
   + P "DateTime64(" * lpeg.R "09" * ((", " * ZONE) ^ -1 / ", 'UTC'")
-  + P "DateTime" * -lpeg.R("az", "AZ", "09", "__", "  ") * (("(" * ZONE * ")") ^ -1 / "('UTC')")
-  + lpeg.R("az", "AZ", "09", "__") ^ 1 + 1) ^ 0)
+  + P "DateTime" * -(WORD + " ") * (("(" * ZONE * ")") ^ -1 / "('UTC')")
+  + WORD ^ 1 + 1) ^ 0)
 
 ---Times inside it are spelt in UTC, since a wall clock is ambiguous when summer time ends.
 ---@param bare string
@@ -84,8 +84,8 @@ local IN_UTC = lpeg.Cs((syntax.QUOTED
 local function spelling(bare)
   local in_utc = IN_UTC:match(bare)
   return function(sql)
-    if in_utc ~= bare then sql = ("CAST(%s, %s)"):format(sql, syntax.quote_text(in_utc)) end
-    return ("toString(%s)"):format(sql)
+    local value = in_utc == bare and sql or ("CAST(%s, %s)"):format(sql, syntax.quote_text(in_utc))
+    return ("CAST(if(isNull(%s), NULL, toString(%s)), 'Nullable(String)')"):format(sql, value)
   end
 end
 
@@ -95,12 +95,14 @@ function types.of(native)
   local bare, nullable = unwrap(native)
   local value_type, wire = binary(bare)
   local readable = wire and tostring or spelling(bare)
-  if bare:find "^AggregateFunction%(" then value_type, wire = { kind = "bytes" }, "bytes 0 0" end
+  if bare:find "^AggregateFunction%(" then value_type = { kind = "bytes" } end
+  value_type = value_type or SPELT[bare] or { kind = "text" }
+  local spelt_wire = value_type.kind == "bytes" and "bytes 0 0 nullable" or "text 0 0 nullable"
   return {
-    type = value_type or SPELT[bare] or { kind = "text" },
+    type = value_type,
     nullable = nullable,
     bare = bare,
-    wire = (wire or "text 0 0") .. (nullable and " nullable" or ""),
+    wire = wire and wire .. (nullable and " nullable" or "") or spelt_wire,
     readable = readable,
   }
 end
@@ -110,13 +112,7 @@ end
 ---@return kdts.SourceColumn
 function types.column(name, native)
   local known = types.of(native)
-  local may_hold_null = known.nullable or known.bare:find "^Variant" or known.bare:find "^Dynamic"
-  return {
-    name = name,
-    native = known.bare:lower(),
-    type = known.type,
-    nullable = may_hold_null and true or false,
-  }
+  return { name = name, native = known.bare:lower(), type = known.type, nullable = known.nullable }
 end
 
 return types

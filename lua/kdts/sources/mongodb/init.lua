@@ -38,9 +38,7 @@ function Source:inspect(names, wishes)
   return tables
 end
 
-function Source.inspect_views(_, names)
-  return base.uncarried_views(names)
-end
+Source.inspect_views = base.opaque_views
 
 function Source:check(selection)
   if selection.where then

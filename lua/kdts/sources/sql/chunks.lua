@@ -105,20 +105,26 @@ local function walk(key, rows)
   end
 end
 
+---@param parts kdts.KeyPart[]
+---@param boundaries kdts.Boundary[] in order
+---@return string[] conditions one for each range; none without a boundary
+function chunks.between(parts, boundaries)
+  local conditions, after = {}, nil
+  for index, boundary in ipairs(boundaries) do
+    local up_to = compare_key(parts, "<=", boundary)
+    conditions[index] = after and after .. " AND " .. up_to or up_to
+    after = compare_key(parts, ">", boundary)
+  end
+  conditions[#conditions + 1] = after
+  return conditions
+end
+
 ---Rows with equal keys stay together; otherwise no range has more than `rows`.
 ---@param key kdts.ChunkKey
 ---@param rows integer
 ---@return string[] conditions one for each range; none if the table needs no cut
 function chunks.cut(key, rows)
-  local boundaries = key.counts and step_evenly(key, rows) or walk(key, rows)
-  local conditions, after = {}, nil
-  for index, boundary in ipairs(boundaries) do
-    local up_to = compare_key(key.parts, "<=", boundary)
-    conditions[index] = after and after .. " AND " .. up_to or up_to
-    after = compare_key(key.parts, ">", boundary)
-  end
-  conditions[#conditions + 1] = after
-  return conditions
+  return chunks.between(key.parts, key.counts and step_evenly(key, rows) or walk(key, rows))
 end
 
 return chunks
