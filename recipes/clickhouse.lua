@@ -1,12 +1,10 @@
--- ClickHouse into either of KaiwuDB's engines, through KDTS.
+-- ClickHouse into either of KaiwuDB's engines.
 --
---   kdtslua clickhouse --kdts http://kdts1:8989 \
---     --source clickhouse://mover@ch1/gates --target kaiwudb://loader@kw1/gates \
---     --table passes --columns "gate VARCHAR(16), axles INT4"
+--   kdtslua clickhouse --source clickhouse://mover@ch1/gates --target kaiwudb://loader@kw1/gates
 --
--- 1. Name a table and its columns, since KDTS cannot describe ClickHouse.
+-- 1. Tables and columns are discovered. KDTS needs them named, with --table and --columns.
 -- 2. For --engine timeseries, also give --time and --primary-tags.
--- 3. Review the plan. KDTS then creates the table and copies the rows.
+-- 3. Review the plan. The tables are then created, and the rows copied.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -15,7 +13,7 @@ local options = kdts.options {
 }
 
 return kdts.migration {
-  description = "Copy a ClickHouse table into KaiwuDB.",
+  description = "Copy ClickHouse tables into KaiwuDB.",
   accepts = { "clickhouse" },
   defaults = { structure = kdts.structure(options.columns), where = options.where },
 }

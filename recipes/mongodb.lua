@@ -1,14 +1,12 @@
--- A MongoDB collection into KaiwuDB's time-series engine, through KDTS.
+-- MongoDB collections into KaiwuDB.
 --
---   kdtslua mongodb --kdts http://kdts1:8989 \
---     --source mongodb://mover@mongo1/trucks --target kaiwudb://loader@kw1/trucks \
---     --table pings --columns "at TIMESTAMPTZ, odometer INT8, truck INT4" \
---     --time at --primary-tags truck
+--   kdtslua mongodb --source mongodb://mover@mongo1/trucks --target kaiwudb://loader@kw1/trucks \
+--     --table pings --time at --primary-tags truck
 --
--- 1. Name the collection and the fields to copy, since documents have no schema.
+-- 1. Fields and their types are inferred from a sample. KDTS needs them named, with --columns.
 -- 2. Choose documents with --from and --to, or with read.query in a recipe that extends this one.
--- 3. Review the plan. Its DDL is kdtslua's own, since KDTS has no types for MongoDB.
--- 4. KDTS creates the table and copies the documents.
+-- 3. Review the plan. For relational tables give --engine relational, which KDTS cannot do.
+-- 4. The tables are created, and the documents copied.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -17,7 +15,7 @@ local options = kdts.options {
 }
 
 return kdts.migration {
-  description = "Copy a MongoDB collection into KaiwuDB's time-series engine.",
+  description = "Copy MongoDB collections into KaiwuDB.",
   accepts = { "mongodb" },
   engine = "timeseries",
   retention = options.retention,

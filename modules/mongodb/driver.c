@@ -9,6 +9,8 @@
 
 #include <mongoc/mongoc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 typedef enum { FORM_JSON, FORM_BSON, FORM_CENSUS, FORM_ROW } form;
 
@@ -84,10 +86,18 @@ static void close_connection(void *handle) {
   free(self);
 }
 
-/* The server is first met by the first read. */
-static void *open_connection(const kdts_options *options, kdts_error *error) {
+/* libmongoc would print warnings, and leave its counters in /dev/shm after a kill. */
+static void start_library(void) {
+  char counters[32];
   mongoc_init();
   mongoc_log_set_handler(NULL, NULL);
+  (void)snprintf(counters, sizeof counters, "/mongoc-%d", getpid());
+  shm_unlink(counters);
+}
+
+/* The server is first met by the first read. */
+static void *open_connection(const kdts_options *options, kdts_error *error) {
+  start_library();
   mongoc_uri_t *uri = mongoc_uri_new_for_host_port(
       kdts_option_text(options, "host"), (uint16_t)kdts_option_integer(options, "port", 0));
   if (!uri) {

@@ -41,7 +41,7 @@ conformance("MongoDB", {
 describe("MongoDB's hazards", function()
   lazy_setup(function()
     local documents = {}
-    for line in io.lines "spec/fixtures/hazards/mongodb.jsonl" do documents[#documents + 1] = line end
+    for line in io.lines "spec/fixtures/mongodb_hazards.jsonl" do documents[#documents + 1] = line end
     server:insert("docs", documents)
   end)
 
@@ -131,10 +131,17 @@ describe("MongoDB", function()
     })
     local result = migrate(4, "tables = { late = { read = { sample = 2 } } }")
     assert.same({ 6, 2, 4, 0, 0, true }, migration.counts(result.tables.late))
-    local text = scratch.read(result.tables.late.reject_file)
-    for _, part in ipairs { [[\"extra\" that the sample missed]], "kept", "many", "more than once" } do
-      assert.matches(part, text, 1, true)
+    local rejects = migration.rejects(result.tables.late)
+    for index, reason in ipairs {
+      '"extra" that the sample missed', "not a number", '"p" that the sample missed',
+      '"n" more than once (_id { "$numberInt" : "5" })',
+    } do
+      assert.matches(reason, rejects[index].reason, 1, true)
     end
+    local whole = rejects[1].row._id.hex:gsub("..", function(pair)
+      return string.char(tonumber(pair, 16))
+    end)
+    assert.equal("kept", json.decode(whole).extra)
   end)
 
   it("filters by date, ObjectId, 64-bit number and time range", function()

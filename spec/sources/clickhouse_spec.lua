@@ -5,6 +5,7 @@ local databases = require "spec.support.databases"
 local http_server = require "spec.support.http_server"
 local migration = require "spec.support.migration"
 local reading = require "spec.sources.reading"
+local scratch = require "spec.support.scratch"
 local support = require "spec.sources.support"
 local syntax = require "kdts.sources.clickhouse.syntax"
 local types = require "kdts.sources.clickhouse.types"
@@ -82,9 +83,9 @@ describe("ClickHouse", function()
     for index, case in ipairs(cases) do
       wires[index], body, expected[index] = types.of(case[1]).wire, body .. case[2], case[3]
     end
-    local double = http_server.start()
+    local double = http_server.start { handler = "spec.support.http_server.from_file",
+      options = { path = scratch.file("reply", body .. "\xff\xfe") } }
     finally(function() double:stop() end)
-    double:script { { body = body .. "\xff\xfe" } }
     local connection, batch = core.connect("clickhouse", {}), core.batch(#cases)
     assert(connection:start_read { url = double.url, sql = "", wire = wires })
     assert(connection:read(batch))
@@ -104,7 +105,7 @@ describe("ClickHouse", function()
   it("takes an exception after many rows for an error", function()
     server:run("CREATE VIEW failing AS SELECT number + throwIf(number = 600000) AS n"
       .. " FROM numbers(700000)")
-    local source, batch, rows = reading.select(server:url(), "counted"), core.batch(1), 0
+    local source, batch, rows = reading.select(server:url "default", "counted"), core.batch(1), 0
     local cursor = source.session:start({ "n" }, { types.of("UInt64").wire }, "FROM failing")
     local err = support.failure(function()
       while cursor:read(batch) do rows = rows + #batch end

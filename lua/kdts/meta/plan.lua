@@ -24,6 +24,7 @@
 ---@field timeout? integer seconds
 ---@field connect_timeout? integer seconds
 ---@field query? table a MongoDB filter
+---@field sample? integer how many rows types are inferred from
 ---@field flatten? boolean false keeps sub-documents whole
 ---@field final? boolean read a ClickHouse table as if it were merged
 ---@field path? string|string[]

@@ -159,6 +159,7 @@ local read = record {
   timeout = count,
   connect_timeout = count,
   query = filter,
+  sample = count,
   flatten = flag,
   final = flag,
   path =

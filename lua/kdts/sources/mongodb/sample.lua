@@ -9,12 +9,6 @@ local json = require("kdts.core").json
 
 local DEFAULT_DOCUMENTS = 10000
 
----@param path string
----@return string the empty string at the top, else with its dot
-local function parent_of(path)
-  return path:sub(1, path:gsub("\\.", "__"):match "^.*()%." or 0)
-end
-
 ---@class kdts.MongodbCensus
 ---@field fields kdts.MongodbField[] those at the top
 ---@field by_path table<string, kdts.MongodbField>
@@ -28,8 +22,8 @@ local function count(census, row)
   if not field then
     field = { path = path, types = {}, children = {} }
     census.by_path[path] = field
-    local parent = parent_of(path)
-    table.insert(parent == "" and census.fields or census.by_path[parent:sub(1, -2)].children, field)
+    local dot = path:gsub("\\.", "__"):match "^.*()%."
+    table.insert(dot and census.by_path[path:sub(1, dot - 1)].children or census.fields, field)
   end
   field.types[row[2]], field.past_float = true, field.past_float or row[3] ~= false
   if path == "_id" then census.documents = census.documents + 1 end
@@ -46,6 +40,7 @@ return function(session, request, indexed, size)
   size = size or DEFAULT_DOCUMENTS
   local census = { fields = {}, by_path = {}, documents = 0 }
   local function take(options)
+    options.allowDiskUse = session.sorts_on_disk or nil
     request.form, request.options = "census", json.encode(options)
     session:each(request, 3, function(row) count(census, row) end)
   end
