@@ -1,4 +1,4 @@
-#include "bind/bind.h"
+#include "bind/hooks.h"
 
 #define BATCH_CLASS "kdts.Batch"
 
@@ -22,6 +22,17 @@ kdts_rows kdts_check_rows(lua_State *L, int index, const kdts_batch *batch) {
   return (kdts_rows){first, count};
 }
 
+static kdts_value check_exact(lua_State *L, int index, kdts_batch *batch) {
+  const kdts_value *exact = kdts_test_exact(L, index);
+  if (!exact) {
+    luaL_error(L, "a %s cannot be a value in a row", luaL_typename(L, index));
+    return (kdts_value){0};
+  }
+  if (exact->kind == KDTS_DECIMAL)
+    return kdts_batch_copy(batch, KDTS_DECIMAL, exact->bytes, exact->size);
+  return *exact;
+}
+
 kdts_value kdts_check_value(lua_State *L, int index, kdts_batch *batch) {
   switch (lua_type(L, index)) {
   case LUA_TNIL:
@@ -35,8 +46,7 @@ kdts_value kdts_check_value(lua_State *L, int index, kdts_batch *batch) {
   case LUA_TSTRING:
     return kdts_batch_copy(batch, KDTS_TEXT, lua_tostring(L, index), lua_rawlen(L, index));
   default:
-    luaL_error(L, "a %s cannot be a value in a row", luaL_typename(L, index));
-    return (kdts_value){0};
+    return check_exact(L, index, batch);
   }
 }
 
@@ -109,7 +119,8 @@ static int batch_add(lua_State *L) {
     row[slot] = kdts_check_value(L, -1, batch);
     lua_pop(L, 1);
   }
-  return 0;
+  lua_pushboolean(L, kdts_batch_full(batch));
+  return 1;
 }
 
 static int batch_text(lua_State *L) {

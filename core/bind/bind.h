@@ -17,6 +17,7 @@ void kdts_open_connection(lua_State *L);
 void kdts_open_converter(lua_State *L);
 void kdts_open_hasher(lua_State *L);
 void kdts_open_profile(lua_State *L);
+void kdts_open_series_key(lua_State *L);
 void kdts_open_hooks(lua_State *L);
 void kdts_open_row_set(lua_State *L);
 void kdts_open_tally(lua_State *L);
@@ -85,7 +86,7 @@ kdts_hasher *kdts_check_hasher(lua_State *L, int index, const kdts_batch *batch)
 /* Pushes a row as kdts.RowTexts. */
 void kdts_push_row_texts(lua_State *L, const kdts_value *row, size_t width);
 
-/* nil, a boolean, a number or a string, as a value in `batch`. */
+/* nil, a boolean, a number, a string or a kdts.Exact, as a value in `batch`. */
 kdts_value kdts_check_value(lua_State *L, int index, kdts_batch *batch);
 
 /* Pushes PostgreSQL's text for the value. */

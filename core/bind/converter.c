@@ -17,6 +17,7 @@ typedef struct {
   size_t slot;
   kdts_rule rule;
   kdts_value constant; /* NULL if the column is read */
+  kdts_value filler;   /* text or an integer that only a repair may give; or NULL */
   kdts_value converted;
   bool mends, rounded;
   int64_t rounded_count;
@@ -30,9 +31,10 @@ typedef struct {
   kdts_conversion conversion;
 } converter;
 
-static const char *const fault_names[] = {
-    "null",  "type", "range",      "precision", "length", "zero_byte", "encoding", "date",
-    "early", "zone", "unreadable", "expired",   "empty",  "illegal",   "damaged",  "misread"};
+static const char *const fault_names[] = {"null",       "type",     "range", "precision", "length",
+                                          "zero_byte",  "encoding", "date",  "early",     "zone",
+                                          "unreadable", "expired",  "empty", "illegal",   "damaged",
+                                          "misread",    "reserved"};
 
 static kdts_rule check_rule(lua_State *L, int index) {
   kdts_rule rule = {
@@ -75,7 +77,9 @@ static void read_column(lua_State *L, converter *self, column *to) {
   luaL_argcheck(L, to->rule.epoch_digits <= 9, 1, "epoch_digits must be 0 to 9");
   lua_getfield(L, -2, "constant");
   to->constant = kdts_check_value(L, -1, &self->constants);
-  lua_pop(L, 2);
+  lua_getfield(L, -3, "filler");
+  to->filler = kdts_check_value(L, -1, &self->constants);
+  lua_pop(L, 3);
 }
 
 static int new_converter(lua_State *L) {
@@ -153,8 +157,18 @@ static bool mend(lua_State *L, converter *self, const column *each, kdts_value *
   return mended;
 }
 
+static bool is_filler(const column *each) {
+  const kdts_value *value = &each->converted, *filler = &each->filler;
+  if (filler->kind == KDTS_NULL || value->kind != filler->kind)
+    return false;
+  if (value->kind == KDTS_INT)
+    return value->integer == filler->integer;
+  return value->size == filler->size && memcmp(value->bytes, filler->bytes, value->size) == 0;
+}
+
 static bool convert_value(lua_State *L, converter *self, column *each, kdts_value value,
                           size_t kept) {
+  bool was_null = value.kind == KDTS_NULL;
   for (int repairs = 0;; repairs++) {
     each->converted = value;
     self->conversion.rounded = false;
@@ -164,7 +178,8 @@ static bool convert_value(lua_State *L, converter *self, column *each, kdts_valu
       return false;
   }
   each->rounded = self->conversion.rounded;
-  return true;
+  return was_null || !is_filler(each) ||
+         kdts_refuse(&self->conversion, KDTS_FAULT_RESERVED, "also stands for an absent tag");
 }
 
 /* Pushes a row's first refusal. Later ones go into its `others`. */

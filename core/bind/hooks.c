@@ -73,14 +73,8 @@ static lua_Integer check_slot(lua_State *L) {
 }
 
 static void store(lua_State *L, int index, const hook_run *run, kdts_value *place) {
-  const kdts_value *exact = lua_isuserdata(L, index) ? kdts_test_exact(L, index) : NULL;
   bool was_bytes = place->kind == KDTS_BYTES;
-  if (!exact)
-    *place = kdts_check_value(L, index, run->batch);
-  else if (exact->kind == KDTS_DECIMAL)
-    *place = kdts_batch_copy(run->batch, KDTS_DECIMAL, exact->bytes, exact->size);
-  else
-    *place = *exact;
+  *place = kdts_check_value(L, index, run->batch);
   if (was_bytes && place->kind == KDTS_TEXT)
     place->kind = KDTS_BYTES;
   check_memory(L, run);

@@ -36,6 +36,7 @@ typedef enum {
   KDTS_FAULT_ILLEGAL,
   KDTS_FAULT_DAMAGED,
   KDTS_FAULT_MISREAD, /* `scratch` then holds the text that was meant */
+  KDTS_FAULT_RESERVED,
 } kdts_fault;
 
 typedef struct {

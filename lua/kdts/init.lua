@@ -11,6 +11,8 @@ return {
   extend = recipe.extend,
   options = recipe.options,
   structure = require "kdts.recipe.structure",
+  reader = require "kdts.recipe.reader",
+  http = core.http,
   client = require "kdts.client",
   run = api.run,
   datasource = api.datasource,

@@ -82,6 +82,8 @@ end
 local function endpoint_for(layers, side, place)
   local given = layers.options[side] or environment(variable(side)) or layers.migration[side]
   if not given then return nil end
+  local reader = type(layers.migration[side]) == "table" and layers.migration[side] or nil
+  if given == reader then given = "lua:" .. (reader.name or "reader") end
   local ok, endpoint = errors.try(url.parse, given)
   if not ok then
     endpoint.message = (place and place .. ": " or "") .. endpoint.message
@@ -89,6 +91,8 @@ local function endpoint_for(layers, side, place)
   end
   if endpoint.host then
     url.set_password(endpoint, password_for(layers, side, endpoint.password))
+  elseif endpoint.scheme == "lua" then
+    setmetatable(endpoint, { __index = { reader = reader } })
   end
   return endpoint
 end

@@ -35,7 +35,7 @@ local function is_loopback(host)
   return host:lower() == "localhost" or host == "::1" or host:find("^127%.%d+%.%d+%.%d+$") ~= nil
 end
 
----@param scheme "sqlite"|"file"
+---@param scheme "sqlite"|"file"|"lua"
 ---@param path string
 ---@return kdts.Endpoint
 local function local_endpoint(scheme, path)
@@ -102,7 +102,7 @@ function url.parse(text)
   name = name and (schemes.aliases[name:lower()] or name:lower())
   if name == "jdbc" then
     errors.raise("usage", "JDBC URLs are not used here", 'Leave out "jdbc:". ' .. FORM)
-  elseif name == "sqlite" or name == "file" then
+  elseif name == "sqlite" or name == "file" or name == "lua" then
     return local_endpoint(name, (rest:gsub("^//", "")))
   elseif name and rest:find("^//") then
     return server_endpoint(name, rest:sub(3))

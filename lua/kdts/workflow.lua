@@ -10,6 +10,7 @@ local plan_file = require "kdts.runs.plan_file"
 local plan_view = require "kdts.ui.plan_view"
 local planner = require "kdts.plan"
 local runs = require "kdts.runs"
+local source_roles = require "kdts.plan.source_roles"
 
 local workflow = {}
 
@@ -37,8 +38,11 @@ local function make_plan(job, backend, result)
   interview.tables(job, listing)
   local survey = backend:survey(planner.choose_tables(job, listing))
   interview.roles(job, survey)
-  local plan = planner.build(job, survey)
-  backend:review(plan)
+  local plan
+  repeat
+    plan = planner.build(job, survey)
+    backend:review(plan)
+  until not source_roles.learn(job, survey, plan)
   result.plan = plan
   call_hook(job, "after_plan", result)
 end

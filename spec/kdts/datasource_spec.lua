@@ -70,16 +70,6 @@ describe("a data source", function()
 end)
 
 describe("the capabilities", function()
-  it("keep time-series sources out of the relational engine, and give the way", function()
-    local schemes = "tdengine tdengine2 influxdb influxdb2 opentsdb mongodb ftp hdfs"
-    for scheme in schemes:gmatch "%S+" do
-      capabilities.check_pair(scheme, "timeseries")
-      assert.matches("Use --engine timeseries",
-        support.usage(capabilities.check_pair, scheme, "relational"), 1, true)
-    end
-    capabilities.check_pair("kaiwudb", "relational")
-  end)
-
   it("say when a structure is needed", function()
     assert.matches("`structure`", capabilities.limits("tdengine2")[1])
     assert.not_matches("`structure`", table.concat(capabilities.limits "tdengine"))

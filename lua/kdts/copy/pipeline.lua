@@ -30,6 +30,7 @@ local shape = require "kdts.plan.shape"
 local STAGES = {
   "kdts.copy.stages.hooks",
   "kdts.replay.stage", -- must follow the hooks
+  "kdts.copy.stages.series_key",
   "kdts.copy.stages.convert",
   "kdts.copy.stages.duplicates",
 }

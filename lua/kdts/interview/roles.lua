@@ -160,7 +160,7 @@ end
 local function open_groups(job, survey)
   local groups, by_shape = {}, {}
   for _, source in ipairs(survey.tables) do
-    local rules = source_roles.fill(job, source, plan.rules_for(job, source.name))
+    local rules = source_roles.fill(job, survey.via, source, plan.rules_for(job, source.name))
     -- A table that is kept has its roles already.
     local existing = survey.existing[plan.target_name(job, source.name)]
     local is_kept = existing and not existing.unseen and job.if_exists ~= "replace"

@@ -49,6 +49,7 @@
 ---@field mend? kdts.Mend
 ---@field slot integer
 ---@field rule kdts.ValueRule
+---@field filler? string|integer stands for NULL, so a value that equals it is refused
 ---@field constant? kdts.Scalar put into the slot of every row first
 ---@field epoch_digits? integer an integer read for a time column is an epoch count in this unit
 
@@ -69,6 +70,7 @@
 ---| "illegal"
 ---| "damaged"
 ---| "misread"
+---| "reserved"
 
 ---A row as PostgreSQL's texts, by slot; false is NULL.
 ---@class kdts.RowTexts
@@ -86,7 +88,8 @@
 ---@operator len: integer
 local Batch = {}
 
----@param row (kdts.Scalar|nil)[] a string becomes text; nil is NULL
+---@param row (kdts.Scalar|kdts.Exact|nil)[] a string becomes text; nil is NULL
+---@return boolean full
 function Batch:add(row) end
 
 function Batch:clear() end
@@ -329,6 +332,12 @@ function core.time(value) end
 ---@param width integer
 ---@return kdts.Profile
 function core.profile(width) end
+
+---Fills a slot of each row with 32 hex digits, the hash of its tags that are not NULL.
+---@param batch kdts.Batch
+---@param slot integer
+---@param tags { name: string, slot: integer }[]
+function core.derive_series_keys(batch, slot, tags) end
 
 ---@return kdts.Tally
 function core.tally() end

@@ -56,6 +56,7 @@
 ---@field time? string columns are named as on the source, or else as on the target
 ---@field primary_tags? string[]
 ---@field tags? string[]
+---@field derives_key? boolean set by planning, not by a recipe: a series key joins the primary tags
 ---@field where? string
 ---@field structure? { name: string, type: string }[] the source's columns, with KaiwuDB's types
 ---@field read? kdts.ReadRules
@@ -82,7 +83,7 @@
 ---@class kdts.Recipe
 ---@field description? string for --help
 ---@field accepts? string[] the source schemes that it is for
----@field source? string
+---@field source? string|kdts.LuaReader
 ---@field target? string
 ---@field source_password_file? string
 ---@field target_password_file? string
@@ -173,6 +174,8 @@
 ---@field target_sql? string
 ---@field input_type? string what `target_sql` is given, in the target's words; `rule` is for that
 ---@field constant? kdts.Scalar
+---@field key_of? { name: string, slot: integer }[] it is the series key, made of these tags
+---@field filler? string|integer stands for an absent tag, and for nothing else
 ---@field source_type? string
 ---@field type string in KaiwuDB's words, such as "VARCHAR(64)"
 ---@field type_chosen boolean by the user

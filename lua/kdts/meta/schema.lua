@@ -13,6 +13,7 @@
 ---@field tls "verify"|"require"|"prefer"|"off" `?tls=`; default "prefer" on loopback, else "verify"
 ---@field ca_file? string `?ca_file=`
 ---@field password? string held by the metatable, so that `pairs` and JSON never see it
+---@field reader? kdts.LuaReader of the scheme "lua"; held likewise
 
 ---What a source column's values are, in no database's words.
 ---@class kdts.Type
@@ -78,6 +79,7 @@
 ---As a time-series source marks them; the tags tell its series apart.
 ---@field roles? { time?: string, tags: string[] }
 ---@field notes? string[] sentences for the plan
+---@field long_tags? table<string, true> those that the data showed to be too long for primary tags
 ---@field details? table the source's own notes, for its reads
 ---Set where the rows come from a reject file.
 ---@field replayed? { expressions: table<string, kdts.SourceColumn>, past_hooks: boolean }

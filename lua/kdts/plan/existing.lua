@@ -1,5 +1,6 @@
 -- What the target already holds: its database, and tables that rows are to be added to.
 local data = require "kdts.recipe.data"
+local name_match = require "kdts.plan.name_match"
 local roles = require "kdts.plan.roles"
 local types = require "kdts.rules.types"
 local typing = require "kdts.plan.typing"
@@ -78,6 +79,29 @@ local function refuse(draft, column_name, code, message, fix)
   draft.plan.action = "refuse"
 end
 
+---Pairs what is left by style. A name that the recipe gave is meant as it is spelt.
+---@param draft kdts.TableDraft
+---@param matches table<kdts.ColumnPlan, kdts.ExistingColumn>
+---@param unfilled table<string, kdts.ExistingColumn> by identity
+local function match_styles(draft, matches, unfilled)
+  local open, offered = {}, {}
+  for _, column in ipairs(draft.plan.columns) do
+    if not matches[column] and column.name == column.source_name then open[column.name] = column end
+  end
+  for _, found in pairs(unfilled) do offered[found.name] = found end
+  for _, group in ipairs(name_match.groups(data.names(open), data.names(offered))) do
+    local name, found = group.wanted[1], offered[group.offered[1]]
+    if group.wanted[2] or group.offered[2] then
+      local message = 'table "%s": it is ambiguous how %s matches the existing %s'
+      draft.report:fault(nil, message:format(draft.source.name, table.concat(group.wanted, " or "),
+        table.concat(group.offered, " or ")),
+        ("Say which: columns = { [%q] = %q }"):format(name, found.name))
+    else
+      matches[open[name]], unfilled[existing.identity(draft.job, found.name)] = found, nil
+    end
+  end
+end
+
 ---Pairs each planned column with the existing one, and takes that one's spelling of the name.
 ---@param draft kdts.TableDraft
 ---@return table<kdts.ColumnPlan, kdts.ExistingColumn>
@@ -89,6 +113,9 @@ function existing.match_columns(draft)
   for _, column in ipairs(draft.plan.columns) do
     local identity = existing.identity(draft.job, column.name)
     matches[column], unfilled[identity] = unfilled[identity], nil
+  end
+  match_styles(draft, matches, unfilled)
+  for _, column in ipairs(draft.plan.columns) do
     if matches[column] then
       column.name = matches[column].name
     else

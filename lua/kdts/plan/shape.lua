@@ -73,6 +73,7 @@ function shape.narrowed(table_plan, columns)
   end
   for _, item in ipairs(data.join(columns, table_plan.source_key)) do
     read(item)
+    for _, tag in ipairs(item.key_of or {}) do read(tag) end
   end
   local width = #fields
   local function relocated(items)
@@ -80,6 +81,7 @@ function shape.narrowed(table_plan, columns)
     for index, item in ipairs(items) do
       width = moved[item.slot] and width or width + 1
       copies[index] = data.overlay(item, { slot = moved[item.slot] or width })
+      copies[index].key_of = item.key_of and relocated(item.key_of)
     end
     return copies
   end

@@ -2,10 +2,12 @@
 local choice = require "kdts.plan.choice"
 local data = require "kdts.recipe.data"
 local limits = require "kdts.rules.limits"
+local shape = require "kdts.plan.shape"
 
 local source_roles = {}
 
 local NEVER_PRIMARY = data.set { "float", "bytes", "json" }
+local FILLER, SHORT_FILLER = "(none)", "?"
 
 ---@param source kdts.SourceTable
 ---@param rules kdts.TableRules
@@ -22,34 +24,112 @@ local function free_columns(source, rules)
   return free
 end
 
+---@param source kdts.SourceTable
+---@param column kdts.SourceColumn
+---@return boolean
+local function may_be_primary(source, column)
+  local kind = column.type.kind
+  local has_no_filler = kind == "bool" and column.nullable
+  return not (NEVER_PRIMARY[kind] or has_no_filler or (source.long_tags or {})[column.name])
+end
+
+---@param source kdts.SourceTable
+---@param free table<string, kdts.SourceColumn>
+---@param room integer
+---@return string[] primary, string[] others
+local function split_tags(source, free, room)
+  local primary, others = {}, {}
+  for _, name in ipairs(source.roles.tags) do
+    if free[name] then
+      local is_primary = #primary < room and may_be_primary(source, free[name])
+      table.insert(is_primary and primary or others, name)
+    end
+  end
+  return primary, others
+end
+
 ---Takes from the source each of `time`, `primary_tags` and `tags` that the rules leave open.
 ---@param job kdts.Job
+---@param via "kdts"|"builtin"
 ---@param source kdts.SourceTable
 ---@param rules kdts.TableRules
 ---@return kdts.TableRules
-function source_roles.fill(job, source, rules)
+function source_roles.fill(job, via, source, rules)
   local marked = source.roles
   if not marked or job.engine ~= "timeseries" then return rules end
-  local free, primary, others = free_columns(source, rules), {}, {}
-  for _, name in ipairs(marked.tags) do
-    if free[name] then
-      local has_room = not rules.primary_tags and #primary < limits.max_primary_tags
-      table.insert(has_room and not NEVER_PRIMARY[free[name].type.kind] and primary or others, name)
-    end
-  end
+  local free = free_columns(source, rules)
+  local room = rules.primary_tags and 0 or limits.max_primary_tags
+  local primary, others = split_tags(source, free, room)
+  local derives_key = via == "builtin" and room > 0 and (#primary == 0 or #primary < #marked.tags)
+  if derives_key then primary, others = split_tags(source, free, room - 1) end
   return data.overlay({
     time = free[marked.time] and marked.time,
-    primary_tags = primary[1] and primary,
+    primary_tags = (primary[1] or derives_key) and primary or nil,
     tags = others[1] and others,
+    derives_key = derives_key or nil,
   }, rules)
+end
+
+---Marks the tags that planning made primary, and whose values turned out to be too long for it.
+---@param job kdts.Job
+---@param survey kdts.Survey
+---@param plan kdts.Plan as reviewed
+---@return boolean learnt whether planning again would give another plan
+function source_roles.learn(job, survey, plan)
+  local too_long, sources, learnt = {}, {}, false
+  for _, finding in ipairs(survey.via == "builtin" and plan.findings or {}) do
+    if finding.code == "unfit-length" then
+      too_long[finding.table .. "\0" .. finding.column] = true
+    end
+  end
+  for _, source in ipairs(survey.tables) do sources[source.name] = source end
+  for _, table_plan in ipairs(plan.tables) do
+    local source = sources[table_plan.source_name]
+    local is_open = source.roles and table_plan.action ~= "append"
+      and not choice.rules_for(job, source.name).primary_tags
+    for _, column in ipairs(is_open and shape.with_roles(table_plan, "primary_tag") or {}) do
+      if too_long[table_plan.name .. "\0" .. column.name] and column.source_name then
+        source.long_tags = data.overlay(source.long_tags, { [column.source_name] = true })
+        learnt = true
+      end
+    end
+  end
+  return learnt
+end
+
+---@param rule kdts.ValueRule
+---@return string|integer|nil
+local function filler_for(rule)
+  if rule.kind == "int" then return rule.min or math.mininteger end
+  local room = math.min(rule.max_bytes or #FILLER, rule.max_chars or #FILLER)
+  return rule.kind == "text" and (room < #FILLER and SHORT_FILLER or FILLER) or nil
+end
+
+---A primary tag cannot be NULL, and a series may lack any of its source's tags.
+---@param draft kdts.TableDraft with the repairs that the user chose
+function source_roles.plan_fillers(draft)
+  for _, name in ipairs(draft.survey.via == "builtin" and (draft.source.roles or {}).tags or {}) do
+    local column = draft.copied[name]
+    local needs_one = column and column.role == "primary_tag" and column.rule
+      and draft.source_columns[name].nullable and not (column.repair or {}).null_tags
+    if needs_one then
+      column.filler = filler_for(column.rule)
+      column.repair = data.overlay(column.repair, { null_tags = column.filler })
+    end
+  end
 end
 
 ---KaiwuDB tells series apart by their primary tags alone. To name those is to accept that.
 ---@param draft kdts.TableDraft with its roles
 function source_roles.review(draft)
-  local lost = {}
+  local lost, in_key = {}, {}
+  for _, column in ipairs(draft.plan.columns) do
+    for _, tag in ipairs(column.key_of or {}) do in_key[tag.name] = true end
+  end
   for _, name in ipairs((draft.source.roles or {}).tags or {}) do
-    if (draft.copied[name] or {}).role ~= "primary_tag" then lost[#lost + 1] = name end
+    if (draft.copied[name] or {}).role ~= "primary_tag" and not in_key[name] then
+      lost[#lost + 1] = name
+    end
   end
   if #lost == 0 then return end
   local message = ("series that differ only in %s become one, and their rows of equal time "

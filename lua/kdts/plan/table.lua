@@ -9,6 +9,7 @@ local periods = require "kdts.rules.periods"
 local plan_repairs = require "kdts.plan.repairs"
 local roles = require "kdts.plan.roles"
 local rules = require "kdts.rules"
+local series_key = require "kdts.plan.series_key"
 local source_roles = require "kdts.plan.source_roles"
 local types = require "kdts.rules.types"
 local typing = require "kdts.plan.typing"
@@ -65,7 +66,7 @@ local function new_draft(context, source)
   local kept = keeps_table and found and not found.unseen and found or nil
   return data.overlay(context, {
     source = source,
-    rules = kept and own or source_roles.fill(job, source, own),
+    rules = kept and own or source_roles.fill(job, context.survey.via, source, own),
     expressions = context.survey.expressions[source.name] or {},
     existing = kept,
     plan = plan,
@@ -187,6 +188,7 @@ function table_plan.draft(context, source)
   local draft, faults_before = new_draft(context, source), #context.report.faults
   limits.plan(draft)
   columns.gather(draft)
+  series_key.add(draft)
   if not check_distinct_columns(draft) then return draft end
   local matches, roles_found = settle_roles_and_types(draft)
   if not draft.existing and context.job.mode ~= "data" then check_new_table(draft, roles_found) end
@@ -218,6 +220,7 @@ function table_plan.finish(draft)
   note_retention(draft)
   typing.note_inferred(draft)
   plan_repairs(draft)
+  source_roles.plan_fillers(draft)
   if plan.action == "create" or plan.action == "replace" then
     ddl, left_behind = draft.dialect.table_ddl(plan)
   end

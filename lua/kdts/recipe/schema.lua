@@ -239,10 +239,38 @@ for _, step in ipairs { "plan", "schema", "copy", "verify" } do
   hooks["before_" .. step], hooks["after_" .. step] = hook, hook
 end
 
+-- The metatable of what `kdts.reader` has checked.
+local READER = {}
+
+local reader = {
+  is = "table",
+  required = { "tables" },
+  fields = {
+    name = name,
+    tables = map {
+      is = "table",
+      required = { "structure", "rows" },
+      fields = {
+        structure = structure, rows = callback, parts = callback,
+        key = names, time = name, tags = names,
+      },
+    },
+  },
+}
+
+local SOURCE = "a URL, or kdts.reader { ... }"
+local source = {
+  any_of = {
+    text "a URL",
+    { is = "table", expects = SOURCE, test = function(any) return getmetatable(any) == READER end },
+  },
+  expects = SOURCE,
+}
+
 local recipe = record {
   description = text "text",
   accepts = names,
-  source = text "a URL",
+  source = source,
   target = text "a URL",
   source_password_file = text "a path",
   target_password_file = text "a path",
@@ -276,4 +304,4 @@ local recipe = record {
   hooks = record(hooks),
 }
 
-return { recipe = recipe, table_rules = table_rules }
+return { recipe = recipe, table_rules = table_rules, reader = reader, READER = READER }

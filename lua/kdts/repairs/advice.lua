@@ -98,7 +98,8 @@ local function repair_for(table_plan, column, fault)
     return "illegal_characters", "remove"
   elseif fault == "misread" then
     return "encoding", "redecode"
-  elseif fault == "null" and (column.role == "tag" or column.role == "primary_tag") then
+  elseif fault == "reserved"
+    or fault == "null" and (column.role == "tag" or column.role == "primary_tag") then
     return "null_tags", filler(column)
   end
 end

@@ -99,6 +99,8 @@ end
 local function read_as(column)
   if column.constant ~= nil then
     return ("constant %s"):format(column.constant)
+  elseif column.key_of then
+    return "hash of the tags"
   elseif column.sql then
     return "SQL " .. column.sql
   end

@@ -2,6 +2,7 @@
 local Connections = require "kdts.copy.connections"
 local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.copy"
+local engines = require "kdts.rules.engines"
 local errors = require "kdts.errors"
 local overlap = require "kdts.backends.builtin.overlap"
 local preflight = require "kdts.preflight"
@@ -21,6 +22,7 @@ Builtin.__index = Builtin
 ---@param job kdts.Job
 ---@return kdts.Backend
 function Builtin.open(job)
+  engines.check(job.source.scheme, job.engine, "builtin")
   return setmetatable({ connections = Connections.new(job) }, Builtin)
 end
 

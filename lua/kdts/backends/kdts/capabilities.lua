@@ -7,7 +7,6 @@ local errors = require "kdts.errors"
 ---@field type string of a DataSource
 ---@field source_type string of a table mapping
 ---@field engine? "RELATIONAL"|"TIMESERIES" of the source; nil: either
----@field targets kdts.Engine[]
 ---@field metadata? boolean KDTS can describe its tables
 ---@field discover? boolean KDTS can build scripts without being given the tables
 ---@field files? boolean its columns go by position
@@ -17,14 +16,14 @@ local errors = require "kdts.errors"
 
 local capabilities = {}
 
-local BOTH, SERIES = { "relational", "timeseries" }, { "timeseries" }
+local BOTH = { "relational", "timeseries" }
 local MILLISECONDS = "KDTS keeps only the milliseconds of a time."
 local OWN_CONNECTIONS = "KDTS's own connections may be unencrypted: it is told a URL's ?tls= "
   .. "only for SQL Server."
 local NULL_FLAGS = "KDTS may turn a NULL boolean into false."
 
-local SQL = { source_type = "RDBMS", engine = "RELATIONAL", targets = BOTH, metadata = true }
-local TIMED = { engine = "TIMESERIES", targets = SERIES }
+local SQL = { source_type = "RDBMS", engine = "RELATIONAL", metadata = true }
+local TIMED = { engine = "TIMESERIES" }
 local TDENGINE = data.overlay(TIMED, {
   source_type = "TDENGINE",
   port = 6030,
@@ -75,7 +74,7 @@ local SOURCES = {
     limits = { MILLISECONDS },
   }),
   kaiwudb = {
-    title = "KaiwuDB", type = "KAIWUDB", source_type = "KAIWUDB", targets = BOTH, port = 26257,
+    title = "KaiwuDB", type = "KAIWUDB", source_type = "KAIWUDB", port = 26257,
     limits = { MILLISECONDS },
   },
   tdengine = data.overlay(TDENGINE, { title = "TDengine 3", type = "TDENGINE3X", metadata = true }),
@@ -105,17 +104,6 @@ function capabilities.get(scheme)
       ("It reads %s."):format(table.concat(data.names(SOURCES), ", ")))
   end
   return SOURCES[scheme]
-end
-
----Raises a "usage" error if KDTS cannot copy from this source into this engine.
----@param scheme string
----@param engine kdts.Engine
-function capabilities.check_pair(scheme, engine)
-  local source = capabilities.get(scheme)
-  if data.set(source.targets)[engine] then return end
-  errors.raise("usage", ("KDTS cannot copy %s into the %s engine"):format(source.title, engine),
-    "Use --engine timeseries. For relational tables, copy into a time-series database first, "
-      .. "and from there with the kaiwudb recipe.")
 end
 
 ---@param scheme string

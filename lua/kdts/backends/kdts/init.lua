@@ -6,6 +6,7 @@ local conclude_test = require "kdts.backends.connection_test"
 local control = require "kdts.backends.kdts.run.control"
 local data = require "kdts.recipe.data"
 local datasource = require "kdts.backends.kdts.datasource"
+local engines = require "kdts.rules.engines"
 local errors = require "kdts.errors"
 local reach = require "kdts.backends.kdts.reach"
 local review = require "kdts.backends.kdts.review"
@@ -38,7 +39,7 @@ local RUN_STEPS = {
 ---@param job kdts.Job
 ---@return kdts.Backend
 function Kdts.open(job)
-  capabilities.check_pair(job.source.scheme, job.engine)
+  engines.check(job.source.scheme, job.engine, "kdts")
   if not job.target.database then
     errors.raise("usage", "KDTS needs the name of the target database",
       "Write the target as kaiwudb://USER@HOST/DATABASE.")

@@ -49,6 +49,7 @@ function convert.new(context)
       slot = column.slot,
       rule = repairs.rule(column),
       constant = column.constant,
+      filler = column.filler,
       mend = repairs.mender(column),
     }
   end

@@ -1,0 +1,54 @@
+-- A primary tag made from all of a source's tags, where the tags themselves cannot all be primary.
+local core = require "kdts.core"
+local data = require "kdts.recipe.data"
+
+local series_key = {}
+
+local KEY_TYPE = { kind = "text", max_bytes = 32 }
+
+---@param draft kdts.TableDraft
+---@return string name that no other column has
+local function free_name(draft)
+  local name, taken = "series_key", {}
+  for _, column in ipairs(draft.plan.columns) do taken[column.name:lower()] = true end
+  while taken[name] do name = name .. "_" end
+  return name
+end
+
+---@param draft kdts.TableDraft
+---@param name string
+---@return boolean whether rows are added to a table that was made with the key
+local function is_in_existing(draft, name)
+  if not (draft.existing and draft.source.roles and draft.survey.via == "builtin") then
+    return false
+  end
+  for _, found in ipairs(draft.existing.columns) do
+    if found.name == name then
+      return found.role == "primary_tag" or data.set(draft.existing.key)[name] == true
+    end
+  end
+  return false
+end
+
+---Adds the key's column if the table needs it. Its tags are sorted by name, so that the key does
+---not depend on the order in which the source lists them.
+---@param draft kdts.TableDraft with its columns
+function series_key.add(draft)
+  local plan, name = draft.plan, free_name(draft)
+  if not (draft.rules.derives_key or is_in_existing(draft, name)) then return end
+  local tags = core.json.array()
+  for _, tag in ipairs(data.names(data.set(draft.source.roles.tags))) do
+    tags[#tags + 1] = draft.copied[tag] and { name = tag, slot = draft.copied[tag].slot }
+  end
+  plan.width = plan.width + 1
+  local column =
+    { name = name, role = "primary_tag", slot = plan.width, nullable = false, key_of = tags }
+  table.insert(plan.columns, column)
+  draft.value_types[column] = KEY_TYPE
+  local message = tags[1]
+    and "the tags cannot all be primary tags, so this hash of them all keeps the series apart"
+    or "the source has no tags, and KaiwuDB needs a primary tag, so all rows have one value here"
+  draft.report:note("series-key", message, { table = plan.name, column = name })
+end
+
+return series_key
