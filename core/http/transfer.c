@@ -19,6 +19,7 @@ struct kdts_http {
   size_t header_bytes;
   int64_t idle_timeout_ms;
   bool ended;
+  bool folder_unread;
   CURLcode result;
   char detail[CURL_ERROR_SIZE];
   kdts_http_state state;
@@ -36,8 +37,11 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
 }
 
 static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
-  (void)bytes;
+  /* vsftpd reports a folder that it may not read as an empty one, with only this to tell. */
+  static const char unread[] = "226 Transfer done (but failed to open directory)";
   kdts_http *self = context;
+  if (size * count >= strlen(unread) && memcmp(bytes, unread, strlen(unread)) == 0)
+    self->folder_unread = true;
   self->header_bytes += size * count;
   return self->header_bytes > MAX_HEADER_BYTES ? 0 : size * count;
 }
@@ -64,6 +68,8 @@ static bool fail_as_curl_did(kdts_http *self) {
   case CURLE_SSL_CONNECT_ERROR:
   case CURLE_USE_SSL_FAILED:
     return fail(self, KDTS_ERROR_FAILED, "tls", detail);
+  case CURLE_FAILED_INIT: /* of SSH: no algorithm in common, or a busy server hung up */
+    return fail(self, KDTS_ERROR_CONNECTION, "handshake", detail);
   case CURLE_LOGIN_DENIED:
     return fail(self, KDTS_ERROR_FAILED, "login", detail);
   case CURLE_REMOTE_ACCESS_DENIED:
@@ -112,22 +118,30 @@ static bool await_piece(kdts_http *self) {
     if (!self->piece.size && !self->ended)
       curl_multi_poll(self->multi, NULL, 0, POLL_MS, NULL);
   }
+  if (self->folder_unread)
+    return fail(self, KDTS_ERROR_FAILED, "denied", "the server may not read this folder");
   return self->piece.size || self->result == CURLE_OK || fail_as_curl_did(self);
 }
 
-/* libcurl keeps an idle connection in the multi handle. */
-static CURLM *take_connection(kdts_http *from) {
-  CURLM *multi = from->multi;
-  curl_multi_remove_handle(multi, from->curl);
+/* The multi handle keeps the connection, and the easy one its TLS session, which FTPS servers want
+ * to see again on each data connection. */
+static void take_connection(kdts_http *self, kdts_http *from) {
+  curl_multi_remove_handle(from->multi, from->curl);
+  curl_easy_reset(from->curl);
+  self->multi = from->multi;
+  self->curl = from->curl;
   from->multi = NULL;
-  return multi;
+  from->curl = NULL;
 }
 
 static bool start(kdts_http **transfer, const kdts_http_request *request) {
   kdts_http *self = *transfer = kdts_allocate(1, sizeof *self);
-  self->curl = curl_easy_init();
-  bool takes_over = request->after && request->after->multi;
-  self->multi = takes_over ? take_connection(request->after) : curl_multi_init();
+  if (request->after && request->after->curl) {
+    take_connection(self, request->after);
+  } else {
+    self->curl = curl_easy_init();
+    self->multi = curl_multi_init();
+  }
   self->idle_timeout_ms =
       request->idle_timeout_ms ? request->idle_timeout_ms : DEFAULT_IDLE_TIMEOUT_MS;
   if (!kdts_http_configure(self->curl, request, &self->headers, &self->state.error)) {

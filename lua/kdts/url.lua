@@ -31,8 +31,17 @@ end
 
 ---@param host string
 ---@return boolean
-local function is_loopback(host)
+function url.is_loopback(host)
   return host:lower() == "localhost" or host == "::1" or host:find("^127%.%d+%.%d+%.%d+$") ~= nil
+end
+
+---The shell leaves "~" alone in the middle of a word.
+---@generic T: string?
+---@param path T
+---@return T
+function url.expand_home(path)
+  local home = os.getenv("HOME")
+  return home and path and path:find("^~/") and home .. path:sub(2) or path
 end
 
 ---@param scheme "sqlite"|"file"|"lua"
@@ -42,12 +51,7 @@ local function local_endpoint(scheme, path)
   if path == "" then
     errors.raise("usage", "the URL names no file", FORM)
   end
-  local home = os.getenv("HOME")
-  -- The shell leaves "~" alone in the middle of a word.
-  if home and path:find("^~/") then
-    path = home .. path:sub(2)
-  end
-  return { scheme = scheme, path = path, params = {}, tls = "off" }
+  return { scheme = scheme, path = url.expand_home(path), params = {}, tls = "off" }
 end
 
 ---@param name string
@@ -76,7 +80,8 @@ local function server_endpoint(name, rest)
     database = parts.database,
     path = parts.path,
     params = params,
-    tls = params.tls or (is_loopback(parts.host) and not params.ca_file and "prefer" or "verify"),
+    tls = params.tls
+      or (url.is_loopback(parts.host) and not params.ca_file and "prefer" or "verify"),
     ca_file = params.ca_file,
   }
   if parts.password then

@@ -53,7 +53,7 @@ describe("a URL", function()
   it("reads back what it formats", function()
     for _, text in ipairs {
       "mysql://a%40b%3A@[fe80::1%25eth0]/d%2Fe%3F?ca_file=/a%26b&tls=verify",
-      "ftp://u@h/in/part-?.csv?mode=active", "sqlite:/tmp/a b?.db", "data/*.csv",
+      "ftp://u@h/in/part-?.csv?timeout=60", "sqlite:/tmp/a b?.db", "data/*.csv",
     } do
       local endpoint = url.parse(text)
       assert.same(endpoint, url.parse(url.format(endpoint)))

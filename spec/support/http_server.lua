@@ -28,7 +28,8 @@ local http_server = {}
 local Server = {}
 Server.__index = Server
 
-local function make_certificate(folder)
+---Writes key.pem and certificate.pem, and returns the path of the latter.
+function http_server.make_certificate(folder)
   command.check {
     "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
     "-nodes", "-days", "2", "-subj", "/CN=kdtslua spec",
@@ -60,7 +61,7 @@ end
 function http_server.start(settings)
   settings = settings or {}
   local self = setmetatable({ folder = scratch.folder() }, Server)
-  self.ca_file = settings.tls and make_certificate(self.folder) or nil
+  self.ca_file = settings.tls and http_server.make_certificate(self.folder) or nil
   scratch.write(self.folder .. "/settings", json.encode(settings))
   self:script {}
   self.daemon = daemon.start {

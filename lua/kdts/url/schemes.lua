@@ -3,7 +3,7 @@
 ---@class kdts.Scheme
 ---@field port integer the default
 ---@field many_ports? boolean it has another for KDTS, so it matters whether the user gave one
----@field files? boolean the path names files rather than a database, and any parameter is passed on
+---@field files? boolean the path names files rather than a database
 ---@field params? string[] those that it takes besides `tls` and `ca_file`
 
 return {
@@ -21,11 +21,18 @@ return {
     sqlserver = { port = 1433 },
     tdengine = { port = 6041, many_ports = true },
     tdengine2 = { port = 6041, many_ports = true },
-    ftp = { port = 21, files = true },
-    hdfs = { port = 8020, many_ports = true, files = true },
-    s3 = { port = 443, files = true },
-    sftp = { port = 22, files = true },
-    webhdfs = { port = 9870, files = true },
+    ftp = { port = 21, files = true, params = { "timeout" } },
+    ftps = { port = 990, files = true, params = { "timeout" } },
+    hdfs = { port = 8020, many_ports = true, files = true, params = { "http_port", "timeout" } },
+    s3 = {
+      port = 443, many_ports = true, files = true,
+      params = { "region", "endpoint", "addressing", "timeout" },
+    },
+    sftp = {
+      port = 22, files = true,
+      params = { "key_file", "known_hosts_file", "host_key", "timeout" },
+    },
+    webhdfs = { port = 9870, files = true, params = { "timeout" } },
   },
   aliases = { kwdb = "kaiwudb", mariadb = "mysql", mssql = "sqlserver", postgres = "postgresql" },
 }

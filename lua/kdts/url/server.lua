@@ -40,7 +40,7 @@ local function check_param(name, scheme)
   end
   local allowed = { "tls", "ca_file", table.unpack(scheme.params or {}) }
   for _, known in ipairs(allowed) do
-    if name == known or scheme.files then
+    if name == known then
       return nil
     end
   end

@@ -17,11 +17,15 @@ function daemon.free_port()
 end
 
 -- Readiness is read from the log, because whatever answers on the port might not be ours.
+function Daemon:is_ready()
+  return self.process:output().stderr:find(self.ready_text, 1, true)
+end
+
 function Daemon:start()
   local process = command.spawn(self.words(self.port), self.options)
   self.process = process
   local settled = command.wait_until(function()
-    return not process:running() or process:output().stderr:find(self.ready_text, 1, true)
+    return not process:running() or self:is_ready()
   end)
   if not (settled and process:running()) then
     error(("%s did not start\n%s"):format(process.program, process:output().stderr))
@@ -39,7 +43,7 @@ function Daemon:restart()
   self:start()
 end
 
----`server` has words(port), ready_text, stop_signal and the options of `command.spawn`.
+---`server` has words(port), ready_text or is_ready, stop_signal and the options of `command.spawn`.
 function daemon.start(server)
   server.host, server.port = daemon.HOST, daemon.free_port()
   setmetatable(server, Daemon):start()

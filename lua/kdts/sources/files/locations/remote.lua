@@ -1,0 +1,78 @@
+-- What the transports over libcurl share: URLs, trust, and errors that give the way out.
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local http = require("kdts.core").http
+local url = require "kdts.url"
+
+local remote = {}
+
+remote.TLS_HINT = "To trust a private CA or a self-signed certificate, add ?ca_file=PATH. "
+  .. "?tls=require skips the check, and ?tls=off sends everything unencrypted."
+
+---@param path string
+---@return string
+function remote.escape_path(path)
+  return (path:gsub("[^/]+", http.escape))
+end
+
+---@param scheme string
+---@param host string
+---@param port? integer
+---@return string
+function remote.origin(scheme, host, port)
+  local name = host:find(":") and "[" .. host:gsub("%%", "%%25") .. "]" or host
+  return ("%s://%s%s"):format(scheme, name, port and ":" .. port or "")
+end
+
+---HTTP cannot negotiate, so "prefer" is plain too. It is the default only on loopback.
+---@param tls string an endpoint's mode
+---@return "http"|"https"
+function remote.http_scheme(tls)
+  return (tls == "off" or tls == "prefer") and "http" or "https"
+end
+
+---The fields that every request to this endpoint has.
+---@param endpoint kdts.Endpoint
+---@return table
+function remote.settings(endpoint)
+  local timeout = endpoint.params.timeout
+  if timeout and not timeout:find("^[1-9]%d?%d?%d?%d?%d?$") then
+    errors.raise("usage", "the URL's timeout is not a whole number of seconds")
+  end
+  return {
+    user = endpoint.user,
+    password = endpoint.password,
+    ca_file = url.expand_home(endpoint.ca_file),
+    insecure = endpoint.tls == "require",
+    idle_timeout_ms = timeout and tonumber(timeout) * 1000,
+  }
+end
+
+---@param settings table
+---@param fields table
+---@return kdts.HttpRequest
+function remote.request(settings, fields)
+  return data.overlay(settings, fields)
+end
+
+---@param path string
+---@param err kdts.Error
+---@param hint? string
+function remote.raise(path, err, hint)
+  local message = path .. ": " .. err.message
+  error(errors.new { kind = err.kind, side = "source", message = message, hint = hint }, 0)
+end
+
+---@param path string
+---@param status integer
+---@param reason? string the server's
+---@param hint? string
+function remote.raise_status(path, status, reason, hint)
+  local may_pass = status >= 500 or status == 408 or status == 429
+  remote.raise(path, {
+    kind = may_pass and "connection" or "failed",
+    message = ("%s (HTTP %d)"):format(reason or "the server refused the request", status),
+  }, hint)
+end
+
+return remote
