@@ -67,7 +67,8 @@ void kdts_http_escape(kdts_buffer *out, const char *text, size_t size) {
 
 static bool set_message(CURL *curl, const kdts_http_request *request, struct curl_slist **headers,
                         kdts_error *error) {
-  *headers = curl_slist_append(NULL, "Expect:");
+  /* libcurl would sign this header, although it only keeps one from being sent. */
+  *headers = request->aws_sigv4 ? NULL : curl_slist_append(NULL, "Expect:");
   for (const char *const *header = request->headers; header && *header; header++) {
     if (!kdts_http_is_header(*header))
       return kdts_fail(error, KDTS_ERROR_FAILED, NULL, "a header must be one line, Name: value");
