@@ -5,26 +5,16 @@
 enum { OID_CHARS = 24, UUID_BYTES = 16, UUID_CHARS = 36, DATE_DIGITS = 3 };
 
 static const char *const TYPE_NAMES[UINT8_MAX + 1] = {
-    [BSON_TYPE_DOUBLE] = "double",
-    [BSON_TYPE_UTF8] = "string",
-    [BSON_TYPE_DOCUMENT] = "object",
-    [BSON_TYPE_ARRAY] = "array",
-    [BSON_TYPE_UNDEFINED] = "undefined",
-    [BSON_TYPE_OID] = "objectid",
-    [BSON_TYPE_BOOL] = "bool",
-    [BSON_TYPE_DATE_TIME] = "date",
-    [BSON_TYPE_NULL] = "null",
-    [BSON_TYPE_REGEX] = "regex",
-    [BSON_TYPE_DBPOINTER] = "dbpointer",
-    [BSON_TYPE_CODE] = "javascript",
-    [BSON_TYPE_SYMBOL] = "symbol",
-    [BSON_TYPE_CODEWSCOPE] = "javascript",
-    [BSON_TYPE_INT32] = "int",
-    [BSON_TYPE_TIMESTAMP] = "timestamp",
-    [BSON_TYPE_INT64] = "long",
-    [BSON_TYPE_DECIMAL128] = "decimal",
-    [BSON_TYPE_MAXKEY] = "maxkey",
-    [BSON_TYPE_MINKEY] = "minkey",
+    [BSON_TYPE_DOUBLE] = "double",       [BSON_TYPE_UTF8] = "string",
+    [BSON_TYPE_DOCUMENT] = "object",     [BSON_TYPE_ARRAY] = "array",
+    [BSON_TYPE_UNDEFINED] = "undefined", [BSON_TYPE_OID] = "objectid",
+    [BSON_TYPE_BOOL] = "bool",           [BSON_TYPE_DATE_TIME] = "date",
+    [BSON_TYPE_NULL] = "null",           [BSON_TYPE_REGEX] = "regex",
+    [BSON_TYPE_DBPOINTER] = "dbpointer", [BSON_TYPE_CODE] = "javascript",
+    [BSON_TYPE_SYMBOL] = "symbol",       [BSON_TYPE_CODEWSCOPE] = "javascript",
+    [BSON_TYPE_INT32] = "int",           [BSON_TYPE_TIMESTAMP] = "timestamp",
+    [BSON_TYPE_INT64] = "long",          [BSON_TYPE_DECIMAL128] = "decimal",
+    [BSON_TYPE_MAXKEY] = "maxkey",       [BSON_TYPE_MINKEY] = "minkey",
 };
 
 typedef struct {

@@ -12,7 +12,8 @@ local support = require "spec.sources.support"
 local certificate, key = scratch.file "cert.pem", scratch.file "key.pem"
 command.check {
   "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-  "-subj", "/CN=spec", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate,
+  "-subj", "/CN=spec", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key,
+  "-out", certificate,
 }
 local server = mongodb.start("--tlsMode", "allowTLS", "--tlsCAFile", certificate,
   "--tlsAllowConnectionsWithoutCertificates", "--tlsCertificateKeyFile",
@@ -41,7 +42,9 @@ conformance("MongoDB", {
 describe("MongoDB's hazards", function()
   lazy_setup(function()
     local documents = {}
-    for line in io.lines "spec/fixtures/mongodb_hazards.jsonl" do documents[#documents + 1] = line end
+    for line in io.lines "spec/fixtures/mongodb_hazards.jsonl" do
+      documents[#documents + 1] = line
+    end
     server:insert("docs", documents)
   end)
 
@@ -96,7 +99,8 @@ describe("MongoDB", function()
     }
     local fields, expected = { '"_id": 1' }, { "1" }
     for index, case in ipairs(cases) do
-      fields[index + 1], expected[index + 1] = ('"f%d": %s'):format(index, case[1]), case[2] or case[1]
+      fields[index + 1] = ('"f%d": %s'):format(index, case[1])
+      expected[index + 1] = case[2] or case[1]
     end
     server:insert("kinds", { "{" .. table.concat(fields, ",") .. "}" })
     assert.same({ expected }, (reading.rows(server.url, "kinds")))
@@ -202,7 +206,8 @@ describe("MongoDB", function()
     local err = support.failure(reading.rows, server.url:gsub("mg@", "wrong@"), "r")
     assert.matches("authSource", err.hint)
     assert.not_matches("w0rd", err.message)
-    assert.matches("role `read`", support.failure(reading.rows, server.url:gsub("//.*@", "//"), "r").hint)
+    assert.matches("role `read`",
+      support.failure(reading.rows, server.url:gsub("//.*@", "//"), "r").hint)
   end)
 
   it("gives up on a server that is absent or silent", function()

@@ -50,14 +50,16 @@ describe("ClickHouse", function()
       { "DateTime('Europe/Berlin')", "1698543000", "2023-10-29 01:30:00+00:00" },
       { "Array(DateTime('Europe/Berlin'))", "[1698543000]", "['2023-10-29 01:30:00']" },
       { "Array(Nullable(Float64))", "[0.1, NULL]", "[0.1,NULL]" },
-      { "Tuple(UInt64, String)", "(18446744073709551615, 'a\\'')", "(18446744073709551615,'a\\'')" },
+      { "Tuple(UInt64, String)", "(18446744073709551615, 'a\\'')",
+        "(18446744073709551615,'a\\'')" },
       { "Nullable(Int16)", "NULL", false },
       { "Nullable(UUID)", "NULL", false },
       { "Nullable(String)", "''", "" },
     }
     local columns, values, expected = {}, {}, {}
     for index, case in ipairs(cases) do
-      columns[index], values[index], expected[index] = ("c%d %s"):format(index, case[1]), case[2], case[3]
+      columns[index] = ("c%d %s"):format(index, case[1])
+      values[index], expected[index] = case[2], case[3]
     end
     server:run(("CREATE TABLE kinds (%s) ENGINE = Memory"):format(table.concat(columns, ",")),
       ("INSERT INTO kinds VALUES (%s)"):format(table.concat(values, ",")))
@@ -70,7 +72,8 @@ describe("ClickHouse", function()
     local cases = {
       { "Bool", "\1", "true" },
       { "Date32", string.pack("<i4", -25567), "1900-01-01" },
-      { "DateTime64(9, 'Asia/Tokyo')", string.pack("<i8", -1), "1969-12-31 23:59:59.999999999+00:00" },
+      { "DateTime64(9, 'Asia/Tokyo')", string.pack("<i8", -1),
+        "1969-12-31 23:59:59.999999999+00:00" },
       { "Int128", ("\0"):rep(15) .. "\x80", "-170141183460469231731687303715884105728" },
       { "UInt256", ("\xff"):rep(32),
         "115792089237316195423570985008687907853269984665640564039457584007913129639935" },
@@ -96,10 +99,25 @@ describe("ClickHouse", function()
 
   it("copies computed columns and odd names by the stock recipe", function()
     server:run("CREATE TABLE `a b` (`x\\`y` Int32, m Int64 MATERIALIZED `x\\`y` * 2,"
-      .. " al Int64 ALIAS m + 1) ENGINE = MergeTree ORDER BY tuple()", "INSERT INTO `a b` VALUES (3)")
+      .. " al Int64 ALIAS m + 1) ENGINE = MergeTree ORDER BY tuple()",
+      "INSERT INTO `a b` VALUES (3)")
     local target = databases.sqlite()
     migration.expect(0, "clickhouse", { url = server:url() }, target, "--table", "a b")
     assert.same({ { "3", "6", "7" } }, target:rows 'SELECT * FROM "a b"')
+  end)
+
+  it("copies nested, aggregate and binary columns into a time series", function()
+    server:run("CREATE TABLE mixed (at DateTime, tag UInt64, g Nested(a Int8), raw String,"
+      .. " state AggregateFunction(sum, UInt8)) ENGINE = MergeTree ORDER BY at",
+      "INSERT INTO mixed SELECT 1704067200, 18446744073709551615, [1], unhex('ff'),"
+      .. " sumState(toUInt8(200))")
+    local target = databases.postgresql()
+    local recipe = migration.recipe [[engine = "timeseries", tables = { mixed = {
+      time = "at", primary_tags = { "tag" },
+      columns = { raw = { type = "VARBYTES(8)" }, ["g.a"] = "list" } } }]]
+    migration.expect(0, recipe, { url = server:url() }, target)
+    assert.same({ { "18446744073709551615", "[1]", "\\xff", "\\xc800000000000000" } },
+      target:rows "SELECT tag, list, raw, state FROM mixed")
   end)
 
   it("takes an exception after many rows for an error", function()
@@ -123,12 +141,13 @@ describe("ClickHouse", function()
 
   it("says whether unmerged rows are read", function()
     server:run("CREATE TABLE versions (k Int32, v Int32) ENGINE = ReplacingMergeTree(v) ORDER BY k",
-      "SYSTEM STOP MERGES", "INSERT INTO versions VALUES (1, 2)", "INSERT INTO versions VALUES (1, 1)")
+      "SYSTEM STOP MERGES", "INSERT INTO versions VALUES (1, 2)",
+      "INSERT INTO versions VALUES (1, 1)")
     local source, selection = reading.select(server:url(), "versions")
     assert.matches("as stored", selection.table.notes[1])
     assert.same({ { "1", "1" }, { "1", "2" } }, (support.read(source, selection)))
-    assert.same({ "2" }, (reading.in_chunks(1, server:url(), "versions", { read = { final = true } },
-      { fields = { { column = "v" } } })))
+    assert.same({ "2" }, (reading.in_chunks(1, server:url(), "versions",
+      { read = { final = true } }, { fields = { { column = "v" } } })))
   end)
 
   it("cuts by any key, with each row in one chunk", function()
@@ -139,8 +158,8 @@ describe("ClickHouse", function()
       local name = "keyed" .. index
       server:run(("CREATE TABLE %s (n Int32, s String, at DateTime, u UInt64, f Float64)"
         .. " ENGINE = MergeTree %s"):format(name, key), "INSERT INTO " .. name
-        .. " SELECT number, substring(unhex('00ff275c'), 1, number % 5), 1700000000 + number * 90000,"
-        .. " intHash64(number), 0 / (number % 2) FROM numbers(200)")
+        .. " SELECT number, substring(unhex('00ff275c'), 1, number % 5),"
+        .. " 1700000000 + number * 90000, intHash64(number), 0 / (number % 2) FROM numbers(200)")
       local numbers, chunks = reading.in_chunks(40, server:url(), name)
       table.sort(numbers, function(a, b) return tonumber(a) < tonumber(b) end)
       assert.equal(200, #numbers)

@@ -30,7 +30,9 @@ function reading.in_chunks(rows, ...)
   local source, selection = reading.select(...)
   local chunks, firsts = source:chunks(selection, rows), {}
   for _, chunk in ipairs(chunks) do
-    for _, row in ipairs((support.read(source, selection, chunk))) do firsts[#firsts + 1] = row[1] end
+    for _, row in ipairs((support.read(source, selection, chunk))) do
+      firsts[#firsts + 1] = row[1]
+    end
   end
   return firsts, #chunks
 end

@@ -3,9 +3,9 @@
  *
  * A server that fails after its status line appends the exception's text to the rows, where it
  * could pass for values. Text never holds ROW_END. */
+#include "kdtslua/driver.h"
 #include "drivers/clickhouse/row_binary.h"
 #include "http/http.h"
-#include "kdtslua/driver.h"
 
 #include <stdio.h>
 #include <stdlib.h>

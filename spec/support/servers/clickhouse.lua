@@ -21,7 +21,8 @@ local PROFILES = {
   reader = "<readonly>1</readonly>",
   cut = CUT,
   cut_frozen = CUT .. "<readonly>1</readonly>",
-  rationed = "<max_rows_to_read>400</max_rows_to_read><read_overflow_mode>break</read_overflow_mode>",
+  rationed = "<max_rows_to_read>400</max_rows_to_read>"
+    .. "<read_overflow_mode>break</read_overflow_mode>",
 }
 
 local function users()
@@ -62,7 +63,8 @@ function clickhouse.start()
     url = url,
     run = run,
     words = function(port)
-      local config = scratch.write(folder .. "/config.xml", CONFIG:format(daemon.HOST, port, folder))
+      local config = folder .. "/config.xml"
+      scratch.write(config, CONFIG:format(daemon.HOST, port, folder))
       return { "/usr/sbin/clickhouse-server", "--config-file=" .. config }
     end,
   }

@@ -28,7 +28,8 @@ local function run(server, text)
 end
 
 local function insert(server, collection, documents)
-  server:run(('{"insert": "%s", "documents": [%s]}'):format(collection, table.concat(documents, ",")))
+  local list = table.concat(documents, ",")
+  server:run(('{"insert": "%s", "documents": [%s]}'):format(collection, list))
 end
 
 ---A server with `url` (of a user who can only read), `run(command)` and

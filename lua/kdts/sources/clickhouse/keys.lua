@@ -39,7 +39,7 @@ end
 ---@return kdts.KeyPart[]
 local function usable_parts(session, key, from)
   local parts = {}
-  for index, native in ipairs(#key > 0 and session:types_of(key, from) or {}) do
+  for index, native in ipairs(session:types_of(key, from)) do
     parts[index] = part_of("(" .. key[index] .. ")", types.of(native))
     if not parts[index] then break end
   end

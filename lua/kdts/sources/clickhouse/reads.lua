@@ -15,7 +15,8 @@ local SECONDS_PER_DAY = 86400
 ---@param selection kdts.Selection
 ---@return string
 local function from_of(selection)
-  return syntax.quote_name(selection.table.name) .. ((selection.read or {}).final and " FINAL" or "")
+  local final = selection.read and selection.read.final
+  return syntax.quote_name(selection.table.name) .. (final and " FINAL" or "")
 end
 
 ---What the server refuses before it reads a row is the user's to mend.
@@ -37,8 +38,8 @@ end
 ---@return kdts.SourceColumn
 function reads.describe(session, source_table, sql)
   return as_usage(("the SQL `%s` on %s"):format(sql, source_table.name), function()
-    local enclosed = select.field(syntax, { sql = sql })
-    return types.column(sql, session:types_of({ enclosed }, syntax.quote_name(source_table.name))[1])
+    local enclosed, from = select.field(syntax, { sql = sql }), syntax.quote_name(source_table.name)
+    return types.column(sql, session:types_of({ enclosed }, from)[1])
   end)
 end
 
@@ -85,12 +86,9 @@ end
 function reads.chunks(session, selection, rows)
   local list = { { whole = true } }
   if selection.ordered then return list end
-  local conditions = conditions_of(session, selection)
-  for index, condition in
-    ipairs(keys.cut(session, selection.table.details, from_of(selection), conditions, rows))
-  do
-    list[index] = { condition = condition }
-  end
+  local ranges = keys.cut(session, selection.table.details, from_of(selection),
+    conditions_of(session, selection), rows)
+  for index, condition in ipairs(ranges) do list[index] = { condition = condition } end
   return list
 end
 
@@ -101,9 +99,7 @@ end
 local function select_list(session, selection)
   local expressions, wires, aliases = {}, {}, {}
   for slot, field in ipairs(selection.fields) do expressions[slot] = select.field(syntax, field) end
-  for slot, native in ipairs(#expressions > 0 and session:types_of(expressions, from_of(selection))
-    or {})
-  do
+  for slot, native in ipairs(session:types_of(expressions, from_of(selection))) do
     local known = types.of(native)
     aliases[slot], wires[slot] = "kdtslua_" .. slot, known.wire
     expressions[slot] = known.readable(expressions[slot]) .. " AS " .. aliases[slot]

@@ -85,6 +85,7 @@ end
 ---@param from string
 ---@return string[]
 function Session:types_of(expressions, from)
+  if #expressions == 0 then return {} end
   local names = {}
   for slot, sql in ipairs(expressions) do names[slot] = ("toTypeName(any(%s))"):format(sql) end
   return self:texts(names, ("FROM %s WHERE 0"):format(from))[1]
