@@ -1,16 +1,15 @@
--- InfluxDB 1 or 2 into KaiwuDB's time-series engine, through KDTS.
+-- InfluxDB 1 or 2 into KaiwuDB's time-series engine.
 --
---   kdtslua influx --kdts http://kdts1:8989 --from 2026-02-01 --to 2026-03-01 \
---     --source influxdb://mover@influx1/buoys --target kaiwudb://loader@kw1/buoys
+--   kdtslua influx --source influxdb://mover@influx1/buoys --target kaiwudb://loader@kw1/buoys
 --
 -- 1. For InfluxDB 2, write influxdb2://ORG@HOST/BUCKET; the token is the password.
--- 2. KDTS describes the measurements with their tags; --primary-tags and --tags choose others.
+-- 2. The measurements are found with their tags; --primary-tags and --tags choose others.
 -- 3. Review the plan: a table for each measurement, and whatever would be lost.
--- 4. KDTS creates the tables, and copies the range slice by slice.
+-- 4. The points are copied: all, or those from --from to --to. KDTS needs both.
 local kdts = require "kdts"
 
 local options = kdts.options {
-  slice_seconds = { default = 86400, help = "How much of the range one query reads." },
+  slice_seconds = { default = 0, help = "How much time one query of KDTS reads; 0 is a day." },
   retention = { help = "How long KaiwuDB keeps rows, such as 90d. Default: for ever." },
 }
 
@@ -19,5 +18,6 @@ return kdts.migration {
   accepts = { "influxdb", "influxdb2" },
   engine = "timeseries",
   retention = options.retention,
-  defaults = { read = { slice_seconds = options.slice_seconds } },
+  defaults = options.slice_seconds ~= 0 and { read = { slice_seconds = options.slice_seconds } }
+    or nil,
 }

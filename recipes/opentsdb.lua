@@ -1,12 +1,11 @@
--- OpenTSDB into KaiwuDB's time-series engine, through KDTS.
+-- OpenTSDB into KaiwuDB's time-series engine.
 --
---   kdtslua opentsdb --kdts http://kdts1:8989 --from 2026-02-01 --to 2026-03-01 \
---     --source opentsdb://tsdb1 --target kaiwudb://loader@kw1/weather \
---     --table wind --metrics speed,gust --tag-keys station
+--   kdtslua opentsdb --source opentsdb://tsdb1 --target kaiwudb://loader@kw1/weather
 --
--- 1. Name the metrics, here wind.speed and wind.gust, and the tags of their points.
--- 2. Give the range in whole hours.
--- 3. Review the plan. KDTS then creates one table, with a column for each metric, and fills it.
+-- 1. Each metric becomes a table, with its tags. To put wind.speed and wind.gust side by side in
+--    one table instead, add: --table wind --metrics speed,gust
+-- 2. KDTS needs that form, and also --tag-keys, and --from and --to in whole hours.
+-- 3. Review the plan. The tables are then created and filled.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -31,6 +30,6 @@ return kdts.migration {
   defaults = options.metrics[1] and {
     structure = structure,
     time = "ts",
-    primary_tags = options.tag_keys,
+    primary_tags = options.tag_keys[1] and options.tag_keys,
   },
 }

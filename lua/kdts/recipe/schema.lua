@@ -156,6 +156,7 @@ local read = record {
   sql = sql,
   split_by = name,
   slice_seconds = count,
+  allow_rounding = flag,
   timeout = count,
   connect_timeout = count,
   query = filter,

@@ -1,0 +1,198 @@
+/* Cells to values. */
+#include "series.h"
+#include "values/calendar.h"
+#include "values/number_text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define READING(name)                                                                              \
+  static bool name(const series_cell *cell, __attribute__((unused)) int epoch_digits,              \
+                   __attribute__((unused)) kdts_batch *batch, kdts_value *value)
+
+static bool parse_as(kdts_kind kind, const series_cell *cell, kdts_value *value) {
+  return kdts_parse_value(kind, cell->text.bytes, cell->text.size, value);
+}
+
+READING(read_bool) {
+  return parse_as(KDTS_BOOL, cell, value);
+}
+
+READING(read_float) {
+  return parse_as(KDTS_FLOAT, cell, value);
+}
+
+READING(read_single) {
+  char *end;
+  *value = (kdts_value){.kind = KDTS_FLOAT, .real = strtof(cell->text.bytes, &end)};
+  return cell->text.size > 0 && *end == '\0';
+}
+
+READING(read_decimal) {
+  *value = kdts_batch_copy(batch, KDTS_DECIMAL, cell->text.bytes, cell->text.size);
+  return cell->text.size > 0 && strspn(cell->text.bytes, "-.0123456789") == cell->text.size;
+}
+
+READING(read_integer) {
+  return parse_as(KDTS_INT, cell, value) || read_decimal(cell, epoch_digits, batch, value);
+}
+
+/* An integer stays one, so that a float column refuses it rather than rounds it. */
+READING(read_number) {
+  return (parse_as(KDTS_INT, cell, value) && value->integer != 0) ||
+         parse_as(KDTS_FLOAT, cell, value);
+}
+
+READING(read_text) {
+  *value = kdts_batch_copy(batch, KDTS_TEXT, cell->text.bytes, cell->text.size);
+  return true;
+}
+
+READING(read_hex) {
+  const char *digits = cell->text.bytes + (strncmp(cell->text.bytes, "\\x", 2) == 0 ? 2 : 0);
+  size_t count = strspn(digits, "0123456789abcdefABCDEF");
+  char *bytes = kdts_batch_reserve(batch, count / 2);
+  for (size_t i = 0; i < count / 2; i++)
+    bytes[i] = (char)strtol((char[]){digits[2 * i], digits[2 * i + 1], '\0'}, NULL, 16);
+  *value = (kdts_value){.kind = KDTS_BYTES, .bytes = bytes, .size = (uint32_t)(count / 2)};
+  return count % 2 == 0 && digits + count == cell->text.bytes + cell->text.size;
+}
+
+READING(read_instant) {
+  if (cell->token == SERIES_STRING)
+    return parse_as(KDTS_INSTANT, cell, value) && value->kind == KDTS_INSTANT;
+  int64_t count, unit = kdts_nanos_per_unit(epoch_digits);
+  if (!kdts_read_integer(cell->text.bytes, cell->text.size, &count))
+    return false;
+  int64_t per_second = KDTS_NANOS_PER_SECOND / unit, rest = count % per_second;
+  *value = (kdts_value){.kind = KDTS_INSTANT,
+                        .seconds = count / per_second - (rest < 0),
+                        .nanos = (uint32_t)((rest < 0 ? rest + per_second : rest) * unit)};
+  return true;
+}
+
+static const series_slot READINGS[] = {
+    {.reading = "bool", .read = read_bool},       {.reading = "float", .read = read_float},
+    {.reading = "single", .read = read_single},   {.reading = "decimal", .read = read_decimal},
+    {.reading = "int", .read = read_integer},     {.reading = "number", .read = read_number},
+    {.reading = "text", .read = read_text},       {.reading = "bytes", .read = read_hex},
+    {.reading = "instant", .read = read_instant},
+};
+
+/* `text` is a reading and its cells from 1, such as "text 2 3". */
+static bool parse_slot(const char *text, size_t cell_count, series_slot *slot) {
+  size_t size = strcspn(text, " ");
+  for (size_t i = 0; i < sizeof READINGS / sizeof *READINGS; i++)
+    if (strlen(READINGS[i].reading) == size && memcmp(READINGS[i].reading, text, size) == 0)
+      *slot = READINGS[i];
+  for (char *at = (char *)text + size; *at;) {
+    size_t cell = strtoul(at, &at, 10) - 1;
+    if (cell >= cell_count || slot->cell_count == SERIES_MOST_CHOICES)
+      return false;
+    slot->cells[slot->cell_count++] = cell;
+  }
+  return slot->read && slot->cell_count > 0;
+}
+
+static void add_cells(series_row *row, const kdts_options *request, const char *key) {
+  for (size_t i = 0; i < request->count; i++)
+    if (strcmp(request->items[i].key, key) == 0)
+      row->cells[row->cell_count++].name = kdts_copy_string(request->items[i].value);
+}
+
+bool kdts_series_row_init(series_row *row, const kdts_options *request) {
+  row->cells = kdts_allocate(request->count, sizeof *row->cells);
+  row->slots = kdts_allocate(request->count, sizeof *row->slots);
+  row->epoch_digits = (int)kdts_option_integer(request, "epoch_digits", 9);
+  add_cells(row, request, "items");
+  row->item_count = row->cell_count;
+  add_cells(row, request, "tags");
+  const char *constant = kdts_option_text(request, "constant");
+  if (constant && row->cell_count > row->item_count)
+    kdts_series_set(&row->cells[row->item_count], SERIES_STRING, constant, strlen(constant));
+  size_t counted = 0;
+  for (size_t i = 0; i < request->count; i++) {
+    const kdts_option *option = &request->items[i];
+    if (strcmp(option->key, "least") == 0 && counted < row->item_count)
+      row->cells[counted++].least = strtoll(option->value, NULL, 10);
+    if (strcmp(option->key, "slots") == 0 &&
+        !parse_slot(option->value, row->cell_count, &row->slots[row->slot_count++]))
+      return false;
+  }
+  return row->item_count > 0;
+}
+
+void kdts_series_row_free(series_row *row) {
+  for (size_t i = 0; i < row->cell_count; i++) {
+    free(row->cells[i].name);
+    kdts_buffer_free(&row->cells[i].text);
+  }
+  free(row->cells);
+  free(row->slots);
+  kdts_buffer_free(&row->stray_tag);
+}
+
+void kdts_series_set(series_cell *cell, series_token token, const char *text, size_t size) {
+  cell->token = token;
+  cell->text.size = 0;
+  kdts_buffer_add(&cell->text, text, size);
+  *kdts_buffer_reserve(&cell->text, 1) = '\0';
+}
+
+series_cell *kdts_series_find(series_row *row, size_t first, size_t end, const kdts_buffer *name) {
+  for (series_cell *cell = row->cells + first; cell < row->cells + end; cell++)
+    if (strlen(cell->name) == name->size && memcmp(cell->name, name->bytes, name->size) == 0)
+      return cell;
+  return NULL;
+}
+
+/* InfluxDB casts between its number types without a word: 7.5 read as an integer is 7, and a long
+ * integer read as a float is rounded. So the float decides, unless an integer is the same number
+ * with more digits. */
+static bool has_more_digits(const series_cell *integer, const series_cell *real) {
+  kdts_value exact, rounded;
+  return integer->token == SERIES_NUMBER && real->token == SERIES_NUMBER &&
+         parse_as(KDTS_FLOAT, real, &rounded) && fabs(rounded.real) >= 0x1p53 &&
+         parse_as(KDTS_FLOAT, integer, &exact) && exact.real == rounded.real;
+}
+
+static const series_cell *choose_cell(const series_row *row, const series_slot *slot) {
+  const series_cell *chosen = &row->cells[slot->cells[0]];
+  for (size_t i = 1; i < slot->cell_count; i++) {
+    const series_cell *other = &row->cells[slot->cells[i]];
+    if (chosen->token == SERIES_NULL || has_more_digits(other, chosen))
+      chosen = other;
+  }
+  return chosen;
+}
+
+static kdts_value invalid(kdts_batch *batch, const char *reason, const kdts_buffer *raw) {
+  size_t reason_size = strlen(reason) + 1;
+  char *bytes = kdts_batch_reserve(batch, reason_size + raw->size);
+  memcpy(bytes, reason, reason_size);
+  if (raw->size)
+    memcpy(bytes + reason_size, raw->bytes, raw->size);
+  return (kdts_value){
+      .kind = KDTS_INVALID, .bytes = bytes, .size = (uint32_t)(reason_size + raw->size)};
+}
+
+void kdts_series_add_row(series_row *row, kdts_batch *batch) {
+  for (size_t i = 0; i < row->item_count; i++)
+    row->cells[i].seen += row->cells[i].token != SERIES_NULL;
+  kdts_value *values = kdts_batch_add_row(batch);
+  for (size_t i = 0; i < row->slot_count; i++) {
+    const series_slot *slot = &row->slots[i];
+    const series_cell *cell = choose_cell(row, slot);
+    if (cell->token == SERIES_DAMAGED)
+      values[i] = invalid(batch, "is not UTF-8, so the server sent it changed", &cell->text);
+    else if (cell->token != SERIES_NULL && !slot->read(cell, row->epoch_digits, batch, &values[i]))
+      values[i] = invalid(batch, "is not of the type that the server declared", &cell->text);
+  }
+  if (row->stray_tag.size && row->slot_count) {
+    char reason[320];
+    snprintf(reason, sizeof reason, "is in a series with the tag \"%.*s\", which the plan lacks",
+             row->stray_tag.size > 200 ? 200 : (int)row->stray_tag.size, row->stray_tag.bytes);
+    values[0] = invalid(batch, reason, &choose_cell(row, &row->slots[0])->text);
+  }
+}

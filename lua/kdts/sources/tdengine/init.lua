@@ -1,0 +1,61 @@
+-- TDengine as a kdts.Source.
+local Session = require "kdts.sources.tdengine.session"
+local base = require "kdts.sources.base"
+local catalogue = require "kdts.sources.tdengine.catalogue"
+local reads = require "kdts.sources.tdengine.reads"
+
+---@class kdts.TdengineSource: kdts.BaseSource
+---@field session kdts.TdengineSession
+local Source =
+  base.class { takes = { "structure", "allow_rounding", "timeout", "connect_timeout" } }
+
+function Source:list_tables()
+  local listing = {}
+  for index, name in ipairs(catalogue.names(self.session)) do
+    listing[index] = { name = name, is_view = false }
+  end
+  return listing
+end
+
+function Source:inspect(names, wishes)
+  local digits, tables = catalogue.digits(self.session), {}
+  for index, name in ipairs(names) do
+    tables[index] = catalogue.inspect(self.session, name, digits)
+    local structure = wishes.rules_for(name).structure
+    if structure then catalogue.narrow(tables[index], structure) end
+  end
+  return tables
+end
+
+function Source.describe(_, source_table)
+  base.refuse(('table "%s": only KDTS reads a column\'s `sql` from TDengine')
+    :format(source_table.name), "Use { lua = function(value) ... end }, or target_sql.")
+end
+
+function Source:check(selection)
+  reads.check(self.session, selection)
+  reads.check_where(self.session, selection)
+end
+
+function Source:chunks(selection, rows)
+  return reads.chunks(self.session, selection, rows)
+end
+
+function Source:read(selection, chunk)
+  return reads.start(self.session, selection, chunk)
+end
+
+function Source:close()
+  self.session.server:close()
+end
+
+local tdengine = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function tdengine.open(endpoint)
+  local session = Session.open(endpoint, endpoint.scheme == "tdengine2" and 2 or 3)
+  return setmetatable({ session = session, version = "TDengine " .. session.version }, Source)
+end
+
+return tdengine

@@ -1,0 +1,34 @@
+-- The parts of InfluxDB 2's API that find a bucket. A real InfluxDB 1 answers its InfluxQL.
+-- Options: token, org, bucket, unmapped, and the url, database, user and password of that server.
+local core = require "kdts.core"
+
+return function(options)
+  local function forward(request)
+    local reply = assert(core.http.request {
+      url = options.url .. request.target,
+      body = request.method == "POST" and request.body or nil,
+      headers = { "Content-Type: application/x-www-form-urlencoded" },
+      user = options.user,
+      password = options.password,
+    })
+    return { status = reply.status, body = reply.body }
+  end
+
+  return function(request)
+    local query = request.query
+    if request.path == "/ping" then
+      return { status = 204, headers = { ["X-Influxdb-Version"] = "v2.7.5" } }
+    elseif request.headers.authorization ~= "Token " .. options.token then
+      return { status = 401, json = { code = "unauthorized", message = "unauthorized access" } }
+    elseif request.path == "/api/v2/buckets" then
+      local found = query.org == options.org and query.name == options.bucket
+      local bucket = found and { id = "b1", orgID = "a1" } or nil
+      return { json = { buckets = core.json.array { bucket } } }
+    elseif request.path == "/api/v2/dbrps" then
+      local mapping = { bucketID = "b1", database = options.database, retention_policy = "autogen" }
+      local found = query.orgID == "a1" and query.bucketID == "b1" and not options.unmapped
+      return { json = { content = core.json.array { found and mapping or nil } } }
+    end
+    return request.path == "/query" and forward(request) or { status = 404 }
+  end
+end
