@@ -23,7 +23,9 @@ end
 ---Each value of the field `v` in a shard of its own.
 local function drifting(...)
   local lines = {}
-  for index, value in ipairs { ... } do lines[index] = ("m v=%s %d"):format(value, index * MONTH) end
+  for index, value in ipairs { ... } do
+    lines[index] = ("m v=%s %d"):format(value, index * MONTH)
+  end
   return support.open(influxdb.database(table.concat(lines, "\n")))
 end
 
@@ -81,8 +83,8 @@ describe("the stock recipe on InfluxDB's hazards", function()
     local rows = target:rows [[SELECT state, state_tag, "Flow-Rate", "flow-rate_2", site
       FROM "i03.boiler room-2" ORDER BY ts]]
     assert.same({ 'said "ok"', "auto", false, "1.25", "north, hall=1" }, rows[1])
-    assert.same({ false, "manual", "99.0", "2.5" }, { table.unpack(rows[2], 1, 4) })
-    assert.matches("site", result.stderr:match "[^\n]*absent[^\n]*" or result.stderr)
+    assert.same({ false, "manual", "99.0", "2.5", "(none)" }, rows[2])
+    assert.matches("null_tags[^\n]*site", result.stderr)
   end)
 
   it("copies and verifies them on KaiwuDB", function()
@@ -157,7 +159,7 @@ describe("InfluxDB", function()
   end)
 
   it("explains a wrong login without showing it", function()
-    local url = influxdb.database("m v=1 1").url:gsub(influxdb.PASSWORD, "not-the-one")
+    local url = influxdb.database("m v=1 1").url:gsub(":[%w-]+@", ":not-the-one@")
     local err = support.failure(support.open, { url = url })
     assert.matches("401", err.message)
     assert.not_matches("not-the-one", err.message, 1, true)
@@ -172,7 +174,8 @@ describe("InfluxDB 2", function()
   it("says how to map a bucket", function()
     local url, server = version_2(database, { unmapped = true })
     finally(function() server:stop() end)
-    assert.matches("dbrp create %-%-bucket%-id b1", support.failure(support.open, { url = url }).hint)
+    local err = support.failure(support.open, { url = url })
+    assert.matches("dbrp create --bucket-id b1", err.hint, 1, true)
   end)
 
   it("takes no faulty reply for the end, and keeps the token out of URLs", function()
@@ -182,7 +185,8 @@ describe("InfluxDB 2", function()
     local selection = support.selection(source, "m")
     for _, request in ipairs(server:requests()) do assert.not_matches("c2Vh", request.target) end
     local function rows(values, partial)
-      return core.json.encode { results = { { series = { { values = values } }, partial = partial } } }
+      local result = { series = { { values = values } }, partial = partial }
+      return core.json.encode { results = { result } }
     end
     local first = rows({ { 1, 1 } }, true) .. "\n"
     for message, reply in pairs {
@@ -195,7 +199,9 @@ describe("InfluxDB 2", function()
       ["status 502"] = { status = 502, body = "<html>" },
     } do
       server:script {
-        { body = rows { { "v", "float" } }, times = 1 }, { body = rows { { 0, 2 } }, times = 1 }, reply,
+        { body = rows { { "v", "float" } }, times = 1 },
+        { body = rows { { 0, 2 } }, times = 1 },
+        reply,
       }
       assert.matches(message, support.failure(support.read, source, selection).message, 1, true)
     end

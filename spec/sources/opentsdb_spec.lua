@@ -53,7 +53,7 @@ describe("OpenTSDB", function()
     assert.same({ { "a", "1.5" }, { "a", "2.0" }, { "b", "3.0" } },
       target:rows 'SELECT mast, value FROM "wind.speed" ORDER BY 1, 2')
     assert.matches("9007199254740993",
-      migration.expect(3, "opentsdb", server, target, "--table", "ticks").stderr)
+      migration.expect(4, "opentsdb", server, target, "--table", "ticks").stderr)
   end)
 
   it("has metrics put side by side", function()

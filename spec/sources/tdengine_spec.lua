@@ -44,7 +44,9 @@ for _, version in ipairs { OLD, NEW } do
   conformance("TDengine " .. version, {
     engine = "timeseries",
     chunks = true,
-    make = function(rows) return start({ version = version, tables = { r = super_table(rows) } }).url end,
+    make = function(rows)
+      return start({ version = version, tables = { r = super_table(rows) } }).url
+    end,
   })
 end
 
@@ -102,7 +104,8 @@ describe("TDengine", function()
   end)
 
   it("notices a reply that ends at the row limit", function()
-    local err = support.failure(support.rows, open(NEW, { t = plain_table(9) }, { row_limit = 5 }), "t")
+    local source = open(NEW, { t = plain_table(9) }, { row_limit = 5 })
+    local err = support.failure(support.rows, source, "t")
     assert.matches("counts 9 .* sent 5", err.message)
     assert.matches("restfulRowLimit", err.hint)
   end)
@@ -119,7 +122,8 @@ describe("TDengine", function()
 
   it("2 without taosAdapter gives floats only by choice", function()
     open("2.2.2.0", { t = plain_table(1, "0.123456789") }, { no_adapter = true })
-    assert.matches("would round", migration.expect(2, "tdengine", server, databases.sqlite()).stderr)
+    local refused = migration.expect(2, "tdengine", server, databases.sqlite())
+    assert.matches("would round", refused.stderr)
     migration.expect(0, "tdengine", server, databases.sqlite(), "--allow-rounding")
   end)
 
