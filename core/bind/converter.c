@@ -54,6 +54,7 @@ static kdts_rule check_rule(lua_State *L, int index) {
       .no_infinity = kdts_field_flag(L, index, "no_infinity"),
       .no_negative_infinity = kdts_field_flag(L, index, "no_negative_infinity"),
       .no_negative_zero = kdts_field_flag(L, index, "no_negative_zero"),
+      .no_codes = kdts_field_flag(L, index, "no_codes"),
       .no_empty = kdts_field_flag(L, index, "no_empty"),
       .no_illegal = kdts_field_flag(L, index, "no_illegal"),
       .no_damage = kdts_field_flag(L, index, "no_damage"),

@@ -14,7 +14,7 @@ typedef struct {
   int64_t max_bytes, max_chars;
   int64_t epoch_digits; /* -1 unless integers are epoch counts */
   bool nullable, no_zero_bytes, no_nan, no_infinity, no_negative_infinity, no_negative_zero;
-  bool no_empty, no_illegal, no_damage, no_impossible_date;
+  bool no_codes, no_empty, no_illegal, no_damage, no_impossible_date;
   bool may_round, bytes_as_hex;
 } kdts_rule;
 

@@ -39,6 +39,9 @@ static bool spell(kdts_conversion *conversion, const kdts_rule *rule, const kdts
     return (kdts_read_double(number->text, number->size, &number->special) &&
             !isfinite(number->special)) ||
            kdts_refuse(conversion, KDTS_FAULT_TYPE, "is not a number");
+  if (rule->no_codes && value->kind == KDTS_TEXT && kdts_decimal_is_code(value, &number->digits))
+    return kdts_refuse(conversion, KDTS_FAULT_TYPE,
+                       "looks like a code, and would change as a number");
   return value->kind != KDTS_TEXT || !number->digits.padded ||
          kdts_allow_rounding(conversion, rule, "would lose its leading zeros as a number");
 }

@@ -46,6 +46,16 @@ bool kdts_decimal_read(const char *text, size_t size, kdts_decimal *number) {
   return true;
 }
 
+bool kdts_decimal_is_code(const kdts_value *text, const kdts_decimal *number) {
+  const char *first = text->bytes, *end = first + text->size;
+  if (number->padded || *first == '+' || end[-1] == '.')
+    return true;
+  for (const char *at = first; at < end && *at != '.'; at++)
+    if (*at == 'e' || *at == 'E')
+      return at[1] != '-' && at[1] != '+';
+  return false;
+}
+
 static char digit_at(const kdts_decimal *number, int64_t index) {
   if (index < 0 || index >= number->count)
     return '0';

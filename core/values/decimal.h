@@ -18,6 +18,9 @@ typedef struct {
 /* Reads `-12.50` or `1.25e1`. */
 bool kdts_decimal_read(const char *text, size_t size, kdts_decimal *number);
 
+/* 00417, +4930123, 1. and 12E3 are more often codes than numbers; 1.2e3 and 1e-05 are not. */
+bool kdts_decimal_is_code(const kdts_value *text, const kdts_decimal *number);
+
 bool kdts_decimal_equal(const kdts_decimal *a, const kdts_decimal *b);
 
 /* The fewest digits after the point that keep the value. */

@@ -11,23 +11,12 @@ static bool is_word(const kdts_value *text, const char *word) {
   return strlen(word) == text->size && strncasecmp(word, text->bytes, text->size) == 0;
 }
 
-/* 00417, +4930123, 1. and 12E3 are more often codes than numbers; 1.2e3 and 1e-05 are not. */
-static bool looks_like_code(const kdts_value *text, const kdts_decimal *number) {
-  const char *first = text->bytes, *end = first + text->size;
-  if (number->padded || *first == '+' || end[-1] == '.')
-    return true;
-  for (const char *at = first; at < end && *at != '.'; at++)
-    if (*at == 'e' || *at == 'E')
-      return at[1] != '-' && at[1] != '+';
-  return false;
-}
-
 /* The text as the kind that it spells, or else as it is. */
 static kdts_value read_text(const kdts_value *text) {
   kdts_value value = *text;
   kdts_decimal number;
   if (kdts_decimal_read(text->bytes, text->size, &number)) {
-    if (looks_like_code(text, &number))
+    if (kdts_decimal_is_code(text, &number))
       return *text;
     if (kdts_parse_value(KDTS_INT, text->bytes, text->size, &value))
       return value;

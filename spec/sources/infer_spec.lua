@@ -47,4 +47,14 @@ describe("inference", function()
     assert.matches("1 column.* inferred from 3 rows",
       support.findings(plan, "code", "types-inferred")[1].message)
   end)
+
+  it("takes no later code for a number", function()
+    local source, column = support.table("t", {}), column_of({ "1" }, { parse_text = true })
+    source.columns[1], column.name = column, "n"
+    local planned = support.plan({}, nil, { tables = { source } }).tables[1].columns
+    local batch = core.batch(1)
+    for _, text in ipairs { "12E3", "+49", "007", "-7" } do batch:add { text } end
+    assert.equal(3, #core.converter(planned):convert(batch))
+    assert.equal("-7", batch:text(1, 1))
+  end)
 end)

@@ -170,6 +170,7 @@ local function bind_columns(draft, matches)
     local parsed, reason = types.parse(column.type, draft.job.engine, column.role)
     if parsed or found then
       draft.dialect.bind(column, found and found.stored_type)
+      typing.guard_inferred(draft, column)
       if column.target_sql then bind_input(draft, column) end
       if column.constant ~= nil then typing.check_constant(draft, column) end
     else

@@ -82,6 +82,16 @@ function typing.assign(draft)
   end
 end
 
+---A code that the sample missed would have made the column text, so it is no number now.
+---@param draft kdts.TableDraft
+---@param column kdts.ColumnPlan bound to its dialect
+function typing.guard_inferred(draft, column)
+  local found = draft.value_types[column]
+  if found.inferred_from and FAMILIES[found.kind] == "number" and not column.type_chosen then
+    column.rule = data.overlay(column.rule, { no_codes = true })
+  end
+end
+
 ---@param draft kdts.TableDraft
 function typing.note_inferred(draft)
   local count, rows = 0, 0
