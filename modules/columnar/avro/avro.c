@@ -1,0 +1,229 @@
+/* Reads Avro with libavro. */
+#include "container.h"
+#include "schema.h"
+
+#include <endian.h>
+
+/* Enough for KDTS_AVRO_MAX_PRECISION digits; a byte is less than three of them. */
+enum { MAX_DECIMAL_BYTES = 512, MAX_DECIMAL_TEXT = 3 * MAX_DECIMAL_BYTES + 2 };
+
+static void check(kdts_rows *rows, int status) {
+  if (status != 0)
+    kdts_rows_fail(rows, "a record is corrupt: %s", avro_strerror());
+}
+
+static int divide_by_ten(unsigned char *number, size_t size) {
+  int rest = 0;
+  for (size_t i = 0; i < size; i++) {
+    rest = rest << 8 | number[i];
+    number[i] = (unsigned char)(rest / 10);
+    rest %= 10;
+  }
+  return rest;
+}
+
+static void negate(unsigned char *number, size_t size) {
+  int carry = 1;
+  for (size_t i = size; i-- > 0; carry >>= 8) {
+    carry += (unsigned char)~number[i];
+    number[i] = (unsigned char)carry;
+  }
+}
+
+/* From big-endian two's complement. */
+static void put_decimal(kdts_rows *rows, const void *bytes, size_t size, int scale) {
+  if (size == 0 || size > MAX_DECIMAL_BYTES) {
+    kdts_put_invalid(rows, "is not a decimal");
+    return;
+  }
+  unsigned char number[MAX_DECIMAL_BYTES];
+  memcpy(number, bytes, size);
+  bool negative = number[0] >= 0x80;
+  if (negative)
+    negate(number, size);
+  char text[MAX_DECIMAL_TEXT];
+  char *digits = text + sizeof text;
+  *--digits = '\0';
+  for (size_t first = 0; first < size;) {
+    *--digits = (char)('0' + divide_by_ten(number + first, size - first));
+    while (first < size && number[first] == 0)
+      first++;
+  }
+  if (negative)
+    *--digits = '-';
+  kdts_put_decimal(rows, digits, scale);
+}
+
+static void put_duration(kdts_rows *rows, const void *bytes) {
+  static const char *const units[] = {"months", "days", "milliseconds"};
+  uint32_t counts[3];
+  memcpy(counts, bytes, sizeof counts);
+  kdts_open_object(rows);
+  for (size_t i = 0; i < 3; i++) {
+    kdts_put_string(rows, units[i]);
+    kdts_put_integer(rows, le32toh(counts[i]));
+  }
+  kdts_close_object(rows);
+}
+
+static void put_binary(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value) {
+  const void *bytes = NULL;
+  size_t size = 0;
+  check(rows, is_avro_fixed(node->schema) ? avro_value_get_fixed(value, &bytes, &size)
+                                          : avro_value_get_bytes(value, &bytes, &size));
+  if (node->meaning == KDTS_AVRO_DECIMAL)
+    put_decimal(rows, bytes, size, node->digits);
+  else if (node->meaning == KDTS_AVRO_UUID)
+    kdts_put_uuid(rows, bytes);
+  else if (node->meaning == KDTS_AVRO_DURATION)
+    put_duration(rows, bytes);
+  else
+    kdts_put_bytes(rows, KDTS_BYTES, bytes, size);
+}
+
+static void put_integer(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value) {
+  int32_t narrow = 0;
+  int64_t wide = 0;
+  bool is_narrow = is_avro_int32(node->schema);
+  check(rows, is_narrow ? avro_value_get_int(value, &narrow) : avro_value_get_long(value, &wide));
+  int64_t integer = is_narrow ? narrow : wide;
+  if (node->meaning == KDTS_AVRO_DATE)
+    kdts_put_date(rows, narrow);
+  else if (node->meaning == KDTS_AVRO_TIME)
+    kdts_put_time(rows, kdts_time_of_epoch_count(node->time_kind, integer, node->digits));
+  else
+    kdts_put_integer(rows, integer);
+}
+
+static void put_string(kdts_rows *rows, avro_value_t *value) {
+  const char *text = NULL;
+  size_t size = 0; /* counts a closing zero byte */
+  check(rows, avro_value_get_string(value, &text, &size));
+  kdts_put_bytes(rows, KDTS_TEXT, text, size - 1);
+}
+
+static void put_symbol(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value) {
+  int index = 0;
+  check(rows, avro_value_get_enum(value, &index));
+  if (index < 0 || index >= avro_schema_enum_number_of_symbols(node->schema))
+    kdts_put_invalid(rows, "is not a symbol of its enum");
+  else
+    kdts_put_string(rows, avro_schema_enum_get(node->schema, index));
+}
+
+static void put(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value);
+
+static void put_members(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value,
+                        bool with_keys) {
+  size_t count = 0;
+  check(rows, avro_value_get_size(value, &count));
+  for (size_t i = 0; i < count; i++) {
+    avro_value_t member;
+    const char *key = NULL;
+    check(rows, avro_value_get_by_index(value, i, &member, with_keys ? &key : NULL));
+    if (with_keys)
+      kdts_put_string(rows, key);
+    put(rows, node->children[is_avro_record(node->schema) ? i : 0], &member);
+  }
+}
+
+static void put_union(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value) {
+  int index = 0;
+  avro_value_t branch;
+  check(rows, avro_value_get_discriminant(value, &index));
+  check(rows, avro_value_get_current_branch(value, &branch));
+  const kdts_avro_node *chosen = node->children[index];
+  if (node->optional || is_avro_null(chosen->schema)) {
+    put(rows, chosen, &branch);
+    return;
+  }
+  kdts_open_object(rows);
+  kdts_put_string(rows, avro_schema_type_name(chosen->schema));
+  put(rows, chosen, &branch);
+  kdts_close_object(rows);
+}
+
+static void put(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value) {
+  int truth = 0;
+  float single = 0;
+  double real = 0;
+  switch (avro_typeof(node->schema)) {
+  case AVRO_BOOLEAN:
+    check(rows, avro_value_get_boolean(value, &truth));
+    kdts_put_bool(rows, truth);
+    break;
+  case AVRO_FLOAT:
+    check(rows, avro_value_get_float(value, &single));
+    kdts_put_single(rows, single);
+    break;
+  case AVRO_DOUBLE:
+    check(rows, avro_value_get_double(value, &real));
+    kdts_put_double(rows, real);
+    break;
+  case AVRO_INT32:
+  case AVRO_INT64:
+    put_integer(rows, node, value);
+    break;
+  case AVRO_BYTES:
+  case AVRO_FIXED:
+    put_binary(rows, node, value);
+    break;
+  case AVRO_STRING:
+    put_string(rows, value);
+    break;
+  case AVRO_ENUM:
+    put_symbol(rows, node, value);
+    break;
+  case AVRO_UNION:
+    put_union(rows, node, value);
+    break;
+  case AVRO_ARRAY:
+    kdts_open_array(rows);
+    put_members(rows, node, value, false);
+    kdts_close_array(rows);
+    break;
+  case AVRO_MAP:
+  case AVRO_RECORD:
+    kdts_open_object(rows);
+    put_members(rows, node, value, true);
+    kdts_close_object(rows);
+    break;
+  default:
+    kdts_put_null(rows);
+  }
+}
+
+static void name_columns(kdts_rows *rows, const kdts_avro_node *root) {
+  if (is_avro_record(root->schema))
+    for (size_t i = 0; i < root->child_count; i++)
+      kdts_rows_column(rows, avro_schema_record_field_name(root->schema, (int)i),
+                       root->children[i]->type);
+  else
+    kdts_rows_column(rows, "value", root->type);
+  kdts_rows_end_columns(rows);
+}
+
+void kdts_read_file(kdts_rows *rows, const char *path) {
+  kdts_avro_file file = kdts_avro_open(rows, path);
+  const kdts_avro_node *root = kdts_avro_parse_schema(rows, file.schema);
+  name_columns(rows, root);
+  avro_value_iface_t *class = avro_generic_class_from_schema(root->schema);
+  if (!class)
+    kdts_rows_fail(rows, "its schema is not valid: %s", avro_strerror());
+  avro_value_t record;
+  check(rows, avro_generic_value_new(class, &record));
+  avro_reader_t reader = avro_reader_memory(NULL, 0);
+  for (int64_t count; kdts_avro_next_block(&file, &count);) {
+    avro_reader_memory_set_source(reader, file.block.bytes, (int64_t)file.block.size);
+    for (; count > 0; count--) {
+      check(rows, avro_value_read(reader, &record));
+      if (is_avro_record(root->schema))
+        put_members(rows, root, &record, false);
+      else
+        put(rows, root, &record);
+      kdts_rows_end_row(rows);
+    }
+    if (avro_skip(reader, 1) == 0)
+      kdts_rows_fail(rows, "a block holds more than the records that it states");
+  }
+}

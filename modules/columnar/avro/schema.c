@@ -1,0 +1,149 @@
+#include "schema.h"
+
+#include <yajl/yajl_tree.h>
+
+static const struct {
+  const char *name;
+  avro_type_t stored_as;
+  int size; /* of a fixed */
+  const char *type;
+  kdts_avro_meaning meaning;
+  kdts_kind time_kind;
+  int digits;
+} LOGICAL_TYPES[] = {
+    {"uuid", AVRO_STRING, 0, "uuid", KDTS_AVRO_PLAIN, KDTS_NULL, 0},
+    {"uuid", AVRO_FIXED, 16, "uuid", KDTS_AVRO_UUID, KDTS_NULL, 0},
+    {"duration", AVRO_FIXED, 12, "json", KDTS_AVRO_DURATION, KDTS_NULL, 0},
+    {"date", AVRO_INT32, 0, "date", KDTS_AVRO_DATE, KDTS_NULL, 0},
+    {"time-millis", AVRO_INT32, 0, "time(3)", KDTS_AVRO_TIME, KDTS_DURATION, 3},
+    {"time-micros", AVRO_INT64, 0, "time(6)", KDTS_AVRO_TIME, KDTS_DURATION, 6},
+    {"timestamp-millis", AVRO_INT64, 0, "instant(3)", KDTS_AVRO_TIME, KDTS_INSTANT, 3},
+    {"timestamp-micros", AVRO_INT64, 0, "instant(6)", KDTS_AVRO_TIME, KDTS_INSTANT, 6},
+    {"timestamp-nanos", AVRO_INT64, 0, "instant(9)", KDTS_AVRO_TIME, KDTS_INSTANT, 9},
+    {"local-timestamp-millis", AVRO_INT64, 0, "timestamp(3)", KDTS_AVRO_TIME, KDTS_TIMESTAMP, 3},
+    {"local-timestamp-micros", AVRO_INT64, 0, "timestamp(6)", KDTS_AVRO_TIME, KDTS_TIMESTAMP, 6},
+    {"local-timestamp-nanos", AVRO_INT64, 0, "timestamp(9)", KDTS_AVRO_TIME, KDTS_TIMESTAMP, 9},
+};
+
+static const char *const PLAIN_TYPES[] = {
+    [AVRO_STRING] = "text",  [AVRO_BYTES] = "bytes",   [AVRO_INT32] = "int32",
+    [AVRO_INT64] = "int64",  [AVRO_FLOAT] = "float32", [AVRO_DOUBLE] = "float64",
+    [AVRO_BOOLEAN] = "bool", [AVRO_NULL] = "text",     [AVRO_RECORD] = "json",
+    [AVRO_ENUM] = "text",    [AVRO_FIXED] = "bytes",   [AVRO_MAP] = "json",
+    [AVRO_ARRAY] = "json",   [AVRO_UNION] = "json",
+};
+
+static yajl_val member(yajl_val object, const char *key, yajl_type type) {
+  return yajl_tree_get(object, (const char *[]){key, NULL}, type);
+}
+
+static long long integer_member(yajl_val object, const char *key) {
+  yajl_val number = member(object, key, yajl_t_number);
+  return YAJL_IS_INTEGER(number) ? YAJL_GET_INTEGER(number) : 0;
+}
+
+static void set_type(kdts_avro_node *node, const char *type) {
+  (void)snprintf(node->type, sizeof node->type, "%s", type);
+}
+
+static void read_decimal(kdts_avro_node *node, yajl_val json) {
+  long long precision = integer_member(json, "precision");
+  long long scale = integer_member(json, "scale");
+  if (precision < 1 || precision > KDTS_AVRO_MAX_PRECISION || scale < 0 || scale > precision)
+    return;
+  node->meaning = KDTS_AVRO_DECIMAL;
+  node->digits = (int)scale;
+  (void)snprintf(node->type, sizeof node->type, "decimal(%lld,%lld)", precision, scale);
+}
+
+/* Avro's rule: a logical type that is unknown or does not fit is ignored. */
+static void read_logical_type(kdts_avro_node *node, yajl_val json) {
+  yajl_val logical = member(json, "logicalType", yajl_t_string);
+  if (!logical)
+    return;
+  avro_type_t stored_as = avro_typeof(node->schema);
+  int64_t size = stored_as == AVRO_FIXED ? avro_schema_fixed_size(node->schema) : 0;
+  if (strcmp(logical->u.string, "decimal") == 0 && (stored_as == AVRO_BYTES || size > 0))
+    read_decimal(node, json);
+  for (size_t i = 0; i < sizeof LOGICAL_TYPES / sizeof *LOGICAL_TYPES; i++) {
+    if (strcmp(logical->u.string, LOGICAL_TYPES[i].name) != 0 ||
+        LOGICAL_TYPES[i].stored_as != stored_as || LOGICAL_TYPES[i].size != size)
+      continue;
+    set_type(node, LOGICAL_TYPES[i].type);
+    node->meaning = LOGICAL_TYPES[i].meaning;
+    node->time_kind = LOGICAL_TYPES[i].time_kind;
+    node->digits = LOGICAL_TYPES[i].digits;
+  }
+}
+
+static void read_optional(kdts_avro_node *node) {
+  size_t others = 0;
+  const char *type = PLAIN_TYPES[AVRO_NULL];
+  for (size_t i = 0; i < node->child_count; i++) {
+    if (!is_avro_null(node->children[i]->schema)) {
+      others++;
+      type = node->children[i]->type;
+    }
+  }
+  node->optional = others <= 1;
+  if (node->optional)
+    set_type(node, type);
+}
+
+static size_t count_children(avro_schema_t schema) {
+  if (is_avro_record(schema))
+    return avro_schema_record_size(schema);
+  if (is_avro_union(schema))
+    return avro_schema_union_size(schema);
+  return is_avro_array(schema) || is_avro_map(schema);
+}
+
+static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_node **last);
+
+static kdts_avro_node *make_child(avro_schema_t schema, yajl_val json, int i,
+                                  kdts_avro_node **last) {
+  if (is_avro_union(schema))
+    return make_node(avro_schema_union_branch(schema, i), json->u.array.values[i], last);
+  if (is_avro_array(schema))
+    return make_node(avro_schema_array_items(schema), member(json, "items", yajl_t_any), last);
+  if (is_avro_map(schema))
+    return make_node(avro_schema_map_values(schema), member(json, "values", yajl_t_any), last);
+  yajl_val field = member(json, "fields", yajl_t_array)->u.array.values[i];
+  return make_node(avro_schema_record_field_get_by_index(schema, i),
+                   member(field, "type", yajl_t_any), last);
+}
+
+/* Walks libavro's schema and its JSON side by side. `last` ends the chain of all nodes so far. */
+static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_node **last) {
+  if (is_avro_link(schema)) {
+    kdts_avro_node *named = *last;
+    while (named->schema != avro_schema_link_target(schema))
+      named = named->previous;
+    return named;
+  }
+  kdts_avro_node *node = kdts_allocate(1, sizeof *node);
+  *node =
+      (kdts_avro_node){.schema = schema, .previous = *last, .child_count = count_children(schema)};
+  *last = node;
+  set_type(node, PLAIN_TYPES[avro_typeof(schema)]);
+  read_logical_type(node, json);
+  node->children = kdts_allocate(node->child_count + 1, sizeof(kdts_avro_node *));
+  for (size_t i = 0; i < node->child_count; i++)
+    node->children[i] = make_child(schema, json, (int)i, last);
+  if (is_avro_union(schema))
+    read_optional(node);
+  return node;
+}
+
+const kdts_avro_node *kdts_avro_parse_schema(kdts_rows *rows, const char *text) {
+  avro_schema_t schema;
+  if (avro_schema_from_json_length(text, strlen(text), &schema) != 0)
+    kdts_rows_fail(rows, "its schema is not valid: %s", avro_strerror());
+  yajl_val json = yajl_tree_parse(text, NULL, 0);
+  if (!json)
+    kdts_rows_fail(rows, "its schema is not JSON");
+  kdts_avro_node *last = NULL;
+  const kdts_avro_node *root = make_node(schema, json, &last);
+  yajl_tree_free(json);
+  return root;
+}

@@ -1,0 +1,206 @@
+/* Reads ORC with Apache's C++ library. */
+#include "columnar/rows.h"
+
+#include <orc/OrcFile.hh>
+
+namespace {
+
+using Batch = orc::ColumnVectorBatch;
+
+constexpr uint64_t BATCH_ROWS = 1024;
+constexpr uint64_t MAX_DECIMAL64_DIGITS = 18;
+
+template <typename T> const T &as(const Batch &batch) {
+  return static_cast<const T &>(batch);
+}
+
+bool is_text(const orc::Type &type) {
+  auto kind = type.getKind();
+  return kind == orc::STRING || kind == orc::VARCHAR || kind == orc::CHAR;
+}
+
+std::string type_name(const orc::Type &type) {
+  switch (type.getKind()) {
+  case orc::BOOLEAN:
+    return "bool";
+  case orc::BYTE:
+    return "int8";
+  case orc::SHORT:
+    return "int16";
+  case orc::INT:
+    return "int32";
+  case orc::LONG:
+    return "int64";
+  case orc::FLOAT:
+    return "float32";
+  case orc::DOUBLE:
+    return "float64";
+  case orc::DECIMAL:
+    return type.toString();
+  case orc::DATE:
+    return "date";
+  case orc::TIMESTAMP:
+    return "timestamp(9)";
+  case orc::TIMESTAMP_INSTANT:
+    return "instant(9)";
+  case orc::LIST:
+  case orc::MAP:
+  case orc::STRUCT:
+  case orc::UNION:
+    return "json";
+  default:
+    return is_text(type) ? "text" : "bytes";
+  }
+}
+
+void refuse_unscaled_decimals(const orc::Type &type) {
+  if (type.getKind() == orc::DECIMAL && type.getPrecision() == 0)
+    throw std::runtime_error("its decimals have no stated scale, and would be rounded");
+  for (uint64_t i = 0; i < type.getSubtypeCount(); i++)
+    refuse_unscaled_decimals(*type.getSubtype(i));
+}
+
+void put(kdts_rows *rows, const orc::Type &type, const Batch &batch, uint64_t i);
+
+void put_decimal(kdts_rows *rows, const orc::Type &type, const Batch &batch, uint64_t i) {
+  std::string digits = type.getPrecision() <= MAX_DECIMAL64_DIGITS
+                           ? std::to_string(as<orc::Decimal64VectorBatch>(batch).values[i])
+                           : as<orc::Decimal128VectorBatch>(batch).values[i].toString();
+  kdts_put_decimal(rows, digits.c_str(), static_cast<int>(type.getScale()));
+}
+
+void put_time(kdts_rows *rows, kdts_kind kind, const orc::TimestampVectorBatch &times, uint64_t i) {
+  /* Some writers count the fraction of a time before 1970 backwards. */
+  kdts_value time = kdts_time_of_epoch_count(kind, times.nanoseconds[i], 9);
+  if (__builtin_add_overflow(time.seconds, times.data[i], &time.seconds))
+    return kdts_put_invalid(rows, "is not a time");
+  kdts_put_time(rows, time);
+}
+
+void put_list(kdts_rows *rows, const orc::Type &type, const orc::ListVectorBatch &list,
+              uint64_t i) {
+  kdts_open_array(rows);
+  for (int64_t n = list.offsets[i]; n < list.offsets[i + 1]; n++)
+    put(rows, *type.getSubtype(0), *list.elements, n);
+  kdts_close_array(rows);
+}
+
+void put_map(kdts_rows *rows, const orc::Type &type, const orc::MapVectorBatch &map, uint64_t i) {
+  kdts_open_object(rows);
+  for (int64_t n = map.offsets[i]; n < map.offsets[i + 1]; n++) {
+    put(rows, *type.getSubtype(0), *map.keys, n);
+    put(rows, *type.getSubtype(1), *map.elements, n);
+  }
+  kdts_close_object(rows);
+}
+
+void put_pairs(kdts_rows *rows, const orc::Type &type, const orc::MapVectorBatch &map, uint64_t i) {
+  kdts_open_array(rows);
+  for (int64_t n = map.offsets[i]; n < map.offsets[i + 1]; n++) {
+    kdts_open_object(rows);
+    kdts_put_string(rows, "key");
+    put(rows, *type.getSubtype(0), *map.keys, n);
+    kdts_put_string(rows, "value");
+    put(rows, *type.getSubtype(1), *map.elements, n);
+    kdts_close_object(rows);
+  }
+  kdts_close_array(rows);
+}
+
+void put_struct(kdts_rows *rows, const orc::Type &type, const orc::StructVectorBatch &record,
+                uint64_t i) {
+  kdts_open_object(rows);
+  for (uint64_t n = 0; n < type.getSubtypeCount(); n++) {
+    kdts_put_string(rows, type.getFieldName(n).c_str());
+    put(rows, *type.getSubtype(n), *record.fields[n], i);
+  }
+  kdts_close_object(rows);
+}
+
+void put_union(kdts_rows *rows, const orc::Type &type, const orc::UnionVectorBatch &choice,
+               uint64_t i) {
+  const Batch &branch = *choice.children.at(choice.tags[i]);
+  kdts_open_object(rows);
+  kdts_put_string(rows, "tag");
+  kdts_put_integer(rows, choice.tags[i]);
+  kdts_put_string(rows, "value");
+  put(rows, *type.getSubtype(choice.tags[i]), branch, choice.offsets[i]);
+  kdts_close_object(rows);
+}
+
+void put(kdts_rows *rows, const orc::Type &type, const Batch &batch, uint64_t i) {
+  if (batch.hasNulls && !batch.notNull[i])
+    return kdts_put_null(rows);
+  switch (type.getKind()) {
+  case orc::BOOLEAN:
+    return kdts_put_bool(rows, as<orc::LongVectorBatch>(batch).data[i] != 0);
+  case orc::BYTE:
+  case orc::SHORT:
+  case orc::INT:
+  case orc::LONG:
+    return kdts_put_integer(rows, as<orc::LongVectorBatch>(batch).data[i]);
+  case orc::FLOAT:
+    return kdts_put_single(rows, static_cast<float>(as<orc::DoubleVectorBatch>(batch).data[i]));
+  case orc::DOUBLE:
+    return kdts_put_double(rows, as<orc::DoubleVectorBatch>(batch).data[i]);
+  case orc::DECIMAL:
+    return put_decimal(rows, type, batch, i);
+  case orc::DATE:
+    return kdts_put_date(rows, static_cast<int32_t>(as<orc::LongVectorBatch>(batch).data[i]));
+  case orc::TIMESTAMP:
+    return put_time(rows, KDTS_TIMESTAMP, as<orc::TimestampVectorBatch>(batch), i);
+  case orc::TIMESTAMP_INSTANT:
+    return put_time(rows, KDTS_INSTANT, as<orc::TimestampVectorBatch>(batch), i);
+  case orc::LIST:
+    return put_list(rows, type, as<orc::ListVectorBatch>(batch), i);
+  case orc::MAP:
+    return (is_text(*type.getSubtype(0)) ? put_map : put_pairs)(rows, type,
+                                                                as<orc::MapVectorBatch>(batch), i);
+  case orc::STRUCT:
+    return put_struct(rows, type, as<orc::StructVectorBatch>(batch), i);
+  case orc::UNION:
+    return put_union(rows, type, as<orc::UnionVectorBatch>(batch), i);
+  default:
+    const auto &strings = as<orc::StringVectorBatch>(batch);
+    kdts_put_bytes(rows, is_text(type) ? KDTS_TEXT : KDTS_BYTES, strings.data[i],
+                   strings.length[i]);
+  }
+}
+
+void read_file(kdts_rows *rows, const char *path) {
+  auto file = orc::createReader(orc::readLocalFile(path), orc::ReaderOptions());
+  const orc::Type &type = file->getType();
+  if (type.getKind() != orc::STRUCT)
+    throw std::runtime_error("it holds " + type.toString() + " values, not rows");
+  if (file->hasMetadataValue("hive.acid.key.index"))
+    throw std::runtime_error("it holds the changes of a transactional Hive table, not its rows");
+  refuse_unscaled_decimals(type);
+  for (uint64_t n = 0; n < type.getSubtypeCount(); n++)
+    kdts_rows_column(rows, type.getFieldName(n).c_str(), type_name(*type.getSubtype(n)).c_str());
+  kdts_rows_end_columns(rows);
+
+  /* Read in GMT, a timestamp is the wall clock that its writer saw. */
+  auto reader = file->createRowReader(orc::RowReaderOptions().setTimezoneName("GMT"));
+  auto batch = reader->createRowBatch(BATCH_ROWS);
+  uint64_t total = 0;
+  while (reader->next(*batch)) {
+    for (uint64_t i = 0; i < batch->numElements; i++) {
+      for (uint64_t n = 0; n < type.getSubtypeCount(); n++)
+        put(rows, *type.getSubtype(n), *as<orc::StructVectorBatch>(*batch).fields[n], i);
+      kdts_rows_end_row(rows);
+    }
+    total += batch->numElements;
+  }
+  if (total != file->getNumberOfRows())
+    throw std::runtime_error("its stripes and its footer disagree on the number of rows");
+}
+
+} // namespace
+
+void kdts_read_file(kdts_rows *rows, const char *path) {
+  try {
+    read_file(rows, path);
+  } catch (const std::exception &error) {
+    kdts_rows_fail(rows, "%s", error.what());
+  }
+}

@@ -1,0 +1,30 @@
+# Parquet, ORC and Avro are each a program, made from the folder of that name here, and a module
+# that runs it, made from driver.c.
+ifndef ARROW_TARGET
+# A conda-forge environment with libparquet and orc.
+ARROW_PREFIX ?= build/tools/arrow
+ARROW_TARGET := build/tools/arrow/lib/libparquet.so
+ARROW_CFLAGS := -isystem $(ARROW_PREFIX)/include
+ARROW_LIBS := -L$(ARROW_PREFIX)/lib -Wl,-rpath,$(abspath $(ARROW_PREFIX))/lib
+
+tools: $(ARROW_TARGET)
+$(ARROW_TARGET):
+	$(CONDA_INSTALL) libparquet=25 orc=2.3
+
+READER_SOURCES := modules/columnar/rows.c \
+  $(addprefix core/values/,buffer.c calendar.c decimal.c format.c number_text.cpp)
+SOURCES += modules/columnar/driver.c modules/columnar/rows.c
+
+# Takes the name, the compiler's flags and the libraries.
+define reader_rules
+$1_LIBS := -Wl,--defsym=kdts_driver_$1=kdts_columnar_driver
+SOURCES += $(wildcard modules/columnar/$1/*.c modules/columnar/$1/*.cpp)
+$(BUILD)/modules/columnar/$1/%.o tidy/modules/columnar/$1/%: MODULE_INCLUDES = -Imodules $2
+$(BUILD)/kdts/drivers/$1.so: $(BUILD)/modules/columnar/driver.c.o | $(BUILD)/kdts/drivers/$1
+$(BUILD)/kdts/drivers/$1: $(patsubst %,$(BUILD)/%.o,$(READER_SOURCES) \
+  $(wildcard modules/columnar/$1/*.c modules/columnar/$1/*.cpp))
+	@echo "link    $$@"
+	@mkdir -p $$(@D)
+	@$$(CXX) -o $$@ $$^ $$(LDFLAGS) $3 -lyajl
+endef
+endif

@@ -1,0 +1,241 @@
+#include "rows.h"
+
+#include "values/decimal.h"
+#include "values/number_text.h"
+#include "wire.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <yajl/yajl_gen.h>
+
+enum { FLUSH_BYTES = 64 * 1024, MAX_VALUE_BYTES = 1024 * 1024 * 1024 };
+
+struct kdts_rows {
+  kdts_buffer out;
+  size_t finished_bytes; /* of `out`, up to the unfinished row */
+  int64_t row_count;
+  kdts_buffer text; /* of the value being put */
+  yajl_gen json;
+  int depth;
+  const char *fault; /* of the column's value, or of anything within it */
+};
+
+static void write_value(kdts_rows *rows, kdts_value value) {
+  kdts_buffer_add(&rows->out, &value, sizeof value);
+  if (kdts_wire_has_bytes(value.kind) && value.size > 0)
+    kdts_buffer_add(&rows->out, value.bytes, value.size);
+}
+
+static void write_text(kdts_rows *rows, kdts_kind kind, const char *bytes, size_t size) {
+  write_value(rows, (kdts_value){.kind = kind, .bytes = bytes, .size = (uint32_t)size});
+}
+
+static void begin_row(kdts_rows *rows) {
+  rows->finished_bytes = rows->out.size;
+  write_value(rows, (kdts_value){.kind = KDTS_BOOL, .integer = true});
+}
+
+static void flush(kdts_rows *rows) {
+  if (fwrite(rows->out.bytes, 1, rows->out.size, stdout) != rows->out.size || fflush(stdout) != 0)
+    _Exit(EXIT_FAILURE);
+  rows->out.size = 0;
+}
+
+static void end_list(kdts_rows *rows, kdts_value mark) {
+  rows->out.size = rows->finished_bytes;
+  write_value(rows, mark);
+  flush(rows);
+}
+
+void kdts_rows_fail(kdts_rows *rows, const char *format, ...) {
+  char message[768];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  end_list(rows, (kdts_value){.kind = KDTS_TEXT, .bytes = message, .size = strlen(message)});
+  _Exit(EXIT_FAILURE);
+}
+
+void kdts_rows_column(kdts_rows *rows, const char *name, const char *type) {
+  kdts_put_string(rows, name);
+  kdts_put_string(rows, type);
+  begin_row(rows);
+}
+
+void kdts_rows_end_columns(kdts_rows *rows) {
+  end_list(rows, (kdts_value){.kind = KDTS_BOOL, .integer = false});
+  begin_row(rows);
+}
+
+void kdts_rows_end_row(kdts_rows *rows) {
+  rows->row_count++;
+  if (rows->out.size >= FLUSH_BYTES)
+    flush(rows);
+  begin_row(rows);
+}
+
+static void write_fault(kdts_rows *rows) {
+  rows->text.size = 0;
+  kdts_buffer_add_string(&rows->text, rows->fault);
+  kdts_buffer_add_string(&rows->text, " in row ");
+  kdts_format_integer(&rows->text, rows->row_count + 1);
+  kdts_buffer_add(&rows->text, " of its file", sizeof " of its file");
+  write_text(rows, KDTS_INVALID, rows->text.bytes, rows->text.size);
+  rows->fault = NULL;
+}
+
+static void check_json(kdts_rows *rows, yajl_gen_status status) {
+  if (status != yajl_gen_status_ok && !rows->fault)
+    rows->fault = "cannot be written as JSON";
+}
+
+static void add_json(kdts_rows *rows, const kdts_value *value) {
+  rows->text.size = 0;
+  kdts_format_value(&rows->text, value);
+  const char *text = rows->text.bytes;
+  bool is_number = value->kind == KDTS_INT || value->kind == KDTS_DECIMAL ||
+                   (value->kind == KDTS_FLOAT && isfinite(value->real));
+  if (value->kind == KDTS_NULL)
+    check_json(rows, yajl_gen_null(rows->json));
+  else if (value->kind == KDTS_BOOL)
+    check_json(rows, yajl_gen_bool(rows->json, (int)value->integer));
+  else if (is_number)
+    check_json(rows, yajl_gen_number(rows->json, text, rows->text.size));
+  else
+    check_json(rows, yajl_gen_string(rows->json, (const unsigned char *)text, rows->text.size));
+}
+
+static void put(kdts_rows *rows, kdts_value value) {
+  if (rows->depth > 0)
+    add_json(rows, &value);
+  else if (rows->fault)
+    write_fault(rows);
+  else
+    write_value(rows, value);
+}
+
+void kdts_put_null(kdts_rows *rows) {
+  put(rows, (kdts_value){.kind = KDTS_NULL});
+}
+
+void kdts_put_invalid(kdts_rows *rows, const char *reason) {
+  rows->fault = reason;
+  kdts_put_null(rows);
+}
+
+void kdts_put_bool(kdts_rows *rows, bool truth) {
+  put(rows, (kdts_value){.kind = KDTS_BOOL, .integer = truth});
+}
+
+void kdts_put_integer(kdts_rows *rows, int64_t integer) {
+  put(rows, (kdts_value){.kind = KDTS_INT, .integer = integer});
+}
+
+void kdts_put_double(kdts_rows *rows, double real) {
+  put(rows, (kdts_value){.kind = KDTS_FLOAT, .real = real});
+}
+
+void kdts_put_single(kdts_rows *rows, float real) {
+  char text[KDTS_NUMBER_TEXT_BYTES];
+  double wide = real;
+  if (rows->depth > 0 && isfinite(real)) /* JSON gets 0.1, and not 0.10000000149011612 */
+    kdts_read_double(text, kdts_single_text(text, real), &wide);
+  kdts_put_double(rows, wide);
+}
+
+void kdts_put_bytes(kdts_rows *rows, kdts_kind kind, const char *bytes, size_t size) {
+  if (size > MAX_VALUE_BYTES)
+    rows->fault = "is larger than 1 GiB";
+  size_t kept = rows->fault ? 0 : size;
+  put(rows, (kdts_value){.kind = kind, .bytes = kept ? bytes : "", .size = (uint32_t)kept});
+}
+
+void kdts_put_decimal(kdts_rows *rows, const char *unscaled_digits, int scale) {
+  static kdts_buffer text;
+  kdts_decimal number;
+  if (!kdts_decimal_read(unscaled_digits, strlen(unscaled_digits), &number))
+    kdts_rows_fail(rows, "a decimal has the digits %s", unscaled_digits);
+  if (number.count > 0)
+    number.point -= scale;
+  text.size = 0;
+  kdts_decimal_format(&text, &number, scale > 0 ? scale : 0);
+  kdts_put_bytes(rows, KDTS_DECIMAL, text.bytes, text.size);
+}
+
+void kdts_put_uuid(kdts_rows *rows, const char *sixteen_bytes) {
+  static const size_t group_bytes[] = {4, 2, 2, 2, 6};
+  static kdts_buffer text;
+  text.size = 0;
+  for (size_t i = 0; i < sizeof group_bytes / sizeof *group_bytes; i++) {
+    kdts_format_hex(&text, sixteen_bytes, group_bytes[i]);
+    kdts_buffer_add_char(&text, '-');
+    sixteen_bytes += group_bytes[i];
+  }
+  kdts_put_bytes(rows, KDTS_TEXT, text.bytes, text.size - 1);
+}
+
+void kdts_put_date(kdts_rows *rows, int32_t days) {
+  put(rows, (kdts_value){.kind = KDTS_DATE, .seconds = (int64_t)days * KDTS_SECONDS_PER_DAY});
+}
+
+void kdts_put_time(kdts_rows *rows, kdts_value time) {
+  if (time.nanos >= KDTS_NANOS_PER_SECOND || time.seconds == INT64_MIN)
+    kdts_put_invalid(rows, "is not a time");
+  else
+    put(rows, time);
+}
+
+/* Past its own limit, yajl counts levels that it has no room for. */
+static bool within_depth(kdts_rows *rows) {
+  if (rows->depth >= YAJL_MAX_DEPTH)
+    rows->fault = "is nested more than 127 levels deep";
+  return rows->depth < YAJL_MAX_DEPTH;
+}
+
+static void open_level(kdts_rows *rows, yajl_gen_status (*open)(yajl_gen)) {
+  rows->depth++;
+  if (within_depth(rows))
+    check_json(rows, open(rows->json));
+}
+
+static void close_level(kdts_rows *rows, yajl_gen_status (*close)(yajl_gen)) {
+  if (within_depth(rows))
+    check_json(rows, close(rows->json));
+  if (--rows->depth > 0)
+    return;
+  const unsigned char *text;
+  size_t size;
+  yajl_gen_get_buf(rows->json, &text, &size);
+  kdts_put_bytes(rows, KDTS_TEXT, (const char *)text, size);
+  yajl_gen_clear(rows->json);
+  yajl_gen_reset(rows->json, NULL);
+}
+
+void kdts_open_array(kdts_rows *rows) {
+  open_level(rows, yajl_gen_array_open);
+}
+
+void kdts_close_array(kdts_rows *rows) {
+  close_level(rows, yajl_gen_array_close);
+}
+
+void kdts_open_object(kdts_rows *rows) {
+  open_level(rows, yajl_gen_map_open);
+}
+
+void kdts_close_object(kdts_rows *rows) {
+  close_level(rows, yajl_gen_map_close);
+}
+
+int main(void) {
+  (void)signal(SIGINT, SIG_IGN); /* kdtslua decides when to stop */
+  kdts_rows rows = {.json = yajl_gen_alloc(NULL)};
+  begin_row(&rows);
+  kdts_read_file(&rows, "/proc/self/fd/0");
+  end_list(&rows, (kdts_value){.kind = KDTS_BOOL, .integer = false});
+  _Exit(EXIT_SUCCESS);
+}
