@@ -187,6 +187,15 @@ describe("MongoDB", function()
     end
   end)
 
+  it("names the indexes and fields that stay behind", function()
+    server:insert("indexed", { '{"_id": 1, "a": 1, "b": {"c": 2}}' })
+    server:run '{"createIndexes": "indexed", "indexes": [{"key": {"a": 1}, "name": "by_a"}]}'
+    local _, selection = reading.select(server.url, "indexed",
+      { structure = { { name = "a", type = "INT8" } } })
+    assert.same({ "index by_a" }, selection.table.left_behind)
+    assert.same({ "the structure leaves out the fields _id, b.c" }, selection.table.notes)
+  end)
+
   it("fills a time-series table by the stock recipe", function()
     server:insert("pings", { '{"at": {"$date": 1704067200001}, "truck": 7, "gps": {"lat": 1.5}}' })
     local target = databases.kaiwudb "timeseries"

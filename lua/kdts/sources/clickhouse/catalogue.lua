@@ -39,17 +39,16 @@ local function by_table(session, expressions, rest)
   return groups
 end
 
----@param name string
 ---@param engine string
 ---@param final? boolean
 ---@return string? note
-local function note_merging(name, engine, final)
+local function note_merging(engine, final)
   for _, word in ipairs(MERGING) do
     if engine:find(word) then
       local how = final and "merged, with FINAL"
-        or "as stored, with those that a merge would replace, cancel or add up."
+        or "as stored, with those that a merge would replace, cancel or add up;"
           .. " read = { final = true } reads them merged"
-      return ('"%s" is a %s. Its rows are read %s.'):format(name, engine, how)
+      return ("the rows of this %s are read %s"):format(engine, how)
     end
   end
 end
@@ -85,7 +84,7 @@ local function table_of(row, column_rows, wishes)
   return base.table(name,
     rules.structure and base.declared(name, rules.structure, wishes.engine) or columns, {
       left_behind = left_behind,
-      notes = { note_merging(name, engine, (rules.read or {}).final) },
+      notes = { note_merging(engine, (rules.read or {}).final) },
       details = {
         sorting_key = syntax.split_key(sorting_key),
         partition_key = syntax.split_key(partition_key),

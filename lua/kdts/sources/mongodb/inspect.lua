@@ -61,11 +61,10 @@ local function inferred_columns(leaves, census, keyed)
   return columns
 end
 
----@param name string
 ---@param leaves kdts.MongodbField[]
 ---@param columns kdts.SourceColumn[]
 ---@return string[] notes
-local function note_undeclared(name, leaves, columns)
+local function note_undeclared(leaves, columns)
   local left = {}
   for _, field in ipairs(leaves) do
     local covered = false
@@ -74,8 +73,7 @@ local function note_undeclared(name, leaves, columns)
     end
     if not covered then left[#left + 1] = field.path end
   end
-  local note = 'The structure of "%s" leaves out these fields: %s.'
-  return { #left > 0 and note:format(name, table.concat(left, ", ")) or nil }
+  return { #left > 0 and "the structure leaves out the fields " .. table.concat(left, ", ") or nil }
 end
 
 ---@param census kdts.MongodbCensus
@@ -112,6 +110,17 @@ end
 
 ---@param session kdts.MongodbSession
 ---@param name string
+---@return string[]
+local function other_indexes(session, name)
+  local found = {}
+  for _, index in ipairs(session:command("listIndexes", name).cursor.firstBatch) do
+    if index.name ~= "_id_" then found[#found + 1] = "index " .. index.name end
+  end
+  return found
+end
+
+---@param session kdts.MongodbSession
+---@param name string
 ---@param indexed boolean false for a view or a time-series collection, which has no key
 ---@param wishes kdts.Wishes
 ---@return kdts.SourceTable
@@ -124,7 +133,8 @@ return function(session, name, indexed, wishes)
   return base.table(name, columns, {
     estimated_rows = indexed and math.tointeger(session:command("count", name).n) or nil,
     primary_key = indexed and not declared and { "_id" } or nil,
-    notes = declared and note_undeclared(name, leaves, columns),
+    notes = declared and note_undeclared(leaves, columns),
+    left_behind = indexed and other_indexes(session, name) or nil,
     details = {
       indexed = indexed,
       strict = not declared and not rules.only,
