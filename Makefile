@@ -19,7 +19,7 @@ LIBRARIES := $(shell sed 's/#.*//' packages/pkg-config.txt)
 INCLUDES = $(eval INCLUDES := -D_GNU_SOURCE -Iinclude -Icore \
   $(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 $(LIBRARIES))))$(INCLUDES)
 COMPILE = -fPIC -fno-semantic-interposition -MMD -MP -Wall -Wextra $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
-LINK = $(LDFLAGS) $(shell pkg-config --libs $(LIBRARIES)) -lstdc++ -lm $(LDLIBS)
+LINK = $(LDFLAGS) $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lstdc++ -lm $(LDLIBS)
 
 SOURCES := $(call find,core,*.c) $(call find,core,*.cpp)
 HOST_SOURCES := $(filter core/main.c core/host/%,$(SOURCES))

@@ -1,38 +1,27 @@
--- Text, ORC, Parquet or RCFile files in HDFS into KaiwuDB's time-series engine, through KDTS.
+-- Files in HDFS into KaiwuDB's time-series engine.
 --
---   kdtslua hdfs --kdts http://kdts1:8989 \
---     --source hdfs://mover@namenode/lake/weigh --target kaiwudb://loader@kw1/harbor \
---     --table weighings --columns "at TIMESTAMPTZ, kg FLOAT8, bridge INT4" --format orc \
---     --time at --primary-tags bridge
+--   kdtslua hdfs --source webhdfs://mover@nn1/lake/weigh --target kaiwudb://loader@kw1/harbor \
+--     --table weighings --time at --primary-tags bridge
 --
--- 1. Name the table to fill, and the files' columns in their order.
--- 2. Say how the files are written. On a secured cluster, add --principal and --keytab.
--- 3. Review the plan. KDTS then creates the table and loads the files.
+-- 1. Name the table to fill. The builtin backend infers its columns; a KDTS server takes hdfs://
+--    and needs them all, in order: --columns "at TIMESTAMPTZ, kg FLOAT8, bridge INT4"
+-- 2. Say how the files are written, as for files.lua. Kerberos and RCFile need a KDTS server.
+-- 3. Review the plan. The table is then created, and the files are loaded.
 local kdts = require "kdts"
 
 local options = kdts.options {
-  columns = { help = [[The files' columns, as "NAME TYPE, ..." with KaiwuDB's types.]] },
-  delimiter = { help = [[The character between values; \t is a tab. Default: a comma.]] },
-  encoding = { help = "Such as GBK. Default: UTF-8." },
-  time_format = { help = [[Such as "%d/%m/%Y %H:%M:%S". Default: 2024-01-31 08:00:00.]] },
-  format = { choices = { "text", "orc", "parquet", "rcfile" }, help = "Default: by extension." },
   principal = { help = "The Kerberos principal." },
   keytab = { help = "The path of its keytab, on the KDTS server." },
 }
 
-return kdts.migration {
+return kdts.extend("files", {
   description = "Load files from HDFS into KaiwuDB's time-series engine.",
-  accepts = { "hdfs" },
+  accepts = { "hdfs", "webhdfs" },
   engine = "timeseries",
   defaults = {
-    structure = kdts.structure(options.columns),
     read = {
-      format = options.format,
-      delimiter = options.delimiter == "\\t" and "\t" or options.delimiter,
-      encoding = options.encoding,
-      time_format = options.time_format,
       kerberos = (options.principal or options.keytab)
         and { principal = options.principal, keytab = options.keytab },
     },
   },
-}
+})

@@ -30,6 +30,12 @@
 ---@field final? boolean read a ClickHouse table as if it were merged
 ---@field path? string|string[]
 ---@field format? string
+---@field decimal? "."|","
+---@field date_order? "dmy"|"mdy"
+---@field skip_lines? integer
+---@field records? string the dotted path of a document's rows
+---@field sample_mb? integer
+---@field max_expansion? integer
 ---@field delimiter? string
 ---@field quote? string|false
 ---@field trim? boolean

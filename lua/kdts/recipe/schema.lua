@@ -165,7 +165,14 @@ local read = record {
   final = flag,
   path =
     { any_of = { path, { is = "table", items = path } }, expects = "a path or a list of them" },
-  format = words("csv", "text", "orc", "parquet", "rcfile", "rc"),
+  format =
+    words("csv", "tsv", "text", "json", "jsonl", "xml", "avro", "orc", "parquet", "rcfile", "rc"),
+  decimal = words(".", ","),
+  date_order = words("dmy", "mdy"),
+  skip_lines = count_from_zero,
+  records = text 'a dotted path, such as "data.items"',
+  sample_mb = count,
+  max_expansion = count,
   delimiter = character,
   quote = {
     any_of =

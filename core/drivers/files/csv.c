@@ -1,0 +1,181 @@
+/* Delimited text. libcsv gets a line at a time, so each record's line and raw text are known. */
+#include "drivers/files/reader.h"
+
+#include <csv.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { STRICT = CSV_STRICT | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL, GROWTH_BYTES = 64 * 1024 };
+
+typedef struct {
+  kdts_file_reader *reader;
+  struct csv_parser csv;
+  unsigned char delimiter, quote;
+  bool quotes, trims;
+  size_t padded_width; /* of records that go on with empty cells */
+  int64_t skip_lines, last_line;
+  kdts_buffer raw;  /* the record so far */
+  kdts_buffer text; /* its cells' bytes */
+  kdts_buffer cells;
+  size_t filled; /* cells up to the last that is not blank */
+  bool in_record, ended, broken;
+} delimited;
+
+static int never(unsigned char byte) {
+  (void)byte;
+  return 0;
+}
+
+static void restart(delimited *self) {
+  csv_free(&self->csv);
+  csv_init(&self->csv, self->quotes ? STRICT : CSV_EMPTY_IS_NULL);
+  csv_set_delim(&self->csv, self->delimiter);
+  csv_set_quote(&self->csv, self->quote);
+  csv_set_blk_size(&self->csv, GROWTH_BYTES);
+  csv_set_space_func(&self->csv, self->trims ? NULL : never);
+}
+
+static void *open_csv(kdts_file_reader *reader, const kdts_options *request) {
+  delimited *self = kdts_allocate(1, sizeof *self);
+  const char *quote = kdts_option_text(request, "quote");
+  self->reader = reader;
+  self->delimiter = (unsigned char)*kdts_option_text(request, "delimiter");
+  self->quotes = quote != NULL;
+  /* libcsv must have a quote, and no UTF-8 holds this byte. */
+  self->quote = quote ? (unsigned char)*quote : 0xFE;
+  self->trims = kdts_option_text(request, "trim") != NULL;
+  self->padded_width = (size_t)kdts_option_integer(request, "padded_width", 0);
+  self->skip_lines = kdts_option_integer(request, "skip_lines", 0);
+  restart(self);
+  return self;
+}
+
+static void on_cell(void *bytes, size_t size, void *context) {
+  delimited *self = context;
+  kdts_cell cell = {bytes ? KDTS_CELL_TEXT : KDTS_CELL_NULL, bytes ? bytes : "", size};
+  kdts_span trimmed = kdts_cell_trimmed(cell);
+  kdts_buffer_add(&self->text, cell.bytes, size);
+  kdts_buffer_add(&self->cells, &cell, sizeof cell);
+  if (trimmed.at < trimmed.end)
+    self->filled = self->cells.size / sizeof cell;
+}
+
+static void on_record(int terminator, void *context) {
+  (void)terminator;
+  ((delimited *)context)->ended = true;
+}
+
+static void list_cells(kdts_file_reader *reader, const kdts_cell *cells, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    kdts_value *row = kdts_file_add_row(reader);
+    row[0] = (kdts_value){.kind = KDTS_INT, .integer = reader->record_line};
+    row[1] = kdts_batch_copy(reader->row_batch, KDTS_TEXT, cells[i].bytes, cells[i].size);
+    row[2] = (kdts_value){.kind = KDTS_INT, .integer = reader->line};
+  }
+  reader->records++;
+}
+
+/* Cells are held until their record ends, so that a ragged one has no say in the types. */
+static void make_row(delimited *self, const kdts_cell *cells, size_t count, const char *fault) {
+  kdts_file_reader *reader = self->reader;
+  size_t width = reader->columns.count;
+  int64_t first_line = reader->record_line;
+  bool is_blank = self->filled == 0 && (count > 1 || width > 1 || cells[0].kind == KDTS_CELL_NULL);
+  if (!fault && is_blank) {
+    reader->empty_records++;
+    return;
+  }
+  kdts_record_begin(reader);
+  reader->record_line = first_line;
+  if (fault && reader->line > first_line)
+    kdts_record_refuse(reader, "%s, on line %" PRId64, fault, reader->line);
+  else if (fault)
+    kdts_record_refuse(reader, "%s", fault);
+  else if (count != width && (count != self->padded_width || self->filled > width))
+    kdts_record_refuse(reader, "has %zu field%s, not %zu", count, count == 1 ? "" : "s", width);
+  for (size_t i = 0; i < width && !reader->fault[0]; i++)
+    kdts_record_put(reader, reader->columns.items[i], cells[i]);
+  kdts_record_end(reader, self->raw.bytes, self->raw.size);
+}
+
+static void end_record(delimited *self, const char *fault) {
+  kdts_file_reader *reader = self->reader;
+  if (self->cells.size == 0)
+    on_cell(NULL, 0, self);
+  kdts_cell *cells = (kdts_cell *)(void *)self->cells.bytes;
+  size_t count = self->cells.size / sizeof *cells;
+  for (size_t i = 0, at = 0; i < count; at += cells[i++].size)
+    cells[i].bytes = self->text.bytes + at;
+  if (reader->mode == KDTS_FILE_CELLS && !fault)
+    list_cells(reader, cells, count);
+  else if (reader->mode == KDTS_FILE_ROWS || reader->mode == KDTS_FILE_SURVEY)
+    make_row(self, cells, count, fault);
+  if (fault)
+    restart(self);
+  reader->held_bytes = self->raw.size = self->text.size = self->cells.size = self->filled = 0;
+  self->in_record = self->ended = self->broken = false;
+}
+
+/* Strict, but for a quote inside an unquoted cell, as in 5" pipe. */
+static void parse(delimited *self, const char *bytes, size_t size) {
+  for (size_t at = 0; at < size && !self->broken;) {
+    at += csv_parse(&self->csv, bytes + at, size - at, on_cell, on_record, self);
+    self->broken = at < size && self->csv.quoted;
+    if (at < size && !self->broken) {
+      csv_set_opts(&self->csv, CSV_EMPTY_IS_NULL);
+      csv_parse(&self->csv, bytes + at++, 1, on_cell, on_record, self);
+      csv_set_opts(&self->csv, STRICT);
+    }
+  }
+}
+
+static const char AFTER_QUOTE[] = "has text after a closing quote";
+
+static void feed_csv(void *parser, const char *bytes, size_t size) {
+  delimited *self = parser;
+  kdts_file_reader *reader = self->reader;
+  bool ends_line = kdts_is_line_break(bytes[size - 1]);
+  bool starts_line = reader->line != self->last_line;
+  self->last_line = reader->line;
+  if (reader->line <= self->skip_lines)
+    return;
+  if (!self->in_record) {
+    if (kdts_is_line_break(*bytes)) {
+      reader->empty_records += starts_line;
+      reader->held_bytes = 0;
+      return;
+    }
+    reader->record_line = reader->line;
+    if (reader->mode == KDTS_FILE_CUTS) {
+      kdts_record_count(reader);
+      if (ends_line && !memchr(bytes, self->quote, size))
+        return;
+    }
+    self->in_record = true;
+  }
+  kdts_buffer_add(&self->raw, bytes, size);
+  parse(self, bytes, size);
+  if (self->ended || (self->broken && ends_line))
+    end_record(self, self->broken ? AFTER_QUOTE : NULL);
+}
+
+static void finish_csv(void *parser) {
+  delimited *self = parser;
+  if (self->broken)
+    end_record(self, AFTER_QUOTE);
+  else if (self->in_record)
+    end_record(self, csv_fini(&self->csv, on_cell, on_record, self)
+                         ? "is still inside quotes where the file ends"
+                         : NULL);
+}
+
+static void close_csv(void *parser) {
+  delimited *self = parser;
+  csv_free(&self->csv);
+  kdts_buffer_free(&self->raw);
+  kdts_buffer_free(&self->text);
+  kdts_buffer_free(&self->cells);
+  free(self);
+}
+
+const kdts_file_format kdts_format_csv = {open_csv, feed_csv, finish_csv, close_csv};

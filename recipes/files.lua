@@ -1,0 +1,61 @@
+-- A file, a folder or a glob into KaiwuDB: CSV, TSV, JSON, JSON Lines, XML, Parquet, ORC or Avro.
+--
+--   kdtslua files --source readings.csv --target kaiwudb://loader@kw1/plant
+--   kdtslua files --source 'logs/*.jsonl.gz' --target kaiwudb://loader@kw1/plant_ts \
+--     --table readings --time at --primary-tags device
+--
+-- 1. Read a sample, and show the columns, their types and all that was detected in the plan.
+-- 2. Stop and ask where a file could mean two things, such as 01/02/2024 or 1,234.
+-- 3. Copy the rows. One that does not fit is set aside, with its file and line.
+--
+-- A file's table is named after it. Files with the same columns make one table, named after their
+-- folder; unlike files make a table each. With --time, the engine is the time-series one.
+local kdts = require "kdts"
+
+local FORMATS =
+  { "csv", "tsv", "text", "json", "jsonl", "xml", "parquet", "orc", "avro", "rcfile" }
+
+local options = kdts.options {
+  columns = { help = [[Types, as "NAME TYPE, ...": of some columns by name, or of all in order.]] },
+  format = { choices = FORMATS, help = "Default: by extension." },
+  compression =
+    { choices = { "gzip", "bzip2", "zstd", "zip", "none" }, help = "Default: by extension." },
+  encoding = { help = "Such as GBK. Default: UTF-8, or as a byte-order mark says." },
+  delimiter = { help = [[The character between values; \t is a tab.]] },
+  quote = { help = [[The character around values, or none. Default: ".]] },
+  header = { default = false, help = "The first line names the columns." },
+  no_header = { default = false, help = "The first line is a row." },
+  skip_lines = { help = "How many lines lie above the header." },
+  null = { help = "The text that stands for NULL." },
+  decimal = { choices = { ".", "," }, help = "The character before the decimals of a number." },
+  date_order = { choices = { "dmy", "mdy" }, help = "Of dates such as 01/02/2024." },
+  time_format = { help = [[Such as "%d/%m/%Y %H:%M:%S".]] },
+  records = { help = "The dotted path of the rows in JSON or XML; . is the whole document." },
+  sample_mb = { help = "How much is read to find columns and types. Default: 4." },
+  max_expansion = { help = "How many times its size a file may unpack to. Default: 500." },
+}
+
+local function number(text) return math.tointeger(text) or text end
+
+local read = {
+  format = options.format,
+  compression = options.compression,
+  encoding = options.encoding,
+  delimiter = options.delimiter == "\\t" and "\t" or options.delimiter,
+  quote = options.quote ~= "none" and options.quote,
+  skip_lines = number(options.skip_lines),
+  null = options.null,
+  decimal = options.decimal,
+  date_order = options.date_order,
+  time_format = options.time_format,
+  records = options.records,
+  sample_mb = number(options.sample_mb),
+  max_expansion = number(options.max_expansion),
+}
+if options.header or options.no_header then read.header = not options.no_header end
+
+return kdts.migration {
+  description = "Load a file, a folder or a glob into KaiwuDB.",
+  accepts = { "file", "ftp", "ftps", "sftp", "hdfs", "webhdfs", "s3" },
+  defaults = { structure = kdts.structure(options.columns), read = read },
+}
