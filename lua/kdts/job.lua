@@ -143,6 +143,9 @@ end
 function job.build(migration, options, recipe_info)
   options = options or {}
   local built = data.overlay(DEFAULTS, migration, options)
+  if options.time and not (migration.engine or options.engine or built.from or built.to) then
+    built.engine = "timeseries" -- the only other use of --time is a range
+  end
   built.recipe, built.locate = recipe_info, locator(migration, options)
   built.table, built.overrides = nil, {}
   for _, key in ipairs(OVERRIDES) do built.overrides[key], built[key] = options[key], nil end

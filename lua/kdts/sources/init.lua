@@ -1,7 +1,15 @@
 -- Opens a source. The module `kdts.sources.SCHEME` reads the URLs of that scheme.
 local errors = require "kdts.errors"
+local schemes = require "kdts.url.schemes"
 
 local sources = {}
+
+---@param scheme string
+---@return string
+local function module_for(scheme)
+  local is_files = scheme == "file" or (schemes.known[scheme] or {}).files
+  return "kdts.sources." .. (is_files and "files" or scheme)
+end
 
 ---Asks Lua's searchers, so that a module that is there but broken shows its own error.
 ---@param name string
@@ -18,7 +26,7 @@ end
 ---@param scheme string
 ---@return boolean
 function sources.has_reader(scheme)
-  return is_installed("kdts.sources." .. scheme)
+  return is_installed(module_for(scheme))
 end
 
 ---@param scheme string
@@ -31,7 +39,7 @@ end
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Source
 function sources.open(endpoint)
-  local name = "kdts.sources." .. endpoint.scheme
+  local name = module_for(endpoint.scheme)
   if not is_installed(name) then
     error(errors.new {
       kind = "usage",

@@ -155,7 +155,9 @@ end
 local function hdfs(request)
   local read, paths = request.read, paths_of(request)
   local format = read.format or by_extension(request, paths, FORMATS) or "text"
-  if read.header then
+  if not (is_text(format) or FORMATS[format] or format:find "^rc") then
+    request:refuse(("KDTS cannot read %s in HDFS"):format(format), "Use --via builtin.")
+  elseif read.header then
     request:refuse("KDTS cannot skip a header in HDFS", "Copy files that have none.")
   end
   for _, key in ipairs(TEXT_KEYS) do
