@@ -45,7 +45,9 @@ describe("SFTP", function()
     assert(uv.fs_symlink(root .. "/job/part-0", folder .. "/file"))
     local files = support.open(address(folder)):list ""
     assert.same({ 4, 3 }, { files[1].size, files[2].size })
-    local function logins() return select(2, server.process:output().stderr:gsub("Accepted", "")) end
+    local function logins()
+      return select(2, server.process:output().stderr:gsub("Accepted", ""))
+    end
     local before = logins()
     support.open(address(root)):list ""
     assert.equal(before + 1, logins())

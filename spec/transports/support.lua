@@ -124,7 +124,8 @@ function support.conformance(busted, place)
   end)
 
   it("reads all below a folder, less hidden files and Hadoop's markers", function()
-    assert.same({ "job/_extra", "job/day=1/part-1", "job/day=2/part-2", "job/part-0" }, names "job/")
+    local expected = { "job/_extra", "job/day=1/part-1", "job/day=2/part-2", "job/part-0" }
+    assert.same(expected, names "job/")
   end)
 
   it("expands globs, and prefers a name that is spelt like one", function()

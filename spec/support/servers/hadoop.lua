@@ -7,6 +7,7 @@ local uv = require "luv"
 
 local hadoop = { USER = uv.os_get_passwd().username }
 
+-- Java 11: on 8, Debian's Jersey fails at the first "%" in a URL.
 local JAVA = os.getenv "KDTSLUA_TEST_JAVA" or "build/tools/jdk/bin/java"
 local SPARK = os.getenv "KDTSLUA_TEST_SPARK" or "build/tools/spark"
 local DEBIAN_JARS = { "jersey1-core", "jersey1-server", "jersey1-servlet", "jsr311-api", "asm" }
@@ -25,14 +26,21 @@ local function class_path(folder)
   return table.concat(parts, ":")
 end
 
-local function put(server, path, body)
-  local target = ("http://%s:%d/webhdfs/v1%s?op=CREATE&overwrite=true&user.name=%s"):format(
-    server.host, server.port, path:gsub("[^/]+", http.escape), hadoop.USER)
+local function change(server, path, query, body)
+  local target = ("http://%s:%d/webhdfs/v1%s?user.name=%s&op=%s"):format(
+    server.host, server.port, path:gsub("[^/]+", http.escape), hadoop.USER, query)
   local reply = assert(http.request { url = target, method = "PUT" })
   if reply.status == 307 then
     reply = assert(http.request { url = reply.headers.location, method = "PUT", body = body })
   end
-  assert(reply.status == 201, ("%s: %d %s"):format(path, reply.status, reply.body))
+  assert(reply.status < 300 and not reply.body:find "false", path .. ": " .. reply.body)
+end
+
+-- The data node misreads "+" and "%" in a name, so the name node gives the file its real one.
+local function put(server, path, body)
+  change(server, "/draft", "CREATE", body)
+  change(server, path:match "^(.*)/", "MKDIRS")
+  change(server, "/draft", "RENAME&destination=" .. http.escape(path))
 end
 
 ---The server has `port` (the web port), `rpc_port`, `put(path, body)` and `stop()`.
@@ -41,7 +49,7 @@ function hadoop.start()
   local classes = class_path(folder)
   local function words(class, web_port, ...)
     return {
-      JAVA, "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xverify:none",
+      JAVA, "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
       "-Dfile.encoding=UTF-8", "-Dlog4j.configuration=org/apache/spark/log4j-defaults.properties",
       "-cp", classes, "org.apache.hadoop.hdfs.server." .. class,
       "-Dhadoop.tmp.dir=" .. folder, "-Ddfs.replication=1",

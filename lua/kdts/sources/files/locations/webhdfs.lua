@@ -101,10 +101,53 @@ function WebHdfs:children(folder)
   return entries
 end
 
+---@param request kdts.HttpRequest
+---@param path string
+---@return integer status
+---@return string? location
+local function probe(request, path)
+  request.url, request.follow_redirects = request.url .. "&length=1", false
+  local stream <close>, err = core.http.open(request)
+  if not stream then
+    ---@cast err -nil
+    remote.raise(path, err, HINTS[err.cause])
+  end
+  if stream:status() >= 500 then
+    remote.raise_status(path, stream:status())
+  end
+  return stream:status(), stream:headers().location
+end
+
+---Older data nodes decode a path twice, and so send "a b" for "a+b". Only such a node finds the
+---file under a path that is encoded twice, so that is tried first.
+---@param path string
+---@return kdts.HttpRequest? request nil if the usual one is right
+function WebHdfs:request_for_old_node(path)
+  local usual = remote.request(self.settings, { url = self:url(path, "OPEN") })
+  local _, location = probe(usual, path)
+  local node, query = (location or ""):match("^(%a+://[^/]+)[^?]*(%?.*)$")
+  if not node or (self.origin:find("^https") and not node:find("^https")) then
+    return nil
+  end
+  local encoded = path:gsub("[+%%]", core.http.escape)
+  if self:stat(encoded) then
+    errors.raise("failed", ("WebHDFS may confuse %s with %s"):format(path, encoded),
+      "Rename one of them.")
+  end
+  query = query:gsub("&offset=%d+", ""):gsub("&length=%d+", "")
+  local request = remote.request(self.settings, {
+    url = node .. "/webhdfs/v1" .. remote.escape_path(encoded) .. query,
+  })
+  request.user, request.password = nil, nil
+  return probe(remote.request(request, {}), path) == 200 and request or nil
+end
+
 ---@param path string
 ---@return table
 function WebHdfs:request(path)
-  return remote.request(self.settings, { url = self:url(path, "OPEN"), offset_in_query = true })
+  local request = path:find("[+%%]") and self:request_for_old_node(path)
+    or remote.request(self.settings, { url = self:url(path, "OPEN") })
+  return remote.request(request, { offset_in_query = true })
 end
 
 ---@param endpoint kdts.Endpoint
