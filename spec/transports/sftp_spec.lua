@@ -32,6 +32,12 @@ describe("SFTP", function()
     assert.equal(4, #support.open(address(root, { trust = "host_key=any" })):list "job")
   end)
 
+  it("logs in with a password", function()
+    local login = { password = sshd.PASSWORD, key_file = sshd.make_key(scratch.folder() .. "/k") }
+    local location = support.open(address(root, login))
+    assert.equal("zero", support.read(location, location:list("job/part-0")[1]))
+  end)
+
   it("unlocks a key with the password, and does not retry a refused login", function()
     local login = { key_file = server.locked_key_file, password = sshd.PASSPHRASE }
     assert.equal(4, #support.open(address(root, login)):list "job")

@@ -1,10 +1,10 @@
--- OpenSSH, which lets this user in with a key, for SFTP only. Paths are those of this machine.
+-- OpenSSH, which lets one user in, for SFTP only. Paths are those of this machine.
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
 local scratch = require "spec.support.scratch"
 local uv = require "luv"
 
-local sshd = { PASSPHRASE = "open-s3same" }
+local sshd = { PASSWORD = "ssh-s3cret", PASSPHRASE = "open-s3same" }
 
 local SETTINGS = [[
 ListenAddress 127.0.0.1
@@ -12,7 +12,7 @@ HostKey FOLDER/host
 AuthorizedKeysFile FOLDER/key.pub FOLDER/locked_key.pub
 PidFile none
 StrictModes no
-PasswordAuthentication no
+PermitRootLogin yes
 KbdInteractiveAuthentication no
 DisableForwarding yes
 Subsystem sftp internal-sftp
@@ -32,6 +32,18 @@ function sshd.known_hosts(server, key_file)
   return scratch.file("known_hosts", line)
 end
 
+-- nss_wrapper shows sshd an account with a password, so that the machine needs none.
+local function private_accounts(folder)
+  local hash = command.check({ "openssl", "passwd", "-6", sshd.PASSWORD }):match "[^\n]+"
+  local accounts = ("mover:%s:%d:%d::%s:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"):format(
+    hash, uv.getuid(), uv.getgid(), folder)
+  return {
+    LD_PRELOAD = "libnss_wrapper.so",
+    NSS_WRAPPER_PASSWD = scratch.write(folder .. "/passwd", accounts),
+    NSS_WRAPPER_GROUP = "/etc/group",
+  }
+end
+
 ---The server has user, key_file, locked_key_file and known_hosts_file.
 function sshd.start()
   local folder = scratch.folder()
@@ -39,11 +51,14 @@ function sshd.start()
   local host_key = sshd.make_key(folder .. "/host")
   uv.fs_mkdir("/run/sshd", tonumber("755", 8)) -- only root needs it, and only root can make it
   local server = daemon.start {
-    user = uv.os_get_passwd().username,
+    user = "mover",
+    options = { env = private_accounts(folder) },
     key_file = sshd.make_key(folder .. "/key"),
     locked_key_file = sshd.make_key(folder .. "/locked_key", sshd.PASSPHRASE),
     ready_text = "Server listening",
-    words = function(port) return { "/usr/sbin/sshd", "-D", "-e", "-f", settings, "-p", port } end,
+    words = function(port)
+      return { daemon.unpacked "/usr/sbin/sshd", "-D", "-e", "-f", settings, "-p", port }
+    end,
   }
   server.known_hosts_file = sshd.known_hosts(server, host_key)
   return server
