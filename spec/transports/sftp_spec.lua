@@ -32,6 +32,12 @@ describe("SFTP", function()
     assert.equal(4, #support.open(address(root, { trust = "host_key=any" })):list "job")
   end)
 
+  it("logs in with a password", function()
+    local login = { password = sshd.PASSWORD, key_file = sshd.make_key(scratch.folder() .. "/k") }
+    local location = support.open(address(root, login))
+    assert.equal("zero", support.read(location, location:list("job/part-0")[1]))
+  end)
+
   it("unlocks a key with the password, and does not retry a refused login", function()
     local login = { key_file = server.locked_key_file, password = sshd.PASSPHRASE }
     assert.equal(4, #support.open(address(root, login)):list "job")
@@ -45,7 +51,9 @@ describe("SFTP", function()
     assert(uv.fs_symlink(root .. "/job/part-0", folder .. "/file"))
     local files = support.open(address(folder)):list ""
     assert.same({ 4, 3 }, { files[1].size, files[2].size })
-    local function logins() return select(2, server.process:output().stderr:gsub("Accepted", "")) end
+    local function logins()
+      return select(2, server.process:output().stderr:gsub("Accepted", ""))
+    end
     local before = logins()
     support.open(address(root)):list ""
     assert.equal(before + 1, logins())
