@@ -56,6 +56,12 @@ describe("ORC files", function()
     columnar.assert_values("pairs.orc", PAIRS)
   end)
 
+  it("keep the wall clock of a writer in another zone", function()
+    assert.same({ "timestamp(9)", "2024-01-31 08:00:00.123456789", "1988-07-01 12:00:00",
+      "1960-01-01 00:00:00.5", "9999-12-31 23:59:59.999999999" },
+      columnar.read_fixture("shanghai.orc").at)
+  end)
+
   it("give a union's branch with its value", function()
     assert.same({ choice = { "json", '{"tag":0,"value":7}', '{"tag":1,"value":"7"}' } },
       (columnar.read_fixture "union.orc"))

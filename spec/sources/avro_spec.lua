@@ -26,6 +26,13 @@ describe("Avro files", function()
     })
   end)
 
+  it("may have names in any alphabet", function()
+    columnar.assert_values("chinese.avro", {
+      ["颜色"] = { "text", "red", "green" },
+      ["其他"] = { "json", '{"内":{"色":"green"}}', '{"long":1}' },
+    })
+  end)
+
   it("lose only the row of a value that is nested too deeply", function()
     assert.same({ chain = { "json", "invalid", '{"next":null}' } },
       (columnar.read_fixture "deep.avro"))

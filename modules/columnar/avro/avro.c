@@ -105,10 +105,10 @@ static void put_string(kdts_rows *rows, avro_value_t *value) {
 static void put_symbol(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value) {
   int index = 0;
   check(rows, avro_value_get_enum(value, &index));
-  if (index < 0 || index >= avro_schema_enum_number_of_symbols(node->schema))
+  if (index < 0 || (size_t)index >= node->name_count)
     kdts_put_invalid(rows, "is not a symbol of its enum");
   else
-    kdts_put_string(rows, avro_schema_enum_get(node->schema, index));
+    kdts_put_string(rows, node->names[index]);
 }
 
 static void put(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value);
@@ -122,7 +122,7 @@ static void put_members(kdts_rows *rows, const kdts_avro_node *node, avro_value_
     const char *key = NULL;
     check(rows, avro_value_get_by_index(value, i, &member, with_keys ? &key : NULL));
     if (with_keys)
-      kdts_put_string(rows, key);
+      kdts_put_string(rows, node->names ? node->names[i] : key);
     put(rows, node->children[is_avro_record(node->schema) ? i : 0], &member);
   }
 }
@@ -138,7 +138,7 @@ static void put_union(kdts_rows *rows, const kdts_avro_node *node, avro_value_t 
     return;
   }
   kdts_open_object(rows);
-  kdts_put_string(rows, avro_schema_type_name(chosen->schema));
+  kdts_put_string(rows, chosen->name);
   put(rows, chosen, &branch);
   kdts_close_object(rows);
 }
@@ -196,8 +196,7 @@ static void put(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value
 static void name_columns(kdts_rows *rows, const kdts_avro_node *root) {
   if (is_avro_record(root->schema))
     for (size_t i = 0; i < root->child_count; i++)
-      kdts_rows_column(rows, avro_schema_record_field_name(root->schema, (int)i),
-                       root->children[i]->type);
+      kdts_rows_column(rows, root->names[i], root->children[i]->type);
   else
     kdts_rows_column(rows, "value", root->type);
   kdts_rows_end_columns(rows);

@@ -90,6 +90,22 @@ static void read_optional(kdts_avro_node *node) {
     set_type(node, type);
 }
 
+static void read_names(kdts_avro_node *node, yajl_val json) {
+  bool is_named = is_avro_named_type(node->schema);
+  node->name = is_named ? member(json, "name", yajl_t_string)->u.string
+                        : avro_schema_type_name(node->schema);
+  if (!is_named || is_avro_fixed(node->schema))
+    return;
+  bool is_enum = is_avro_enum(node->schema);
+  yajl_val list = member(json, is_enum ? "symbols" : "fields", yajl_t_array);
+  node->name_count = list->u.array.len;
+  node->names = kdts_allocate(node->name_count + 1, sizeof(const char *));
+  for (size_t i = 0; i < node->name_count; i++) {
+    yajl_val item = list->u.array.values[i];
+    node->names[i] = (is_enum ? item : member(item, "name", yajl_t_string))->u.string;
+  }
+}
+
 static size_t count_children(avro_schema_t schema) {
   if (is_avro_record(schema))
     return avro_schema_record_size(schema);
@@ -127,6 +143,7 @@ static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_
   *last = node;
   set_type(node, PLAIN_TYPES[avro_typeof(schema)]);
   read_logical_type(node, json);
+  read_names(node, json);
   node->children = kdts_allocate(node->child_count + 1, sizeof(kdts_avro_node *));
   for (size_t i = 0; i < node->child_count; i++)
     node->children[i] = make_child(schema, json, (int)i, last);
@@ -135,15 +152,32 @@ static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_
   return node;
 }
 
+/* Java and Python write names in any alphabet, but libavro takes only ASCII. */
+static kdts_buffer spell_in_ascii(const char *text) {
+  kdts_buffer ascii = {0};
+  for (bool escaped = false; *text; escaped = !escaped && *text == '\\', text++) {
+    if ((unsigned char)*text >= 0x80) {
+      kdts_buffer_add_char(&ascii, '_');
+      kdts_format_hex(&ascii, text, 1);
+    } else if (!escaped && text[0] == '\\' && text[1] == 'u') {
+      kdts_buffer_add_char(&ascii, '_');
+    } else {
+      kdts_buffer_add_char(&ascii, *text);
+    }
+  }
+  return ascii;
+}
+
 const kdts_avro_node *kdts_avro_parse_schema(kdts_rows *rows, const char *text) {
   avro_schema_t schema;
-  if (avro_schema_from_json_length(text, strlen(text), &schema) != 0)
+  kdts_buffer ascii = spell_in_ascii(text);
+  int status = avro_schema_from_json_length(ascii.bytes, ascii.size, &schema);
+  kdts_buffer_free(&ascii);
+  if (status != 0)
     kdts_rows_fail(rows, "its schema is not valid: %s", avro_strerror());
   yajl_val json = yajl_tree_parse(text, NULL, 0);
   if (!json)
     kdts_rows_fail(rows, "its schema is not JSON");
   kdts_avro_node *last = NULL;
-  const kdts_avro_node *root = make_node(schema, json, &last);
-  yajl_tree_free(json);
-  return root;
+  return make_node(schema, json, &last);
 }

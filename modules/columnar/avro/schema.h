@@ -1,4 +1,4 @@
-/* An Avro schema with its logical types, which libavro drops. */
+/* An Avro schema with its logical types, which libavro drops, and its names as written. */
 #ifndef KDTSLUA_AVRO_SCHEMA_H
 #define KDTSLUA_AVRO_SCHEMA_H
 
@@ -23,8 +23,11 @@ typedef struct kdts_avro_node {
   char type[40]; /* as a column */
   kdts_avro_meaning meaning;
   kdts_kind time_kind;
-  int digits;    /* of a second, or after a decimal's point */
-  bool optional; /* a union of one type, or of one and null */
+  int digits;         /* of a second, or after a decimal's point */
+  bool optional;      /* a union of one type, or of one and null */
+  const char *name;   /* of the type */
+  const char **names; /* of a record's fields, or an enum's symbols */
+  size_t name_count;
   size_t child_count;
   struct kdts_avro_node **children; /* fields, branches, or the one type of the items */
   struct kdts_avro_node *previous;
