@@ -1,6 +1,7 @@
 -- Reads the files of spec/fixtures/columnar, and holds what Parquet, ORC and Avro must all do.
 local assert = require "luassert"
 local busted = require "busted"
+local conformance = require "spec.support.reader_conformance"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 local locations = require "kdts.sources.files.locations"
@@ -127,6 +128,13 @@ function columnar.behaves(format, codecs)
     end
     assert.matches("No such file", columnar.failure(format, { scratch.folder() .. "/none" }))
   end)
+
+  local name = "r." .. format
+  local whole = scratch.read(columnar.fixture(name))
+  conformance(format, {
+    make = function() return "file://" .. scratch.file(name, whole) end,
+    cut = function() return "file://" .. scratch.file(name, whole:sub(1, -100)) end,
+  })
 end
 
 return columnar
