@@ -1,18 +1,19 @@
--- Oracle into either of KaiwuDB's engines, through KDTS.
+-- Oracle into either of KaiwuDB's engines.
 --
---   kdtslua oracle --kdts http://kdts1:8989 \
---     --source 'oracle://mover@ora1/FLEET?service=PORTS' --target kaiwudb://loader@kw1/fleet
+--   kdtslua oracle --source 'oracle://mover@ora1:2484/FLEET?service=PORTS' \
+--     --target kaiwudb://loader@kw1/fleet
 --
--- 1. KDTS describes the tables of the owner in the URL. Names are as Oracle stores them: capitals.
+-- 1. Inspect the tables of the owner in the URL, through Oracle's ODBC driver or a KDTS server.
+--    Names are as Oracle stores them: capitals.
 -- 2. For --engine timeseries, give each table its --time and --primary-tags.
--- 3. Review the plan: the DDL that KDTS will run, and each type that could lose something.
--- 4. KDTS creates the tables, and copies each with a script of its own.
+-- 3. Review the plan: its DDL, and each type that could lose something.
+-- 4. Create the tables, and copy the rows.
 local kdts = require "kdts"
 
 local options = kdts.options {
   skip_tables = { default = {}, help = "Tables to leave out." },
   where = { help = "An SQL condition that the copied rows meet." },
-  split_by = { help = "An integer or text column by which channels share a table." },
+  split_by = { help = "With KDTS: an integer or text column by which channels share a table." },
 }
 
 local tables = {}

@@ -1,0 +1,38 @@
+-- Column defaults, which both catalogues give as SQL.
+local defaults = {}
+
+local NUMBERS = { int = true, decimal = true, float = true }
+local FLAGS = { ["0"] = "false", ["1"] = "true", ["false"] = "false", ["true"] = "true" }
+
+---@param sql string
+---@param kind string
+---@return string?
+local function constant(sql, kind)
+  if kind == "bool" then
+    return FLAGS[sql:lower()]
+  elseif NUMBERS[kind] then
+    return sql:match(kind == "int" and "^%-?%d+$" or "^%-?%d+%.?%d*$")
+  end
+  local text = kind == "text" and sql:match "^N?'(.*)'$"
+  return text and not text:gsub("''", ""):find "'" and text:gsub("''", "'") or nil
+end
+
+---@param original? string
+---@param type kdts.Type
+---@param dialect kdts.OdbcDialect
+---@return kdts.Default?
+function defaults.of(original, type, dialect)
+  original = original and original:match "^%s*(.*%S)"
+  local sql = original
+  while sql and sql:find "^%b()$" do
+    sql = sql:sub(2, -2)
+  end
+  if not sql or sql:upper() == "NULL" or dialect.empty_is_null and sql == "''" then
+    return nil
+  elseif dialect.now[sql:lower()] and (type.kind == "timestamp" or type.kind == "instant") then
+    return { original = original, now = true }
+  end
+  return { original = original, value = constant(sql, type.kind) }
+end
+
+return defaults

@@ -1,0 +1,84 @@
+-- Questions to the sys views of SQL Server 2016 and later. odbc/inspect.lua lists their fields.
+-- Names and descriptions have different collations, so text that joins them is given the default.
+return {
+  tables = [[
+SELECT o.name AS table_name, CASE o.type WHEN 'V' THEN 1 ELSE 0 END AS is_view,
+  (SELECT SUM(p.rows) FROM sys.partitions p WHERE p.object_id = o.object_id AND p.index_id < 2)
+    AS row_count,
+  CAST(e.value AS NVARCHAR(4000)) AS remark
+FROM sys.objects o
+LEFT JOIN sys.extended_properties e
+  ON e.class = 1 AND e.major_id = o.object_id AND e.minor_id = 0 AND e.name = 'MS_Description'
+WHERE o.schema_id = SCHEMA_ID(%s) AND o.type IN ('U', 'V') AND o.is_ms_shipped = 0]],
+
+  -- An alias type is read as its base type. All CLR types share the base 240.
+  columns = [[
+SELECT o.name AS table_name, c.name, c.max_length, c.precision, c.scale, c.collation_name,
+  COALESCE(TYPE_NAME(CASE WHEN t.is_user_defined = 0 AND t.name <> 'sysname'
+    OR c.system_type_id = 240 THEN c.user_type_id ELSE c.system_type_id END), 'unknown')
+    AS type_name,
+  c.is_nullable AS nullable, c.is_identity AS is_serial, c.encryption_type,
+  CASE WHEN c.is_masked = 1 AND HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMASK') = 1
+    THEN 0 ELSE c.is_masked END AS is_masked,
+  COALESCE(CAST(i.last_value AS DECIMAL(38,0)) + CAST(i.increment_value AS DECIMAL(38,0)),
+    CAST(i.seed_value AS DECIMAL(38,0))) AS next_serial,
+  CAST(e.value AS NVARCHAR(4000)) AS remark,
+  CASE WHEN c.default_object_id <> 0 THEN COALESCE(d.definition, '(not visible to this user)') END
+    AS default_sql
+FROM sys.objects o
+JOIN sys.columns c ON c.object_id = o.object_id
+LEFT JOIN sys.types t ON t.user_type_id = c.user_type_id
+LEFT JOIN sys.identity_columns i ON i.object_id = c.object_id AND i.column_id = c.column_id
+LEFT JOIN sys.default_constraints d ON d.object_id = c.default_object_id
+LEFT JOIN sys.extended_properties e ON e.class = 1 AND e.major_id = c.object_id
+  AND e.minor_id = c.column_id AND e.name = 'MS_Description'
+WHERE o.schema_id = SCHEMA_ID(%s) AND o.type IN ('U', 'V')
+ORDER BY o.name, c.column_id]],
+
+  indexes = [[
+SELECT o.name AS table_name, i.name, i.is_primary_key AS is_primary, i.is_unique,
+  CASE WHEN i.is_disabled = 1 THEN 'disabled' WHEN i.has_filter = 1 THEN 'filtered'
+    WHEN i.type NOT IN (1, 2, 7) THEN LOWER(i.type_desc) END AS peculiarity,
+  c.name AS column_name, k.is_descending_key AS descending
+FROM sys.objects o
+JOIN sys.indexes i ON i.object_id = o.object_id
+LEFT JOIN sys.index_columns k
+  ON k.object_id = i.object_id AND k.index_id = i.index_id AND k.key_ordinal > 0
+LEFT JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id
+WHERE o.schema_id = SCHEMA_ID(%s) AND o.type = 'U' AND i.index_id > 0 AND i.is_hypothetical = 0
+ORDER BY o.name, i.name, k.key_ordinal]],
+
+  foreign_keys = [[
+SELECT o.name AS table_name, f.name, p.name AS parent,
+  CASE WHEN p.name IS NULL OR p.schema_id <> o.schema_id THEN 'to a table out of reach'
+    WHEN f.is_disabled = 1 OR f.is_not_trusted = 1 THEN 'not validated' END AS peculiarity,
+  REPLACE(f.delete_referential_action_desc, '_', ' ') AS on_delete,
+  REPLACE(f.update_referential_action_desc, '_', ' ') AS on_update,
+  COL_NAME(k.parent_object_id, k.parent_column_id) AS column_name,
+  COL_NAME(k.referenced_object_id, k.referenced_column_id) AS parent_column
+FROM sys.foreign_keys f
+JOIN sys.objects o ON o.object_id = f.parent_object_id
+JOIN sys.foreign_key_columns k ON k.constraint_object_id = f.object_id
+LEFT JOIN sys.objects p ON p.object_id = f.referenced_object_id
+WHERE o.schema_id = SCHEMA_ID(%s)
+ORDER BY o.name, f.name, k.constraint_column_id]],
+
+  extras = [[
+SELECT o.name AS table_name,
+  CONCAT(CASE x.type WHEN 'C' THEN 'check ' ELSE 'trigger ' END, x.name) AS what
+FROM sys.objects x JOIN sys.objects o ON o.object_id = x.parent_object_id
+WHERE o.schema_id = SCHEMA_ID(%s) AND x.type IN ('C', 'TR', 'TA')
+UNION ALL
+SELECT o.name, CONCAT('the step of identity column ', i.name)
+FROM sys.identity_columns i JOIN sys.objects o ON o.object_id = i.object_id
+WHERE o.schema_id = SCHEMA_ID(%s) AND CAST(i.increment_value AS DECIMAL(38,0)) <> 1]],
+
+  objects = [[
+SELECT CONCAT(REPLACE(LOWER(type_desc), '_', ' ') COLLATE DATABASE_DEFAULT, ' ',
+  name COLLATE DATABASE_DEFAULT) AS what
+FROM sys.objects WHERE schema_id = SCHEMA_ID(%s) AND is_ms_shipped = 0
+  AND type IN ('AF', 'FN', 'FS', 'FT', 'IF', 'P', 'PC', 'SN', 'SO', 'TF')
+UNION
+SELECT CONCAT('the tables of schema ', SCHEMA_NAME(schema_id) COLLATE DATABASE_DEFAULT)
+FROM sys.objects WHERE schema_id <> SCHEMA_ID(%s) AND is_ms_shipped = 0 AND type = 'U']],
+}

@@ -1,0 +1,33 @@
+-- How SQL Server spells names and literals.
+local fragment = require "kdts.sources.sql.fragment"
+local lpeg = require "lpeg"
+
+local P = lpeg.P
+
+local BRACKETED = "[" * (P "]]" + (1 - P "]")) ^ 0 * "]"
+
+local syntax = {
+  opaque = fragment.quoted "'" + fragment.quoted '"' + BRACKETED + "--" * (1 - P "\n") ^ 0,
+  second_digits = 7,
+}
+
+---@param name string
+---@return string
+function syntax.quote_name(name)
+  return "[" .. name:gsub("%]", "]]") .. "]"
+end
+
+---@param text string
+---@return string
+function syntax.quote_text(text)
+  return "N'" .. text:gsub("'", "''") .. "'"
+end
+
+---Beside a DATETIMEOFFSET, it counts as UTC.
+---@param text string
+---@return string
+function syntax.time_literal(text)
+  return ("CAST(%s AS DATETIME2)"):format(syntax.quote_text(text))
+end
+
+return syntax

@@ -1,0 +1,3 @@
+odbc_PACKAGES := unixodbc-dev
+odbc_PKG_CONFIG := odbc
+odbc_LIBS := -pthread
