@@ -55,6 +55,19 @@ tools: build/tools/mongodb/bin/mongod
 build/tools/mongodb/bin/mongod:
 	$(CONDA_INSTALL) 'mongodb>=7'
 
+tools: build/tools/minio/bin/minio build/tools/jdk/bin/java build/tools/spark/conda-meta/history
+
+build/tools/minio/bin/minio:
+	$(CONDA_INSTALL) minio-server
+
+build/tools/jdk/bin/java:
+	@tools/install-packages hadoop
+	$(CONDA_INSTALL) --no-deps openjdk=11
+
+# This release of PySpark holds all of Hadoop's jars.
+build/tools/spark/conda-meta/history:
+	$(CONDA_INSTALL) --no-deps pyspark=2.4.1
+
 tools: build/tools/mysql/bin/mysqld $(LUA_LANGUAGE_SERVER)
 
 build/tools/mysql/bin/mysqld:

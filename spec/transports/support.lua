@@ -144,6 +144,21 @@ function support.conformance(busted, place)
     assert.equal("", support.read(location, only "empty.txt"))
   end)
 
+  it("carries a whole migration, and keeps the password out of the run", function()
+    local folder, source = scratch.folder(), place.url(root .. "/readings/*.csv")
+    local result = command.kdtslua({
+      "files", "--source", source, "--target", "sqlite:out.db", "--table", "readings", "--yes",
+    }, { cwd = folder })
+    assert.equal(0, result.status, result.stderr)
+    assert.equal("1|00417|北京\n2|00418|Köln\n3|00419|a,b\n",
+      command.check { "sqlite3", folder .. "/out.db", "SELECT * FROM readings ORDER BY id" })
+    local password = url.parse(source).password
+    if password then
+      assert.is_nil((result.stdout .. result.stderr):find(password, 1, true))
+      assert.equal(1, command.run({ "grep", "-rF", password, folder }).status)
+    end
+  end)
+
   it("gives a local copy", function()
     local path, remove = location:local_copy(only "large.txt")
     assert.is_true(FILES["large.txt"] == scratch.read(path))

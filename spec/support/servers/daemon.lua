@@ -16,11 +16,6 @@ function daemon.free_port()
   return port
 end
 
----A program from `tools/unpack-packages`, or else the system's own.
-function daemon.unpacked(path)
-  return uv.fs_realpath("build/tools/debian" .. path) or path
-end
-
 -- Readiness is read from the log, because whatever answers on the port might not be ours.
 function Daemon:is_ready()
   return self.process:output().stderr:find(self.ready_text, 1, true)

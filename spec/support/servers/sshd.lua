@@ -57,7 +57,7 @@ function sshd.start()
     locked_key_file = sshd.make_key(folder .. "/locked_key", sshd.PASSPHRASE),
     ready_text = "Server listening",
     words = function(port)
-      return { daemon.unpacked "/usr/sbin/sshd", "-D", "-e", "-f", settings, "-p", port }
+      return { "/usr/sbin/sshd", "-D", "-e", "-f", settings, "-p", port }
     end,
   }
   server.known_hosts_file = sshd.known_hosts(server, host_key)

@@ -45,7 +45,7 @@ function vsftpd.start(settings)
     words = function(port)
       local file = scratch.write(folder .. "/vsftpd.conf", text .. "listen_port=" .. port .. "\n")
       assert(uv.fs_chmod(file, tonumber("600", 8)))
-      return { daemon.unpacked "/usr/sbin/vsftpd", file }
+      return { "/usr/sbin/vsftpd", file }
     end,
   }
 end
