@@ -1,5 +1,7 @@
 -- What a real WebHDFS or S3 server cannot be made to do on request.
+local command = require "spec.support.command"
 local http_server = require "spec.support.http_server"
+local scratch = require "spec.support.scratch"
 local support = require "spec.transports.support"
 local uv = require "luv"
 
@@ -67,6 +69,21 @@ describe("files over HTTP", function()
     server:script { { status = 401, headers = { ["WWW-Authenticate"] = "Negotiate" } } }
     support.listing_fails("usage", "Kerberos, which stays with KDTS", "webhdfs://" .. address)
     support.fails("usage", "stays with KDTS", support.open, "hdfs://namenode.invalid:8020/lake")
+  end)
+
+  it("refuses a keytab and rcfile without asking the server", function()
+    server:script {}
+    for _, options_given in ipairs {
+      { "--principal", "mover", "--keytab", "/k" }, { "--format", "rcfile" },
+    } do
+      local result = command.kdtslua({
+        "hdfs", "--source", "webhdfs://" .. address .. "/lake", "--target", "sqlite:out.db",
+        "--dry-run", table.unpack(options_given),
+      }, { cwd = scratch.folder() })
+      assert.equal(2, result.status)
+      assert.matches("stays with KDTS", result.stderr)
+    end
+    assert.same({}, server:requests())
   end)
 
   it("uses HTTPS beyond loopback unless the URL opts out", function()

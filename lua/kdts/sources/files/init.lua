@@ -48,6 +48,7 @@ local NAMED_FILES = 5
 ---@param read kdts.ReadRules
 ---@return string[]
 function Files:paths(read)
+  locations.check_rules(read)
   local paths, root = data.join(read.path), self.endpoint.path or "/"
   for index, path in ipairs(self.endpoint.host and {} or paths) do
     paths[index] = path:find("^/") and path or root:gsub("/$", "") .. "/" .. path

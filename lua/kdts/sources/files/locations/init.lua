@@ -114,6 +114,16 @@ function Location:local_copy(file)
   end
 end
 
+---Refuses what only KDTS does with HDFS, before any server is asked.
+---@param read kdts.ReadRules
+function locations.check_rules(read)
+  local is_rcfile = read.format == "rcfile" or read.format == "rc"
+  local wish = read.kerberos and "Kerberos" or is_rcfile and "rcfile"
+  if wish then
+    errors.raise("usage", wish .. " stays with KDTS", "Use --via kdts, with an hdfs:// URL.")
+  end
+end
+
 ---Connects to nothing yet.
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Location
