@@ -77,7 +77,27 @@ static bool check_range(kdts_conversion *conversion, const kdts_rule *rule,
                      (int)limit->size, limit->bytes, early ? "earliest" : "latest");
 }
 
+/* 1 for `infinity`, -1 for `-infinity`, and 0 for any other value. */
+static int endless_sign(const kdts_value *value) {
+  static const char word[] = "infinity";
+  if (is_on_calendar(value->kind) && kdts_is_endless(value))
+    return value->seconds < 0 ? -1 : 1;
+  if (value->kind != KDTS_TEXT || value->size == 0)
+    return 0;
+  size_t minus = *value->bytes == '-';
+  if (value->size != minus + strlen(word) || memcmp(value->bytes + minus, word, strlen(word)) != 0)
+    return 0;
+  return minus ? -1 : 1;
+}
+
 bool kdts_convert_time(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
+  int sign = endless_sign(value);
+  if (sign != 0) {
+    *value = (kdts_value){.kind = rule->kind, .seconds = sign * KDTS_ENDLESS_SECONDS};
+    return rule->endless_times ||
+           kdts_refuse(conversion, KDTS_FAULT_RANGE, "is %sinfinity, which the column cannot store",
+                       sign < 0 ? "-" : "");
+  }
   if (!read_time(conversion, rule, value))
     return false;
   if (rule->kind == KDTS_INSTANT && value->kind != KDTS_INSTANT) {

@@ -53,6 +53,10 @@ static void format_clock(kdts_buffer *out, int64_t seconds, uint32_t nanos) {
 }
 
 static void format_time(kdts_buffer *out, const kdts_value *time) {
+  if (kdts_is_endless(time)) {
+    kdts_buffer_add_string(out, time->seconds < 0 ? "-infinity" : "infinity");
+    return;
+  }
   int64_t days = kdts_floor_divide(time->seconds, KDTS_SECONDS_PER_DAY);
   kdts_date date = kdts_date_of_day(days);
   format_padded(out, date.year > 0 ? date.year : 1 - date.year, 4);

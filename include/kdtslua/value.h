@@ -39,6 +39,14 @@ typedef struct {
 
 enum { KDTS_SECONDS_PER_DAY = 86400, KDTS_NANOS_PER_SECOND = 1000000000 };
 
+/* The seconds of the date or time `infinity`, and negated, of `-infinity`. Readers give those as
+ * text, and only a column's rule turns them into this. */
+#define KDTS_ENDLESS_SECONDS INT64_MAX
+
+static inline bool kdts_is_endless(const kdts_value *time) {
+  return time->seconds == KDTS_ENDLESS_SECONDS || time->seconds == -KDTS_ENDLESS_SECONDS;
+}
+
 /* The proleptic Gregorian calendar; year 0 is 1 BC. False for a day that is on no calendar. */
 bool kdts_date_seconds(int64_t year, int month, int day, int64_t *seconds);
 

@@ -17,8 +17,11 @@ static kdts_value decode_hex(const char *digits, size_t size, kdts_batch *batch)
 
 /* `text` is terminated. */
 kdts_value kdts_pq_decode_text(const pq_type *type, const char *text, size_t size,
-                               kdts_batch *batch) {
+                               kdts_batch *batch, kdts_buffer *scratch) {
   kdts_value value;
+  pq_interval interval;
+  if (type->form == PQ_INTERVAL && kdts_pq_parse_interval(text, &interval))
+    return kdts_pq_interval_value(&interval, batch, scratch);
   switch (type->kind) {
   case KDTS_TEXT:
   case KDTS_DECIMAL:
@@ -87,18 +90,15 @@ static kdts_value decode_number(const pq_type *type, int64_t number) {
   }
 }
 
-static kdts_value decode_interval(const char *bytes, kdts_batch *batch, kdts_buffer *text) {
-  kdts_value time = from_micros(KDTS_DURATION, pq_load_integer(bytes, 8), 0);
-  int64_t days = pq_load_integer(bytes + 8, 4);
-  int64_t months = pq_load_integer(bytes + 12, 4);
-  if (days == 0 && months == 0)
-    return time;
-  kdts_format_integer(text, months);
-  kdts_buffer_add_string(text, " mons ");
-  kdts_format_integer(text, days);
-  kdts_buffer_add_string(text, " days ");
-  kdts_format_value(text, &time);
-  return kdts_batch_copy(batch, KDTS_TEXT, text->bytes, text->size);
+static kdts_value decode_interval(const char *bytes, kdts_batch *batch, kdts_buffer *scratch) {
+  int64_t micros = pq_load_integer(bytes, 8);
+  pq_interval interval = {.time = from_micros(KDTS_DURATION, micros, 0),
+                          .days = pq_load_integer(bytes + 8, 4),
+                          .months = pq_load_integer(bytes + 12, 4)};
+  if ((micros == INT64_MAX && interval.days == INT32_MAX && interval.months == INT32_MAX) ||
+      (micros == INT64_MIN && interval.days == INT32_MIN && interval.months == INT32_MIN))
+    return infinity(micros);
+  return kdts_pq_interval_value(&interval, batch, scratch);
 }
 
 /* False if the bytes are not of that type. */

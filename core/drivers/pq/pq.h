@@ -92,9 +92,20 @@ const pq_type *kdts_pq_type_by_name(const char *name);
 bool kdts_pq_encode_numeric(kdts_buffer *out, const char *text, size_t size);
 bool kdts_pq_decode_numeric(kdts_buffer *out, const char *bytes, size_t size);
 
+/* interval.c */
+typedef struct {
+  int64_t months;
+  int64_t days;
+  kdts_value time;
+} pq_interval;
+
+bool kdts_pq_parse_interval(const char *text, pq_interval *interval);
+kdts_value kdts_pq_interval_value(const pq_interval *interval, kdts_batch *batch,
+                                  kdts_buffer *scratch);
+
 /* decode.c */
 kdts_value kdts_pq_decode_text(const pq_type *type, const char *text, size_t size,
-                               kdts_batch *batch);
+                               kdts_batch *batch, kdts_buffer *scratch);
 bool kdts_pq_decode_binary(const pq_type *type, const char *bytes, size_t size, kdts_batch *batch,
                            kdts_buffer *scratch, kdts_value *value);
 

@@ -86,12 +86,12 @@ static bool end_read(pq_connection *connection, kdts_error *error) {
   return connection->complete;
 }
 
-static void add_text_row(const pq_connection *connection, const PGresult *row, kdts_batch *batch) {
+static void add_text_row(pq_connection *connection, const PGresult *row, kdts_batch *batch) {
   kdts_value *values = kdts_batch_add_row(batch);
   for (int i = 0; i < (int)connection->field_count; i++)
     if (!PQgetisnull(row, 0, i))
       values[i] = kdts_pq_decode_text(&connection->field_types[i], PQgetvalue(row, 0, i),
-                                      (size_t)PQgetlength(row, 0, i), batch);
+                                      (size_t)PQgetlength(row, 0, i), batch, &connection->data);
 }
 
 static bool read_text_row(pq_connection *connection, kdts_batch *batch, kdts_error *error) {

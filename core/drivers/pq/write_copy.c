@@ -42,8 +42,12 @@ static int64_t as_number(const pq_type *type, const kdts_value *value, int epoch
   case PQ_FLOAT:
     return float_bits(value->real, type->size);
   case PQ_DATE:
+    if (kdts_is_endless(value))
+      return value->seconds < 0 ? INT32_MIN : INT32_MAX;
     return (value->seconds - PQ_EPOCH_SECONDS) / KDTS_SECONDS_PER_DAY;
   case PQ_TIMESTAMP:
+    if (kdts_is_endless(value))
+      return value->seconds < 0 ? INT64_MIN : INT64_MAX;
     return micros_since(PQ_EPOCH_SECONDS, value);
   case PQ_TIME:
     return micros_since(0, value);

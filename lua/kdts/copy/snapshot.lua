@@ -22,7 +22,11 @@ end
 ---@return boolean shared
 function snapshot.share(pool, source, tables)
   pool:broadcast { action = "connect" }
-  if all_same(pool:broadcast(BEGIN)) or #pool.workers == 1 or not source.hold_writes then
+  local exported = source.export_snapshot and source:export_snapshot()
+  if exported then
+    pool:broadcast { action = BEGIN.action, exported = exported }
+    return true
+  elseif all_same(pool:broadcast(BEGIN)) or #pool.workers == 1 or not source.hold_writes then
     return true
   end
   local names = {}

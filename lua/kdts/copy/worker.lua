@@ -46,12 +46,13 @@ function Worker:connect()
   self.connections:retrying(function() self.connections:source() end)
 end
 
+---@param task { exported?: string }
 ---@return string|false position
-function Worker:begin_snapshot()
+function Worker:begin_snapshot(task)
   local connections = self.connections
   return connections:retrying(function()
     local source = connections:source()
-    source:begin_snapshot()
+    source:begin_snapshot(task.exported)
     connections.in_snapshot = true
     return source.snapshot_position and source:snapshot_position() or false
   end)

@@ -8,6 +8,8 @@ local values = require "kdts.rules.values"
 
 local dialects = {}
 
+local CLOCKS = { timestamp = true, instant = true }
+
 local FLAVORS = {
   kaiwudb = require "kdts.dialects.kaiwudb",
   postgresql = require "kdts.dialects.postgresql",
@@ -29,6 +31,9 @@ local function bind(flavor, engine, column, existing_type)
   column.rule = values.rule(column, parsed, engine)
   if flavor.restrict then
     flavor.restrict(column.rule, column.stored_type)
+  end
+  if flavor.rehearsal and engine == "relational" and CLOCKS[parsed.kind] then
+    column.rule.endless_times = true
   end
   local is_epoch = engine == "timeseries" and (not flavor.rehearsal or parsed.digits == 9)
   column.epoch_digits = is_epoch and parsed.digits or nil

@@ -35,6 +35,7 @@
 ---@field no_damage? boolean text cannot show signs of a wrong conversion
 ---@field no_impossible_date? boolean text cannot start with a date such as 0000-00-00
 ---@field oldest? integer seconds; an earlier time is past the table's retention
+---@field endless_times? boolean a date or time may be `infinity` or `-infinity`
 ---@field no_nan? boolean for a float or a decimal
 ---@field no_infinity? boolean of either sign, for a float or a decimal
 ---@field no_negative_infinity? boolean

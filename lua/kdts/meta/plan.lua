@@ -189,6 +189,7 @@
 ---@field source_type? string
 ---@field type string in KaiwuDB's words, such as "VARCHAR(64)"
 ---@field type_chosen boolean by the user
+---@field calendar? boolean as in kdts.Type
 ---@field nullable boolean
 ---@field stored_type string in the target's words; differs on a rehearsal target
 ---@field rule kdts.ValueRule

@@ -22,6 +22,7 @@
 ---@field precision? integer decimal; BIGINT UNSIGNED is decimal(20,0)
 ---@field scale? integer
 ---@field digits? integer of a second
+---@field calendar? boolean duration: it may have months and days, and is then text
 ---@field max_chars? integer nil: unbounded
 ---@field max_bytes? integer as UTF-8 for text; nil: unbounded
 ---@field fits_float? boolean decimal: every value seen comes back from a 64-bit float
@@ -142,7 +143,10 @@
 ---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one
 ---True only if no row is unfit, no key repeats and no tag changes; false also if it cannot tell.
 ---@field screen? fun(self, selection: kdts.Selection, request: kdts.ScreenRequest): boolean
----@field begin_snapshot fun(self) later reads see one state of the database
+---Later reads see one state of the database: the present one, or one that was exported.
+---@field begin_snapshot fun(self, exported?: string)
+---Names the present state for other connections, for as long as this one stays open.
+---@field export_snapshot? fun(self): string?
 ---Keeps these tables (default: all) still for a few seconds, while each reader calls
 ---`begin_snapshot`. Returns the release, which raises if the hold lapsed; nil if the user may not,
 ---or it would stall the application.

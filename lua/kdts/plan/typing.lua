@@ -73,6 +73,7 @@ function typing.assign(draft)
     local by_native = column.source_type and override_for(draft, levels, column.source_type)
     local asked = draft.asked_types[column] or by_native or nil
     draft.asked_types[column], column.type_chosen = asked, asked ~= nil
+    column.calendar = draft.value_types[column].calendar
     if asked then
       take_asked(draft, column, asked)
     else

@@ -131,7 +131,9 @@ defaults.timeseries = {
   end,
   timestamp = series_timestamp,
   instant = series_timestamp,
-  duration = "VARCHAR(32)",
+  duration = function(source)
+    return source.calendar and "VARCHAR(72)" or "VARCHAR(32)"
+  end,
   time = "VARCHAR(18)",
   uuid = "VARCHAR(36)",
   inet = "VARCHAR(49)",

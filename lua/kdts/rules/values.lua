@@ -54,14 +54,17 @@ function limiters.timestamp(rule, parsed, series)
     or parsed.digits == 9 and ranges.nanoseconds
     or ranges.timeseries
   rule.digits, rule.min, rule.max = parsed.digits, range.min, range.max
+  rule.endless_times = parsed.kind == "date" or nil -- a timestamp would become a day in 294276
 end
 
 limiters.instant = limiters.timestamp
 limiters.date = limiters.timestamp
 
-function limiters.duration(rule, parsed)
+function limiters.duration(rule, parsed, _, column)
   rule.digits = parsed.digits
-  if parsed.name == "TIME" then
+  if parsed.name == "INTERVAL" and column.calendar and parsed.digits == 6 then
+    rule.kind, rule.digits = "text", nil -- months and days are no count of seconds
+  elseif parsed.name == "TIME" then
     rule.min, rule.max = 0, SECONDS_PER_DAY
   else
     rule.min, rule.max = -limits.max_interval_s, limits.max_interval_s

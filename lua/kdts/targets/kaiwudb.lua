@@ -1,24 +1,8 @@
 -- KaiwuDB, with either engine.
 local Base = require "kdts.targets.base"
+local kwdb = require "kdts.targets.kwdb"
 local pq = require "kdts.targets.pq"
 local statements = require "kdts.targets.statements"
-
-local DEFAULT_DATABASE = "defaultdb"
-local ENGINES = { ["TIME SERIES"] = "timeseries", RELATIONAL = "relational" }
-
--- sql.auto_limit.quantity silently cuts a SELECT that has no LIMIT of its own. The planner takes
--- this one number for no limit at all; the time-series engine would cut another to 32 bits.
-local NO_LIMIT = " LIMIT " .. math.maxinteger
-
--- The server prints FLOAT4 with six decimal places, and TIME 24:00 as 00:00.
-local READ_AS = { FLOAT4 = "FLOAT8", TIME = "STRING", TIMETZ = "STRING" }
-
-local DATABASE_RETENTION =
-  "SELECT retentions FROM %s.information_schema.schemata WHERE schema_name = 'public'"
-local TABLE_RETENTION =
-  "SELECT lifetime FROM kwdb_internal.kwdb_retention WHERE table_id = %s::REGCLASS::INT8"
-local TAGS = "SELECT tag_name AS tag, is_primary FROM kwdb_internal.kwdb_attributes"
-  .. " WHERE db_name = %s AND table_name = %s"
 
 ---@class kdts.KaiwudbTarget: kdts.SqlTarget
 ---@field name string of the database
@@ -30,57 +14,28 @@ local Kaiwudb = Base.extend()
 ---@return kdts.Target
 function Kaiwudb.open(endpoint, engine)
   local self = Base.new(Kaiwudb, endpoint, engine)
-  self.name = endpoint.database or DEFAULT_DATABASE
+  self.name = endpoint.database or kwdb.DEFAULT_DATABASE
   self.transactional = engine == "relational"
   self.connection, self.version = pq.connect(endpoint, self.name, "target")
   return self
 end
 
----@return kdts.Engine? engine nil if the database does not exist, or is hidden from the user
-function Kaiwudb:database_engine()
-  for _, row in ipairs(self:query("SHOW DATABASES")) do
-    if row.database_name == self.name then
-      return ENGINES[row.engine_type]
-    end
-  end
-end
-
----@param sql string
----@return integer? seconds nil: for ever
-function Kaiwudb:retention(sql)
-  local row = self:query(sql)[1]
-  local seconds = row and row[1]
-  return seconds ~= 0 and seconds or nil
-end
-
 ---@return kdts.TargetDatabase
 function Kaiwudb:database()
-  local engine = self:database_engine()
-  local retention_sql = DATABASE_RETENTION:format(self.dialect.quote_name(self.name))
+  local engine = kwdb.engine(self, self.name)
   return {
     exists = engine ~= nil,
     can_create = self:query("SELECT kwdb_internal.is_admin()")[1][1],
     engine = engine,
-    retention_s = engine == "timeseries" and self:retention(retention_sql) or nil,
+    retention_s = engine == "timeseries" and kwdb.database_retention_s(self, self.name) or nil,
   }
-end
-
----SHOW TAGS pastes the names into a query of its own unescaped, so it must never see an apostrophe.
----@param name string
----@return table[]
-function Kaiwudb:tags(name)
-  if (self.name .. name):find("'", 1, true) then
-    local quote = self.dialect.quote_text
-    return self:query(TAGS:format(quote(self.name), quote(name)) .. NO_LIMIT)
-  end
-  return self:query("SHOW TAGS FROM " .. self.dialect.table_name(name))
 end
 
 ---@param name string
 ---@param columns kdts.ExistingColumn[]
 function Kaiwudb:add_roles(name, columns)
   local tags = {}
-  for _, row in ipairs(self:tags(name)) do
+  for _, row in ipairs(kwdb.tags(self, self.name, name)) do
     tags[row.tag] = row.is_primary and "primary_tag" or "tag"
   end
   for position, column in ipairs(columns) do
@@ -120,7 +75,7 @@ function Kaiwudb:describe(name, table_type)
   end
   if table_type == "TIME SERIES TABLE" then
     self:add_roles(name, found.columns)
-    found.retention_s = self:retention(TABLE_RETENTION:format(self.dialect.quote_text(quoted)))
+    found.retention_s = kwdb.retention_s(self, quoted)
   elseif table_type == "BASE TABLE" then
     found.key = self:primary_key(quoted, visible)
   end
@@ -131,7 +86,7 @@ end
 ---@return table<string, kdts.ExistingTable>
 function Kaiwudb:existing(names)
   local types, tables = {}, {}
-  for _, row in ipairs(self:database_engine() and self:query("SHOW TABLES") or {}) do
+  for _, row in ipairs(kwdb.engine(self, self.name) and self:query("SHOW TABLES") or {}) do
     types[row.table_name] = row.table_type
   end
   for _, name in ipairs(names) do
@@ -165,7 +120,7 @@ end
 ---@param column kdts.ColumnPlan
 ---@return string?
 local function cast_of(column)
-  return READ_AS[column.stored_type:match("^%w+")]
+  return kwdb.READ_AS[column.stored_type:match("^%w+")]
 end
 
 ---@param plan kdts.TablePlan
@@ -178,7 +133,7 @@ function Kaiwudb:read(plan, span)
     sql = sql .. (" WHERE %s >= %s AND %s < %s")
       :format(time, quote(span.from), time, quote(span.to))
   end
-  return self:cursor { sql = sql .. NO_LIMIT }
+  return self:cursor { sql = sql .. kwdb.NO_LIMIT }
 end
 
 return Kaiwudb

@@ -21,6 +21,8 @@ local BEFORE_PARENTHESIS = sql.set [[any between by cast conflict except exists 
 local AFTER_SOURCE = sql.set "cross except full inner intersect join left natural right"
 local SEQUENCE_FUNCTIONS = sql.set "nextval setval"
 local CLOCKS = sql.set "current_date current_timestamp localtimestamp"
+-- The hidden key, where it is named with its table, is the row's place in storage.
+local ROW_ID = "((%s.ctid::text::point)[0] * 1000 + (%s.ctid::text::point)[1])::int8"
 
 local function constant(value, name, cursor)
   local whole_column = cursor.tokens[1] == "select"
@@ -104,6 +106,8 @@ local function named(session, cursor, reads)
     return call(session, cursor, table.concat(path, "."))
   elseif #path == 1 and first == path[1] and #first < 64 then
     return first -- perhaps a key word
+  elseif #path == 2 and path[2] == catalog.ROW_ID.name then
+    return ROW_ID:format(storage.name(path[1]), storage.name(path[1]))
   elseif #path > 2 and path[2] == "public" then
     table.remove(path, 2)
   end

@@ -197,18 +197,21 @@ end
 ---@return kdts.SourceView[]
 function inspect.views(session, names)
   local rows, views, read = catalogue.ask(session, "views", names), {}, {}
+  local function table_of_path(path)
+    return #path == 2 and path[1] == session.database and path[2] or nil
+  end
   for position, name in ipairs(names) do
     if not rows[name] then
       refuse_unreadable(session, name)
     end
-    local tables = expressions.tables_read(rows[name][1].VIEW_DEFINITION or "", session.database)
+    local tables = expressions.tables_read(rows[name][1].VIEW_DEFINITION or "", table_of_path)
     views[position] = { name = name, tables = tables }
     table.move(tables, 1, #tables, #read + 1, read)
   end
   local columns = columns_of_tables(session, read)
   for _, view in ipairs(views) do
     local definition = rows[view.name][1].VIEW_DEFINITION or ""
-    view.query = expressions.view(definition, session.database, columns)
+    view.query = expressions.view(definition, table_of_path, columns)
   end
   return views
 end

@@ -15,6 +15,7 @@ local select = require "kdts.sources.sql.select"
 ---@field from string the table, with whatever makes the server use the index
 ---@field query fun(sql: string): table[]
 ---@field estimated_rows? integer
+---@field row_values? boolean the server seeks to `(a, b) > (1, 2)`; no part may then be nullable
 ---@field counts? boolean the key is one unique integer column
 
 ---@alias kdts.Boundary (string|false)[] a literal for each part; false is NULL
@@ -38,12 +39,21 @@ local function compare(part, operator, literal)
   return part.nullable and operator ~= ">" and ("(%s OR %s IS NULL)"):format(test, part.sql) or test
 end
 
----Spelt out with AND and OR, since not every server uses an index for `(a, b) > (1, 2)`.
+---Some servers use an index only for `(a, b) > (1, 2)`, and others only for its AND and OR.
 ---@param parts kdts.KeyPart[]
 ---@param operator "<="|">"
 ---@param boundary kdts.Boundary
+---@param row_values? boolean
 ---@return string
-local function compare_key(parts, operator, boundary)
+local function compare_key(parts, operator, boundary, row_values)
+  if row_values then
+    local names = {}
+    for index, part in ipairs(parts) do
+      names[index] = part.sql
+    end
+    return ("(%s) %s (%s)"):format(table.concat(names, ", "), operator,
+      table.concat(boundary --[[@as string[] ]], ", "))
+  end
   local test = compare(parts[#parts], operator, boundary[#parts])
   for index = #parts - 1, 1, -1 do
     local part, literal = parts[index], boundary[index]
@@ -96,7 +106,7 @@ local function walk(key, rows)
     for index, part in ipairs(key.parts) do
       boundary[index] = found[1][index] ~= nil and part.literal(found[1][index])
     end
-    local next_after = compare_key(key.parts, ">", boundary)
+    local next_after = compare_key(key.parts, ">", boundary, key.row_values)
     -- The server does not compare this key as it sorts it, so no cut can be trusted.
     if next_after == after then
       return {}
@@ -107,13 +117,14 @@ end
 
 ---@param parts kdts.KeyPart[]
 ---@param boundaries kdts.Boundary[] in order
+---@param row_values? boolean as in kdts.ChunkKey
 ---@return string[] conditions one for each range; none without a boundary
-function chunks.between(parts, boundaries)
+function chunks.between(parts, boundaries, row_values)
   local conditions, after = {}, nil
   for index, boundary in ipairs(boundaries) do
-    local up_to = compare_key(parts, "<=", boundary)
+    local up_to = compare_key(parts, "<=", boundary, row_values)
     conditions[index] = after and after .. " AND " .. up_to or up_to
-    after = compare_key(parts, ">", boundary)
+    after = compare_key(parts, ">", boundary, row_values)
   end
   conditions[#conditions + 1] = after
   return conditions
@@ -124,7 +135,8 @@ end
 ---@param rows integer
 ---@return string[] conditions one for each range; none if the table needs no cut
 function chunks.cut(key, rows)
-  return chunks.between(key.parts, key.counts and step_evenly(key, rows) or walk(key, rows))
+  local boundaries = key.counts and step_evenly(key, rows) or walk(key, rows)
+  return chunks.between(key.parts, boundaries, key.row_values)
 end
 
 return chunks

@@ -7,6 +7,7 @@ local fragment = require "kdts.sources.sql.fragment"
 ---@field quote_name fun(name: string): string
 ---@field opaque userdata LPeg pattern of its strings, quoted names and line comments
 ---@field time_literal fun(text: string): string
+---@field time_column? fun(name: string): string what `time_literal` is compared with
 ---@field second_digits integer the most that its times have
 
 local select = {}
@@ -59,7 +60,7 @@ local function add_range(syntax, selection, conditions)
       hint = "Choose the rows with `where` in the recipe instead.",
     }, 0)
   end
-  local name = syntax.quote_name(range.column)
+  local name = (syntax.time_column or syntax.quote_name)(range.column)
   if range.from then
     conditions[#conditions + 1] = name .. compare_time(syntax, range.from[form], ">=", ">")
   end

@@ -1,0 +1,137 @@
+-- Questions to pg_catalog. Each is one query, however many tables it is about.
+local catalogue = {}
+
+local USERS_SCHEMA = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"
+
+catalogue.RELATIONS = [[
+SELECT c.oid, n.nspname AS schema, c.relname AS table, c.relkind AS kind,
+  c.relkind NOT IN ('r', 'p') AS is_view, c.relispartition AS is_partition,
+  c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_heirs,
+  CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 END AS estimated_rows,
+  NULLIF(c.relpages, 0)::int8 * current_setting('block_size')::int8 AS estimated_bytes,
+  c.relrowsecurity AS has_policies, obj_description(c.oid, 'pg_class') AS comment
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND ]] .. USERS_SCHEMA
+
+-- Every type, with the one under its domains.
+local BASE_TYPES = [[
+WITH RECURSIVE bases (oid, name, modifier, is_enum, is_domain, fallback) AS (
+  SELECT oid, CASE WHEN typnamespace = 'pg_catalog'::regnamespace THEN typname END, -1,
+    typtype = 'e', false, NULL::text COLLATE "C" FROM pg_type WHERE typtype <> 'd'
+  UNION ALL
+  SELECT d.oid, b.name, greatest(d.typtypmod, b.modifier), b.is_enum,
+    true, pg_get_expr(d.typdefaultbin, 0) FROM pg_type d JOIN bases b ON b.oid = d.typbasetype
+)
+]]
+
+catalogue.TYPE_OF = BASE_TYPES
+  .. "SELECT name, modifier, format_type(oid, NULL) AS native FROM bases WHERE oid = %d"
+
+---@param numbers string SQL for an array of column numbers
+---@param relation string SQL for their table
+---@return string SQL for their names, as JSON
+local function names_of(numbers, relation)
+  return ([[(SELECT json_agg(coalesce(attname, '') ORDER BY place)
+    FROM unnest(%s) WITH ORDINALITY AS k (number, place)
+    LEFT JOIN pg_attribute ON attrelid = %s AND attnum = number)]]):format(numbers, relation)
+end
+
+local QUESTIONS = {
+  columns = BASE_TYPES .. [[
+SELECT a.attrelid AS owner, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS native,
+  b.name AS base, greatest(a.atttypmod, b.modifier) AS modifier, b.is_enum, b.is_domain,
+  NOT a.attnotnull AS nullable, a.attgenerated <> '' AS is_generated,
+  coalesce(pg_get_expr(d.adbin, d.adrelid), b.fallback) AS default,
+  col_description(a.attrelid, a.attnum) AS comment
+FROM pg_attribute a JOIN bases b ON b.oid = a.atttypid
+LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+WHERE a.attrelid = ANY ($oids) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum]],
+
+  sequences = [[
+SELECT * FROM (
+  SELECT u.owner, a.attname AS column, u.sequence::regclass::text AS name,
+    count(*) OVER (PARTITION BY u.sequence) > 1 AS is_shared,
+    s.seqincrement = 1 AND NOT s.seqcycle AS counts_up,
+    has_sequence_privilege(s.seqrelid, 'SELECT') AS is_readable
+  FROM (
+    SELECT d.adrelid, d.adnum, p.refobjid FROM pg_attrdef d
+    JOIN pg_depend p ON p.classid = 'pg_attrdef'::regclass AND p.objid = d.oid
+    WHERE pg_get_expr(d.adbin, d.adrelid) ~ '^nextval\(''([^'']|'''')*''::regclass\)$'
+    UNION ALL
+    SELECT refobjid, refobjsubid, objid FROM pg_depend
+    WHERE classid = 'pg_class'::regclass AND deptype = 'i' AND refobjsubid > 0
+  ) AS u (owner, number, sequence)
+  JOIN pg_sequence s ON s.seqrelid = u.sequence
+  JOIN pg_class c ON c.oid = u.owner AND NOT c.relispartition
+  JOIN pg_attribute a ON a.attrelid = u.owner AND a.attnum = u.number
+) AS uses WHERE owner = ANY ($oids)]],
+
+  indexes = [[
+SELECT i.indrelid AS owner, c.relname AS name, i.indisprimary AS is_primary,
+  i.indisunique AS unique, to_json(i.indoption::int2[]) AS options,
+  ]] .. names_of("(i.indkey::int2[])[0:i.indnkeyatts - 1]", "i.indrelid") .. [[ AS columns,
+  CASE WHEN m.amname <> 'btree' THEN m.amname::text
+    WHEN i.indexprs IS NOT NULL THEN 'on an expression'
+    WHEN i.indpred IS NOT NULL THEN 'partial'
+    WHEN NOT i.indisvalid THEN 'not valid'
+    WHEN pg_get_indexdef(i.indexrelid) LIKE '%) NULLS NOT DISTINCT%' THEN 'NULLS NOT DISTINCT'
+    WHEN EXISTS (SELECT FROM pg_opclass WHERE oid = ANY (i.indclass) AND NOT opcdefault)
+      THEN 'with an operator class'
+  END AS peculiarity
+FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
+WHERE i.indrelid = ANY ($oids) ORDER BY c.relname]],
+
+  constraints = [[
+SELECT conrelid AS owner, conname AS name, contype AS kind, convalidated AS is_valid,
+  condeferrable AS is_deferrable, confmatchtype = 'f' AS matches_fully, confrelid AS parent,
+  confdeltype AS on_delete, confupdtype AS on_update, pg_get_expr(conbin, conrelid) AS clause,
+  pg_get_constraintdef(oid) AS definition,
+  ]] .. names_of("conkey", "conrelid") .. " AS columns, " .. names_of("confkey", "confrelid") .. [[
+  AS parent_columns
+FROM pg_constraint WHERE conrelid = ANY ($oids) AND conparentid = 0 ORDER BY conname]],
+
+  others = [[
+SELECT tgrelid AS owner, 'trigger ' || tgname AS what FROM pg_trigger
+WHERE tgrelid = ANY ($oids) AND NOT tgisinternal
+UNION ALL SELECT ev_class, 'rule ' || rulename FROM pg_rewrite
+WHERE ev_class = ANY ($oids) AND rulename <> '_RETURN' ORDER BY 2]],
+
+  views = [[
+SELECT oid AS owner, pg_get_viewdef(oid) AS definition FROM pg_class
+WHERE oid = ANY ($oids) AND relkind = 'v']],
+}
+
+catalogue.OTHER_OBJECTS = ([[
+WITH objects (oid, namespace, what) AS (
+  SELECT oid, pronamespace, CASE prokind WHEN 'p' THEN 'procedure ' ELSE 'function ' END || proname
+  FROM pg_proc
+  UNION ALL SELECT oid, relnamespace, 'sequence ' || relname FROM pg_class c WHERE relkind = 'S'
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype IN ('a', 'i'))
+)
+SELECT what COLLATE "C" FROM objects o JOIN pg_namespace n ON n.oid = o.namespace WHERE %s
+  AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = o.oid AND deptype IN ('e', 'i'))
+UNION SELECT 'extension ' || extname FROM pg_extension WHERE extname <> 'plpgsql'
+UNION SELECT 'large objects (a column holds only their numbers)' FROM pg_largeobject_metadata
+ORDER BY 1]]):format(USERS_SCHEMA)
+
+---With no search path, the server names each table and type with its schema.
+---@param source kdts.PostgresqlSource
+---@param topic string a key of QUESTIONS
+---@param oids integer[]
+---@return table<integer, table[]> rows by table
+function catalogue.ask(source, topic, oids)
+  local sql = QUESTIONS[topic]:gsub("%$oids", "'{" .. table.concat(oids, ",") .. "}'::oid[]")
+  local by_table = {}
+  for _, oid in ipairs(oids) do
+    by_table[oid] = {}
+  end
+  source:execute "SET search_path = ''"
+  local rows = source:query(sql)
+  source:execute "RESET search_path"
+  for _, row in ipairs(rows) do
+    table.insert(by_table[row.owner], row)
+  end
+  return by_table
+end
+
+return catalogue
