@@ -1,23 +1,34 @@
--- One KaiwuDB into another, or one engine into the other, through KDTS.
+-- One KaiwuDB into another, or one engine into the other.
 --
---   kdtslua kaiwudb --kdts http://kdts1:8989 --engine timeseries \
---     --source kaiwudb://mover@old/tides --target kaiwudb://loader@kw1/tides \
---     --table levels --columns "at TIMESTAMPTZ, metres FLOAT8, gauge INT4" \
---     --time at --primary-tags gauge --from 2026-02-01 --to 2026-03-01
+--   kdtslua kaiwudb --engine timeseries \
+--     --source kaiwudb://mover@old/tides --target kaiwudb://loader@kw1/tides
 --
--- 1. Name a table and its columns, since KDTS cannot describe KaiwuDB.
--- 2. If the source's engine is not the target's, add ?engine=relational or timeseries to its URL.
--- 3. For a time-series source, give --time, --from and --to.
--- 4. Review the plan. KDTS then creates the table and copies the rows.
+-- 1. Inspect the tables. A time-series table brings its own time column and tags.
+-- 2. Review the plan. The tables are then created, copied and compared.
+--
+-- KDTS cannot describe KaiwuDB. Through it, give --table and --columns, and for a time-series
+-- source --time, --primary-tags, --from and --to; see docs/sources/kaiwudb.md.
 local kdts = require "kdts"
 
 local options = kdts.options {
-  columns = { help = [[The table's columns, as "NAME TYPE, ..." with KaiwuDB's types.]] },
+  columns = { help = [[For KDTS: the table's columns, as "NAME TYPE, ..." with KaiwuDB's types.]] },
+  schema = { help = "The one schema to copy. Default: all." },
+  skip_tables = { default = {}, help = "Tables to leave out." },
   where = { help = "An SQL condition that the copied rows meet." },
 }
 
+local tables = {}
+for _, name in ipairs(options.skip_tables) do
+  tables[name] = false
+end
+
 return kdts.migration {
-  description = "Copy a table from one KaiwuDB database into another.",
+  description = "Copy tables from one KaiwuDB database into another.",
   accepts = { "kaiwudb" },
-  defaults = { structure = kdts.structure(options.columns), where = options.where },
+  tables = tables,
+  defaults = {
+    structure = kdts.structure(options.columns),
+    where = options.where,
+    read = { schema = options.schema },
+  },
 }

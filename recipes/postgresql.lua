@@ -1,19 +1,18 @@
--- PostgreSQL into either of KaiwuDB's engines, through KDTS.
+-- PostgreSQL into either of KaiwuDB's engines.
 --
---   kdtslua postgresql --kdts http://kdts1:8989 \
---     --source postgresql://mover@pg1/depot --target kaiwudb://loader@kw1/depot
+--   kdtslua postgresql --source postgresql://mover@pg1/depot --target kaiwudb://loader@kw1/depot
 --
--- 1. KDTS describes the tables. Each is then named to it, since it finds none in `public` itself.
+-- 1. Inspect the tables of every schema, or of --schema, and show the plan with its DDL.
 -- 2. For --engine timeseries, give each table its --time and --primary-tags.
--- 3. Review the plan: the DDL that KDTS will run, and each type that could lose something.
--- 4. KDTS creates the tables, and copies each with a script of its own.
+-- 3. Create the tables, and copy their rows as they were at one moment.
+-- 4. Build indexes, foreign keys and, with --views, views. Read the target back and compare.
 local kdts = require "kdts"
 
 local options = kdts.options {
   skip_tables = { default = {}, help = "Tables to leave out." },
   where = { help = "An SQL condition that the copied rows meet." },
-  split_by = { help = "An integer or text column by which channels share a table." },
-  schema = { help = "The schema that holds the tables. Default: the login's own." },
+  split_by = { help = "For KDTS: an integer or text column by which channels share a table." },
+  schema = { help = "The one schema to copy. Default: all; through KDTS, the login's own." },
 }
 
 local tables = {}

@@ -2,15 +2,30 @@
 local Report = require "kdts.plan.report"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
+local lfs = require "lfs"
 local limits = require "kdts.plan.limits"
 
 local TARGETS = data.set { "kaiwudb", "postgresql", "sqlite" }
 local SERIES_KEYS = { "primary_tags", "tags", "retention", "partition_interval" }
 
+---By its inode, which sees through links and other spellings of the path.
+---@param source? kdts.Endpoint
+---@param target? kdts.Endpoint
+---@return boolean
+local function is_one_sqlite_file(source, target)
+  local read = source and source.scheme == "sqlite" and lfs.attributes(source.path)
+  local written = target and target.scheme == "sqlite" and lfs.attributes(target.path)
+  return read and written and read.dev == written.dev and read.ino == written.ino or false
+end
+
 ---@param job kdts.Job
 ---@param report kdts.PlanReport
 local function check_endpoints(job, report)
   local source, target = job.source, job.target
+  if is_one_sqlite_file(source, target) then
+    report:fault({ "target" }, "the source and the target are the same file",
+      "Give --target another file: a source is never changed.")
+  end
   if source and job.accepts and not data.set(job.accepts)[source.scheme] then
     local message = "this recipe reads %s, and the source is %s"
     report:fault({ "source" }, message:format(table.concat(job.accepts, " or "), source.scheme),

@@ -31,6 +31,7 @@ local function constant(value, name, cursor)
 end
 
 local SESSION_FUNCTIONS = {
+  cluster_logical_timestamp = function() return os.time() .. "000000000.0000000000" end,
   current_database = function(session) return storage.text(session.settings.database) end,
   current_user = function(session) return storage.text(session.user.name) end,
   version = function() return storage.text(settings.VERSION) end,

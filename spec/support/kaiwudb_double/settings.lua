@@ -16,6 +16,7 @@ local SESSION = {
   client_encoding = { "UTF8", sql.set "utf8 utf-8" },
   database = { "defaultdb" },
   datestyle = { "ISO, MDY", { iso = true, ["iso, mdy"] = true } },
+  default_transaction_read_only = { "off", sql.set "on off" },
   extra_float_digits = { "0", sql.set "0 1 2 3" },
   intervalstyle = { "postgres", sql.set "postgres" },
   standard_conforming_strings = { "on", sql.set "on" },

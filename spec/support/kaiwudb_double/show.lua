@@ -63,6 +63,11 @@ function answers.tables(session, cursor)
   )
 end
 
+function answers.schemas()
+  local names = { "information_schema", "kwdb_internal", "pg_catalog", "public" }
+  return constants.each("schema_name", names, tostring)
+end
+
 function answers.sequences(session, cursor)
   return constants.each(
     "sequence_name",
@@ -154,7 +159,7 @@ function answers.indexes(session, cursor)
   end)
 end
 
--- Without the column "details", which holds KaiwuDB's own rendering of each definition.
+-- "details" has the server's form only for a foreign key that names its parent's columns.
 function answers.constraints(session, cursor)
   local relation = subject(session, cursor)
   local standing = {}
@@ -162,11 +167,14 @@ function answers.constraints(session, cursor)
     local parent = constraint.parent
     standing[#standing + 1] = (not parent or catalog.by_oid[parent.oid]) and constraint or nil
   end
-  local heading = "table_name:name constraint_name:name constraint_type validated:bool"
+  local heading = "table_name:name constraint_name:name constraint_type details validated:bool"
   return constants.each(
     heading,
     standing,
-    function(constraint) return relation.name, constraint.name, constraint.kind, true end
+    function(constraint)
+      local details = constraint.details or constraint.clause or constraint.kind
+      return relation.name, constraint.name, constraint.kind, details, true
+    end
   )
 end
 

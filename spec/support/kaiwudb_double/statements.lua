@@ -21,6 +21,11 @@ local function control_transaction(session, cursor)
   return session.storage:run(table.concat(cursor.tokens, " "))
 end
 
+-- The double keeps no history, so it reads from the present moment on.
+local function begin_in_the_past(session)
+  return session.storage:run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+end
+
 local function deallocate(session, cursor)
   if cursor:accept("all") then
     session.prepared = {}
@@ -83,6 +88,7 @@ local HANDLERS = {
   { "select", query.select },
   { "with", query.select },
   { "show", show.run },
+  { "begin as of system time", begin_in_the_past },
   { "begin", control_transaction },
   { "commit", control_transaction },
   { "rollback", control_transaction },

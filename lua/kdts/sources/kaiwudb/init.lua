@@ -96,6 +96,7 @@ function Source:inspect(names, wishes)
   for position, name in ipairs(names) do
     local relation = facts.require_own_name(self.relations[name], name, wishes)
     tables[position] = inspect.table(self, relation)
+    facts.note_tuning(tables[position], wishes, "slice_seconds")
     check_structure(tables[position], wishes.rules_for(name).structure)
   end
   return tables

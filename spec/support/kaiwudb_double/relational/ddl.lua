@@ -48,6 +48,8 @@ local function read_reference(session, cursor, relation, constraint)
     _ = known or cursor:refuse()
   end
   local options = table.concat(cursor.tokens, " ", start, cursor.at - 1)
+  constraint.details = ("FOREIGN KEY (%s) REFERENCES %s%s %s"):format(
+    storage.column_names(constraint.columns), storage.name(name), referenced or "", options:upper())
   return ("REFERENCES %s %s %s"):format(constraint.parent.stored, referenced or "", options)
 end
 
