@@ -34,7 +34,7 @@ describe("a PostgreSQL source", function()
   describe("with the hazards", function()
     local source
     lazy_setup(function()
-      source = source_with(assert(io.open "spec/fixtures/hazards_postgresql.sql"):read "a")
+      source = source_with(assert(io.open "spec/fixtures/postgresql_hazards.sql"):read "a")
     end)
 
     it("keeps NaN, infinities, -0 and far times, and reads no row twice (P01, P02)", function()

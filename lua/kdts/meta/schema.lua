@@ -78,7 +78,8 @@
 ---@field checks kdts.Check[]
 ---@field left_behind string[] what no target gets, such as "trigger audit_insert"
 ---As a time-series source marks them; the tags tell its series apart.
----@field roles? { time?: string, tags: string[] }
+---`other_tags` only describe a series.
+---@field roles? { time?: string, tags: string[], other_tags?: string[] }
 ---@field notes? string[] sentences for the plan
 ---@field long_tags? table<string, true> those that the data showed to be too long for primary tags
 ---@field details? table the source's own notes, for its reads

@@ -45,6 +45,9 @@ local function split_tags(source, free, room)
       table.insert(is_primary and primary or others, name)
     end
   end
+  for _, name in ipairs(source.roles.other_tags or {}) do
+    others[#others + 1] = free[name] and name
+  end
   return primary, others
 end
 
