@@ -63,7 +63,8 @@ describe("a PostgreSQL source", function()
       columns[#columns + 1] = ("c%d %s"):format(#columns, type)
       values[#columns], expected[#columns] = "'" .. text:gsub("'", "''") .. "'", text
     end
-    local source = source_with(([[CREATE TYPE mood AS ENUM ('sad'); CREATE TYPE pair AS (a int, b int);
+    local source = source_with(([[CREATE TYPE mood AS ENUM ('sad');
+      CREATE TYPE pair AS (a int, b int);
       CREATE DOMAIN price AS numeric(5,2); CREATE TABLE t (%s, m money, d date);
       INSERT INTO t VALUES (%s, 1234.5, '-infinity'); INSERT INTO t DEFAULT VALUES]])
       :format(table.concat(columns, ", "), table.concat(values, ", ")))
@@ -83,7 +84,8 @@ describe("a PostgreSQL source", function()
         f float8 DEFAULT -1.5 CHECK (f < 5), w text DEFAULT 'it''s' UNIQUE,
         n int CHECK (n IN (-1, 2)));
       CREATE TABLE c (p int REFERENCES s.p ON DELETE CASCADE); CREATE INDEX ON c (p) WHERE p > 0;
-      COMMENT ON COLUMN s.p.f IS 'metres'; INSERT INTO s.p (w) VALUES ('a'); INSERT INTO c VALUES (1);
+      COMMENT ON COLUMN s.p.f IS 'metres'; INSERT INTO s.p (w) VALUES ('a');
+      INSERT INTO c VALUES (1);
       CREATE VIEW v AS SELECT x.id, c.p AS child FROM s.p x JOIN c ON c.p = x.id WHERE x.f < 0]],
       databases.postgresql()
     assert.matches("c_p_idx %(partial%)",
@@ -91,8 +93,8 @@ describe("a PostgreSQL source", function()
     assert.same({ { "1", "1" } }, target:rows "SELECT id, child FROM v")
     assert.same({ { "2", "8", "-1.5", "it's", "metres" } }, target:rows
       "INSERT INTO p DEFAULT VALUES RETURNING id, k, f, w, col_description('p'::regclass, 3)")
-    for _, row in ipairs { "(f, w) VALUES (6, 'x')", "(n, w) VALUES (1, 'x')", "(w) VALUES ('a')" } do
-      assert.has_error(function() target:run("INSERT INTO p " .. row) end)
+    for _, row in ipairs { "(6, 2, 'x')", "(0, 1, 'x')", "(0, 2, 'a')" } do
+      assert.has_error(function() target:run("INSERT INTO p (f, n, w) VALUES " .. row) end)
     end
     assert.same({}, target:rows "DELETE FROM p; SELECT * FROM c")
   end)

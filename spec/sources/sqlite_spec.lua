@@ -54,8 +54,9 @@ describe("a SQLite source", function()
 
   it("cuts a WITHOUT ROWID table whose key mixes kinds", function()
     local source = source_with [[CREATE TABLE t (a, b, PRIMARY KEY (a, b)) WITHOUT ROWID;
-      INSERT INTO t VALUES (1, 1), (9e999, 1), ('it''s', 1), ('it''s', 2), (x'00', 1)]]
-    assert.same({ 2, 2, 1 }, support.chunk_sizes(source, "t", "b", 2))
+      INSERT INTO t VALUES (1, 1), (9e999, 1), ('it''s' || char(0, 97), 1),
+        ('it''s' || char(0, 98), 0), ('it''s', 2), (x'00', 1), (x'01', 1)]]
+    assert.same({ 2, 2, 2, 1 }, support.chunk_sizes(source, "t", "b", 2))
   end)
 
   it("takes a range by the time that text means", function()
@@ -65,6 +66,17 @@ describe("a SQLite source", function()
     migration.expect(0, "sqlite", source, target, "--time", "at", "--from", "2024-01-01",
       "--to", "2024-01-02")
     assert.same({ { "2" }, { "3" } }, target:rows "SELECT n FROM t ORDER BY n")
+  end)
+
+  it("tells whether a writer came between its readers' starts", function()
+    local database = source_with [[PRAGMA journal_mode = WAL; CREATE TABLE t (n);
+      CREATE VIEW broken AS SELECT * FROM gone]]
+    local source <close> = support.open(database)
+    assert.equal(2, #source:list_tables())
+    assert.has_no_error(source:hold_writes())
+    local release = source:hold_writes()
+    database:run "INSERT INTO t VALUES (1)"
+    assert.has_error(release)
   end)
 
   it("refuses its own file as the target, and makes no missing one", function()
