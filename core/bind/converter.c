@@ -52,6 +52,8 @@ static kdts_rule check_rule(lua_State *L, int index) {
       .no_zero_bytes = kdts_field_flag(L, index, "no_zero_bytes"),
       .no_nan = kdts_field_flag(L, index, "no_nan"),
       .no_infinity = kdts_field_flag(L, index, "no_infinity"),
+      .is_address = kdts_field_flag(L, index, "is_address"),
+      .is_interval = kdts_field_flag(L, index, "is_interval"),
       .endless_times = kdts_field_flag(L, index, "endless_times"),
       .no_negative_infinity = kdts_field_flag(L, index, "no_negative_infinity"),
       .no_negative_zero = kdts_field_flag(L, index, "no_negative_zero"),

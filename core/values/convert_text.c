@@ -3,6 +3,7 @@
 
 #include "values/utf8.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 /* What Windows-1252, which MySQL calls latin1, has at 0x80 to 0x9F. */
@@ -77,6 +78,36 @@ static bool check_undamaged(kdts_conversion *conversion, const kdts_value *text)
          kdts_refuse(conversion, KDTS_FAULT_MISREAD, "looks like UTF-8 that was stored as latin1");
 }
 
+/* Servers shorten IPv6 addresses differently, so each gets one spelling. */
+static void respell_address(kdts_conversion *conversion, kdts_value *text) {
+  char spelling[INET6_ADDRSTRLEN] = {0};
+  struct in6_addr address;
+  const char *mask = memchr(text->bytes, '/', text->size);
+  size_t size = mask ? (size_t)(mask - text->bytes) : text->size;
+  if (size >= sizeof spelling)
+    return;
+  memcpy(spelling, text->bytes, size);
+  if (inet_pton(AF_INET6, spelling, &address) != 1)
+    return;
+  kdts_buffer *out = &conversion->scratch;
+  out->size = 0;
+  kdts_buffer_add_string(out, inet_ntop(AF_INET6, &address, spelling, sizeof spelling));
+  kdts_buffer_add(out, text->bytes + size, text->size - size);
+  *text = kdts_batch_copy(conversion->batch, KDTS_TEXT, out->bytes, out->size);
+}
+
+/* The hours end an interval's text, and KaiwuDB would let too many of them wrap around. */
+static bool check_hours(kdts_conversion *conversion, const kdts_rule *rule,
+                        const kdts_value *text) {
+  const char *end = text->bytes + text->size, *start = end;
+  while (start > text->bytes && start[-1] != ' ' && start[-1] != '+')
+    start--;
+  kdts_value time;
+  return !kdts_parse_value(KDTS_DURATION, start, (size_t)(end - start), &time) ||
+         (time.seconds >= rule->min && time.seconds < rule->max) ||
+         kdts_refuse(conversion, KDTS_FAULT_RANGE, "has more hours than the column keeps");
+}
+
 bool kdts_convert_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
   bool is_spelt = value->kind == KDTS_TEXT || value->kind == KDTS_DECIMAL ||
                   (value->kind == KDTS_BYTES && !rule->bytes_as_hex);
@@ -93,6 +124,10 @@ bool kdts_convert_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_
   if (valid < value->size)
     return kdts_refuse(conversion, KDTS_FAULT_ENCODING, "is not valid UTF-8 at byte %zu",
                        valid + 1);
+  if (rule->is_address)
+    respell_address(conversion, value);
+  if (rule->is_interval && !check_hours(conversion, rule, value))
+    return false;
   if (rule->no_impossible_date && !kdts_check_possible_date(conversion, value))
     return false;
   /* Damage comes first, since misread text often holds control characters that it needs. */

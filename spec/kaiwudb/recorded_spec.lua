@@ -26,7 +26,7 @@ local UNMODELLED = {
   ["replay: same digest"] = NO_DIGESTS,
 }
 
--- Columns that the double leaves out of an answer, so that a client that wants them fails.
+-- Columns that the double spells in its own way, and that are compared only on a real server.
 local UNMODELLED_COLUMNS = { ["introspect: constraints"] = "details" }
 
 local function script(name)
@@ -85,7 +85,7 @@ end
 
 local function drop_column(line, name)
   for position, column in ipairs(line.columns) do
-    if column[1] == name then
+    if (column.name or column[1]) == name then
       for _, row in ipairs { line.columns, table.unpack(line.rows) } do
         table.remove(row, position)
       end
@@ -101,6 +101,7 @@ local function check_reply(line, reply)
     return assert.equal(fault.UNMODELLED, reply.error and reply.error.sqlstate, message)
   elseif not kaiwudb.is_real and UNMODELLED_COLUMNS[line.about] then
     drop_column(line, UNMODELLED_COLUMNS[line.about])
+    drop_column(reply, UNMODELLED_COLUMNS[line.about])
   end
   local actual = essence(reply, function(column) return { column.name, column.oid } end, same)
   assert.same(essence(line, same, bytes), actual, message)

@@ -78,6 +78,14 @@ describe("a PostgreSQL source", function()
     end
   end)
 
+  it("takes a respelt address for the same, and rejects hours that KaiwuDB would wrap", function()
+    local source = source_with [[CREATE TABLE t (ip inet, i interval); INSERT INTO t VALUES
+      ('::1.2.3.4/120', '-1 mon +2 days 3:00'), (NULL, '1 day 3000000 hours')]]
+    local result = migration.expect(4, "postgresql", source, databases.kaiwudb "relational")
+    assert.same({ 2, 1, 1, 0, 0, true }, migration.counts(result.tables.t))
+    assert.matches("more hours", migration.rejects(result.tables.t)[1].reason)
+  end)
+
   it("carries keys, indexes, checks, defaults, sequences, comments and views", function()
     local source, target = source_with [[CREATE SCHEMA s;
       CREATE TABLE s.p (id serial PRIMARY KEY, k int8 GENERATED ALWAYS AS IDENTITY (START 7),

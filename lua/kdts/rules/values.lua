@@ -44,6 +44,7 @@ function limiters.text(rule, parsed, series, column)
   local ends_at_zero = series and not (is_varying and column.role == "value")
   rule.no_zero_bytes = ends_at_zero or is_respelt or name == "JSONB" or nil
   rule.bytes_as_hex = column.role == "primary_tag" and not column.type_chosen or nil
+  rule.is_address = name == "INET" and not column.type_chosen or nil
   -- A source's own UUID or address is in the usual spelling already.
   rule.opaque = name == "JSONB" or is_respelt and column.type_chosen or nil
 end
@@ -63,8 +64,10 @@ limiters.date = limiters.timestamp
 function limiters.duration(rule, parsed, _, column)
   rule.digits = parsed.digits
   if parsed.name == "INTERVAL" and column.calendar and parsed.digits == 6 then
-    rule.kind, rule.digits = "text", nil -- months and days are no count of seconds
-  elseif parsed.name == "TIME" then
+    -- Months and days are no count of seconds.
+    rule.kind, rule.digits, rule.is_interval = "text", nil, true
+  end
+  if parsed.name == "TIME" then
     rule.min, rule.max = 0, SECONDS_PER_DAY
   else
     rule.min, rule.max = -limits.max_interval_s, limits.max_interval_s
