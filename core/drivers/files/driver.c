@@ -78,6 +78,7 @@ static bool start_read(void *connection, const kdts_options *request, kdts_field
   reader->label = kdts_copy_string(kdts_option_text(request, "label"));
   reader->null_text = null_text ? kdts_copy_string(null_text) : NULL;
   reader->width = (size_t)kdts_option_integer(request, "width", 0);
+  reader->place_slot = (size_t)kdts_option_integer(request, "place_slot", 0);
   reader->line = kdts_option_integer(request, "first_line", 1);
   reader->cut_every = kdts_option_integer(request, "cut_every", 1);
   self->most_bytes = kdts_option_integer(request, "most_bytes", INT64_MAX);

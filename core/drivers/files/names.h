@@ -18,6 +18,8 @@ typedef struct {
   int64_t count;
   unsigned fits; /* a bit for each form that all of its values have */
   bool has_comma;
+  int64_t words;       /* values that have no form but text; counted up to a point */
+  int64_t word_record; /* of the first */
   int64_t example_line;
   char example[KDTS_EXAMPLE_BYTES];
 } kdts_name;

@@ -10,7 +10,7 @@ enum { KDTS_MOST_RECORD_MIB = 16, KDTS_MOST_DEPTH = 64, KDTS_REASON_BYTES = 512 
 
 typedef enum {
   KDTS_FILE_ROWS,
-  KDTS_FILE_SURVEY,  /* what, name, count, forms that fit, has a comma, line, example */
+  KDTS_FILE_SURVEY,  /* what, name, then what kdts_name holds: see survey.c */
   KDTS_FILE_CELLS,   /* line, text: each cell of delimited text */
   KDTS_FILE_CUTS,    /* offset, line: where every so many records start */
   KDTS_FILE_HEAD,    /* the first text, as it comes */
@@ -47,6 +47,7 @@ struct kdts_file_reader {
   char *label;
   char *null_text;
   size_t width;
+  size_t place_slot; /* from 1: where a row gets its FILE:LINE; 0 if nowhere */
   kdts_names columns;
   kdts_names outside; /* values of a document that lie in no record */
   kdts_names nests;   /* its objects or elements there */

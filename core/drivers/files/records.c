@@ -124,11 +124,7 @@ void kdts_record_put(kdts_file_reader *reader, kdts_name *column, kdts_cell cell
 }
 
 /* Every value of a refused row is invalid, so that no hook or choice of columns can let it pass. */
-void kdts_record_end(kdts_file_reader *reader, const char *raw, size_t size) {
-  reader->in_record = false;
-  reader->held_bytes = 0;
-  if (!reader->fault[0] || !reader->row)
-    return;
+static void spoil_row(kdts_file_reader *reader, const char *raw, size_t size) {
   char reason[2 * KDTS_REASON_BYTES];
   (void)snprintf(reason, sizeof reason, "is in a record that %s", reader->fault);
   while (size > 0 && kdts_is_line_break(raw[size - 1]))
@@ -136,6 +132,24 @@ void kdts_record_end(kdts_file_reader *reader, const char *raw, size_t size) {
   kdts_value without_raw = invalid(reader, reason, "", 0);
   for (size_t slot = 0; slot < reader->width; slot++)
     reader->row[slot] = slot == 0 ? invalid(reader, reason, raw, size) : without_raw;
+}
+
+static kdts_value place_of(kdts_file_reader *reader) {
+  kdts_buffer *text = &reader->scratch;
+  text->size = 0;
+  kdts_buffer_add_string(text, reader->label);
+  kdts_buffer_add_char(text, ':');
+  kdts_format_integer(text, reader->record_line);
+  return kdts_batch_copy(reader->row_batch, KDTS_TEXT, text->bytes, text->size);
+}
+
+void kdts_record_end(kdts_file_reader *reader, const char *raw, size_t size) {
+  reader->in_record = false;
+  reader->held_bytes = 0;
+  if (reader->row && reader->fault[0])
+    spoil_row(reader, raw, size);
+  if (reader->row && reader->place_slot)
+    reader->row[reader->place_slot - 1] = place_of(reader);
 }
 
 void kdts_record_count(kdts_file_reader *reader) {

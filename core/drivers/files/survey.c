@@ -4,14 +4,16 @@
 #include "values/utf8.h"
 
 enum {
+  MOST_WORDS = 100,
+  ALL_FORMS = (1U << KDTS_FORM_TEXT) - 1,
   NUMBERS_AND_BOOL = (1U << KDTS_FORM_DATE) - 1,
   LITERALS = (1U << KDTS_FORM_POINT) - 1,
   BEYOND_DOUBT = 1U << KDTS_FORM_INTEGER | 1U << KDTS_FORM_DATE,
 };
 
-static unsigned forms_of(kdts_file_reader *reader, const kdts_name *column, kdts_cell cell) {
+static unsigned forms_of(kdts_file_reader *reader, const kdts_name *column, kdts_cell cell,
+                         unsigned forms) {
   kdts_span text = kdts_cell_trimmed(cell);
-  unsigned forms = column->fits;
   forms &= cell.kind == KDTS_CELL_STRING    ? ~(unsigned)NUMBERS_AND_BOOL
            : cell.kind == KDTS_CELL_LITERAL ? LITERALS
                                             : ~0U;
@@ -22,10 +24,19 @@ static unsigned forms_of(kdts_file_reader *reader, const kdts_name *column, kdts
     bool like_code = false;
     if (forms >> form & 1 &&
         (text.at == text.end || !kdts_cell_read(reader, column, form, text, &value, &like_code) ||
-         (like_code && cell.kind != KDTS_CELL_LITERAL)))
+         (like_code && (cell.kind != KDTS_CELL_LITERAL || form == KDTS_FORM_BOOL))))
       forms &= ~(1U << form);
   }
   return forms;
+}
+
+static void keep_example(const kdts_file_reader *reader, kdts_name *column, kdts_span text) {
+  size_t size = (size_t)(text.end - text.at), characters;
+  size = kdts_utf8_prefix(text.at, size < KDTS_EXAMPLE_BYTES ? size : KDTS_EXAMPLE_BYTES - 1,
+                          &characters);
+  memcpy(column->example, text.at, size);
+  column->example[size] = 0;
+  column->example_line = reader->line;
 }
 
 void kdts_survey_cell(kdts_file_reader *reader, kdts_name *column, kdts_cell cell) {
@@ -36,14 +47,16 @@ void kdts_survey_cell(kdts_file_reader *reader, kdts_name *column, kdts_cell cel
   if (text.at == text.end && cell.kind == KDTS_CELL_TEXT)
     return;
   column->count++;
-  if (!column->fits)
+  if (column->words == MOST_WORDS)
     return;
-  column->fits = forms_of(reader, column, cell);
+  column->fits = column->fits ? forms_of(reader, column, cell, column->fits) : 0;
   column->has_comma |= memchr(cell.bytes, ',', cell.size) != NULL;
-  if (!column->example_line && !(column->fits & BEYOND_DOUBT)) {
-    size_t size = (size_t)(text.end - text.at);
-    memcpy(column->example, text.at, size < KDTS_EXAMPLE_BYTES ? size : KDTS_EXAMPLE_BYTES - 1);
-    column->example_line = reader->line;
+  bool is_word = !column->fits && !forms_of(reader, column, cell, ALL_FORMS);
+  if (is_word && column->words++ == 0) {
+    column->word_record = reader->records;
+    keep_example(reader, column, text);
+  } else if (!column->example_line && !(column->fits & BEYOND_DOUBT)) {
+    keep_example(reader, column, text);
   }
 }
 
@@ -68,6 +81,8 @@ static void report_names(kdts_file_reader *reader, const char *what, const kdts_
     row[4] = integer(item->has_comma);
     row[5] = integer(item->example_line);
     row[6] = kdts_batch_copy(reader->row_batch, KDTS_TEXT, item->example, strlen(item->example));
+    row[7] = integer(item->words == MOST_WORDS ? item->count : item->words);
+    row[8] = integer(item->word_record);
   }
 }
 

@@ -73,6 +73,7 @@
 ---@field comment? string
 ---@field columns kdts.SourceColumn[]
 ---@field primary_key? string[]
+---@field place? string with no key: a field, and no column, that tells where a row came from
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]
 ---@field checks kdts.Check[]

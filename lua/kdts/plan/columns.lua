@@ -163,7 +163,7 @@ end
 ---A rejected row is named by its key, so the key is read even where it is not copied.
 ---@param draft kdts.TableDraft
 local function read_key(draft)
-  for _, name in ipairs(draft.source.primary_key or {}) do
+  for _, name in ipairs(draft.source.primary_key or { draft.source.place }) do
     local column = draft.copied[name]
     local unchanged = column and not (column.sql or column.lua or draft.rules.row)
     local slot = unchanged and column.slot or read_field(draft, { column = name })

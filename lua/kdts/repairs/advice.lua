@@ -117,6 +117,8 @@ function advice.fix(plan, table_plan, column, fault)
     return "to copy it as it is: " .. column_line(column, "repair = { encoding = false }")
   elseif key then
     return repair_line(plan, column, key, choice --[[@as kdts.RepairChoice]])
+  elseif fault == "unreadable" and table_plan.selection.table.place then
+    return "mend the file, or give the column another type with --columns"
   elseif fault == "expired" then
     return past_retention(table_plan, column)
   elseif fault == "zone" then

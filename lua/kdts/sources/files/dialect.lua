@@ -219,7 +219,8 @@ function dialect.find(file, head, read, declared, note)
       ("%s has no line whose quotes are in order"):format(options.label),
       "If quotes are ordinary characters in it, give --quote none.") or nil
   end
-  local width, header, names = usual_width(records), nil, nil
+  local width = usual_width(records)
+  local header, names
   if has_header(records, read, declared) then
     local position = read.skip_lines and 1 or find_header(records, width)
     header = records[position]

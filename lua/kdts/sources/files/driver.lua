@@ -6,7 +6,7 @@ local errors = require "kdts.errors"
 
 local driver = {}
 
-local MAX_EXPANSION, REPORT_WIDTH, REPORT_ROWS, REPORT_BYTES = 500, 7, 1024, 1 << 20
+local MAX_EXPANSION, REPORT_WIDTH, REPORT_ROWS, REPORT_BYTES = 500, 9, 1024, 1 << 20
 driver.HEAD_BYTES = 256 << 10
 
 -- The longer of two that start alike comes first.
@@ -141,6 +141,8 @@ end
 ---@field count integer of values, or of repeats
 ---@field fits integer a bit for each form that all values have
 ---@field has_comma boolean
+---@field words integer values that can only be text
+---@field word_record integer the record with the first of those
 ---@field example? string the first value whose form needs thought, with its place
 
 ---@class kdts.FileSurvey
@@ -158,12 +160,13 @@ end
 function driver.survey(request)
   local survey = { columns = {}, outside = {}, nests = {} }
   for _, row in ipairs(driver.report(data.overlay(request, { mode = "survey" }))) do
-    local what, name, count, fits, has_comma, line, example = table.unpack(row, 1, REPORT_WIDTH)
+    local what, name, count, fits, has_comma, line, example = table.unpack(row, 1, 7)
     if what == "fact" then
       survey[name] = count
     else
       table.insert(survey[what], {
         name = name, count = count, fits = fits, has_comma = has_comma == 1,
+        words = row[8], word_record = row[9],
         example = line > 0 and ('%s, line %d: "%s"'):format(request.label, line, example) or nil,
       })
     end

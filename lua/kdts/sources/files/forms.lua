@@ -7,7 +7,8 @@ local forms = {}
 
 -- In the order of kdts_form.
 local NAMES = {
-  "bool", "integer", "plain", "point", "comma", "date", "dmy", "mdy", "short_year", "pattern", "text",
+  "bool", "integer", "plain", "point", "comma",
+  "date", "dmy", "mdy", "short_year", "pattern", "text",
 }
 forms.NUMBERS = {}
 for index, name in ipairs(NAMES) do forms.NUMBERS[name] = index - 1 end
@@ -27,6 +28,7 @@ local TIME_KINDS = data.set { "date", "timestamp", "instant" }
 ---@field declared? kdts.SourceColumn
 ---@field pattern? string
 ---@field form? string
+---@field has_edge_word? boolean a file's only word is in its first or last row
 
 ---@param column kdts.TextColumn
 ---@param form string
@@ -152,6 +154,10 @@ end
 function forms.choose(columns, read, has_semicolons)
   local doubts_points = points_in_doubt(columns, has_semicolons)
   for _, column in ipairs(columns) do
+    if column.has_edge_word and column.words * 2 < column.count and not column.declared then
+      ask(column, "is its only word, as in a row of units or totals", "Remove that row, give "
+        .. "--null if the word means NULL, or give the column's type in --columns to reject it.")
+    end
     local has_own_pattern = column.pattern and type(read.time_format) == "table"
     column.form = column.declared and declared_form(column, read, doubts_points)
       or (has_own_pattern or fits(column, "pattern")) and "pattern"

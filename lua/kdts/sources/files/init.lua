@@ -22,6 +22,7 @@ local locations = require "kdts.sources.files.locations"
 ---@field cuts? fun(location: kdts.Location, file: kdts.TableFile, details: table, rows: integer):
 ---  kdts.FileCut[]?
 ---@field is_text? boolean
+---@field place? string as in kdts.SourceTable
 
 ---@class kdts.FileDetails
 ---@field files kdts.TableFile[]
@@ -69,8 +70,9 @@ end
 ---@return table<string, kdts.TableFile[]>
 function Files:discover(wishes, wanted)
   local rules = #wanted == 1 and wishes.rules_for(wanted[1]) or wishes.defaults
-  local read, files = rules.read or {}, nil
-  files, self.left_out = kinds.list(self.location, self:paths(read), read)
+  local read = rules.read or {}
+  local files, left_out = kinds.list(self.location, self:paths(read), read)
+  self.left_out = left_out
   return grouping.tables(self.endpoint, files, function(file)
     local format, names = kinds.format(file.format), {}
     if format.names then
@@ -149,8 +151,10 @@ function Files:inspect_table(name, wishes)
   local note, rows, bytes = summary(files)
   local notes = data.join(note, details.notes)
   details.notes = nil
-  return base.table(name, columns,
-    { details = details, notes = notes, estimated_rows = rows, estimated_bytes = bytes })
+  return base.table(name, columns, {
+    details = details, notes = notes, place = format.place,
+    estimated_rows = rows, estimated_bytes = bytes,
+  })
 end
 
 function Files:inspect(names, wishes)

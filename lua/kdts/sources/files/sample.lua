@@ -8,6 +8,7 @@ local forms = require "kdts.sources.files.forms"
 local infer = require "kdts.sources.infer"
 
 local SAMPLE_MB, LEAST_BYTES, BATCH_ROWS, BATCH_BYTES = 4, 64 << 10, 4096, 1 << 20
+local LEAST_VALUES = 3 -- that make a word among them stand out
 
 ---@class kdts.Sample
 ---@field read kdts.ReadRules
@@ -44,7 +45,10 @@ end
 function Sample:column(name)
   if not self.by_name[name] then
     local pattern = forms.pattern_for(self.read, name)
-    self.by_name[name] = { name = name, count = 0, fits = -1, has_comma = false, pattern = pattern }
+    self.by_name[name] = {
+      name = name, count = 0, words = 0, word_record = 0, fits = -1, has_comma = false,
+      pattern = pattern,
+    }
     table.insert(self.columns, self.by_name[name])
   end
   return self.by_name[name]
@@ -76,7 +80,13 @@ function Sample:add(file, request)
     local column = self:column(found.name)
     column.count, column.fits = column.count + found.count, column.fits & found.fits
     column.has_comma = column.has_comma or found.has_comma
-    column.example = column.example or found.example
+    local has_first_word = found.words > 0 and column.words == 0
+    column.example = has_first_word and found.example or column.example or found.example
+    column.words = column.words + found.words
+    if request.format == "csv" and found.words == 1 and found.count > LEAST_VALUES then
+      local is_last = survey.whole == 1 and found.word_record == survey.records
+      column.has_edge_word = column.has_edge_word or is_last or found.word_record == 1
+    end
   end
   self.is_whole = self.is_whole and survey.whole == 1
   self.empty_records = self.empty_records + survey.empty_records
@@ -105,6 +115,10 @@ function Sample:note_forms()
     local key = is_grouped and "grouped" or column.form --[[@as string]]
     names[key] = names[key] or {}
     table.insert(names[key], column.name)
+    if not column.declared and column.words > 0 and column.words * 2 < column.count then
+      self:note(('Column "%s" is text because of %s. See --null and --columns.')
+        :format(column.name, column.example))
+    end
   end
   for _, key in ipairs(data.names(forms.NOTES)) do
     self:note(names[key] and ("%s: %s."):format(forms.NOTES[key], table.concat(names[key], ", ")))
@@ -120,7 +134,7 @@ end
 ---@return kdts.SourceColumn[]
 function Sample:infer(files, open)
   if #self.columns == 0 then
-    base.refuse(("%s holds no records with fields"):format(driver.label(files[1])),
+    base.refuse(("%s is empty, or has no record with fields"):format(driver.label(files[1])),
       self.read.records and "Check --records, a dotted path from the top of the document.")
   end
   local fields, profile = {}, core.profile(#self.columns)

@@ -5,7 +5,7 @@ local driver = require "kdts.sources.files.driver"
 local forms = require "kdts.sources.files.forms"
 local json = require("kdts.core").json
 
-local NAMES_BYTES = 64 << 10
+local NAMES_BYTES, PLACE = 64 << 10, "(file and line)"
 
 ---@class kdts.LayoutSearch
 ---@field location kdts.Location
@@ -18,7 +18,6 @@ local NAMES_BYTES = 64 << 10
 ---@class kdts.TextSyntax
 ---Options for the driver; nil if the file is blank.
 ---@field layout fun(search: kdts.LayoutSearch): table?
----@field by_line? boolean records start on lines of their own, so a file can be cut
 
 ---@class kdts.TextDetails: kdts.FileDetails
 ---@field layouts table[] a file's `layout` is its position here
@@ -53,6 +52,7 @@ local function open_rows(location, file, details, fields, most_bytes)
   end
   for slot, field in ipairs(fields) do slots[field.column] = slot end
   local request = { mode = "rows", width = #fields, most_bytes = most_bytes }
+  request.place_slot = slots[PLACE]
   request.column, request.slot, request.form, request.pattern = layout.column or names, {}, {}, {}
   for index, name in ipairs(request.column) do
     request.slot[index] = slots[name] or 0
@@ -108,7 +108,7 @@ end
 ---@param syntax kdts.TextSyntax
 ---@return kdts.FileFormat
 return function(syntax)
-  local format = { is_text = true }
+  local format = { is_text = true, place = PLACE }
 
   function format.names(location, file, read, declared)
     local layout = find_layout(syntax, {
@@ -147,9 +147,12 @@ return function(syntax)
   end
 
   function format.cuts(location, file, details, rows)
-    if not syntax.by_line or file.compression or file.encoding then return nil end
+    local layout = details.layouts[file.layout]
+    if not (layout.format == "csv" or layout.by_line) or file.compression or file.encoding then
+      return nil
+    end
     local cuts = { { offset = 0, line = 1 } }
-    local request = driver.request(location, file, details.read, details.layouts[file.layout],
+    local request = driver.request(location, file, details.read, layout,
       { mode = "cuts", cut_every = rows })
     for index, start in ipairs(driver.report(request)) do
       local offset = start[1] + (file.mark_bytes or 0)

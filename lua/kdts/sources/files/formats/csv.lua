@@ -4,7 +4,6 @@ local dialect = require "kdts.sources.files.dialect"
 local text_format = require "kdts.sources.files.text_format"
 
 return text_format {
-  by_line = true,
   layout = function(search)
     local layout = dialect.find(search.file, search.head, search.read, search.declared, search.note)
     return layout and data.overlay(layout, { format = "csv" })

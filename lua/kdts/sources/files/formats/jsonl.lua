@@ -1,7 +1,12 @@
 -- JSON Lines: an object on each line.
+local documents = require "kdts.sources.files.documents"
 local text_format = require "kdts.sources.files.text_format"
 
 return text_format {
-  by_line = true,
-  layout = function() return { format = "json", by_line = true, records = "" } end,
+  layout = function(search)
+    if search.read.records or search.head:find("^%s*%[%s*{") then
+      return documents.layout("json", search)
+    end
+    return { format = "json", by_line = true, records = "" }
+  end,
 }
