@@ -84,6 +84,12 @@ describe("delimited text", function()
       read("1,x\n", nil, { { name = "n", type = "INT4" }, { name = "s", type = "TEXT" } }))
   end)
 
+  it("never takes the rows of a single column for a title", function()
+    local text = "name\nAda\nSmith, John\nBo\n"
+    assert.matches("line 1, or line 3.*%-%-skip%-lines", refusal(text))
+    assert.same({ "name:text", "Ada", "Smith, John", "Bo" }, read(text, { delimiter = "\t" }))
+  end)
+
   it("asks about a row of totals, and says why a column is text", function()
     assert.matches('line 6: "Total".*totals', refusal "id,n\n1,1\n2,1\n3,1\n4,1\nTotal,4\n")
     local text = "id,n\n1,1\n2,N/A\n3,1\n4,1\n"

@@ -36,6 +36,10 @@ describe("JSON", function()
     assert.equal("page:int data:text", read("t.json", text, { records = "." })[1])
   end)
 
+  it("does not take 0 and 1 for booleans", function()
+    assert.same({ "a:int b:bool", "1|true" }, read("t.json", '{"a":1,"b":true}'))
+  end)
+
   it("rejects a bad line, and no other", function()
     local lines = { '{"a":1}', '{"a":', "[1]", "7", '{"a":1,"a":2}', '{"a":"\\ud800"}', '{"a":2}' }
     local rows = read("t.jsonl", table.concat(lines, "\n"))

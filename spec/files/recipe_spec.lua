@@ -1,9 +1,11 @@
 local command = require "spec.support.command"
 local conformance = require "spec.support.reader_conformance"
+local databases = require "spec.support.databases"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 local support = require "spec.files.support"
+local vsftpd = require "spec.support.servers.vsftpd"
 
 local FIXTURES = "spec/fixtures/hazards/"
 
@@ -56,6 +58,19 @@ describe("recipes/files.lua", function()
     local result = support.load(0, path, "--time", "at", "--primary-tags", "device")
     assert.matches("Engine%s+time", result.stderr)
     assert.same({ { "d1", "1.5" } }, result.target:rows "SELECT device, x FROM t")
+  end)
+end)
+
+describe("recipes/ftp.lua", function()
+  it("infers the columns of a file on a server", function()
+    local path = scratch.file("w.csv", "at;bridge;kg\r\n31.01.2024 08:00;7;1,5\r\n")
+    command.check { "chmod", "-R", "a+rX", (path:match("^(.*)/")) }
+    local server, target = vsftpd.start {}, databases.sqlite()
+    finally(function() server:stop() end)
+    local url = ("ftp://anonymous:%s@%s:%d%s")
+      :format(vsftpd.PASSWORD, server.host, server.port, path)
+    migration.expect(0, "ftp", { url = url }, target, "--time", "at", "--primary-tags", "bridge")
+    assert.same({ { "7", "1.5" } }, target:rows "SELECT bridge, kg FROM w")
   end)
 end)
 

@@ -241,7 +241,7 @@ static void finish_json(void *parser) {
   document *self = parser;
   kdts_file_reader *reader = self->tree.reader;
   if (self->by_line && self->raw.size > 0)
-    end_line(self);
+    feed_json(self, "\n", 1);
   else if (self->tree.depth > 0 || self->lists > 0)
     kdts_file_fail(reader, reader->line, "the file ends in the middle of its JSON");
   else if (!self->by_line && yajl_complete_parse(self->yajl) != yajl_status_ok)

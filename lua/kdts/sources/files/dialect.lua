@@ -187,6 +187,25 @@ local function check_header(file, header, read)
   end
 end
 
+---Lines are taken for a title only if a gap follows them, or values follow the header. Otherwise
+---they may be the rows of a single column.
+---@param file kdts.TableFile
+---@param records kdts.HeadRecord[]
+---@param position integer of the header
+---@return string
+local function title_note(file, records, position)
+  local header, below = records[position], records[position + 1]
+  local has_gap = header.line > records[position - 1].last_line + 1
+  if not (below and #below > 1 and (has_gap or count_values(below) > 0)) then
+    base.refuse(("%s: the header may be line %d, or line %d below a title")
+      :format(driver.label(file), records[1].line, header.line),
+      ("Give --skip-lines %d or --skip-lines %d. For a single column, give --delimiter '\\t'.")
+        :format(records[1].line - 1, header.line - 1))
+  end
+  return ('The lines above the header on line %d are skipped, from "%s".')
+    :format(header.line, table.concat(records[1], " ", 1, records[1].reach))
+end
+
 ---The recipe's columns change the types of those that they name, or else go by position.
 ---@param file kdts.TableFile
 ---@param names string[]
@@ -225,10 +244,7 @@ function dialect.find(file, head, read, declared, note)
     local position = read.skip_lines and 1 or find_header(records, width)
     header = records[position]
     check_header(file, header, read)
-    if position > 1 then
-      note(('The lines above the header on line %d are skipped, from "%s".')
-        :format(header.line, table.concat(records[1], " ", 1, records[1].reach)))
-    end
+    if position > 1 then note(title_note(file, records, position)) end
     local reach = header.reach
     for index = position + 1, #records do
       reach = math.max(reach, #records[index] == #header and records[index].reach or 0)
