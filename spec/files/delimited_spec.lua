@@ -73,6 +73,11 @@ describe("delimited text", function()
       read 'a,b,c,d,e\n007,+4930123,10.100.200.101,18446744073709551616,5" pipe\n')
   end)
 
+  it("reads infinities as programs write them", function()
+    assert.same({ "a:decimal b:text", "1.5|info", "-Infinity|inf" },
+      read "a,b\n1.5,info\n-inf,inf\n")
+  end)
+
   it("names repeated and unnamed columns", function()
     assert.equal("column_1:int a:int a_3:int a_2:int", read(",a,a,a_2\n0,1,2,3\n")[1])
   end)

@@ -41,8 +41,8 @@ static bool copy_exponent(kdts_span *text, kdts_buffer *out, bool *is_signed) {
 
 static bool is_special(kdts_span text, kdts_value *value) {
   kdts_span rest = text;
-  return (take_text(&rest, "NaN") || take_text(&rest, "Infinity") ||
-          take_text(&rest, "-Infinity")) &&
+  kdts_span_take(&rest, '-');
+  return (take_text(&rest, "NaN") || take_text(&rest, "Inf") || take_text(&rest, "inf")) &&
          kdts_parse_value(KDTS_FLOAT, text.at, (size_t)(text.end - text.at), value);
 }
 
