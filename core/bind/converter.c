@@ -1,7 +1,7 @@
 /* Converts whole batches, and hands the rows that do not fit to Lua. */
 #include "bind/bind.h"
 
-#include "values/convert.h"
+#include "values/fits.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ enum { MOST_REPAIRS = 8 };
 /* The stack of converter:convert. */
 enum { BATCH = 2, MENDS, REFUSALS, REPAIRED };
 
-typedef struct {
+typedef struct column {
   size_t slot;
   kdts_rule rule;
   kdts_value constant; /* NULL if the column is read */
@@ -21,6 +21,7 @@ typedef struct {
   kdts_value converted;
   bool mends, rounded;
   int64_t rounded_count;
+  struct column *next_converted;
 } column;
 
 typedef struct {
@@ -205,9 +206,13 @@ static void add_refusal(lua_State *L, const converter *self, const column *refus
 
 /* On false, the row is left as it was read, and its refusal is pushed. */
 static bool convert_row(lua_State *L, converter *self, kdts_value *row, size_t kept) {
-  column *end = self->columns + self->count;
+  column *end = self->columns + self->count, *converted = NULL;
   bool fits = true;
   for (column *each = self->columns; each < end; each++) {
+    if (each->constant.kind == KDTS_NULL && kdts_fits(&each->rule, &row[each->slot]))
+      continue;
+    each->next_converted = converted;
+    converted = each;
     kdts_value constant = each->constant;
     if (constant.kind == KDTS_TEXT)
       constant = kdts_batch_copy(self->conversion.batch, KDTS_TEXT, constant.bytes, constant.size);
@@ -217,7 +222,7 @@ static bool convert_row(lua_State *L, converter *self, kdts_value *row, size_t k
       fits = false;
     }
   }
-  for (column *each = self->columns; fits && each < end; each++) {
+  for (column *each = converted; fits && each; each = each->next_converted) {
     row[each->slot] = each->converted;
     each->rounded_count += each->rounded;
   }

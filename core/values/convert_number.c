@@ -107,8 +107,35 @@ static bool gives_back(const kdts_rule *rule, double real, kdts_kind from,
   return spells(text, (size_t)snprintf(text, sizeof text, "%.*e", decimals, real), digits);
 }
 
+/* Digits and a power of ten that are both exact as doubles give the nearest double by one division.
+ */
+static bool read_short_decimal(const char *text, size_t size, double *real) {
+  size_t sign = size > 0 && text[0] == '-';
+  int64_t digits = 0, divisor = 0;
+  if (size == sign || size - sign > DBL_DIG || text[size - 1] == '.')
+    return false;
+  for (size_t i = sign; i < size; i++) {
+    if (text[i] >= '0' && text[i] <= '9') {
+      digits = digits * 10 + (text[i] - '0');
+      divisor *= 10;
+    } else if (text[i] == '.' && !divisor) {
+      divisor = 1;
+    } else {
+      return false;
+    }
+  }
+  *real = (double)(sign ? -digits : digits) / (double)(divisor ? divisor : 1);
+  return digits != 0;
+}
+
 static bool to_float(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
   kdts_kind from = value->kind;
+  double real;
+  if (from == KDTS_DECIMAL && rule->bits == 64 &&
+      read_short_decimal(value->bytes, value->size, &real)) {
+    *value = (kdts_value){.kind = KDTS_FLOAT, .real = real};
+    return true;
+  }
   spelling number;
   if (from != KDTS_FLOAT) {
     if (!spell(conversion, rule, value, &number))

@@ -15,50 +15,43 @@ static uint32_t significant_size(const kdts_value *decimal) {
   return size - (decimal->bytes[size - 1] == '.');
 }
 
-static void add_sized(kdts_buffer *out, const char *bytes, uint32_t size) {
-  kdts_buffer_add(out, &size, sizeof size);
-  if (size)
-    kdts_buffer_add(out, bytes, size);
+enum { FIXED_BYTES = 1 + sizeof(int64_t) + sizeof(uint32_t) };
+
+static bool has_bytes(kdts_kind kind) {
+  return kind == KDTS_DECIMAL || kind == KDTS_TEXT || kind == KDTS_BYTES || kind == KDTS_INVALID;
 }
 
-static void add_value(kdts_buffer *out, const kdts_value *value) {
-  kdts_buffer_add_char(out, (char)value->kind);
-  switch (value->kind) {
-  case KDTS_NULL:
-    break;
-  case KDTS_BOOL:
-  case KDTS_INT:
-    kdts_buffer_add(out, &value->integer, sizeof value->integer);
-    break;
-  case KDTS_FLOAT: {
+static char *put_value(char *at, const kdts_value *value) {
+  *at++ = (char)value->kind;
+  if (value->kind == KDTS_INT || value->kind == KDTS_BOOL)
+    return mempcpy(at, &value->integer, sizeof value->integer);
+  if (value->kind == KDTS_FLOAT) {
     double real = isnan(value->real) ? NAN : value->real;
-    kdts_buffer_add(out, &real, sizeof real);
-    break;
+    return mempcpy(at, &real, sizeof real);
   }
-  case KDTS_DECIMAL:
-    add_sized(out, value->bytes, significant_size(value));
-    break;
-  case KDTS_TEXT:
-  case KDTS_BYTES:
-  case KDTS_INVALID:
-    add_sized(out, value->bytes, value->size);
-    break;
-  default:
-    kdts_buffer_add(out, &value->seconds, sizeof value->seconds);
-    kdts_buffer_add(out, &value->nanos, sizeof value->nanos);
+  if (has_bytes(value->kind)) {
+    uint32_t size = value->kind == KDTS_DECIMAL ? significant_size(value) : value->size;
+    at = mempcpy(at, &size, sizeof size);
+    return size ? mempcpy(at, value->bytes, size) : at;
   }
+  if (value->kind == KDTS_NULL)
+    return at;
+  return mempcpy(mempcpy(at, &value->seconds, sizeof value->seconds), &value->nanos,
+                 sizeof value->nanos);
 }
 
 kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row) {
-  kdts_buffer *bytes = &hasher->scratch;
-  bytes->size = 0;
-  for (size_t i = 0; i < hasher->count; i++) {
-    const kdts_value *value = &row[hasher->columns[i].slot];
-    if (hasher->columns[i].opaque)
-      kdts_buffer_add_char(bytes, (char)(value->kind != KDTS_NULL));
+  const kdts_hashed_column *first = hasher->columns, *end = first + hasher->count;
+  size_t most_bytes = hasher->count * FIXED_BYTES;
+  for (const kdts_hashed_column *each = first; each < end; each++)
+    most_bytes += has_bytes(row[each->slot].kind) ? row[each->slot].size : 0;
+  char *start = kdts_buffer_reserve(&hasher->scratch, most_bytes), *at = start;
+  for (const kdts_hashed_column *each = first; each < end; each++) {
+    if (each->opaque)
+      *at++ = (char)(row[each->slot].kind != KDTS_NULL);
     else
-      add_value(bytes, value);
+      at = put_value(at, &row[each->slot]);
   }
-  XXH128_hash_t hash = XXH3_128bits(bytes->bytes, bytes->size);
+  XXH128_hash_t hash = XXH3_128bits(start, (size_t)(at - start));
   return (kdts_hash){hash.low64, hash.high64};
 }

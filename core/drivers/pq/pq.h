@@ -123,21 +123,33 @@ bool kdts_pq_write_copy(pq_connection *connection, const pq_rows *rows, kdts_err
 bool kdts_pq_write_literals(pq_connection *connection, const pq_rows *rows, kdts_error *error);
 bool kdts_pq_write_prepared(pq_connection *connection, const pq_rows *rows, kdts_error *error);
 
-/* Big-endian integers of 1 to 8 bytes. */
+/* Big-endian integers of 1, 2, 4 or 8 bytes. Copies of a fixed size need no call. */
 static inline void pq_store_integer(char *place, int64_t integer, int size) {
   uint64_t bits = htobe64((uint64_t)integer << (64 - 8 * size));
   memcpy(place, &bits, (size_t)size);
 }
 
 static inline void pq_add_integer(kdts_buffer *out, int64_t integer, int size) {
-  pq_store_integer(kdts_buffer_reserve(out, sizeof integer), integer, size);
+  uint64_t bits = htobe64((uint64_t)integer << (64 - 8 * size));
+  memcpy(kdts_buffer_reserve(out, sizeof bits), &bits, sizeof bits);
   out->size += (size_t)size;
 }
 
 static inline int64_t pq_load_integer(const char *place, int size) {
-  uint64_t bits = 0;
-  memcpy(&bits, place, (size_t)size);
-  return (int64_t)be64toh(bits) >> (64 - 8 * size);
+  uint64_t wide;
+  uint32_t narrow;
+  switch (size) {
+  case sizeof wide:
+    memcpy(&wide, place, sizeof wide);
+    return (int64_t)be64toh(wide);
+  case sizeof narrow:
+    memcpy(&narrow, place, sizeof narrow);
+    return (int32_t)be32toh(narrow);
+  case 2:
+    return (int16_t)((unsigned char)place[0] << 8 | (unsigned char)place[1]);
+  default:
+    return (int8_t)place[0];
+  }
 }
 
 #endif

@@ -76,7 +76,8 @@ static bool add_content(kdts_buffer *out, const pq_type *type, const kdts_value 
   default: {
     int64_t number = as_number(type, value, epoch_digits);
     pq_add_integer(out, number, type->size);
-    return pq_load_integer(out->bytes + out->size - type->size, type->size) == number;
+    int64_t above = number >> (8 * type->size - 1);
+    return above == 0 || above == -1;
   }
   }
 }
