@@ -1,5 +1,5 @@
 # Everything but the build itself. Each task installs the packages that it lacks.
-.PHONY: deps tools demo test test-slow soak sanitize
+.PHONY: bench deps tools demo test test-slow soak sanitize
 .PHONY: lint lint-all lint-werror lint-format lint-lua lint-types
 
 SPECS ?= spec
@@ -29,6 +29,12 @@ soak: deps
 	@$(MAKE) all
 	@KDTSLUA_TEST_BUILD=$(BUILD) LUA_CPATH='$(BUILD)/?.so;;' \
 	  LUA_PATH='./?.lua;./?/init.lua;lua/?.lua;lua/?/init.lua;;' lua5.4 tools/soak.lua $(KILLS) $(SEED)
+
+bench: deps
+	@tools/install-packages bench
+	@$(MAKE) all
+	@KDTSLUA_TEST_BUILD=$(BUILD) LUA_CPATH='$(BUILD)/?.so;;' \
+	  LUA_PATH='./?.lua;./?/init.lua;lua/?.lua;lua/?/init.lua;;' lua5.4 spec/bench/main.lua $(PARTS)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 REPORTS := $(abspath $(BUILD))/sanitize/reports

@@ -71,7 +71,9 @@ local function take_steps(job, backend, run, result)
   local function step(name, work)
     run:once("step/" .. name, function()
       call_hook(job, "before_" .. name, result)
+      local started = core.system.now()
       work(backend, run)
+      result.step_seconds[name] = core.system.now() - started
       result.tables = backend:results(run)
       call_hook(job, "after_" .. name, result)
       return true
@@ -125,11 +127,11 @@ end
 ---@param result kdts.Result
 local function execute(job, backend, run, result)
   local started, was_trapped = core.system.now(), core.process.trap_interrupts(true)
-  result.run = run.id
+  result.run, result.step_seconds = run.id, {}
   local ok, err = errors.try(take_steps, job, backend, run, result)
   core.process.trap_interrupts(was_trapped)
   result.tables, result.notes = backend:results(run), run.facts.notes
-  result.seconds = core.system.now() - started
+  result.seconds, result.bottleneck = core.system.now() - started, run.facts.bottleneck
   if ok then
     result.status = status_of(run, result.tables)
   else

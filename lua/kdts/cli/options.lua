@@ -91,6 +91,8 @@ return {
     { name = "dry-run", help = "Show the plan and write nothing." },
     { name = "no-verify", key = "verify", negated = true, help = "Do not read the target back." },
     { name = "jobs", short = "j", value = "N", type = "count", help = "How many copy at once." },
+    { name = "max-rows-per-second", value = "N", type = "count", help = "Spare a live source." },
+    { name = "max-bytes-per-second", value = "N", type = "count", help = "Likewise, in bytes." },
     { name = "max-rejects", value = "N", type = "integer", help = "Stop past so many in a table." },
     { name = "max-reject-fraction", value = "F", type = "number", help = "Likewise, as 0.02." },
     { name = "all-or-nothing", help = "Leave a table as it was unless every row arrives." },

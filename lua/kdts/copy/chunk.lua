@@ -23,6 +23,7 @@ local sessions = require "kdts.copy.sessions"
 ---@field rows_before? integer the table holds besides the chunk's, if its commits are counted
 ---@field intent? kdts.Account the checkpoint that such a table was last about to commit
 ---@field most_rejects? integer that the chunk may have
+---@field stopwatch kdts.Stopwatch
 ---@field on_intent fun(checkpoint: kdts.Account)
 ---@field on_rows fun(count: integer) were read
 ---@field on_commit fun(checkpoint: kdts.Account)
@@ -109,13 +110,16 @@ local function copy_part(copy, start, writer)
   local piece <close> = rejects.piece(copy.run, copy.table_index, copy.index, so_far.parts)
   local rows, bytes = 0, 0
   repeat
+    copy.stopwatch:lap("target", copy.target.embedded)
     so_far.done = not start.cursor:read(batch)
+    copy.stopwatch:lap("source")
     if so_far.done then
       break
     end
     local read = #batch
     bytes = bytes + batch:bytes()
     copy.pipeline:process(batch, so_far, function(reject) piece:add(reject) end)
+    copy.stopwatch:lap(copy.pipeline.connections.throttle and "throttle" or "kdtslua")
     rows = rows + math.max(read, #batch)
     if start.present then
       so_far.written = so_far.written + start.present:take(copy.pipeline.hasher, batch)
@@ -150,11 +154,14 @@ function chunk.copy(copy)
     return nil
   end
   local writer = writer_for(copy)
+  copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
+  copy.stopwatch:lap("source")
   repeat
     if not copy_part(copy, start, writer) then
       return start.account
     end
+    copy.stopwatch:lap("target", copy.target.embedded)
     copy.checkpoint = account.copy(start.account)
     copy.on_commit(copy.checkpoint)
   until start.account.done

@@ -1,10 +1,12 @@
 -- One process's connections to the source and the target, opened on first use.
+local Throttle = require "kdts.copy.throttle"
 local retry = require "kdts.copy.retry"
 local sources = require "kdts.sources"
 local targets = require "kdts.targets"
 
 ---@class kdts.Connections
 ---@field job kdts.Job
+---@field throttle? kdts.Throttle of its reads from the source
 ---@field in_snapshot? boolean whether a source that is opened again needs a new snapshot
 ---@field on_retry? fun(err: kdts.Error)
 ---@field private open_source? kdts.Source
@@ -13,9 +15,10 @@ local Connections = {}
 Connections.__index = Connections
 
 ---@param job kdts.Job
+---@param readers? integer processes that read side by side; default 1
 ---@return kdts.Connections
-function Connections.new(job)
-  return setmetatable({ job = job }, Connections)
+function Connections.new(job, readers)
+  return setmetatable({ job = job, throttle = Throttle.new(job, readers or 1) }, Connections)
 end
 
 ---@return kdts.Source

@@ -24,9 +24,10 @@ return function(connections, plan, what)
     return results
   end
   connections:close()
-  local own = Connections.new(connections.job)
+  local size = Pool.size_for(connections.job, #tasks)
+  local own = Connections.new(connections.job, size)
   local shown <close> = bar.start(what.label, what.estimated_rows)
-  local pool <close> = Pool.start(Pool.size_for(own.job, #tasks), function(task, emit)
+  local pool <close> = Pool.start(size, function(task, emit)
     return own:retrying(function()
       return what.work(own, task.table, function(count) emit { rows = count } end)
     end)

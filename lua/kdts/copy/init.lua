@@ -1,6 +1,7 @@
 -- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
 local Ledger = require "kdts.copy.ledger"
 local Pool = require "kdts.copy.pool"
+local Stopwatch = require "kdts.copy.stopwatch"
 local Supervisor = require "kdts.copy.supervisor"
 local Worker = require "kdts.copy.worker"
 local bar = require "kdts.ui.progress"
@@ -133,6 +134,7 @@ local function copy_rows(run, connections)
     supervisor:work_through(pool, queue)
     supervisor:check_undone()
   end
+  run:record("bottleneck", Stopwatch.judge(supervisor.spent))
 end
 
 ---Also for a copy that stopped half way, whose pieces must stay for when it goes on.

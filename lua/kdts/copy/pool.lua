@@ -1,5 +1,6 @@
 -- Forked workers that take tasks. They start with a copy of the parent's memory, hooks included;
 -- tasks, events and results cross as JSON.
+local Throttle = require "kdts.copy.throttle"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 
@@ -35,13 +36,13 @@ local function serve(parent, handle)
   end
 end
 
----At least two, so that one can read while the other waits for its write.
+---At least two, so that one can read while the other waits for its write; one under a throttle.
 ---@param job kdts.Job
 ---@param task_count integer
 ---@return integer
 function Pool.size_for(job, task_count)
   local jobs = job.jobs or math.min(math.max(core.system.core_count(), 2), MOST_DEFAULT_JOBS)
-  return math.max(1, math.min(jobs, task_count))
+  return math.max(1, math.min(Throttle.is_wanted(job) and not job.jobs and 1 or jobs, task_count))
 end
 
 ---@param size integer

@@ -14,6 +14,7 @@ local TALLIED = { "read", "added", "written", "rejected" }
 ---@field shown kdts.Progress
 ---@field rows integer read by this process's workers
 ---@field totals table<string, integer>[] by table: what is committed, and `open` chunks
+---@field spent kdts.Spent by all of them
 ---@field undone integer[] the tables that this process rolled back
 local Supervisor = {}
 Supervisor.__index = Supervisor
@@ -23,7 +24,7 @@ Supervisor.__index = Supervisor
 ---@param shown kdts.Progress
 ---@return kdts.Supervisor
 function Supervisor.new(run, shown)
-  local self = { run = run, shown = shown, rows = 0, totals = {}, undone = {} }
+  local self = { run = run, shown = shown, rows = 0, totals = {}, spent = {}, undone = {} }
   for number in ipairs(run.plan.tables) do
     local checkpoints, count = progress.checkpoints(run, number)
     local total = progress.account(run, number) --[[@as table]]
@@ -87,6 +88,9 @@ end
 function Supervisor:on_event(task, event)
   local name = self.run.plan.tables[task.table].name
   if event.checkpoint then
+    for party, seconds in pairs(event.spent) do
+      self.spent[party] = (self.spent[party] or 0) + seconds
+    end
     self:record(task, event.checkpoint)
   elseif event.intent then
     self.run:record(intent_key(task), event.intent)

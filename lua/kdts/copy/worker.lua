@@ -2,13 +2,15 @@
 local Connections = require "kdts.copy.connections"
 local Ledger = require "kdts.copy.ledger"
 local Pipeline = require "kdts.copy.pipeline"
+local Stopwatch = require "kdts.copy.stopwatch"
 local chunk = require "kdts.copy.chunk"
 local core = require "kdts.core"
 
--- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement.
-local BATCH_ROWS = 20000
+-- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement. The other
+-- targets gain more from a batch that stays in the processor's cache.
+local SERIES_BATCH_ROWS, OTHER_BATCH_ROWS = tonumber(os.getenv"SR" or 20000), tonumber(os.getenv"OR" or 5000)
 -- Shared by all workers. Each needs about three times its batch, for the statement and its copy.
-local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 20, 6 << 20
+local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = tonumber(os.getenv"BB" or 10) << 20, 2 << 20, 60 << 20
 
 ---@class kdts.ChunkTask
 ---@field action "copy"
@@ -24,6 +26,7 @@ local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 2
 ---@class kdts.CopyWorker
 ---@field run kdts.Run
 ---@field connections kdts.Connections
+---@field batch_rows integer
 ---@field batch_bytes integer
 local Worker = {}
 Worker.__index = Worker
@@ -34,9 +37,11 @@ Worker.__index = Worker
 ---@return fun(task: table, emit: kdts.Emit): any
 function Worker.handler(job, run, worker_count)
   local share = BATCH_BUDGET_BYTES // worker_count
+  local is_series = run.plan.target.scheme == "kaiwudb" and run.plan.engine == "timeseries"
   local self = setmetatable({
     run = run,
-    connections = Connections.new(job),
+    connections = Connections.new(job, worker_count),
+    batch_rows = is_series and SERIES_BATCH_ROWS or OTHER_BATCH_ROWS,
     batch_bytes = math.max(LEAST_BATCH_BYTES, math.min(share, MOST_BATCH_BYTES)),
   }, Worker)
   return function(task, emit) return self[task.action](self, task, emit) end
@@ -64,15 +69,17 @@ end
 function Worker:copy(task, emit)
   local run, connections = self.run, self.connections
   local table_plan = run.plan.tables[task.table]
-  local batch <close> = core.batch(table_plan.width, BATCH_ROWS, self.batch_bytes)
+  local batch <close> = core.batch(table_plan.width, self.batch_rows, self.batch_bytes)
+  local stopwatch = Stopwatch.start()
   local copy = {
+    stopwatch = stopwatch,
     run = run,
     table_index = task.table,
     index = task.index,
     chunk = task.chunk,
     ledger = run.facts.ledger and Ledger.of(run) or nil,
     batch = batch,
-    batch_rows = BATCH_ROWS,
+    batch_rows = self.batch_rows,
     checkpoint = task.checkpoint,
     in_doubt = task.in_doubt,
     rows_before = task.rows_before,
@@ -86,12 +93,12 @@ function Worker:copy(task, emit)
     emit { retry = err }
   end
   local undone = connections:retrying(function(made_progress)
-    batch:limit(BATCH_ROWS)
+    batch:limit(self.batch_rows)
     copy.pipeline = Pipeline.new(connections, run.plan, table_plan)
     copy.target = connections:target()
     function copy.on_commit(checkpoint)
       made_progress()
-      emit { checkpoint = checkpoint }
+      emit { checkpoint = checkpoint, spent = stopwatch:take() }
     end
     return chunk.copy(copy)
   end)

@@ -106,6 +106,8 @@
 ---@field from? string
 ---@field to? string
 ---@field jobs? integer
+---@field max_rows_per_second? integer
+---@field max_bytes_per_second? integer
 ---@field chunk_rows? integer
 ---@field verify? boolean
 ---@field views? boolean
@@ -294,6 +296,8 @@
 ---@field status "done"|"planned"|"failed"|"invalid"|"stopped"|"differs"|"unverified"|"interrupted"|"detached"
 ---@field tables kdts.TableResult[]
 ---@field seconds? number
+---@field step_seconds? table<kdts.Step, number>
+---@field bottleneck? { party: kdts.Party, shares: kdts.Spent } of the copy
 ---@field notes? string[]
 ---@field error? kdts.Error
 ---@field plan? kdts.Plan

@@ -202,6 +202,7 @@
 ---@field version string
 ---@field transactional boolean whether rollback undoes writes
 ---@field max_writers? integer
+---@field embedded? boolean it runs inside this process
 ---@field database fun(self): kdts.TargetDatabase
 ---@field existing fun(self, names: string[]): table<string, kdts.ExistingTable> those that exist
 ---@field execute fun(self, sql: string) one statement

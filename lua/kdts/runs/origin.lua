@@ -7,6 +7,7 @@ local url = require "kdts.url"
 ---@class kdts.RunOrigin
 ---@field folder? string where relative paths start
 ---@field jobs? integer
+---@field throttle? { max_rows_per_second?: integer, max_bytes_per_second?: integer }
 ---@field has_hooks? boolean
 ---@field port_assumed? boolean the source's URL gave no port
 ---@field kdts? table the client's settings, but for its header, which may be a secret
@@ -26,6 +27,10 @@ function origin.of(job)
   return {
     folder = lfs.currentdir(),
     jobs = job.jobs,
+    throttle = {
+      max_rows_per_second = job.max_rows_per_second,
+      max_bytes_per_second = job.max_bytes_per_second,
+    },
     has_hooks = next(job.hooks or {}) ~= nil,
     port_assumed = job.source.port_assumed,
     kdts = client,
@@ -105,7 +110,7 @@ function origin.job(plan, from, options)
       "Start a new run.")
   end
   local migration = plan.recipe and reload(plan.recipe, options.secret_options or {}) or {}
-  options = data.overlay({ jobs = from.jobs }, options,
+  options = data.overlay({ jobs = from.jobs }, from.throttle or {}, options,
     { via = plan.via, engine = plan.engine, mode = plan.mode, verify = plan.verify })
   options.secret_options, options.from, options.to = nil, plan.from, plan.to
   options.source_timezone, options.if_exists = plan.source_timezone, "fail"

@@ -12,7 +12,7 @@ local COLUMNS = 'SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_
 ---@field missing boolean the file was not there, so `connection` is to an empty database in memory
 local Sqlite = Base.extend()
 
-Sqlite.max_writers = 1
+Sqlite.max_writers, Sqlite.embedded = 1, true
 -- A deferred transaction that meets another writer fails without waiting.
 Sqlite.begin_sql = "BEGIN IMMEDIATE"
 

@@ -123,6 +123,8 @@ function document.of(result)
     via = known(result.via),
     status = result.status,
     seconds = known(result.seconds),
+    step_seconds = known(result.step_seconds),
+    bottleneck = known(result.bottleneck),
     tables = list(tables, describe_table),
     findings = list(plan and plan.findings, describe_finding),
     notes = list(result.notes, scrubbed),

@@ -161,6 +161,22 @@ local function verdict_of(result)
   end
 end
 
+---@param stream kdts.Stream
+---@param result kdts.Result
+local function show_bottleneck(stream, result)
+  local bottleneck, seconds = result.bottleneck, (result.step_seconds or {}).copy
+  if bottleneck and seconds then
+    local shares, party = {}, bottleneck.party
+    for _, each in ipairs { "source", "target", "throttle", "kdtslua" } do
+      local share = bottleneck.shares[each]
+      shares[#shares + 1] = share > 0 and ("%s %.0f%%"):format(each, 100 * share) or nil
+    end
+    stream:paragraph("", ("The copy took %s, and the bottleneck was %s (%s)."):format(
+      text.duration(seconds), party == "kdtslua" and party or "the " .. party,
+      table.concat(shares, ", ")), "faint")
+  end
+end
+
 ---@param err kdts.Error
 function result_view.show_error(err)
   local lead = ERROR_LEADS[err.kind] or "Error: "
@@ -182,6 +198,7 @@ function result_view.show(options, result)
     stream:paragraph("- ", note)
   end
   show_rejects(stream, result)
+  show_bottleneck(stream, result)
   local verdict, style = verdict_of(result)
   if verdict then
     stream:paragraph("", verdict .. (result.run and (" Run %s."):format(result.run) or ""), style)

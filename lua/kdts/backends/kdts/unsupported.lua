@@ -48,6 +48,12 @@ function unsupported.refuse(backend, plan, own_ddl)
         "Convert the column with { sql = ... }, or use --via builtin.")
     end
   end
+  for _, unit in ipairs { "rows_per_second", "bytes_per_second" } do
+    if job["max_" .. unit] then
+      report:fault({ "max_" .. unit }, "KDTS limits the rate of each table, not of the migration",
+        ("Set kdts = { %s = ... }, or use --via builtin."):format(unit))
+    end
+  end
   if job.chunk_rows then
     report:fault({ "chunk_rows" }, "KDTS cannot obey chunk_rows", BUILTIN)
   end

@@ -54,8 +54,8 @@ return {
   options = {
     run_command.group("Connections", "source", "target", "source-password-file",
       "target-password-file", SET),
-    run_command.group("Running", "yes", "jobs", "max-rejects", "max-reject-fraction", CUT_SQL,
-      "detach", SKIP, run_command.CONFIRM),
+    run_command.group("Running", "yes", "jobs", "max-rows-per-second", "max-bytes-per-second",
+      "max-rejects", "max-reject-fraction", CUT_SQL, "detach", SKIP, run_command.CONFIRM),
     run_command.group("Output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, id)

@@ -1,0 +1,87 @@
+-- Times programs, and prints what was found.
+local command = require "spec.support.command"
+local core = require "kdts.core"
+local migration = require "spec.support.migration"
+local scratch = require "spec.support.scratch"
+
+local measure = { ROUNDS = math.tointeger(tonumber(os.getenv "ROUNDS" or "")) or 3 }
+
+local TIMEOUT_S, SAMPLE_S = 3600, 0.1
+
+---Proportional set size: pages that forked workers share count once.
+local function tree_kib(pid)
+  local total = 0
+  local rollup <close> = io.open(("/proc/%d/smaps_rollup"):format(pid))
+  local children <close> = io.open(("/proc/%d/task/%d/children"):format(pid, pid))
+  for child in (children and children:read "a" or ""):gmatch "%d+" do
+    total = total + tree_kib(child)
+  end
+  return total + tonumber((rollup and rollup:read "a" or ""):match "Pss:%s*(%d+)" or 0)
+end
+
+---Runs a program that must succeed: { wall, cpu, mib, stdout }, its children included.
+function measure.program(words, options)
+  local report, kib = scratch.file("time", ""), 0
+  options = options or {}
+  options.timeout_s = TIMEOUT_S
+  local process = command.spawn({ "time", "-f", "%e %U %S", "-o", report, table.unpack(words) }, options)
+  while process:running() do
+    kib = math.max(kib, tree_kib(process.pid))
+    core.system.sleep(SAMPLE_S)
+  end
+  local result = process:wait()
+  assert(result.status == 0, words[1] .. " failed:\n" .. result.stderr)
+  local wall, user, system = scratch.read(report):match "(%S+) (%S+) (%S+)"
+  return { wall = tonumber(wall), cpu = user + system, mib = kib / 1024, stdout = result.stdout }
+end
+
+---Adds `copy`, the seconds of that step alone.
+function measure.kdtslua(recipe, source, target, ...)
+  local words = migration.arguments(recipe, source, target, "--yes", ...)
+  local figures = measure.program({ command.executable, table.unpack(words) },
+    { env = { KDTSLUA_STATE_DIR = scratch.folder() } })
+  figures.copy = core.json.decode(figures.stdout).step_seconds.copy
+  return figures
+end
+
+local function median(rounds, key)
+  local values = {}
+  for _, figures in ipairs(rounds) do
+    values[#values + 1] = figures[key]
+  end
+  table.sort(values)
+  return values[(#values + 1) // 2]
+end
+
+local FIGURES = { "wall", "copy", "cpu", "mib" }
+
+---Runs each { name, run } in turn, round after round, and prints the medians. Returns them in order.
+function measure.race(title, entrants, rounds)
+  local results, medians = {}, {}
+  for round = 1, rounds or measure.ROUNDS do
+    for index, entrant in ipairs(entrants) do
+      results[index] = results[index] or {}
+      results[index][round] = entrant[2]()
+    end
+  end
+  print(("\n%-52s %8s %8s %8s %8s"):format(title, "wall s", "copy s", "CPU s", "MiB"))
+  for index, entrant in ipairs(entrants) do
+    local cells = {}
+    medians[index] = {}
+    for column, key in ipairs(FIGURES) do
+      local value = median(results[index], key)
+      medians[index][key], cells[column] = value, value and ("%8.2f"):format(value) or "       -"
+    end
+    print(("  %-50s %s"):format(entrant[1], table.concat(cells, " ")))
+  end
+  return table.unpack(medians)
+end
+
+---`bound` is "at least" or "at most".
+function measure.goal(what, value, bound, goal)
+  local met = bound == "at least" and value >= goal or bound == "at most" and value <= goal
+  print(("  %-6s %s: %.2f (goal: %s %g)"):format(met and "met" or "MISSED", what, value, bound, goal))
+  io.stdout:flush()
+end
+
+return measure
