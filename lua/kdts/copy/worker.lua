@@ -6,11 +6,11 @@ local Stopwatch = require "kdts.copy.stopwatch"
 local chunk = require "kdts.copy.chunk"
 local core = require "kdts.core"
 
--- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement. The other
--- targets gain more from a batch that stays in the processor's cache.
-local SERIES_BATCH_ROWS, OTHER_BATCH_ROWS = tonumber(os.getenv"SR" or 20000), tonumber(os.getenv"OR" or 5000)
+-- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement, and on any
+-- target each batch costs a few round trips.
+local BATCH_ROWS = 20000
 -- Shared by all workers. Each needs about three times its batch, for the statement and its copy.
-local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = tonumber(os.getenv"BB" or 10) << 20, 2 << 20, 60 << 20
+local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 20, 6 << 20
 
 ---@class kdts.ChunkTask
 ---@field action "copy"
@@ -26,7 +26,6 @@ local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = tonumber(os.gete
 ---@class kdts.CopyWorker
 ---@field run kdts.Run
 ---@field connections kdts.Connections
----@field batch_rows integer
 ---@field batch_bytes integer
 local Worker = {}
 Worker.__index = Worker
@@ -37,11 +36,9 @@ Worker.__index = Worker
 ---@return fun(task: table, emit: kdts.Emit): any
 function Worker.handler(job, run, worker_count)
   local share = BATCH_BUDGET_BYTES // worker_count
-  local is_series = run.plan.target.scheme == "kaiwudb" and run.plan.engine == "timeseries"
   local self = setmetatable({
     run = run,
     connections = Connections.new(job, worker_count),
-    batch_rows = is_series and SERIES_BATCH_ROWS or OTHER_BATCH_ROWS,
     batch_bytes = math.max(LEAST_BATCH_BYTES, math.min(share, MOST_BATCH_BYTES)),
   }, Worker)
   return function(task, emit) return self[task.action](self, task, emit) end
@@ -69,7 +66,7 @@ end
 function Worker:copy(task, emit)
   local run, connections = self.run, self.connections
   local table_plan = run.plan.tables[task.table]
-  local batch <close> = core.batch(table_plan.width, self.batch_rows, self.batch_bytes)
+  local batch <close> = core.batch(table_plan.width, BATCH_ROWS, self.batch_bytes)
   local stopwatch = Stopwatch.start()
   local copy = {
     stopwatch = stopwatch,
@@ -79,7 +76,7 @@ function Worker:copy(task, emit)
     chunk = task.chunk,
     ledger = run.facts.ledger and Ledger.of(run) or nil,
     batch = batch,
-    batch_rows = self.batch_rows,
+    batch_rows = BATCH_ROWS,
     checkpoint = task.checkpoint,
     in_doubt = task.in_doubt,
     rows_before = task.rows_before,
@@ -93,7 +90,7 @@ function Worker:copy(task, emit)
     emit { retry = err }
   end
   local undone = connections:retrying(function(made_progress)
-    batch:limit(self.batch_rows)
+    batch:limit(BATCH_ROWS)
     copy.pipeline = Pipeline.new(connections, run.plan, table_plan)
     copy.target = connections:target()
     function copy.on_commit(checkpoint)

@@ -103,9 +103,11 @@ end
 ---@return kdts.ReviewOutcome
 return function(review)
   local whole, appends = review.table, meets_target_rows(review)
+  -- No throttle can slow the screen's one query down.
+  local must_scan = appends or review.own.throttle
   if review.every_column then
     scan(review, whole, appends)
-  elseif appends or not screen(review.own:source(), review.plan, whole, review.rules) then
+  elseif must_scan or not screen(review.own:source(), review.plan, whole, review.rules) then
     -- A row that is rejected for a value cannot be the one that is kept.
     local keys = shape.with_roles(whole, "time", "primary_tag", "tag")
     scan(review, review.rules.duplicates and whole or shape.narrowed(whole, keys), appends)
