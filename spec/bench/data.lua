@@ -10,8 +10,8 @@ CREATE TABLE sensor (
   temp DOUBLE NOT NULL, hum DOUBLE NOT NULL, press DOUBLE NOT NULL, volt DOUBLE NOT NULL,
   energy DECIMAL(12,3) NOT NULL, note TEXT NULL);
 INSERT INTO sensor SELECT seq, TIMESTAMP'2024-01-01 00:00:00' + INTERVAL seq*137000 MICROSECOND,
-  CONCAT('dev-', LPAD(seq % {series}, {digits}, '0')), CONCAT('site-', LPAD(seq % 20, 2, '0')), seq % 7,
-  20+10*SIN(seq), 50+30*COS(seq), 1000+20*SIN(seq*3), 230+5*COS(seq*7),
+  CONCAT('dev-', LPAD(seq % {series}, {digits}, '0')), CONCAT('site-', LPAD(seq % 20, 2, '0')),
+  seq % 7, 20+10*SIN(seq), 50+30*COS(seq), 1000+20*SIN(seq*3), 230+5*COS(seq*7),
   (seq*7919 % 100000000)/1000, IF(seq % 5 = 0, NULL, SHA1(seq)) FROM seq_1_to_{rows};
 ANALYZE TABLE sensor]]
 
@@ -19,7 +19,8 @@ ANALYZE TABLE sensor]]
 function data.sensor(database, rows, series)
   series = series or 1000
   database:run "SET GLOBAL innodb_buffer_pool_size = 1073741824"
-  database:run((SENSOR:gsub("{(%a+)}", { rows = rows, series = series, digits = #tostring(series) })))
+  local sizes = { rows = rows, series = series, digits = #tostring(series) }
+  database:run((SENSOR:gsub("{(%a+)}", sizes)))
   return database
 end
 

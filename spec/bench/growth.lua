@@ -1,4 +1,4 @@
--- Time and memory as the job grows. kdtslua's own verification checks these copies.
+-- Time and memory as a copy into PostgreSQL grows. kdtslua's own verification checks these copies.
 local data = require "spec.bench.data"
 local databases = require "spec.support.databases"
 local measure = require "spec.bench.measure"
@@ -6,7 +6,8 @@ local measure = require "spec.bench.measure"
 local SERIES = { "mysql_to_ts", "--time", "ts", "--primary-tags", "device", "--tags", "site" }
 local WIDE = [[CREATE TABLE wide (id INT PRIMARY KEY, body LONGTEXT)
   SELECT seq AS id, REPEAT(MD5(seq), 16384) AS body FROM seq_1_to_2000]]
-local SMALL = "CREATE TABLE t%d (id INT PRIMARY KEY, v TEXT) SELECT seq id, MD5(seq) v FROM seq_1_to_100;"
+local SMALL = [[CREATE TABLE t%d (id INT PRIMARY KEY, v TEXT)
+  SELECT seq AS id, MD5(seq) AS v FROM seq_1_to_100;]]
 
 local function entrant(name, recipe, source)
   return { name, function()
@@ -27,7 +28,7 @@ local function with_tables(count)
 end
 
 local function tenfold(what, small, large)
-  local less, more = measure.race("Ten times the " .. what .. ", into PostgreSQL", { small, large }, 1)
+  local less, more = measure.race("Ten times the " .. what, { small, large }, 1)
   measure.goal("times as long", more.wall / less.wall, "at most", 12)
   measure.goal("MiB", math.max(less.mib, more.mib), "at most", 64)
 end

@@ -16,8 +16,9 @@ local LITERALS = [[SELECT CONCAT('(', CONCAT_WS(',', id,
   temp, hum, press, volt, energy, QUOTE(note)), ')') FROM sensor]]
 
 local function each_batch(source, sql, width, rows, visit)
-  local connection <close> = assert(core.connect("mysql",
-    { host = source.host, port = source.port, user = source.user, database = source.name, tls = "off" }))
+  local connection <close> = assert(core.connect("mysql", {
+    host = source.host, port = source.port, user = source.user, database = source.name, tls = "off",
+  }))
   assert(connection:start_read { sql = sql })
   local batch = core.batch(width, rows, 1 << 30)
   while connection:read(batch) do

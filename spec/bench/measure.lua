@@ -24,7 +24,8 @@ function measure.program(words, options)
   local report, kib = scratch.file("time", ""), 0
   options = options or {}
   options.timeout_s = TIMEOUT_S
-  local process = command.spawn({ "time", "-f", "%e %U %S", "-o", report, table.unpack(words) }, options)
+  local timed = { "time", "-f", "%e %U %S", "-o", report, table.unpack(words) }
+  local process = command.spawn(timed, options)
   while process:running() do
     kib = math.max(kib, tree_kib(process.pid))
     core.system.sleep(SAMPLE_S)
@@ -55,7 +56,7 @@ end
 
 local FIGURES = { "wall", "copy", "cpu", "mib" }
 
----Runs each { name, run } in turn, round after round, and prints the medians. Returns them in order.
+---Runs each { name, run } in turn, round after round. Prints and returns the medians.
 function measure.race(title, entrants, rounds)
   local results, medians = {}, {}
   for round = 1, rounds or measure.ROUNDS do
@@ -80,7 +81,8 @@ end
 ---`bound` is "at least" or "at most".
 function measure.goal(what, value, bound, goal)
   local met = bound == "at least" and value >= goal or bound == "at most" and value <= goal
-  print(("  %-6s %s: %.2f (goal: %s %g)"):format(met and "met" or "MISSED", what, value, bound, goal))
+  local verdict = met and "met" or "MISSED"
+  print(("  %-6s %s: %.2f (goal: %s %g)"):format(verdict, what, value, bound, goal))
   io.stdout:flush()
 end
 

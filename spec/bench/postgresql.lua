@@ -6,13 +6,13 @@ local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 
 local TABLE = [[CREATE TABLE sensor (id INT8 PRIMARY KEY, ts TIMESTAMP(3) NOT NULL,
-  device VARCHAR(16) NOT NULL, site VARCHAR(16) NOT NULL, status INT4 NOT NULL, temp FLOAT8 NOT NULL,
-  hum FLOAT8 NOT NULL, press FLOAT8 NOT NULL, volt FLOAT8 NOT NULL, energy NUMERIC(12,3) NOT NULL,
-  note TEXT)]]
-local PIPE = [[mariadb --no-defaults --quick -BN -h "$1" -P "$2" -u root "$3" -e 'SELECT * FROM sensor' |
-  psql -X "$4" -c "\copy sensor FROM STDIN (NULL 'NULL')"]]
+  device VARCHAR(16) NOT NULL, site VARCHAR(16) NOT NULL, status INT4 NOT NULL,
+  temp FLOAT8 NOT NULL, hum FLOAT8 NOT NULL, press FLOAT8 NOT NULL, volt FLOAT8 NOT NULL,
+  energy NUMERIC(12,3) NOT NULL, note TEXT)]]
+local PIPE = [[mariadb --no-defaults --quick -BN -h "$1" -P "$2" -u root "$3" \
+  -e 'SELECT * FROM sensor' | psql -X "$4" -c "\copy sensor FROM STDIN (NULL 'NULL')"]]
 local PGLOADER = "LOAD DATABASE FROM %s INTO %s ALTER SCHEMA '%s' RENAME TO 'public';"
-local HOOK = "tables = { sensor = { columns = { status = { lua = function(n) return n + 0 end } } } }"
+local HOOK = "defaults = { columns = { status = { lua = function(n) return n + 0 end } } }"
 
 return function(source)
   local target = databases.postgresql()
@@ -37,7 +37,9 @@ return function(source)
       return measure.program { "pgloader", "--root-dir", scratch.folder() .. "/", load }
     end),
     entrant("mariadb --quick piped into COPY", true, function()
-      return measure.program { "sh", "-c", PIPE, "sh", source.host, source.port, source.name, target.url }
+      return measure.program {
+        "sh", "-c", PIPE, "sh", source.host, source.port, source.name, target.url,
+      }
     end),
     kdtslua("kdtslua --no-verify", "mysql", "--no-verify"),
     kdtslua("kdtslua", "mysql"),

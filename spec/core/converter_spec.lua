@@ -144,3 +144,38 @@ describe("a converter", function()
     assert.same({ 2, "3.50", "north" }, { #batch, batch:text(2, 1), (batch:text(2, 3)) })
   end)
 end)
+
+describe("the converter's short cuts", function()
+  local function typed(text, rule)
+    local batch <close> = core.batch(1)
+    batch:add { text }
+    assert.same({}, (core.converter({ { slot = 1, rule = { kind = "decimal" } } }):convert(batch)))
+    local refusal = core.converter({ { slot = 1, rule = rule } }):convert(batch)[1]
+    return not refusal and batch:text(1, 1) or nil
+  end
+
+  it("treat a decimal as they treat its text", function()
+    math.randomseed(7)
+    local rules = { MONEY, FLOAT8, { kind = "decimal", precision = 3, scale = 0 } }
+    for _ = 1, 3000 do
+      local digits = tostring(math.random(0, math.tointeger(10 ^ math.random(0, 15))))
+      local places = math.random(0, #digits - 1)
+      local text = (math.random(2) == 1 and digits ~= "0" and "-" or "")
+        .. digits:sub(1, #digits - places) .. (places > 0 and "." .. digits:sub(-places) or "")
+      for _, rule in ipairs(rules) do
+        assert(typed(text, rule) == convert(text, rule), text)
+      end
+    end
+  end)
+
+  it("see a zero or stray byte at any place in a text", function()
+    local rule = { kind = "text", no_zero_bytes = true }
+    for size = 1, 20 do
+      for place = 1, size do
+        local before, after = ("a"):rep(place - 1), ("a"):rep(size - place)
+        assert.equal("zero_byte", select(2, convert(before .. "\0" .. after, rule)).fault)
+        assert.equal("encoding", select(2, convert(before .. "\x80" .. after, rule)).fault)
+      end
+    end
+  end)
+end)

@@ -8,8 +8,8 @@ describe("a copy", function()
 
   for option, rate in pairs { rows = "1000", bytes = "1000000" } do
     it("keeps to a rate in " .. option .. ", also with several workers", function()
-      local document = migration.expect(0, migration.recipe "chunk_rows = 100", source,
-        databases.postgresql(), ("--max-%s-per-second"):format(option), rate, "--jobs", "2").document
+      local document = migration.expect(0, migration.recipe "chunk_rows = 100, jobs = 2", source,
+        databases.postgresql(), ("--max-%s-per-second"):format(option), rate).document
       assert.equal(600, document.tables[1].written)
       assert.is_true(document.step_seconds.copy >= 0.59, document.step_seconds.copy)
     end)

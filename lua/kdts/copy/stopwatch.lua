@@ -52,7 +52,7 @@ function Stopwatch.judge(spent)
     slowest = (spent[party] or 0) > (spent[slowest] or 0) and party or slowest
   end
   for _, party in ipairs(Stopwatch.PARTIES) do
-    shares[party] = math.floor(100 * math.max(spent[party] or 0, 0) / math.max(total, 1e-9) + 0.5) / 100
+    shares[party] = total > 0 and math.floor(100 * (spent[party] or 0) / total + 0.5) / 100 or 0
   end
   return total > 0 and { party = slowest, shares = shares } or nil
 end
