@@ -66,6 +66,7 @@ static kdts_rule check_rule(lua_State *L, int index) {
       .bytes_as_hex = kdts_field_flag(L, index, "bytes_as_hex"),
       .may_round = kdts_field_flag(L, index, "may_round"),
   };
+  rule.may_fault_plain_text = kdts_may_fault_plain_text(&rule);
   luaL_argcheck(L, rule.digits >= 0 && rule.digits <= 9, 1, "digits must be 0 to 9");
   return rule;
 }

@@ -16,6 +16,7 @@ typedef struct {
   bool nullable, no_zero_bytes, no_nan, no_infinity, no_negative_infinity, no_negative_zero;
   bool no_codes, no_empty, no_illegal, no_damage, no_impossible_date;
   bool may_round, bytes_as_hex, endless_times, is_address, is_interval;
+  bool may_fault_plain_text; /* from kdts_may_fault_plain_text */
 } kdts_rule;
 
 /* Why a value was refused. Repairs and data checks tell these apart. */
@@ -50,6 +51,9 @@ typedef struct {
 
 /* On false, `value` is undefined, and `fault` and `reason` are set. */
 bool kdts_convert(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);
+
+/* Whether the rule asks more of ASCII text than a length and no zero byte. */
+bool kdts_may_fault_plain_text(const kdts_rule *rule);
 
 /* For the parts of kdts_convert. */
 bool kdts_convert_number(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value);

@@ -108,6 +108,11 @@ static bool check_hours(kdts_conversion *conversion, const kdts_rule *rule,
          kdts_refuse(conversion, KDTS_FAULT_RANGE, "has more hours than the column keeps");
 }
 
+bool kdts_may_fault_plain_text(const kdts_rule *rule) {
+  return rule->is_address || rule->is_interval || rule->no_impossible_date || rule->no_illegal;
+}
+
+/* A check that is added here belongs in kdts_may_fault_plain_text too. */
 bool kdts_convert_text(kdts_conversion *conversion, const kdts_rule *rule, kdts_value *value) {
   bool is_spelt = value->kind == KDTS_TEXT || value->kind == KDTS_DECIMAL ||
                   (value->kind == KDTS_BYTES && !rule->bytes_as_hex);

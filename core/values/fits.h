@@ -49,8 +49,7 @@ static inline bool kdts_fits(const kdts_rule *rule, const kdts_value *value) {
     return kdts_is_plain_decimal(rule, value->bytes, value->size);
   case KDTS_TEXT:
     return value->size > 0 && value->size <= rule->max_bytes && value->size <= rule->max_chars &&
-           !rule->no_illegal && !rule->no_impossible_date &&
-           kdts_is_plain_text(value->bytes, value->size);
+           !rule->may_fault_plain_text && kdts_is_plain_text(value->bytes, value->size);
   case KDTS_TIMESTAMP:
   case KDTS_INSTANT:
     return value->seconds >= 0 && value->seconds <= UINT32_MAX && value->seconds >= rule->min &&
