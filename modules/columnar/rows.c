@@ -13,6 +13,8 @@
 
 enum { FLUSH_BYTES = 64 * 1024, MAX_VALUE_BYTES = 1024 * 1024 * 1024 };
 
+static const int64_t GREGORIAN_START_S = -12219292800;
+
 struct kdts_rows {
   kdts_buffer out;
   size_t finished_bytes; /* of `out`, up to the unfinished row */
@@ -20,7 +22,9 @@ struct kdts_rows {
   kdts_buffer text; /* of the value being put */
   yajl_gen json;
   int depth;
-  const char *fault; /* of the column's value, or of anything within it */
+  bool legacy_calendar;
+  bool legacy_instants; /* Spark changed the calendar of INT96 separately */
+  const char *fault;    /* of the column's value, or of anything within it */
 };
 
 static void write_value(kdts_rows *rows, kdts_value value) {
@@ -69,6 +73,22 @@ void kdts_rows_column(kdts_rows *rows, const char *name, const char *type) {
 void kdts_rows_end_columns(kdts_rows *rows) {
   end_list(rows, (kdts_value){.kind = KDTS_BOOL, .integer = false});
   begin_row(rows);
+}
+
+void kdts_rows_use_legacy_calendar(kdts_rows *rows) {
+  rows->legacy_calendar = true;
+}
+
+void kdts_rows_setting(kdts_rows *rows, const char *key, const char *value) {
+  if (strcmp(key, "org.apache.spark.version") == 0) {
+    rows->legacy_calendar |= strtol(value, NULL, 10) < 3;
+    rows->legacy_instants |= strncmp(value, "3.0.", strlen("3.0.")) == 0;
+  } else if (strcmp(key, "writer.proleptic") == 0 || strcmp(key, "writer.date.proleptic") == 0) {
+    rows->legacy_calendar |= strcmp(value, "false") == 0;
+  } else {
+    rows->legacy_calendar |= strcmp(key, "org.apache.spark.legacyDateTime") == 0;
+    rows->legacy_instants |= strcmp(key, "org.apache.spark.legacyINT96") == 0;
+  }
 }
 
 void kdts_rows_end_row(kdts_rows *rows) {
@@ -179,12 +199,20 @@ void kdts_put_uuid(kdts_rows *rows, const char *sixteen_bytes) {
 }
 
 void kdts_put_date(kdts_rows *rows, int32_t days) {
-  put(rows, (kdts_value){.kind = KDTS_DATE, .seconds = (int64_t)days * KDTS_SECONDS_PER_DAY});
+  kdts_put_time(rows,
+                (kdts_value){.kind = KDTS_DATE, .seconds = (int64_t)days * KDTS_SECONDS_PER_DAY});
+}
+
+static bool is_julian(const kdts_rows *rows, kdts_value time) {
+  return time.kind != KDTS_DURATION && time.seconds < GREGORIAN_START_S &&
+         (rows->legacy_calendar || (rows->legacy_instants && time.kind == KDTS_INSTANT));
 }
 
 void kdts_put_time(kdts_rows *rows, kdts_value time) {
   if (time.nanos >= KDTS_NANOS_PER_SECOND || time.seconds == INT64_MIN)
     kdts_put_invalid(rows, "is not a time");
+  else if (is_julian(rows, time))
+    kdts_put_invalid(rows, "is before 1582-10-15 on its writer's legacy calendar");
   else
     put(rows, time);
 }

@@ -22,6 +22,12 @@ void kdts_rows_fail(kdts_rows *rows, const char *format, ...)
 void kdts_rows_column(kdts_rows *rows, const char *name, const char *type);
 void kdts_rows_end_columns(kdts_rows *rows);
 
+/* From now on, a date or time before 1582-10-15 is invalid: the writer counted Julian days. */
+void kdts_rows_use_legacy_calendar(kdts_rows *rows);
+
+/* Takes a pair of a Parquet or Avro file's metadata, where Spark and Hive name their calendar. */
+void kdts_rows_setting(kdts_rows *rows, const char *key, const char *value);
+
 /* Follows one value for each column. */
 void kdts_rows_end_row(kdts_rows *rows);
 

@@ -38,6 +38,10 @@ describe("Parquet files", function()
     columnar.assert_values("pairs.parquet", PAIRS)
   end)
 
+  it("from Spark 2 lose only the rows with Julian days", function()
+    columnar.assert_values("spark2.parquet", { day = { "date", "invalid", "1582-10-15" } })
+  end)
+
   it("are refused when a page fails its checksum", function()
     local path = columnar.damaged("counted-snappy.parquet", 85)
     assert.matches("CRC", columnar.failure("parquet", { path }))
@@ -56,9 +60,9 @@ describe("ORC files", function()
     columnar.assert_values("pairs.orc", PAIRS)
   end)
 
-  it("keep the wall clock of a writer in another zone", function()
+  it("keep the wall clock of a Java writer in another zone, but not its Julian days", function()
     assert.same({ "timestamp(9)", "2024-01-31 08:00:00.123456789", "1988-07-01 12:00:00",
-      "1960-01-01 00:00:00.5", "9999-12-31 23:59:59.999999999" },
+      "1960-01-01 00:00:00.5", "9999-12-31 23:59:59.999999999", "invalid" },
       columnar.read_fixture("shanghai.orc").at)
   end)
 

@@ -3,6 +3,22 @@ local scratch = require "spec.support.scratch"
 
 local fixture = columnar.fixture
 
+local function long(number)
+  local zigzag, bytes = number << 1 ~ (number < 0 and -1 or 0), ""
+  while zigzag > 127 do zigzag, bytes = zigzag >> 7, bytes .. string.char(zigzag & 127 | 128) end
+  return bytes .. string.char(zigzag)
+end
+
+local function sized(text) return long(#text) .. text end
+
+local function values_of(schema, records, key, setting)
+  local sync = ("s"):rep(16)
+  local header = "Obj\1" .. long(2) .. sized "avro.schema" .. sized(schema) .. sized(key or "k")
+    .. sized(setting or "") .. long(0) .. sync
+  local block = long(#records) .. sized(table.concat(records)) .. sync
+  return columnar.read("avro", { scratch.file("a.avro", header .. block) }).value
+end
+
 describe("Avro files", function()
   columnar.behaves("avro", { "deflate", "snappy", "zstandard" })
 
@@ -24,6 +40,24 @@ describe("Avro files", function()
       choice = { "json", '{"long":7}', '{"string":"7"}' },
       chain = { "json", '{"next":{"next":null}}', '{"next":null}' },
     })
+  end)
+
+  it("keep every pair of a map", function()
+    local map = long(3) .. sized "a" .. long(1) .. sized "a" .. long(2) .. sized "a\0b" .. long(3)
+    assert.same({ "json", [[{"map":{"a":1,"a":2,"a\u0000b":3}}]], '{"array":[]}' },
+      values_of('[{"type":"map","values":"int"},{"type":"array","items":"int"}]',
+        { long(0) .. map .. long(0), long(1) .. long(0) }))
+  end)
+
+  it("lose the rows with Julian days, if their writer counted those", function()
+    local function days(...)
+      return values_of('{"type":"int","logicalType":"date"}', { long(-141428), long(-141427) }, ...)
+    end
+    local legacy = { "date", "invalid", "1582-10-15" }
+    assert.same(legacy, days("org.apache.spark.version", "2.4.8"))
+    assert.same(legacy, days "org.apache.spark.legacyDateTime")
+    assert.same(legacy, days("writer.proleptic", "false"))
+    assert.same({ "date", "1582-10-14", "1582-10-15" }, days("org.apache.spark.version", "3.5.1"))
   end)
 
   it("may have names in any alphabet", function()

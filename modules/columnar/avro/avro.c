@@ -119,12 +119,26 @@ static void put_members(kdts_rows *rows, const kdts_avro_node *node, avro_value_
   check(rows, avro_value_get_size(value, &count));
   for (size_t i = 0; i < count; i++) {
     avro_value_t member;
-    const char *key = NULL;
-    check(rows, avro_value_get_by_index(value, i, &member, with_keys ? &key : NULL));
+    check(rows, avro_value_get_by_index(value, i, &member, NULL));
     if (with_keys)
-      kdts_put_string(rows, node->names ? node->names[i] : key);
+      kdts_put_string(rows, node->names[i]);
     put(rows, node->children[is_avro_record(node->schema) ? i : 0], &member);
   }
+}
+
+static void put_map(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *pairs) {
+  size_t count = 0;
+  check(rows, avro_value_get_size(pairs, &count));
+  kdts_open_object(rows);
+  for (size_t i = 0; i < count; i++) {
+    avro_value_t pair, part;
+    check(rows, avro_value_get_by_index(pairs, i, &pair, NULL));
+    check(rows, avro_value_get_by_index(&pair, 0, &part, NULL));
+    put_string(rows, &part);
+    check(rows, avro_value_get_by_index(&pair, 1, &part, NULL));
+    put(rows, node->children[0], &part);
+  }
+  kdts_close_object(rows);
 }
 
 static void put_union(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value) {
@@ -183,6 +197,8 @@ static void put(kdts_rows *rows, const kdts_avro_node *node, avro_value_t *value
     kdts_close_array(rows);
     break;
   case AVRO_MAP:
+    put_map(rows, node, value);
+    break;
   case AVRO_RECORD:
     kdts_open_object(rows);
     put_members(rows, node, value, true);
@@ -206,7 +222,7 @@ void kdts_read_file(kdts_rows *rows, const char *path) {
   kdts_avro_file file = kdts_avro_open(rows, path);
   const kdts_avro_node *root = kdts_avro_parse_schema(rows, file.schema);
   name_columns(rows, root);
-  avro_value_iface_t *class = avro_generic_class_from_schema(root->schema);
+  avro_value_iface_t *class = avro_generic_class_from_schema(root->decoded);
   if (!class)
     kdts_rows_fail(rows, "its schema is not valid: %s", avro_strerror());
   avro_value_t record;

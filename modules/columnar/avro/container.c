@@ -117,6 +117,8 @@ static void read_setting(kdts_avro_file *file) {
   } else if (strcmp(key, "avro.schema") == 0) {
     free(file->schema);
     file->schema = kdts_copy_string(value);
+  } else {
+    kdts_rows_setting(file->rows, key, value);
   }
 }
 

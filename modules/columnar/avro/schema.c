@@ -152,6 +152,38 @@ static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_
   return node;
 }
 
+static void add_field(avro_schema_t record, size_t position, avro_schema_t type) {
+  char name[24];
+  (void)snprintf(name, sizeof name, "f%zu", position);
+  avro_schema_record_field_append(record, name, type);
+}
+
+/* libavro's own maps keep one value of a repeated key, and end a key at a zero byte. */
+static avro_schema_t without_maps(kdts_avro_node *node) {
+  if (node->decoded)
+    return avro_schema_link(node->decoded);
+  if (is_avro_record(node->schema)) {
+    node->decoded = avro_schema_record(avro_schema_name(node->schema), NULL);
+    for (size_t i = 0; i < node->child_count; i++)
+      add_field(node->decoded, i, without_maps(node->children[i]));
+    return node->decoded;
+  }
+  if (is_avro_union(node->schema)) {
+    avro_schema_t branches = avro_schema_union();
+    for (size_t i = 0; i < node->child_count; i++)
+      avro_schema_union_append(branches, without_maps(node->children[i]));
+    return branches;
+  }
+  if (is_avro_map(node->schema)) {
+    avro_schema_t pair = avro_schema_record("pair", NULL);
+    add_field(pair, 0, avro_schema_string());
+    add_field(pair, 1, without_maps(node->children[0]));
+    return avro_schema_array(pair);
+  }
+  return is_avro_array(node->schema) ? avro_schema_array(without_maps(node->children[0]))
+                                     : node->schema;
+}
+
 /* Java and Python write names in any alphabet, but libavro takes only ASCII. */
 static kdts_buffer spell_in_ascii(const char *text) {
   kdts_buffer ascii = {0};
@@ -179,5 +211,7 @@ const kdts_avro_node *kdts_avro_parse_schema(kdts_rows *rows, const char *text) 
   if (!json)
     kdts_rows_fail(rows, "its schema is not JSON");
   kdts_avro_node *last = NULL;
-  return make_node(schema, json, &last);
+  kdts_avro_node *root = make_node(schema, json, &last);
+  root->decoded = without_maps(root);
+  return root;
 }

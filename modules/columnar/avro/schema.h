@@ -20,7 +20,8 @@ typedef enum {
 /* Nodes last as long as the program. A recursive schema makes a cycle of them. */
 typedef struct kdts_avro_node {
   avro_schema_t schema;
-  char type[40]; /* as a column */
+  avro_schema_t decoded; /* of the root or a record: each map is an array of pairs */
+  char type[40];         /* as a column */
   kdts_avro_meaning meaning;
   kdts_kind time_kind;
   int digits;         /* of a second, or after a decimal's point */

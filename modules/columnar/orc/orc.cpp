@@ -2,6 +2,7 @@
 #include "columnar/rows.h"
 
 #include <orc/OrcFile.hh>
+#include <string_view>
 
 namespace {
 
@@ -9,6 +10,8 @@ using Batch = orc::ColumnVectorBatch;
 
 constexpr uint64_t BATCH_ROWS = 1024;
 constexpr uint64_t MAX_DECIMAL64_DIGITS = 18;
+constexpr uint64_t TAIL_FOOTER = 2, FOOTER_CALENDAR = 11;
+constexpr int UNKNOWN_CALENDAR = 0, JULIAN_GREGORIAN = 1;
 
 template <typename T> const T &as(const Batch &batch) {
   return static_cast<const T &>(batch);
@@ -167,6 +170,41 @@ void put(kdts_rows *rows, const orc::Type &type, const Batch &batch, uint64_t i)
   }
 }
 
+uint64_t take_varint(std::string_view &message) {
+  uint64_t number = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    auto byte = static_cast<unsigned char>(message.at(0));
+    message.remove_prefix(1);
+    number |= static_cast<uint64_t>(byte & 0x7f) << shift;
+    if (byte < 0x80)
+      break;
+  }
+  return number;
+}
+
+/* The bytes of a protobuf field. ORC's tail and footer hold only varints and sized fields. */
+std::string_view field_of(std::string_view message, uint64_t wanted) {
+  while (!message.empty()) {
+    uint64_t tag = take_varint(message);
+    std::string_view start = message;
+    uint64_t number = take_varint(message);
+    bool is_sized = tag % 8 == 2;
+    if (tag / 8 == wanted)
+      return is_sized ? message.substr(0, number) : start.substr(0, start.size() - message.size());
+    message = message.substr(is_sized ? number : 0);
+  }
+  return {};
+}
+
+/* The library does not tell the footer's calendar. Java's writer has the legacy one by default. */
+bool has_legacy_calendar(const orc::Reader &file) {
+  std::string tail = file.getSerializedFileTail();
+  std::string_view calendar = field_of(field_of(tail, TAIL_FOOTER), FOOTER_CALENDAR);
+  int kind = calendar.empty() ? UNKNOWN_CALENDAR : calendar[0];
+  return kind == JULIAN_GREGORIAN ||
+         (kind == UNKNOWN_CALENDAR && file.getWriterId() == orc::ORC_JAVA_WRITER);
+}
+
 void read_file(kdts_rows *rows, const char *path) {
   auto file = orc::createReader(orc::readLocalFile(path), orc::ReaderOptions());
   const orc::Type &type = file->getType();
@@ -175,6 +213,8 @@ void read_file(kdts_rows *rows, const char *path) {
   if (file->hasMetadataValue("hive.acid.key.index"))
     throw std::runtime_error("it holds the changes of a transactional Hive table, not its rows");
   refuse_unscaled_decimals(type);
+  if (has_legacy_calendar(*file))
+    kdts_rows_use_legacy_calendar(rows);
   for (uint64_t n = 0; n < type.getSubtypeCount(); n++)
     kdts_rows_column(rows, type.getFieldName(n).c_str(), type_name(*type.getSubtype(n)).c_str());
   kdts_rows_end_columns(rows);

@@ -4,6 +4,7 @@
 #include <arrow/array/concatenate.h>
 #include <arrow/chunked_array.h>
 #include <arrow/memory_pool.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
@@ -93,10 +94,20 @@ void copy_rows(kdts_rows *rows, std::vector<Column> &columns, int64_t count) {
   }
 }
 
+void read_settings(kdts_rows *rows, const arrow::KeyValueMetadata &settings) {
+  for (int64_t i = 0; i < settings.size(); i++)
+    kdts_rows_setting(rows, settings.key(i).c_str(), settings.value(i).c_str());
+  if (settings.Contains("org.apache.spark.sql.parquet.row.metadata") &&
+      !settings.Contains("org.apache.spark.version")) /* an early Spark */
+    kdts_rows_use_legacy_calendar(rows);
+}
+
 void read_file(kdts_rows *rows, const char *path) {
   auto file = open(path, arrow::TimeUnit::MILLI);
   auto fine_file = open(path, arrow::TimeUnit::NANO);
   auto metadata = file->parquet_reader()->metadata();
+  if (metadata->key_value_metadata())
+    read_settings(rows, *metadata->key_value_metadata());
   const auto &fields = file->manifest().schema_fields;
   std::vector<Column> columns(fields.size());
   for (size_t i = 0; i < fields.size(); i++) {
