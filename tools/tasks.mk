@@ -21,6 +21,7 @@ test: deps
 	@KDTSLUA_TEST_BUILD=$(BUILD) $(RUN_TOOL) tools/run_specs.lua $(SPEC_FILES)
 
 test-slow:
+	@tools/install-packages slow
 	@$(MAKE) test SPECS=spec/slow
 
 KILLS ?= 100
@@ -67,7 +68,6 @@ build/tools/minio/bin/minio:
 	$(CONDA_INSTALL) minio-server
 
 build/tools/jdk/bin/java:
-	@tools/install-packages hadoop
 	$(CONDA_INSTALL) --no-deps openjdk=11
 
 # This release of PySpark holds all of Hadoop's jars.
