@@ -62,9 +62,25 @@ describe("a data source", function()
       ["oracle://h/F?sid=A&service=B"] = "either a SID or a service",
       ["influxdb2://h/b"] = "needs the organization",
       ["kaiwudb://h/d?engine=ts"] = "unknown engine",
+      ["sftp://h/a?key_file=k"] = "cannot obey ?key_file=",
+      ["ftp://h/a?tls=verify"] = "cannot obey ?tls=",
+      ["hdfs://h/a?http_port=1"] = "cannot obey ?http_port=",
       ["s3://bucket/a"] = "It reads clickhouse, ftp",
     } do
       assert.matches(reason, support.usage(source_of, text), 1, true)
+    end
+  end)
+end)
+
+describe("a mapping of files", function()
+  it("refuses each key of `read` that only the builtin backend obeys", function()
+    for key, value in pairs {
+      decimal = ",", date_order = "dmy", skip_lines = 1, records = "a", sample_mb = 1,
+      max_expansion = 9,
+    } do
+      local rules = { time = "at", primary_tags = { "d" }, read = { [key] = value } }
+      assert.matches("cannot obey read." .. key,
+        requests.refusal("ftp://h/a.csv", "t", "at TIMESTAMPTZ, d INT4, v INT4", rules), 1, true)
     end
   end)
 end)

@@ -1,5 +1,6 @@
 -- An endpoint as KDTS's DataSource. It holds the password, so it is made afresh and never stored.
 local capabilities = require "kdts.backends.kdts.capabilities"
+local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 
 ---@class kdts.DataSource
@@ -78,11 +79,22 @@ function particulars.sftp(source)
   source.protocol = "sftp"
 end
 
+---KDTS has no field for a key file, a known host or TLS, and must not seem to obey them.
+---@param endpoint kdts.Endpoint of files
+local function refuse_params(endpoint)
+  local name = data.names(endpoint.params)[1]
+  if name then
+    errors.raise("usage", ("KDTS cannot obey ?%s= in a URL of %s"):format(name, endpoint.scheme),
+      "Leave it out, or use --via builtin.")
+  end
+end
+
 ---@param endpoint kdts.Endpoint
 ---@param options { engine: kdts.Engine, is_target?: boolean, database?: string } target's `engine`
 ---@return kdts.DataSource
 function datasource.of(endpoint, options)
   local capability = capabilities.get(endpoint.scheme)
+  if capability.files then refuse_params(endpoint) end
   local source = {
     engine = options.is_target and options.engine:upper()
       or capabilities.source_engine(endpoint, options.engine),

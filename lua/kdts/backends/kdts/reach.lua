@@ -10,6 +10,14 @@ local reach = {}
 local TIMEOUT_S = "3"
 local OPENERS = { source = sources.open, target = targets.open }
 
+---KDTS may well do what this machine failed to.
+---@param err kdts.Error
+---@return string obstacle
+function reach.explain(err)
+  if err.kind == "interrupted" then error(err, 0) end
+  return tostring(errors.new { kind = err.kind, message = err.message:match "[^\n]*" })
+end
+
 ---@param job kdts.Job
 ---@param side "source"|"target"
 ---@return string? obstacle nil if it can
@@ -25,10 +33,8 @@ function reach.obstacle(job, side)
   if ok then
     opened:close()
     return nil
-  elseif opened.kind == "interrupted" then
-    error(opened, 0)
   end
-  return tostring(errors.new { kind = opened.kind, message = opened.message:match "[^\n]*" })
+  return reach.explain(opened)
 end
 
 return reach

@@ -13,6 +13,7 @@ local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
 local preflight = require "kdts.preflight"
 local preview = require "kdts.backends.kdts.preview"
+local reach = require "kdts.backends.kdts.reach"
 local survey = require "kdts.backends.kdts.survey"
 local unsupported = require "kdts.backends.kdts.unsupported"
 
@@ -133,11 +134,16 @@ end
 
 ---@param backend kdts.KdtsBackend
 ---@param plan kdts.Plan
-local function check_data(backend, plan)
+local function check_selections(backend, plan)
+  local source = backend.connections:source()
   for _, table_plan in ipairs(plan.tables) do
-    backend.connections:source():check(table_plan.selection)
+    local ok, err = errors.try(source.check, source, table_plan.selection)
+    if not ok then
+      -- Wrong SQL is as wrong for KDTS. Any other refusal is only our reader's.
+      if source.syntax then error(err, 0) end
+      return backend:set_obstacle("source", reach.explain(err))
+    end
   end
-  preflight.review(backend.connections, plan, { target = backend.reach.target })
 end
 
 ---@param backend kdts.KdtsBackend
@@ -146,6 +152,7 @@ return function(backend, plan)
   local job, source_type = backend.job, backend.capability.type
   unsupported.refuse(backend, plan, OWN_DDL[source_type])
   local block, script = data_block.of(job), settle_database(backend, plan)
+  if backend.reach.source then check_selections(backend, plan) end
   local report, created = Report.new(job), tables_to(plan, { create = true, replace = true })
   report.findings = plan.findings
   note_database(backend, plan, report)
@@ -174,5 +181,7 @@ return function(backend, plan)
     source_obstacle = backend.obstacles.source,
     unchecked = unmade_checks(backend, plan),
   }
-  if backend.reach.source then check_data(backend, plan) end
+  if backend.reach.source then
+    preflight.review(backend.connections, plan, { target = backend.reach.target })
+  end
 end

@@ -6,6 +6,7 @@ local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
+local reach = require "kdts.backends.kdts.reach"
 local types = require "kdts.rules.types"
 local unsupported = require "kdts.backends.kdts.unsupported"
 local wishes = require "kdts.sources.wishes"
@@ -142,6 +143,11 @@ local function inspect_directly(backend, tables)
     if rules.structure or (rules.read or {}).sql then
       return nil, ('the recipe says how KDTS is to read "%s"'):format(name)
     end
+    for _, rule in pairs(not source.syntax and rules.columns or {}) do
+      if type(rule) == "table" and rule.sql then
+        return nil, ('only KDTS can run the SQL for "%s"'):format(name)
+      end
+    end
   end
   for _, entry in ipairs(source:list_tables(wished)) do listed[entry.name] = true end
   for _, name in ipairs(backend.chosen.tables) do
@@ -181,9 +187,9 @@ local function look_at_source(backend, found)
     found.tables[index] = describe_table(backend, name, found.existing)
   end
   if backend.reach.source then
-    local inspected, obstacle = inspect_directly(backend, found.tables)
-    backend:set_obstacle("source", obstacle)
-    if inspected then
+    local ok, inspected, obstacle = errors.try(inspect_directly, backend, found.tables)
+    backend:set_obstacle("source", not ok and reach.explain(inspected) or obstacle)
+    if backend.reach.source then
       local source = backend.connections:source()
       found.tables, found.source_version = inspected, source.version
       found.left_behind = source:left_behind()

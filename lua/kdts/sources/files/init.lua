@@ -37,6 +37,7 @@ local locations = require "kdts.sources.files.locations"
 ---@field checked table<string, true> tables whose files were all found unchanged
 local Files = base.class {
   version = "files",
+  needs_no_snapshot = true,
   takes = {
     "structure", "path", "format", "compression", "encoding", "delimiter", "quote", "trim",
     "header", "skip_lines", "null", "decimal", "date_order", "time_format", "records", "sample_mb",

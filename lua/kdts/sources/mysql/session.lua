@@ -1,7 +1,9 @@
 -- A connection whose settings are ours, whatever the server's defaults.
+local base = require "kdts.sources.base"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 local syntax = require "kdts.sources.mysql.syntax"
+local timeouts = require "kdts.sources.timeouts"
 
 local NO_LIMIT = "18446744073709551615"
 local DEFAULT_TIMEOUT_S = 30
@@ -100,28 +102,12 @@ local function configure(session)
   session.database = server[2]
 end
 
----@param message string
----@param hint string
-local function refuse_url(message, hint)
-  error(errors.new { kind = "usage", side = "source", message = message, hint = hint }, 0)
-end
-
----@param endpoint kdts.Endpoint
----@return integer
-local function timeout_of(endpoint)
-  local text = endpoint.params.timeout
-  if text and not text:find "^[1-9]%d?%d?%d?%d?$" then
-    refuse_url("the URL's timeout is not from 1 to 99999 seconds", "For example, ?timeout=60.")
-  end
-  return text and math.tointeger(text) or DEFAULT_TIMEOUT_S
-end
-
 ---@param endpoint kdts.Endpoint
 ---@param deadline_s? integer no statement is awaited for longer, even on a server that is at work
 ---@return kdts.MysqlSession
 function Session.open(endpoint, deadline_s)
   if not endpoint.database then
-    refuse_url("the URL names no database", "Write it as mysql://user@host:port/database.")
+    base.refuse("the URL names no database", "Write it as mysql://user@host:port/database.")
   end
   local connection, err = core.connect("mysql", {
     host = endpoint.host,
@@ -131,7 +117,7 @@ function Session.open(endpoint, deadline_s)
     database = endpoint.database,
     tls = endpoint.tls,
     ca_file = endpoint.ca_file,
-    timeout_s = deadline_s or timeout_of(endpoint),
+    timeout_s = deadline_s or timeouts.given(endpoint) or DEFAULT_TIMEOUT_S,
     impatient = deadline_s ~= nil,
   })
   if err then

@@ -3,6 +3,7 @@ local base = require "kdts.sources.base"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
+local timeouts = require "kdts.sources.timeouts"
 local secrets = require "kdts.secrets"
 
 local DRIVER_HINT = "Install the vendor's ODBC driver. `odbcinst -q -d` lists the installed ones;"
@@ -73,6 +74,7 @@ end
 function Session.open(dialect, endpoint)
   local driver = endpoint.params.driver or dialect.default_driver
   local options = dialect.login(endpoint, driver)
+  options.timeout_s = timeouts.given(endpoint)
   options.connection_string =
     ("DRIVER=%s;%s"):format(Session.braced(driver), options.connection_string)
   if options.connection_string:find "\0" then

@@ -2,10 +2,12 @@
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
+local timeouts = require "kdts.sources.timeouts"
 
 ---@class kdts.SeriesServer
 ---@field url string
 ---@field login kdts.DriverOptions
+---@field timeout_s? integer unless the recipe gives one
 ---@field connection kdts.Connection
 local Server = {}
 Server.__index = Server
@@ -38,6 +40,7 @@ function Server.new(endpoint, token)
   return setmetatable({
     url = ("%s://%s:%d"):format(secure and "https" or "http", host, endpoint.port),
     login = login,
+    timeout_s = timeouts.given(endpoint),
     connection = errors.check("source", core.connect("series", {})),
   }, Server)
 end
@@ -61,7 +64,8 @@ end
 ---@param call kdts.SeriesCall
 ---@return table
 function Server:request(call)
-  local rules = call.rules or {}
+  local rules =
+    data.overlay({ timeout = self.timeout_s, connect_timeout = self.timeout_s }, call.rules)
   return data.overlay(self.login, {
     url = self.url .. call.path,
     body = call.body,

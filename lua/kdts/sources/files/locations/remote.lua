@@ -2,6 +2,7 @@
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local http = require("kdts.core").http
+local timeouts = require "kdts.sources.timeouts"
 local url = require "kdts.url"
 
 local remote = {}
@@ -35,16 +36,13 @@ end
 ---@param endpoint kdts.Endpoint
 ---@return table
 function remote.settings(endpoint)
-  local timeout = endpoint.params.timeout
-  if timeout and not timeout:find("^[1-9]%d?%d?%d?%d?%d?$") then
-    errors.raise("usage", "the URL's timeout is not a whole number of seconds")
-  end
+  local timeout = timeouts.given(endpoint)
   return {
     user = endpoint.user,
     password = endpoint.password,
     ca_file = url.expand_home(endpoint.ca_file),
     insecure = endpoint.tls == "require",
-    idle_timeout_ms = timeout and tonumber(timeout) * 1000,
+    idle_timeout_ms = timeout and timeout * 1000,
   }
 end
 

@@ -1,0 +1,60 @@
+-- What the builtin readers add to a plan whose rows KDTS copies.
+local command = require "spec.support.command"
+local daemon = require "spec.support.servers.daemon"
+local data = require "kdts.recipe.data"
+local databases = require "spec.support.databases"
+local double = require "spec.support.kdts_double"
+local http_server = require "spec.support.http_server"
+local socket = require "socket"
+
+local RANGE = { "--from", "1970-01-01", "--to", "1970-01-02" }
+local SERIES = {
+  { "at", "TIMESTAMP", "TIMESTAMP", isTs = true },
+  { "v", "DOUBLE", "FLOAT8" },
+  { "gauge", "INT", "INT4", isTag = true, isPrimaryTag = true, nullAble = false },
+}
+
+describe("a plan for KDTS", function()
+  local function plan(recipe, source_url, source_type, columns, more)
+    local metadata = double.database(source_type, "plant", { t = columns })
+    local kdts = double.start { metadata = metadata }
+    local result = command.kdtslua(data.join({
+      "plan", recipe, "--via", "kdts", "--source", source_url,
+      "--target", ("kaiwudb://loader@%s:%d/plant"):format(daemon.HOST, daemon.free_port()),
+    }, more), { env = kdts:environment() })
+    kdts:stop()
+    return (result.stdout .. result.stderr):gsub("%s+", " "), result.status
+  end
+
+  it("has PostgreSQL's rows checked", function()
+    local source = databases.postgresql()
+    source:run [[CREATE TABLE t (at TIMESTAMP(3), v FLOAT8, gauge INT);
+      INSERT INTO t VALUES (NULL, 1, 1)]]
+    local shown = plan("postgresql", source.url, "POSTGRESQL",
+      { { "at", "TIMESTAMP(3)", "TIMESTAMP" }, SERIES[2], { "gauge", "INT4", "INT4" } },
+      { "--engine", "timeseries", "--time", "at", "--primary-tags", "gauge" })
+    assert.not_matches("The source cannot be read from here", shown)
+    assert.matches("1 row cannot be stored", shown)
+  end)
+
+  it("says why a reader that fails could not check the rows", function()
+    local server = http_server.start {
+      handler = "spec.support.series_doubles.tdengine",
+      options = { version = "3.3.6.0", tables = {} },
+    }
+    finally(function() server:stop() end)
+    local address = ("tdengine://root:cold-store-4@%s:%d/other"):format(server.host, server.port)
+    local shown, status = plan("tdengine", address, "TDENGINE3X", SERIES, RANGE)
+    assert.equal(0, status, shown)
+    assert.matches('cannot be read from here %(.*no database "other"', shown)
+  end)
+
+  it("waits only a moment for a source that says nothing", function()
+    local silent = assert(socket.bind(daemon.HOST, 0))
+    finally(function() silent:close() end)
+    local address, started = ("tdengine://root@%s:%d/plant"):format(silent:getsockname()), os.time()
+    assert.matches("The source cannot be read from here",
+      (plan("tdengine", address, "TDENGINE3X", SERIES, RANGE)))
+    assert.is_true(os.time() - started < 15)
+  end)
+end)
