@@ -100,6 +100,9 @@ local function share_snapshot(run, connections, pool)
   end)
   if shared then
     return
+  elseif shared == nil then
+    run:note("This source has no snapshots, so rows that changed during the copy may be from "
+      .. "different moments.")
   elseif connections.job.jobs then
     run:note("The readers could not share a snapshot, so not all rows are from one moment.")
   else

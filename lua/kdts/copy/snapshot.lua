@@ -19,14 +19,18 @@ end
 ---@param pool kdts.Pool
 ---@param source kdts.Source the parent's own connection
 ---@param tables kdts.TablePlan[]
----@return boolean shared
+---@return boolean? shared nil if the source has no snapshots
 function snapshot.share(pool, source, tables)
   pool:broadcast { action = "connect" }
   local exported = source.export_snapshot and source:export_snapshot()
   if exported then
     pool:broadcast { action = BEGIN.action, exported = exported }
     return true
-  elseif all_same(pool:broadcast(BEGIN)) or #pool.workers == 1 or not source.hold_writes then
+  elseif all_same(pool:broadcast(BEGIN)) or source.needs_no_snapshot then
+    return true
+  elseif not source.hold_writes then
+    return nil
+  elseif #pool.workers == 1 then
     return true
   end
   local names = {}

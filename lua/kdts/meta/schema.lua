@@ -147,6 +147,7 @@
 ---@field screen? fun(self, selection: kdts.Selection, request: kdts.ScreenRequest): boolean
 ---Later reads see one state of the database: the present one, or one that was exported.
 ---@field begin_snapshot fun(self, exported?: string)
+---@field needs_no_snapshot? boolean it is no live database, so the lack of one goes unmentioned
 ---Names the present state for other connections, for as long as this one stays open.
 ---@field export_snapshot? fun(self): string?
 ---Keeps these tables (default: all) still for a few seconds, while each reader calls

@@ -7,7 +7,7 @@ local suggest = require "kdts.suggest"
 
 ---@class kdts.LuaSource: kdts.Source
 ---@field tables table<string, kdts.LuaTable>
-local Source = base.class { version = "a reader in Lua" }
+local Source = base.class { version = "a reader in Lua", needs_no_snapshot = true }
 
 ---@param name string of the table
 ---@param message string
