@@ -133,14 +133,20 @@ local function key_parts(syntax, details)
   return parts
 end
 
----Pages as standard SQL does, and gives the integers of a counting key as such.
+---@param skipped integer
+---@param count integer
+---@return string
+local function standard_page(skipped, count)
+  return ("OFFSET %d ROWS FETCH NEXT %d ROWS ONLY"):format(skipped, count)
+end
+
+---Gives the integers of a counting key as such.
 ---@param session kdts.OdbcSession
 ---@param counts boolean
 ---@return fun(sql: string): table[]
 local function key_query(session, counts)
   return function(sql)
-    local rows = session:query(
-      (sql:gsub(" LIMIT (%d+) OFFSET (%d+)$", " OFFSET %2 ROWS FETCH NEXT %1 ROWS ONLY")))
+    local rows = session:query(sql)
     for _, row in ipairs(counts and rows or {}) do
       for index, text in ipairs(row) do
         row[index] = math.tointeger(text) or text
@@ -163,7 +169,7 @@ function reads.chunks(session, selection, rows)
   local counts = #details.key == 1 and details.mappings[details.key[1]].type.kind == "int"
   for position, condition in ipairs(chunks.cut({
     parts = parts, from = details.from, query = key_query(session, counts), counts = counts,
-    estimated_rows = selection.table.estimated_rows,
+    page = standard_page, estimated_rows = selection.table.estimated_rows,
   }, rows)) do
     list[position] = { condition = condition }
   end

@@ -14,6 +14,7 @@ local select = require "kdts.sources.sql.select"
 ---@field parts kdts.KeyPart[]
 ---@field from string the table, with whatever makes the server use the index
 ---@field query fun(sql: string): table[]
+---@field page? fun(skipped: integer, count: integer): string in place of LIMIT and OFFSET
 ---@field estimated_rows? integer
 ---@field row_values? boolean the server seeks to `(a, b) > (1, 2)`; no part may then be nullable
 ---@field counts? boolean the key is one unique integer column
@@ -95,7 +96,8 @@ local function walk(key, rows)
   for index, part in ipairs(key.parts) do
     probes[index], names[index] = part.probe, part.sql
   end
-  local tail = (" ORDER BY %s LIMIT 2 OFFSET %d"):format(table.concat(names, ", "), rows - 1)
+  local page = key.page and key.page(rows - 1, 2) or ("LIMIT 2 OFFSET %d"):format(rows - 1)
+  local tail = (" ORDER BY %s %s"):format(table.concat(names, ", "), page)
   local boundaries, after = {}, nil
   while true do
     local found = key.query(select.statement(probes, key.from, { after }) .. tail)
