@@ -30,6 +30,15 @@ local TYPED = {
   ["mood"] = "sad", ["price"] = "1.25", ["pair"] = "(,)", ["pg_lsn"] = "16/B374D848",
 }
 
+describe("PostgreSQL's addresses", function()
+  it("keep their spelling in KaiwuDB", function()
+    local source, target = databases.postgresql(), databases.kaiwudb "relational"
+    source:run "CREATE TABLE t (ip INET); INSERT INTO t VALUES ('::1.2.3.4')"
+    migration.expect(0, "postgresql", source, target)
+    assert.same({ { "::1.2.3.4" } }, target:rows "SELECT ip FROM t")
+  end)
+end)
+
 describe("a PostgreSQL source", function()
   describe("with the hazards", function()
     local source

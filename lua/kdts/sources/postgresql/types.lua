@@ -24,7 +24,8 @@ local PLAIN = {
   jsonb = { { kind = "json" } },
   interval = { { kind = "duration", calendar = true } },
   uuid = { { kind = "uuid" }, "%s::text" },
-  inet = { { kind = "inet" }, "pg_catalog.abbrev(%s)" }, -- ::text would add /32
+  -- KaiwuDB's INET would respell some IPv6 addresses, and ::text would add /32.
+  inet = { { kind = "text", max_chars = 49, max_bytes = 49 }, "pg_catalog.abbrev(%s)" },
 }
 
 local TIMES = { time = "time", timestamp = "timestamp", timestamptz = "instant" }
