@@ -164,7 +164,7 @@ describe("replay", function()
       databases.sqlite()
     local first = migration.expect(4, "mysql", source, target)
     local again = replay(4, first, "--yes", "--repair", "zero_dates=null").tables.t
-    assert.equal("c3a9", migration.rejects(again)[1].value.hex)
+    assert.equal("é", migration.rejects(again)[1].value.text)
     assert.same({ { "1", false, "ok" } }, target:rows "SELECT * FROM t")
   end)
 

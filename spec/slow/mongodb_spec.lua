@@ -142,10 +142,7 @@ describe("MongoDB", function()
     } do
       assert.matches(reason, rejects[index].reason, 1, true)
     end
-    local whole = rejects[1].row._id.hex:gsub("..", function(pair)
-      return string.char(tonumber(pair, 16))
-    end)
-    assert.equal("kept", json.decode(whole).extra)
+    assert.equal("kept", json.decode(rejects[1].row._id.text).extra)
   end)
 
   it("filters by date, ObjectId, 64-bit number and time range", function()

@@ -21,7 +21,6 @@ end
 
 ---@class kdts.RejectPiece
 ---@field path string
----@field plan kdts.Plan
 ---@field table kdts.TablePlan
 ---@field layout? kdts.RejectLayout
 ---@field file? file*
@@ -33,7 +32,7 @@ function Piece:add(reject)
   if not self.file then
     files.make_folder(self.path:match("^(.*)/"))
     self.file = files.open(self.path, "wb")
-    self.layout = Layout.new(self.plan, self.table)
+    self.layout = Layout.new(self.table)
   end
   files.check(self.path, self.file:write(core.json.encode(record.of(self.layout, reject)), "\n"))
 end
@@ -59,7 +58,7 @@ end
 function rejects.piece(run, table_index, chunk, part)
   local path = piece_path(run, table_index, chunk, part)
   os.remove(path)
-  return setmetatable({ path = path, plan = run.plan, table = run.plan.tables[table_index] }, Piece)
+  return setmetatable({ path = path, table = run.plan.tables[table_index] }, Piece)
 end
 
 ---@param run kdts.Run

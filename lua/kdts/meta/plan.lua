@@ -189,6 +189,7 @@
 ---@field key_of? { name: string, slot: integer }[] it is the series key, made of these tags
 ---@field filler? string|integer stands for an absent tag, and for nothing else
 ---@field source_type? string
+---@field sql_type? kdts.Type of the values that `sql` gives
 ---@field type string in KaiwuDB's words, such as "VARCHAR(64)"
 ---@field type_chosen boolean by the user
 ---@field calendar? boolean as in kdts.Type

@@ -112,6 +112,7 @@ local function copy_column(draft, name, rule)
     sql = sql,
     slot = (sql or stored) and read_field(draft, sql and { sql = sql } or { column = name }),
     source_type = read.native,
+    sql_type = sql and read.type,
     nullable = read.nullable,
   }
   if not (sql or rule.lua or rule.target_sql) then

@@ -220,6 +220,7 @@ function table_plan.finish(draft)
   local plan, ddl, left_behind = draft.plan, {}, {}
   note_retention(draft)
   typing.note_inferred(draft)
+  typing.note_nanoseconds(draft)
   plan_repairs(draft)
   source_roles.plan_fillers(draft)
   if plan.action == "create" or plan.action == "replace" then

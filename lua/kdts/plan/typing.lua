@@ -101,11 +101,28 @@ function typing.note_inferred(draft)
     if seen then count, rows = count + 1, math.max(rows, seen) end
   end
   if count == 0 then return end
-  local message = "the types of %s are inferred from %s; a later value that does not fit is "
-    .. "rejected, with the line that settles it"
+  local subject = text.count(count, "column")
+  local basis = rows == 0 and ("there is no row to infer the types of %s from"):format(subject)
+    or ("the types of %s are inferred from %s"):format(subject, text.count(rows, "row"))
   draft.report:note("types-inferred",
-    message:format(text.count(count, "column"), text.count(rows, "row")),
+    basis .. "; a later value that does not fit is rejected, with the line that settles it",
     { table = draft.plan.name })
+end
+
+---@param draft kdts.TableDraft
+function typing.note_nanoseconds(draft)
+  for _, column in ipairs(draft.plan.columns) do
+    local digits = draft.value_types[column].digits or 0
+    if digits > 6 and column.type == "TEXT" and not column.type_chosen then
+      draft.report:note("nanoseconds-as-text",
+        "becomes TEXT, since the relational engine keeps only six digits of a second", {
+          table = draft.plan.name,
+          column = column.name,
+          fix = ("to round it, choose a type: columns = { [%q] = { type = ... } }")
+            :format(column.source_name or column.name),
+        })
+    end
+  end
 end
 
 ---A constant that does not fit would have every row rejected.

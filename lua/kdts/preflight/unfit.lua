@@ -44,7 +44,7 @@ end
 ---@param blocks boolean
 ---@return string
 local function fix_for(reject, blocks)
-  local fix = reject.fix or 'mend the rows, or leave them out: where = "..."'
+  local fix = reject.fix or "mend the rows"
   local can_set_aside = blocks and reject.column and reject.column.role ~= "value"
   return can_set_aside and fix .. SET_ASIDE or fix
 end

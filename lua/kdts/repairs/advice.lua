@@ -1,12 +1,20 @@
 -- For a value that does not fit, the option or recipe line that settles that very fault.
 local limits = require "kdts.rules.limits"
 local repairs = require "kdts.repairs"
+local sources = require "kdts.sources"
 
 local advice = {}
 
-local MEND = 'mend the rows, or leave them out: where = "..."'
 local DAY_S = 86400
 local DIGITS_TYPE = "VARCHAR(128)" -- holds any number or time as text, in every role
+
+---For a row that no option settles.
+---@param plan kdts.Plan
+---@return string
+local function mend(plan)
+  return sources.syntax(plan.source.scheme) and 'mend the rows, or leave them out: where = "..."'
+    or "mend the rows"
+end
 
 ---@param column kdts.ColumnPlan
 ---@param setting string
@@ -64,10 +72,10 @@ end
 ---Late enough to hold when the user comes to type it.
 ---@param table_plan kdts.TablePlan
 ---@param column kdts.ColumnPlan
----@return string
+---@return string?
 local function past_retention(table_plan, column)
   local safe = column.rule.oldest + math.min((table_plan.retention_s or 0) // 10, DAY_S)
-  if column.sql or not column.source_name then return MEND end
+  if column.sql or not column.source_name then return nil end
   return ("leave the older rows out: --from %s"):format(os.date("!%Y-%m-%dT%H:%M:%SZ", safe))
 end
 
@@ -120,12 +128,12 @@ function advice.fix(plan, table_plan, column, fault)
   elseif fault == "unreadable" and table_plan.selection.table.place then
     return "mend the file, or give the column another type with --columns"
   elseif fault == "expired" then
-    return past_retention(table_plan, column)
+    return past_retention(table_plan, column) or mend(plan)
   elseif fault == "zone" then
     return "give the zone as a fixed offset, such as --source-timezone +08:00"
   end
   local wider = TYPE_FAULTS[fault] and wider_type(plan, column, fault)
-  if not wider then return MEND end
+  if not wider then return mend(plan) end
   local replace = table_plan.action == "append" and ", with --if-exists replace" or ""
   return ("choose a type that holds it%s: %s")
     :format(replace, column_line(column, ("type = %q"):format(wider)))

@@ -102,7 +102,7 @@ end
 ---@return kdts.RejectFile
 function File.open(run, number)
   local self = setmetatable({ path = rejects.path(run, number), rows = 0, forms = {} }, File)
-  self.layout, self.hash = Layout.new(run.plan, run.plan.tables[number]), ""
+  self.layout, self.hash = Layout.new(run.plan.tables[number]), ""
   local reader = self:reader()
   for row, line in reader.next do
     self.rows, self.forms[row.form] = self.rows + 1, true

@@ -22,20 +22,17 @@ Layout.__index = Layout
 
 local TRAVELS_AS_TEXT = data.set { "time", "uuid", "inet", "json" }
 
----@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@return table<string, kdts.SourceColumn>
-local function expressions_of(plan, table_plan)
+local function expressions_of(table_plan)
   local replayed, expressions = table_plan.selection.table.replayed, {}
   if replayed then
     return replayed.expressions
   end
   for _, column in ipairs(table_plan.columns) do
     if column.sql then
-      local types = require(("kdts.sources.%s.types"):format(plan.source.scheme))
-      local native = column.source_type
       expressions[column.sql] =
-        { name = column.sql, native = native, type = types.of(native), nullable = true }
+        { name = column.sql, native = column.source_type, type = column.sql_type, nullable = true }
     end
   end
   return expressions
@@ -48,12 +45,11 @@ local function has_hooks(table_plan)
   return table_plan.hooks ~= nil or replayed ~= nil and replayed.past_hooks
 end
 
----@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@return kdts.RejectLayout
-function Layout.new(plan, table_plan)
+function Layout.new(table_plan)
   local self = { table = table_plan, slots = {}, by_slot = {}, has_hooks = has_hooks(table_plan) }
-  self.expressions = expressions_of(plan, table_plan)
+  self.expressions = expressions_of(table_plan)
   local fields, taken = table_plan.selection.fields, {}
   local stored = sql_select.columns_by_name(table_plan.selection.table)
   local function add(slot, name, column)

@@ -12,10 +12,14 @@ local VALUE_WIDTH, EXAMPLE_WIDTH, REASON_WIDTH = 40, 100, 240
 ---@return string
 local function describe(values)
   local parts = {}
-  for index, name in ipairs(data.names(values)) do
+  for _, name in ipairs(data.names(values)) do
     local value = values[name]
-    local shown = value == json.null and "NULL" or type(value) == "table" and "0x" .. value.hex
-    parts[index] = name .. "=" .. text.shorten(text.clean(shown or tostring(value)), VALUE_WIDTH)
+    local shown = value == json.null and "NULL"
+      or type(value) == "table" and (value.text or "0x" .. value.hex) or tostring(value)
+    local has_no_input = type(value) == "table" and value.text == ""
+    if not has_no_input then
+      parts[#parts + 1] = name .. "=" .. text.shorten(text.clean(shown), VALUE_WIDTH)
+    end
   end
   return text.shorten(table.concat(parts, ", "), EXAMPLE_WIDTH)
 end

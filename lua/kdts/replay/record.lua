@@ -34,6 +34,14 @@ local function spell(text, is_bytes)
   return hex and { hex = hex } or utf8.len(text) and text or { hex = record.hex(text) }
 end
 
+---@param input string
+---@param reason string
+---@return table
+local function spell_unreadable(input, reason)
+  return utf8.len(input) and { text = input, unreadable = reason }
+    or { hex = record.hex(input), unreadable = reason }
+end
+
 ---@param table_plan kdts.TablePlan
 ---@param reason string the target's
 ---@return kdts.ColumnPlan[]
@@ -86,7 +94,7 @@ function record.of(layout, reject)
   local unreadable = unreadable_columns(reject)
   for _, each in ipairs(layout.slots) do
     local text, why = reject.values[each.slot], unreadable[each.column]
-    row[each.name] = why and { hex = record.hex(text or ""), unreadable = why }
+    row[each.name] = why and spell_unreadable(text or "", why)
       or spell(text, (reject.values.is_bytes or {})[each.slot])
     spelt[each.slot] = row[each.name]
   end
@@ -115,6 +123,8 @@ end
 local function read_value(value, kind)
   if type(value) == "string" then
     return { kind = kind == "bytes" and "text" or kind, text = value }
+  elseif type(value) == "table" and value.unreadable and type(value.text) == "string" then
+    return { kind = "invalid", text = tostring(value.unreadable) .. "\0" .. value.text }
   elseif type(value) ~= "table" or value.hex == nil then
     local literal = json.encode(value)
     return not literal:find("^[[{]") and { kind = kind, text = literal } or nil

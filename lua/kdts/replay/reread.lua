@@ -7,15 +7,15 @@ local sources = require "kdts.sources"
 local sql_select = require "kdts.sources.sql.select"
 
 local KEYS_PER_QUERY = 500
-local NUMBERS = data.set { "int", "decimal", "float" }
+local WALL_CLOCKS = data.set { "date", "timestamp" }
 local KEPT_WHOLE = data.set { "text", "bytes" }
 
 ---@class kdts.RereadSource: kdts.Source
 ---@field files table<string, kdts.RejectFile>
 ---@field database kdts.Source
----@field syntax kdts.MysqlSyntax
+---@field syntax kdts.SqlSyntax
 ---@field zone? string in which the rejected rows were converted
-local Reread = {}
+local Reread = { needs_no_snapshot = true }
 Reread.__index = Reread
 
 for _, name in ipairs { "list_tables", "inspect_views", "describe", "begin_snapshot", "close" } do
@@ -30,9 +30,10 @@ function Reread.new(endpoint, files, zone)
   local database = sources.open(endpoint)
   local self = { files = files, database = database, version = database.version, zone = zone }
   self.syntax, self.takes = database.syntax, database.takes
-  if not self.syntax then
+  if not (self.syntax and self.syntax.key_literals) then
     database:close()
-    errors.raise("usage", "--reread finds rows with SQL, which this source does not run",
+    errors.raise("usage",
+      ("--reread cannot find rows by their keys in %s sources"):format(endpoint.scheme),
       "Mend the rows in the reject file instead.")
   end
   return setmetatable(self, Reread)
@@ -49,18 +50,22 @@ function Reread:inspect(names, wishes)
 end
 
 ---@param file kdts.RejectFile
+---@param literals kdts.KeyLiterals
 ---@return string? obstacle
-local function obstacle_in(file)
+local function obstacle_in(file, literals)
   local layout = file.layout
   if not layout.table.source_key[1] then
     return "it has no primary key"
   elseif layout.has_hooks and (file.forms.transformed or file.forms.converted) then
     return "its rows have passed a hook, which may have split them or changed their keys"
   end
-  for _, part in ipairs(file.forms.converted and layout.table.source_key or {}) do
+  for _, part in ipairs(layout.table.source_key) do
     local slot = layout.by_slot[part.slot] --[[@as kdts.RejectSlot]]
-    local rule = slot.column and slot.column.rule
-    if rule and rule.may_round and slot.kind ~= "int" and not KEPT_WHOLE[rule.kind] then
+    local rule = file.forms.converted and slot.column and slot.column.rule
+    if not literals[slot.kind] then
+      return ("this source cannot be asked for the %s in its key column %s")
+        :format(slot.kind, part.name)
+    elseif rule and rule.may_round and slot.kind ~= "int" and not KEPT_WHOLE[rule.kind] then
       return ("its key column %s may have been rounded"):format(part.name)
     end
   end
@@ -68,7 +73,7 @@ end
 
 function Reread:check(selection)
   local name = selection.table.name
-  local obstacle = obstacle_in(self.files[name])
+  local obstacle = obstacle_in(self.files[name], self.syntax.key_literals)
   if obstacle then
     errors.raise("usage", ("--reread cannot find the rows of %s: %s"):format(name, obstacle),
       "Mend the rows in " .. self.files[name].path .. " instead.")
@@ -88,15 +93,14 @@ function Reread:literal(value, kind)
     return "NULL"
   end
   local text = value.kind == "invalid" and value.text:match("\0(.*)") or value.text
+  local literals = assert(self.syntax.key_literals)
   if kind == "bytes" or value.kind == "invalid" or text:find("\0") or not utf8.len(text) then
-    return ("X'%s'"):format(record.hex(text))
-  elseif NUMBERS[kind] and (value.kind == "bool" and text:find("^%l+$") or tonumber(text)) then
-    return text
-  elseif not KEPT_WHOLE[kind] and text:find("%+00:00$") then
-    local time = kind ~= "instant" and core.parse_time(text, self.zone)
+    return literals.bytes(record.hex(text))
+  elseif WALL_CLOCKS[kind] and text:find("%+00:00$") then
+    local time = core.parse_time(text, self.zone)
     text = time and time.wall or text:sub(1, -#"+00:00" - 1)
   end
-  return self.syntax.quote_text(text)
+  return literals[kind](text)
 end
 
 ---@param layout kdts.RejectLayout

@@ -108,7 +108,8 @@ local function show_reasons(stream, each)
   local commonest, others = require "kdts.replay.reasons"(each.reject_file)
   for _, group in ipairs(commonest) do
     local rows = text.count(group.count, "row")
-    stream:paragraph("    ", ("%s, such as %s: %s"):format(rows, group.example, group.reason))
+    local example = group.example ~= "" and ", such as " .. group.example or ""
+    stream:paragraph("    ", ("%s%s: %s"):format(rows, example, group.reason))
   end
   if others > 0 then
     stream:paragraph("    ", text.count(others, "row") .. " for other reasons")

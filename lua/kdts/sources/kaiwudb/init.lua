@@ -27,12 +27,7 @@ local Source = Reader.class {
   takes = { "schema", "slice_seconds", "structure" },
   no_limit = kwdb.NO_LIMIT,
   casts_sql = true,
-  syntax = {
-    quote_name = syntax.quote_name,
-    opaque = syntax.PQ_OPAQUE,
-    time_literal = syntax.timestamp_literal,
-    second_digits = 6,
-  },
+  syntax = require "kdts.sources.kaiwudb.syntax",
   hints = { ["42501"] = "Grant this user SELECT on the table." },
 }
 

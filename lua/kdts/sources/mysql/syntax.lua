@@ -1,5 +1,6 @@
 -- How MySQL spells names and literals, under the sql_mode that the session sets.
 local fragment = require "kdts.sources.sql.fragment"
+local key_literals = require "kdts.sources.sql.key_literals"
 local lpeg = require "lpeg"
 
 local P = lpeg.P
@@ -26,6 +27,16 @@ function syntax.quote_text(text)
 end
 
 syntax.time_literal = syntax.quote_text
+
+local number = key_literals.number(syntax.quote_text)
+syntax.key_literals = key_literals.new(syntax.quote_text, "X'%s'", {
+  bool = function(text) return (text == "true" or text == "false") and text or number(text) end,
+  float = number,
+  date = syntax.quote_text,
+  timestamp = syntax.quote_text,
+  duration = syntax.quote_text,
+  instant = function(text) return syntax.quote_text((text:gsub("%+00:00$", ""))) end,
+})
 
 ---@param items string[]
 ---@param spell fun(item: string): string

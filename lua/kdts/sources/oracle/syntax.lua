@@ -1,5 +1,6 @@
 -- How Oracle spells names and literals.
 local fragment = require "kdts.sources.sql.fragment"
+local key_literals = require "kdts.sources.sql.key_literals"
 local lpeg = require "lpeg"
 
 local P, S = lpeg.P, lpeg.S
@@ -35,5 +36,7 @@ end
 function syntax.time_literal(text)
   return "TIMESTAMP " .. syntax.quote_text(text)
 end
+
+syntax.key_literals = key_literals.new(syntax.quote_text, "HEXTORAW('%s')")
 
 return syntax

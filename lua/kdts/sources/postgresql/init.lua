@@ -34,12 +34,7 @@ local Source = Reader.class {
   takes = { "schema", "split_by" },
   binary = true,
   casts_sql = true,
-  syntax = {
-    quote_name = syntax.quote_name,
-    opaque = syntax.PQ_OPAQUE,
-    time_literal = syntax.timestamp_literal,
-    second_digits = 6,
-  },
+  syntax = require "kdts.sources.postgresql.syntax",
   hints = {
     ["42501"] = "Grant this user USAGE on the schema and SELECT on the table. Where row-level "
       .. "security would hide rows, use the table's owner or a role with BYPASSRLS.",

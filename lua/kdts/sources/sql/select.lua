@@ -8,6 +8,7 @@ local fragment = require "kdts.sources.sql.fragment"
 ---@field opaque userdata LPeg pattern of its strings, quoted names and line comments
 ---@field time_literal fun(text: string): string
 ---@field time_column? fun(name: string): string what `time_literal` is compared with
+---@field key_literals? kdts.KeyLiterals for `replay --reread`
 ---@field second_digits integer the most that its times have
 
 local select = {}

@@ -1,5 +1,6 @@
 -- How SQLite spells names and times.
 local fragment = require "kdts.sources.sql.fragment"
+local key_literals = require "kdts.sources.sql.key_literals"
 local lpeg = require "lpeg"
 local standard = require "kdts.sources.sql.syntax"
 
@@ -16,6 +17,8 @@ local syntax = {
   opaque = fragment.quoted "'" + fragment.quoted '"' + fragment.quoted "`" + BRACKETED / 0
     + "--" * (1 - lpeg.P "\n") ^ 0,
   second_digits = 9,
+  -- A time is stored in any spelling, which reading it forgets.
+  key_literals = key_literals.new(standard.quote_text, "X'%s'"),
   TEXT = standard.TEXT,
   NAME = standard.between "`" + BRACKETED + standard.NAME,
 }

@@ -1,5 +1,6 @@
 -- How SQL Server spells names and literals.
 local fragment = require "kdts.sources.sql.fragment"
+local key_literals = require "kdts.sources.sql.key_literals"
 local lpeg = require "lpeg"
 
 local P = lpeg.P
@@ -29,5 +30,7 @@ end
 function syntax.time_literal(text)
   return ("CAST(%s AS DATETIME2)"):format(syntax.quote_text(text))
 end
+
+syntax.key_literals = key_literals.new(syntax.quote_text, "0x%s")
 
 return syntax
