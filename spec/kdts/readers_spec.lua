@@ -5,6 +5,7 @@ local data = require "kdts.recipe.data"
 local databases = require "spec.support.databases"
 local double = require "spec.support.kdts_double"
 local http_server = require "spec.support.http_server"
+local influxdb = require "spec.support.servers.influxdb"
 local socket = require "socket"
 
 local RANGE = { "--from", "1970-01-01", "--to", "1970-01-02" }
@@ -35,6 +36,17 @@ describe("a plan for KDTS", function()
       { "--engine", "timeseries", "--time", "at", "--primary-tags", "gauge" })
     assert.not_matches("The source cannot be read from here", shown)
     assert.matches("1 row cannot be stored", shown)
+  end)
+
+  it("has InfluxDB's points checked, if both see the same columns", function()
+    local source = influxdb.database "t v=1.5 1000000000\nt,gauge=a v=2.5 2000000000"
+    local time = { "_time", "TIMESTAMP", "TIMESTAMP", isTs = true, columnName = "ts" }
+    local gauge = data.overlay(SERIES[3], { "gauge", "STRING", "VARCHAR" })
+    local other = data.overlay(SERIES[2], { "w" })
+    local shown = plan("influx", source.url, "INFLUXDB1X", { time, SERIES[2], gauge }, RANGE)
+    assert.matches("1 row cannot be stored", shown)
+    shown = plan("influx", source.url, "INFLUXDB1X", { time, other, gauge }, RANGE)
+    assert.matches("see different columns", shown)
   end)
 
   it("says why a reader that fails could not check the rows", function()
