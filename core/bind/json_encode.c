@@ -93,7 +93,6 @@ static bool has_metatable(lua_State *L, int table, const char *name) {
   return same;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by KDTS_JSON_MAX_DEPTH
 static void encode_table(encoder *self, int table) {
   lua_State *L = self->L;
   size_t count = 0;
@@ -125,7 +124,6 @@ static void encode_table(encoder *self, int table) {
 }
 
 /* Pops the value. */
-// NOLINTNEXTLINE(misc-no-recursion): bounded by KDTS_JSON_MAX_DEPTH
 static void encode_value(encoder *self) {
   lua_State *L = self->L;
   int index = lua_gettop(L), type = lua_type(L, index);

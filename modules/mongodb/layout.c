@@ -92,7 +92,6 @@ static void fill_slot(kdts_layout *layout, kdts_batch *batch, const kdts_path_ru
   layout->filled[rule->slot] = true;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by the depth of the rules
 static void fill_row(kdts_layout *layout, kdts_batch *batch, bson_iter_t *field) {
   const kdts_path_rule *end = layout->rules + layout->rule_count;
   for (size_t parent_size = layout->path.size; bson_iter_next(field);) {
@@ -149,7 +148,6 @@ void kdts_layout_add_row(kdts_layout *layout, kdts_batch *batch, const bson_t *d
     spoil_row(layout, batch, document);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the server bounds how deep documents nest
 static void count_fields(kdts_buffer *path, kdts_batch *batch, bson_iter_t *field) {
   for (size_t parent_size = path->size; bson_iter_next(field);) {
     const char *type = kdts_bson_type_name(field);

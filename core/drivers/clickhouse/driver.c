@@ -121,7 +121,7 @@ static const unsigned char *pass_row(const connection *self, kdts_batch *batch) 
 
 static bool receive(connection *self, bool *done, kdts_error *error) {
   kdts_buffer *input = &self->input;
-  if (self->used) {
+  if (input->bytes && self->used) {
     input->size -= self->used;
     memmove(input->bytes, input->bytes + self->used, input->size);
     self->used = 0;

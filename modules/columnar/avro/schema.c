@@ -1,5 +1,6 @@
 #include "schema.h"
 
+#include <assert.h>
 #include <yajl/yajl_tree.h>
 
 static const struct {
@@ -133,8 +134,9 @@ static kdts_avro_node *make_child(avro_schema_t schema, yajl_val json, int i,
 static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_node **last) {
   if (is_avro_link(schema)) {
     kdts_avro_node *named = *last;
-    while (named->schema != avro_schema_link_target(schema))
+    while (named && named->schema != avro_schema_link_target(schema))
       named = named->previous;
+    assert(named); /* libavro refuses a name that is used before it is defined */
     return named;
   }
   kdts_avro_node *node = kdts_allocate(1, sizeof *node);

@@ -9,6 +9,7 @@ namespace {
 using Batch = orc::ColumnVectorBatch;
 
 constexpr uint64_t BATCH_ROWS = 1024;
+constexpr int MAX_SCHEMA_DEPTH = 1000;
 constexpr uint64_t MAX_DECIMAL64_DIGITS = 18;
 constexpr uint64_t TAIL_FOOTER = 2, FOOTER_CALENDAR = 11;
 constexpr int UNKNOWN_CALENDAR = 0, JULIAN_GREGORIAN = 1;
@@ -56,11 +57,13 @@ std::string type_name(const orc::Type &type) {
   }
 }
 
-void refuse_unscaled_decimals(const orc::Type &type) {
+void check_readable(const orc::Type &type, int depth = 0) {
+  if (depth > MAX_SCHEMA_DEPTH)
+    throw std::runtime_error("its schema is nested more than 1000 levels deep");
   if (type.getKind() == orc::DECIMAL && type.getPrecision() == 0)
     throw std::runtime_error("its decimals have no stated scale, and would be rounded");
   for (uint64_t i = 0; i < type.getSubtypeCount(); i++)
-    refuse_unscaled_decimals(*type.getSubtype(i));
+    check_readable(*type.getSubtype(i), depth + 1);
 }
 
 void put(kdts_rows *rows, const orc::Type &type, const Batch &batch, uint64_t i);
@@ -212,7 +215,7 @@ void read_file(kdts_rows *rows, const char *path) {
     throw std::runtime_error("it holds " + type.toString() + " values, not rows");
   if (file->hasMetadataValue("hive.acid.key.index"))
     throw std::runtime_error("it holds the changes of a transactional Hive table, not its rows");
-  refuse_unscaled_decimals(type);
+  check_readable(type);
   if (has_legacy_calendar(*file))
     kdts_rows_use_legacy_calendar(rows);
   for (uint64_t n = 0; n < type.getSubtypeCount(); n++)

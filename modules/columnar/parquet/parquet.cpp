@@ -16,6 +16,7 @@ using arrow::Type;
 using parquet::arrow::SchemaField;
 
 constexpr int64_t BATCH_ROWS = 1024;
+constexpr int MAX_SCHEMA_DEPTH = 1000;
 constexpr int64_t BUFFER_BYTES = 65536;
 
 void check(const arrow::Status &status) {
@@ -39,13 +40,15 @@ Meaning meaning_of(const parquet::ColumnDescriptor &leaf) {
   return logical.is_JSON() ? Meaning::JSON : Meaning::PLAIN;
 }
 
-Node make_node(const SchemaField &field, const parquet::SchemaDescriptor &schema) {
+Node make_node(const SchemaField &field, const parquet::SchemaDescriptor &schema, int depth = 0) {
+  if (depth > MAX_SCHEMA_DEPTH)
+    throw std::runtime_error("its schema is nested more than 1000 levels deep");
   Node node;
   if (field.is_leaf())
     node.meaning = meaning_of(*schema.Column(field.column_index));
   node.holds_int96 = node.meaning == Meaning::INT96;
   for (const auto &child : field.children) {
-    node.children.push_back(make_node(child, schema));
+    node.children.push_back(make_node(child, schema, depth + 1));
     node.holds_int96 |= node.children.back().holds_int96;
   }
   return node;
