@@ -107,5 +107,8 @@ lint-lua:
 	luacheck --quiet --no-color .
 
 lint-types: $(LUA_LANGUAGE_SERVER)
-	$(LUA_LANGUAGE_SERVER) --check=. --checklevel=Warning --check_format=pretty \
-	  --logpath=$(BUILD)/lint/lua-log --metapath=$(abspath $(BUILD))/lint/lua-meta
+	@mkdir -p $(BUILD)/lint
+	@$(LUA_LANGUAGE_SERVER) --check=. --checklevel=Warning --check_format=pretty \
+	  --logpath=$(BUILD)/lint/lua-log --metapath=$(abspath $(BUILD))/lint/lua-meta \
+	  >$(BUILD)/lint/types.log; status=$$?; \
+	  tr '\r' '\n' <$(BUILD)/lint/types.log | grep -Ev '^( *|Initializing.*|[>=]+ .*)$$'; exit $$status

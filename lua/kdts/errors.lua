@@ -2,7 +2,15 @@
 local process = require("kdts.core").process
 local secrets = require "kdts.secrets"
 
----@alias kdts.ErrorKind "failed"|"data"|"connection"|"conflict"|"interrupted"|"usage"|"gate"|"detached"
+---@alias kdts.ErrorKind
+---| "failed"
+---| "data"
+---| "connection"
+---| "conflict"
+---| "interrupted"
+---| "usage"
+---| "gate"
+---| "detached"
 
 ---@class kdts.Error
 ---@field kind kdts.ErrorKind

@@ -83,7 +83,8 @@ local function endpoint_for(layers, side, place)
   local given = layers.options[side] or environment(variable(side)) or layers.migration[side]
   if not given then return nil end
   local reader = type(layers.migration[side]) == "table" and layers.migration[side] or nil
-  if given == reader then given = "lua:" .. (reader.name or "reader") end
+  ---@cast reader { name?: string }?
+  if reader and given == reader then given = "lua:" .. (reader.name or "reader") end
   local ok, endpoint = errors.try(url.parse, given)
   if not ok then
     endpoint.message = (place and place .. ": " or "") .. endpoint.message

@@ -41,7 +41,8 @@ end
 ---@return T
 function url.expand_home(path)
   local home = os.getenv("HOME")
-  return home and path and path:find("^~/") and home .. path:sub(2) or path
+  local rest = path and string.match(path, "^~(/.*)")
+  return home and rest and home .. rest or path
 end
 
 ---@param scheme "sqlite"|"file"|"lua"

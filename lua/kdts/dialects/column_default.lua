@@ -44,7 +44,7 @@ function literals.float(text, rule, flavor)
   if not is_number(text) then
     return nil
   elseif rule.bits == 32 and flavor.floats_as_doubles then
-    return ("%.17g"):format((string.unpack("f", string.pack("f", tonumber(text)))))
+    return ("%.17g"):format((string.unpack("f", string.pack("f", text))))
   end
   return text
 end

@@ -13,7 +13,7 @@
 ---| "instant"
 ---| "duration"
 ---@alias kdts.Scalar boolean|integer|number|string
----@alias kdts.DriverOptions table<string, kdts.Scalar|kdts.Scalar[]>
+---@alias kdts.DriverOptions table<string, kdts.Scalar|kdts.Scalar[]|nil>
 
 ---What a target column can hold. A converter gives each value this kind, or refuses its row.
 ---@class kdts.ValueRule

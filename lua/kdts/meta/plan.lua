@@ -291,10 +291,21 @@
 ---@field reject_file? string
 ---@field notes? string[]
 
+---@alias kdts.OutcomeStatus
+---| "done"
+---| "planned"
+---| "failed"
+---| "invalid"
+---| "stopped"
+---| "differs"
+---| "unverified"
+---| "interrupted"
+---| "detached"
+
 ---@class kdts.Result
 ---@field run? string
 ---@field via? "kdts"|"builtin"
----@field status "done"|"planned"|"failed"|"invalid"|"stopped"|"differs"|"unverified"|"interrupted"|"detached"
+---@field status kdts.OutcomeStatus
 ---@field tables kdts.TableResult[]
 ---@field seconds? number
 ---@field step_seconds? table<kdts.Step, number>

@@ -83,7 +83,7 @@
 ---@field roles? { time?: string, tags: string[], other_tags?: string[] }
 ---@field notes? string[] sentences for the plan
 ---@field long_tags? table<string, true> those that the data showed to be too long for primary tags
----@field details? table the source's own notes, for its reads
+---@field details table the source's own notes, for its reads
 ---Set where the rows come from a reject file.
 ---@field replayed? { expressions: table<string, kdts.SourceColumn>, past_hooks: boolean }
 

@@ -72,7 +72,7 @@ function transforms.sees_row(call)
 end
 
 ---@param rules kdts.TableRules
----@return kdts.KeyPath[] keys inside the rules that only the builtin backend can obey
+---@return string[][] keys inside the rules that only the builtin backend can obey
 function transforms.builtin_only(rules)
   local keys = { rules.row and { "row" } or nil }
   for _, native in ipairs(data.names(rules.transforms or {})) do

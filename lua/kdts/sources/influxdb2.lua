@@ -23,7 +23,7 @@ local function mapping_of(server, organization, name)
   for _, mapping in ipairs(type(mappings.content) == "table" and mappings.content or {}) do
     if mapping.bucketID == bucket.id then return mapping end
   end
-  return Server.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
+  Server.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
     ("Give it one: influx v1 dbrp create --bucket-id %s --db NAME --rp autogen"):format(bucket.id))
 end
 

@@ -39,11 +39,12 @@ local function describe_expressions(job, source, source_table)
   for _, name in ipairs(data.names(data.overlay(rules.columns, natives))) do
     local is_copied = not (only and natives[name]) or only[name]
     local rule = is_copied and transforms.of(rules, name, natives[name])
-    if rule and rule.sql then
+    local written = rule and rule.sql
+    if written then
       local syntax = source.syntax
-      local sql = syntax and transforms.fill(rule.sql, syntax.quote_name(name), syntax.opaque)
-        or rule.sql
-      described[transforms.survey_key(rule.sql, name)] =
+      local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.opaque)
+        or written
+      described[transforms.survey_key(written, name)] =
         data.overlay(source:describe(source_table, sql), { sql = sql })
     end
   end

@@ -14,6 +14,7 @@ local P = lpeg.P
 local types = {}
 
 local WIDE_DIGITS = { [64] = 20, [128] = 39, [256] = 78 }
+---@type table<string, [kdts.Type, string]>
 local AS_THEY_ARE = {
   Bool = { { kind = "bool" }, "bool 1 0" },
   Date = { { kind = "date" }, "date 2 0" },
@@ -57,9 +58,9 @@ local function binary(bare)
   local name, first = bare:match "^%w+", math.tointeger(bare:match "^%w+%((%d+)")
   local unsigned, bits = name:match "^(U?)Int(%d+)$"
   if AS_THEY_ARE[name] then
-    return table.unpack(AS_THEY_ARE[name])
+    return AS_THEY_ARE[name][1], AS_THEY_ARE[name][2]
   elseif bits then
-    return integer(math.tointeger(bits), unsigned == "")
+    return integer(tonumber(bits, 10), unsigned == "")
   elseif name == "Decimal" then
     local scale = math.tointeger(bare:match ", *(%d+)")
     local size = first <= 9 and 4 or first <= 18 and 8 or first <= 38 and 16 or 32

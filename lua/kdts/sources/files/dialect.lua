@@ -112,7 +112,7 @@ local function find_header(records, width)
   return 1
 end
 
----@param header kdts.HeadRecord
+---@param header string[]
 ---@param width integer
 ---@param note fun(text: string)
 ---@return string[]

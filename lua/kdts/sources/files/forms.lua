@@ -140,7 +140,9 @@ local function check_patterns_used(columns, read)
     base.refuse(('no column has only times in the format "%s"'):format(read.time_format),
       'Check it, or name the column, as in --columns "at TIMESTAMP", to reject what does not fit.')
   end
-  for name in pairs(type(read.time_format) == "table" and read.time_format or {}) do
+  local by_column = read.time_format
+  if type(by_column) ~= "table" then return end
+  for name in pairs(by_column) do
     if not patterned[name] then
       base.refuse(('read.time_format names "%s", which is no column of times'):format(name))
     end

@@ -96,7 +96,8 @@ function Files:list_tables(wishes)
       wanted[#wanted + 1] = name
     end
   end
-  self.tables = data.overlay((wanted[1] or not next(own)) and self:discover(wishes, wanted), own)
+  local found = (wanted[1] or not next(own)) and self:discover(wishes, wanted) or nil
+  self.tables = data.overlay(found, own)
   for index, name in ipairs(data.names(self.tables)) do
     listing[index] = { name = name, is_view = false }
   end
@@ -123,7 +124,8 @@ end
 ---@param files kdts.TableFile[]
 ---@return string note, integer? rows, integer bytes
 local function summary(files)
-  local labels, rows, bytes = {}, 0, 0
+  local labels, bytes = {}, 0
+  local rows = 0 ---@type integer?
   for index, file in ipairs(files) do
     labels[index] = index <= NAMED_FILES and driver.label(file) or nil
     rows, bytes = rows and file.rows and rows + file.rows, bytes + file.size
@@ -222,7 +224,8 @@ end
 
 function Files:read(selection, chunk)
   self:check_table_once(selection.table)
-  local files, cursor, file = selection.table.details.files, nil, nil
+  local files, cursor = selection.table.details.files, nil
+  local file ---@type kdts.TableFile
   chunk = chunk or { first = 1, last = #files }
   local index = chunk.first - 1
   local function read(_, batch)

@@ -55,7 +55,7 @@ end
 ---@param format string
 ---@return kdts.FileFormat
 function kinds.format(format)
-  return require("kdts.sources.files.formats." .. kinds.module_name(format))
+  return (require("kdts.sources.files.formats." .. kinds.module_name(format)))
 end
 
 ---@param location kdts.Location

@@ -135,10 +135,11 @@ return function(syntax)
     local columns = sample:infer(files, function(file, fields)
       return open_rows(location, file, details, fields, sample.file_bytes)
     end)
-    details.columns, details.notes = {}, sample.notes
+    local kept = {}
     for index, column in ipairs(sample.columns) do
-      details.columns[index] = { name = column.name, form = column.form, pattern = column.pattern }
+      kept[index] = { name = column.name, form = column.form, pattern = column.pattern }
     end
+    details.columns, details.notes = kept, sample.notes
     return columns, details
   end
 

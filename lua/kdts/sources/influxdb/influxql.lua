@@ -44,7 +44,7 @@ end
 ---@param link kdts.InfluxLink
 ---@param statement string
 ---@param rules? kdts.ReadRules
----@return any[][] rows each with the `name` of its series
+---@return { name: string, [integer]: any }[] rows each with the `name` of its series
 function influxql.rows(link, statement, rules)
   local rows, complete = {}, false
   for line in link.server:fetch(influxql.call(link, statement, rules)):gmatch "[^\n]+" do

@@ -42,7 +42,7 @@ local EARLIEST_CUT = -30610224000000
 ---@param to? integer
 local function divide(survey, rows, pieces, from, to)
   local count, first, last = survey(from, to)
-  if count <= rows or last <= math.max(first, EARLIEST_CUT) then
+  if count <= rows or not first or last <= math.max(first, EARLIEST_CUT) then
     pieces[#pieces + 1] = count > 0 and { from = from, count = count } or nil
     return
   end

@@ -95,7 +95,7 @@ end
 ---@param schema string
 ---@return table catalogue the schema, and each topic's rows by table
 function inspect.catalogue(session, schema)
-  local catalogue = { schema = schema }
+  local catalogue = { schema = schema } ---@type table<string, any>
   for _, topic in ipairs { "tables", "columns", "indexes", "foreign_keys", "extras" } do
     catalogue[topic] = group(ask(session, topic, schema), "table_name")
   end

@@ -6,7 +6,7 @@ local timeouts = require "kdts.sources.timeouts"
 
 ---@class kdts.SeriesServer
 ---@field url string
----@field login kdts.DriverOptions
+---@field login { headers?: string[], [string]: any }
 ---@field timeout_s? integer unless the recipe gives one
 ---@field connection kdts.Connection
 local Server = {}

@@ -99,7 +99,7 @@ function Reader:check(selection)
   local subject = selection.table.name
     .. (selection.where and (" where `%s`"):format(selection.where) or "")
   self.blaming(subject, function()
-    self:query(select.statement(self:select_list(selection), selection.table.details.from,
+    return self:query(select.statement(self:select_list(selection), selection.table.details.from,
       self:conditions(selection)) .. " LIMIT 0")
   end)
 end

@@ -21,7 +21,7 @@ local ENCLOSED = P { "(" * (TOKEN + lpeg.V(1) + (1 - lpeg.S "()")) ^ 0 * ")" }
 local CHECKS = lpeg.Ct((standard.keyword "check" * SPACE * lpeg.C(ENCLOSED) + TOKEN + 1) ^ 0)
 
 ---@param word string
----@return userdata pattern of SQL that has this keyword
+---@return any pattern of SQL that has this keyword
 local function containing(word)
   return (TOKEN + 1 - standard.keyword(word)) ^ 0 * standard.keyword(word)
 end
@@ -177,7 +177,7 @@ local function choose_key(source, source_table, definition)
     has_index = has_index or row.origin == "pk"
   end
   details.key, details.key_counts = key, key and not has_index
-  if details.key_counts then
+  if key and not has_index then
     add_serial(source, source_table, select.columns_by_name(source_table)[key[1]], definition)
   end
 end

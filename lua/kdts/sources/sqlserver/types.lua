@@ -52,7 +52,7 @@ end
 local function characters(name, size, collation)
   local is_wide = name:find "^n"
   local units = is_wide and size // 2 or size
-  local literal = "CAST(%s AS NVARCHAR(4000))"
+  local literal = "CAST(%s AS NVARCHAR(4000))" ---@type string?
   if not is_wide then
     literal = collation and ("CAST(%s COLLATE %s AS VARCHAR(8000))"):format(literal, collation)
   end

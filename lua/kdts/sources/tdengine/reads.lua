@@ -106,7 +106,7 @@ local function layout_of(session, selection)
   local items, slots, counted = { session:quote(source_table.roles.time) }, {}, {}
   local is_tag, constants = data.set(source_table.roles.tags), {}
   for slot, field in ipairs(selection.fields) do
-    local name, reading = field.column, details.slots[field.column]
+    local name, reading = assert(field.column), details.slots[field.column]
     if name == source_table.roles.time then
       slots[slot] = "instant 1"
     elseif name == "tbname" and not details.is_super then

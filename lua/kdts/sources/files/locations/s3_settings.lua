@@ -65,7 +65,7 @@ end
 ---@param region string
 ---@return string root the URL that a path is added to
 local function bucket_root(endpoint, region)
-  local bucket, params = endpoint.host, endpoint.params
+  local bucket, params = assert(endpoint.host), endpoint.params
   local custom = params.endpoint or variable("AWS_ENDPOINT_URL_S3") or variable("AWS_ENDPOINT_URL")
   local origin = custom and custom_origin(custom, params)
     or ("%s://s3.%s.amazonaws.com%s"):format(remote.http_scheme(params.tls or "verify"), region,

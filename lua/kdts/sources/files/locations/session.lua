@@ -13,7 +13,7 @@ local Session = {}
 Session.__index = Session
 
 ---@param stream kdts.HttpStream
----@return string?, kdts.Error?
+---@return string?, kdts.HttpError?
 local function read_body(stream)
   local pieces, size = {}, 0
   while size <= MAX_LISTING_BYTES do

@@ -155,7 +155,7 @@ end
 local function web_port(endpoint)
   local given = endpoint.params.http_port
   if given then
-    local port = given:find("^%d+$") and tonumber(given) or 0
+    local port = given:find("^%d+$") and math.tointeger(given) or 0
     return port >= 1 and port <= 65535 and port
       or errors.raise("usage", "the URL's http_port is not a number from 1 to 65535")
   elseif endpoint.port_assumed then
