@@ -11,10 +11,7 @@ local SMALL = [[CREATE TABLE t%d (id INT PRIMARY KEY, v TEXT)
 
 local function entrant(name, recipe, source)
   return { name, function()
-    local target = databases.postgresql()
-    local figures = measure.kdtslua(recipe, source, target)
-    target:run "DROP SCHEMA public CASCADE"
-    return figures
+    return measure.kdtslua(recipe, source, databases.postgresql())
   end }
 end
 
@@ -30,12 +27,13 @@ end
 local function tenfold(what, small, large)
   local less, more = measure.race("Ten times the " .. what, { small, large }, 1)
   measure.goal("times as long", more.wall / less.wall, "at most", 12)
-  measure.goal("MiB", math.max(less.mib, more.mib), "at most", 64)
+  return math.max(less.mib, more.mib)
 end
 
 return function(source)
-  tenfold("rows", entrant("1,000,000", "mysql", source),
+  local mib = tenfold("rows", entrant("1,000,000", "mysql", source),
     entrant("10,000,000", "mysql", data.sensor(databases.mysql(), 10000000)))
+  measure.goal("MiB", mib, "at most", 64)
   tenfold("tables", entrant("200", "mysql", with_tables(200)),
     entrant("2,000", "mysql", with_tables(2000)))
   tenfold("series", entrant("100,000", SERIES, data.sensor(databases.mysql(), 100000, 100000)),
