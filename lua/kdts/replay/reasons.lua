@@ -15,7 +15,7 @@ local function describe(values)
   for _, name in ipairs(data.names(values)) do
     local value = values[name]
     local shown = value == json.null and "NULL"
-      or type(value) == "table" and (value.text or "0x" .. value.hex) or tostring(value)
+      or type(value) == "table" and (value.text or ("0x" .. value.hex)) or tostring(value)
     local has_no_input = type(value) == "table" and value.text == ""
     if not has_no_input then
       parts[#parts + 1] = name .. "=" .. text.shorten(text.clean(shown), VALUE_WIDTH)
