@@ -191,6 +191,19 @@ static int connection_write(lua_State *L) {
   return push_outcome(L, written, &error);
 }
 
+static int load_modules(lua_State *L) {
+  lua_newtable(L);
+  for (const kdts_module *module = kdts_modules; module->name; module++) {
+    kdts_error error = {0};
+    if (kdts_find_driver(module->name, &error))
+      lua_pushboolean(L, true);
+    else
+      lua_pushstring(L, error.message);
+    lua_setfield(L, -2, module->name);
+  }
+  return 1;
+}
+
 void kdts_open_connection(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"execute", connection_execute},       {"query", connection_query}, {"read", connection_read},
@@ -198,4 +211,6 @@ void kdts_open_connection(lua_State *L) {
   kdts_define_class(L, CONNECTION_CLASS, methods, connection_close);
   lua_pushcfunction(L, connect_driver);
   lua_setfield(L, -2, "connect");
+  lua_pushcfunction(L, load_modules);
+  lua_setfield(L, -2, "modules");
 }

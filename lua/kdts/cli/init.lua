@@ -14,6 +14,7 @@ local cli = {}
 ---The first is the default.
 cli.COMMANDS = {
   "run", "plan", "check", "verify", "runs", "status", "resume", "replay", "kill", "config",
+  "new", "doctor",
 }
 
 ---@param name string

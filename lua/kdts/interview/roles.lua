@@ -2,6 +2,7 @@
 local data = require "kdts.recipe.data"
 local grid = require "kdts.ui.grid"
 local json = require("kdts.core").json
+local keys = require "kdts.scout.keys"
 local limits = require "kdts.rules.limits"
 local output = require "kdts.ui.output"
 local plan = require "kdts.plan"
@@ -12,7 +13,6 @@ local text = require "kdts.ui.text"
 
 local roles = {}
 
-local TIME_KINDS = { timestamp = true, instant = true, date = true }
 local SHOWN_COLUMNS = 40
 
 ---A table whose roles are incomplete.
@@ -48,22 +48,6 @@ local function columns_of(source, rules)
   return columns
 end
 
----@param source kdts.SourceTable
----@return string[][] keys the primary key, then the unique indexes
-local function keys_of(source)
-  local keys = { source.primary_key }
-  for _, index in ipairs(source.indexes) do
-    if index.unique then
-      local key = {}
-      for position, column in ipairs(index.columns) do
-        key[position] = column.name
-      end
-      keys[#keys + 1] = key
-    end
-  end
-  return keys
-end
-
 ---@param open kdts.OpenTable
 ---@param taken string[]
 ---@param unfit_kind? string
@@ -75,38 +59,6 @@ local function names_left(open, taken, unfit_kind)
     names[#names + 1] = fits and column.name or nil
   end
   return names
-end
-
----@param open kdts.OpenTable
----@return string[]? suggestion a time that is part of a key, or else the first one
-local function suggest_time(open)
-  local in_key, first = data.set(data.join(table.unpack(keys_of(open.source)))), nil
-  for _, column in ipairs(open.columns) do
-    if TIME_KINDS[column.kind] and in_key[column.name] then
-      return { column.name }
-    end
-    first = first or TIME_KINDS[column.kind] and { column.name }
-  end
-  return first
-end
-
----Only a key that holds the time shows that no row would overwrite another.
----@param open kdts.OpenTable
----@param time string
----@param candidates string[]
----@return string[]?
-local function suggest_primary_tags(open, time, candidates)
-  local fits = data.set(candidates)
-  for _, key in ipairs(keys_of(open.source)) do
-    local rest = {}
-    for _, name in ipairs(key) do
-      rest[#rest + 1] = fits[name] and name or nil
-    end
-    local is_whole = data.set(key)[time] and #rest == #key - 1
-    if is_whole and #rest > 0 and #rest <= limits.max_primary_tags then
-      return rest
-    end
-  end
 end
 
 ---@param open kdts.OpenTable
@@ -127,12 +79,13 @@ end
 ---@return kdts.TableRules answers
 local function ask_table(open)
   local rules, answers = open.rules, {}
+  local time = keys.time(open.source, names_left(open, data.join(rules.primary_tags, rules.tags)))
   show_columns(open)
   answers.time = rules.time or questions.names({
     question = "Time column",
     option = "--time",
     candidates = names_left(open, data.join(rules.primary_tags, rules.tags), "float"),
-    suggestion = suggest_time(open),
+    suggestion = time and { time },
     most = 1,
   })[1]
   if not rules.primary_tags then
@@ -141,7 +94,7 @@ local function ask_table(open)
       question = "Primary tags, which tell one series from another",
       option = "--primary-tags",
       candidates = candidates,
-      suggestion = suggest_primary_tags(open, answers.time, candidates),
+      suggestion = keys.primary_tags(open.source, answers.time, candidates),
       most = limits.max_primary_tags,
     }
     answers.tags = rules.tags or questions.names {

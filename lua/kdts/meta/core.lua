@@ -273,6 +273,10 @@ local core = {}
 ---@return kdts.Connection?, kdts.Error?
 function core.connect(driver, options) end
 
+---Loads every optional driver, and connects to nothing.
+---@return table<string, true|string> by name: true, or why it does not load
+function core.modules() end
+
 ---@param options kdts.DriverOptions from a location's `stream_options`
 ---@return kdts.FileStream?, kdts.Error?
 function core.open_stream(options) end

@@ -11,11 +11,16 @@ local runs = {}
 local WHERE = "Runs are kept in KDTSLUA_STATE_DIR, by default ./.kdtslua of the folder that they "
   .. "were started in."
 
+---@return string path of the state folder
+function runs.root()
+  local root = os.getenv("KDTSLUA_STATE_DIR") or ""
+  return root == "" and ".kdtslua" or root
+end
+
 ---@param name string
 ---@return string path of that folder within the state folder
 local function state_folder(name)
-  local root = os.getenv("KDTSLUA_STATE_DIR") or ""
-  return (root == "" and ".kdtslua" or root) .. "/" .. name
+  return runs.root() .. "/" .. name
 end
 
 ---The random end keeps apart the runs of machines that share a target.

@@ -1,0 +1,48 @@
+local output = require "kdts.ui.output"
+local parse = require "kdts.cli.parse"
+local run_command = require "kdts.cli.run_command"
+
+local STYLES = { ok = "good", skipped = "faint", warning = "warning", fault = "bad" }
+
+---@param checks kdts.DoctorCheck[]
+---@param stream kdts.Stream
+---@return integer faults
+local function show(checks, stream)
+  local faults = 0
+  for _, check in ipairs(checks) do
+    local lead = ("%-8s %-10s "):format(check.status, check.area)
+    stream:paragraph(lead, check.message, STYLES[check.status])
+    if check.fix then stream:paragraph((" "):rep(#lead), check.fix) end
+    faults = faults + (check.status == "fault" and 1 or 0)
+  end
+  stream:line(faults == 0 and "No faults." or require("kdts.ui.text").count(faults, "fault") .. ".")
+  return faults
+end
+
+---@type kdts.Command
+return {
+  usage = "doctor [RECIPE]",
+  summary = "Check settings, modules, connections and privileges, and change nothing.",
+  options = {
+    run_command.group("Options", "source", "target", "source-password-file", "target-password-file",
+      "via", "kdts", "table", "engine", "json", "help"),
+  },
+  needs_migration = true,
+  run = function(self, args)
+    local has_recipe = parse.first_word(args, self.options)
+    local options = parse.read(args, self.options, has_recipe ~= nil)
+    if options.help then
+      require("kdts.cli.help").command(self.usage .. " [options]", self.summary, self.options)
+      return 0
+    end
+    local checks = require("kdts.doctor").examine(function()
+      return has_recipe and require("kdts.cli.script").load_job(self, args)
+        or require("kdts.job").build({}, options)
+    end, has_recipe ~= nil or options.engine ~= nil)
+    local faults = show(checks, output.for_people(options))
+    if options.json then
+      output.stdout:json { status = faults == 0 and "done" or "failed", checks = checks }
+    end
+    return faults == 0 and 0 or 1
+  end,
+}

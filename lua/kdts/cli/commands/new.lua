@@ -1,0 +1,66 @@
+local errors = require "kdts.errors"
+local output = require "kdts.ui.output"
+local run_command = require "kdts.cli.run_command"
+
+---@param path string?
+local function refuse_existing(path)
+  if path and require("lfs").symlinkattributes(path) then
+    errors.raise("usage", path .. " exists, and is left as it is", "Give -o another name.")
+  end
+end
+
+---@param path string
+---@param source string
+local function save(path, source)
+  refuse_existing(path)
+  local file <close>, reason = io.open(path, "wb")
+  if not file then errors.raise("usage", "cannot write " .. reason) end
+  ---@cast file -nil
+  local written, fault = file:write(source)
+  if written then written, fault = file:flush() end
+  if not written then errors.raise("failed", ("cannot write %s: %s"):format(path, fault)) end
+  output.stderr:line(("Wrote %s. Read it, and then: kdtslua plan %s"):format(path, path))
+end
+
+---@param job kdts.Job
+---@param engine? kdts.Engine
+---@return kdts.Suggestion
+local function suggest(job, engine)
+  while true do
+    local ok, result = errors.try(require("kdts.scout").suggest, job, engine)
+    if ok then return result end
+    if not require("kdts.interview").password(job, result) then error(result, 0) end
+  end
+end
+
+---@type kdts.Command
+return {
+  usage = "new",
+  summary = "Look at a source, and write a recipe for it.",
+  options = {
+    run_command.group("Options", "source", "target", "source-password-file", "target-password-file",
+      "table", "engine",
+      { name = "output", short = "o", value = "FILE", help = "A new file. Default: stdout." },
+      "json", "help"),
+  },
+  run = run_command.runner(function(options)
+    refuse_existing(options.output)
+    local job = require("kdts.job").build({}, options)
+    if not job.source then
+      errors.raise("usage", "no source is given",
+        "Give --source URL or set KDTSLUA_SOURCE, such as mysql://USER@HOST/DATABASE.")
+    end
+    local suggestion = suggest(job, options.engine)
+    local source = require("kdts.scout.recipe")(job, suggestion)
+    if options.output then save(options.output, source) end
+    if options.json then
+      output.stdout:json {
+        status = "done", engine = suggestion.engine, file = options.output, recipe = source,
+      }
+    elseif not options.output then
+      -- The writer has made it safe to show; scrubbing would spoil a name that equals a password.
+      output.stdout.file:write(source)
+    end
+    return 0
+  end),
+}

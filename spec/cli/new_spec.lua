@@ -1,0 +1,79 @@
+local command = require "spec.support.command"
+local databases = require "spec.support.databases"
+local scratch = require "spec.support.scratch"
+
+describe("kdtslua new", function()
+  local source
+
+  lazy_setup(function()
+    source = databases.mysql()
+    source:run [[
+      CREATE TABLE sensor (id INT PRIMARY KEY, ts DATETIME, status INT, site TEXT, device TEXT,
+        temp DOUBLE);
+      INSERT INTO sensor SELECT seq, '2024-01-01' + INTERVAL seq SECOND, seq % 7,
+        CONCAT('s', seq % 4), CONCAT('d', seq % 20), seq / 3 FROM seq_1_to_21000;
+      CREATE TABLE pairs (id INT PRIMARY KEY, at DATETIME, line INT, slot INT, v DOUBLE);
+      INSERT INTO pairs SELECT seq, '2024-01-01' + INTERVAL seq DIV 6 SECOND, seq % 2, seq % 3, seq
+        FROM seq_0_to_59;
+      CREATE TABLE lone AS SELECT ts, temp FROM sensor LIMIT 9;
+      CREATE TABLE twins AS SELECT at, v FROM pairs;
+      CREATE TABLE people (id INT PRIMARY KEY, name TEXT)]]
+  end)
+
+  -- The recipe's text and keys, once it has been seen to plan.
+  local function suggest(database, ...)
+    local path = scratch.folder() .. "/new.lua"
+    local made = command.kdtslua {
+      "new", "--source", database.url, "--target", databases.sqlite().url, "-o", path, ...
+    }
+    assert.equal(0, made.status, made.stderr)
+    local planned = command.kdtslua({ "plan", path },
+      { env = { KDTSLUA_SOURCE_PASSWORD = database.password } })
+    assert.equal(0, planned.status, planned.stdout .. planned.stderr)
+    local function plain() return { migration = function(keys) return keys end } end
+    return assert(loadfile(path, "t", { require = plain }))(), scratch.read(path)
+  end
+
+  local function roles(rules) return { rules.time, rules.primary_tags, rules.tags } end
+
+  it("prefers real series to a row number, states its sample, and writes no password", function()
+    local recipe, text = suggest(source:as_new_user "pw-4711", "--table", "sensor")
+    assert.equal("timeseries", recipe.engine)
+    assert.same({ "ts", { "device" }, { "site" } }, roles(recipe.tables.sensor))
+    assert.matches("the first 20,000 rows of sensor", text)
+    assert.matches('cursor = "ts"', text)
+    assert.not_matches("pw-4711", text, 1, true)
+  end)
+
+  it("finds a pair of tags or a lone series, and says where nothing fits", function()
+    local recipe, text = suggest(source, "--engine", "timeseries")
+    assert.same({ "at", { "slot", "line" } }, roles(recipe.tables.pairs))
+    assert.same({ "ts", { "series" } }, roles(recipe.tables.lone))
+    assert.is_nil(recipe.tables.twins)
+    assert.matches("twins: rows share", text)
+    assert.matches("people: it has no date or time column", text)
+  end)
+
+  it("suggests the relational engine for a mixed schema", function()
+    assert.equal("relational", suggest(source).engine)
+  end)
+
+  it("folds like tables into a group", function()
+    local many, statements = databases.sqlite(), { "BEGIN; CREATE TABLE notes (body TEXT);" }
+    for number = 1, 500 do
+      statements[#statements + 1] = ([[CREATE TABLE meter_%d (at DATETIME, unit INT, v REAL,
+        PRIMARY KEY (unit, at));]]):format(number)
+    end
+    many:run(table.concat(statements) .. "COMMIT;")
+    local recipe, text = suggest(many, "--engine", "timeseries")
+    assert.equal("meter_*", recipe.groups[1].match)
+    assert.same({ "at", { "unit" } }, roles(recipe.groups[1]))
+    assert.is_true(select(2, text:gsub("\n", "")) < 30)
+  end)
+
+  it("never replaces a file", function()
+    local path = scratch.file("mine.lua", "mine")
+    assert.equal(2, command.kdtslua { "new", "--source", source.url, "-o", path }.status)
+    assert.equal("mine", scratch.read(path))
+  end)
+end)
