@@ -123,6 +123,16 @@ static int batch_add(lua_State *L) {
   return 1;
 }
 
+static int batch_fill(lua_State *L) {
+  kdts_batch *batch = kdts_check_batch(L, 1);
+  size_t slot = (size_t)luaL_checkinteger(L, 2) - 1;
+  luaL_argcheck(L, slot < batch->width, 2, "no such slot");
+  kdts_value value = kdts_check_value(L, 3, batch);
+  for (size_t row = 0; row < batch->rows; row++)
+    kdts_batch_row(batch, row)[slot] = value;
+  return 0;
+}
+
 static int batch_text(lua_State *L) {
   const kdts_batch *batch = kdts_check_batch(L, 1);
   size_t row = (size_t)luaL_checkinteger(L, 2) - 1, slot = (size_t)luaL_checkinteger(L, 3) - 1;
@@ -176,10 +186,10 @@ static int batch_close(lua_State *L) {
 }
 
 void kdts_open_batch(lua_State *L) {
-  static const luaL_Reg methods[] = {{"add", batch_add},      {"text", batch_text},
-                                     {"texts", batch_texts},  {"limit", batch_limit},
-                                     {"bytes", batch_bytes},  {"clear", batch_clear},
-                                     {"__len", batch_length}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"add", batch_add},     {"text", batch_text},    {"texts", batch_texts},
+      {"limit", batch_limit}, {"bytes", batch_bytes},  {"clear", batch_clear},
+      {"fill", batch_fill},   {"__len", batch_length}, {NULL, NULL}};
   kdts_define_class(L, BATCH_CLASS, methods, batch_close);
   lua_pushcfunction(L, new_batch);
   lua_setfield(L, -2, "batch");

@@ -76,11 +76,11 @@ local function unlike_table(plan, table_plan)
   return { name = table_plan.name, verified = false, notes = notes, differences = differences }
 end
 
----@param name string
+---@param table_plan kdts.TablePlan
 ---@param comparison kdts.Comparison
 ---@return kdts.TableResult
-local function compared_table(name, comparison)
-  return data.overlay(account.result(comparison.account, name), {
+local function compared_table(table_plan, comparison)
+  return data.overlay(account.result(comparison.account, table_plan), {
     written = comparison.found,
     verified = comparison.verified,
     notes = comparison.notes,
@@ -127,7 +127,7 @@ end
 local function conclude_verify(result, compared)
   local plan, differing = assert(result.plan), 0
   for number, table_plan in ipairs(plan.tables) do
-    result.tables[number] = compared[number] and compared_table(table_plan.name, compared[number])
+    result.tables[number] = compared[number] and compared_table(table_plan, compared[number])
       or unlike_table(plan, table_plan)
     differing = differing + (result.tables[number].verified and 0 or 1)
   end

@@ -2,6 +2,7 @@
 -- suggestion counts only once it is accepted.
 local errors = require "kdts.errors"
 local grid = require "kdts.ui.grid"
+local groups = require "kdts.plan.groups"
 local output = require "kdts.ui.output"
 local prompt = require "kdts.ui.prompt"
 local questions = require "kdts.interview.questions"
@@ -126,11 +127,11 @@ end
 function interview.tables(job, listing)
   local tables, names = {}, {}
   for _, entry in ipairs(listing) do
-    if not entry.is_view and job.tables[entry.name] ~= false then
+    if not entry.is_view and not groups.is_excluded(job, entry.name) then
       tables[#tables + 1], names[#names + 1] = entry, entry.name
     end
   end
-  if not job.interactive or job.yes or #job.listed > 0 or #tables < 2 then
+  if not job.interactive or job.yes or #job.listed > 0 or job.by_patterns or #tables < 2 then
     return
   end
   show_tables(tables)

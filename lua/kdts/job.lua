@@ -127,7 +127,10 @@ local function locator(migration, options)
   return function(path)
     local key = path[1] == "overrides" and path[2] or path[1] --[[@as string]]
     if key == "tables" and #path == 2 and picked[path[2]] then return "--table" end
-    if options[key] ~= nil then return "--" .. tostring(key):gsub("_", "-") end
+    if key == "vetoed" then return "--exclude" end
+    if options[key] ~= nil and key ~= "exclude" then
+      return "--" .. tostring(key):gsub("_", "-")
+    end
     if (key == "source" or key == "target") and environment(variable(key)) then
       return variable(key)
     end
@@ -152,8 +155,11 @@ function job.build(migration, options, recipe_info)
   for _, key in ipairs(OVERRIDES) do built.overrides[key], built[key] = options[key], nil end
   built.overrides.repair, built.repair = read_repairs(options.repair), nil
   built.kdts, built.kdts_url = data.overlay(migration.kdts, { url = options.kdts_url }), nil
-  built.narrowed = options.table ~= nil
-  built.tables, built.listed = read_tables(migration.tables, options.table)
+  built.narrowed = (options.table or options.include) ~= nil
+  local picked = options.table or options.include and {}
+  built.tables, built.listed = read_tables(migration.tables, picked)
+  built.exclude, built.vetoed = migration.exclude, options.exclude
+  built.by_patterns = (options.include or not picked and (built.groups or built.include)) and true
   layers_of[built] = { migration = migration, options = options }
   built.source = endpoint_for(layers_of[built], "source", built.locate { "source" })
   built.target = endpoint_for(layers_of[built], "target", built.locate { "target" })

@@ -42,6 +42,8 @@ return {
   selection = {
     title = "What to copy",
     { name = "table", value = "NAME", type = "repeated", help = "Repeat for more. Default: all." },
+    { name = "include", value = "GLOB", type = "repeated", help = "Only tables that match." },
+    { name = "exclude", value = "GLOB", type = "repeated", help = "No table that matches." },
     { name = "views", help = "Also create the source's views, on a relational target." },
     {
       name = "mode",

@@ -12,6 +12,7 @@ local digest = require "kdts.copy.digest"
 ---@field changed table<string, table<string, integer>> by column, then by how
 ---@field sent kdts.Digest of the rows that were converted
 ---@field refused kdts.Digest of those among them that the target then refused
+---@field shards? table<string, integer> the rows read from each, if the table merges some
 ---@field parts integer commits
 ---@field void_parts? integer set if the chunk was started over: the commits before that
 ---@field done? boolean the chunk was read to its end
@@ -55,6 +56,10 @@ function account.add(total, more)
       account.change(total, column, how, count)
     end
   end
+  for name, rows in pairs(more.shards or {}) do
+    total.shards = total.shards or {}
+    total.shards[name] = (total.shards[name] or 0) + rows
+  end
   total.sent = digest.add(total.sent, more.sent)
   total.refused = digest.add(total.refused, more.refused)
   return total
@@ -75,9 +80,20 @@ function account.stored(of)
 end
 
 ---@param of kdts.Account
----@param name string
+---@param source_table kdts.SourceTable
+---@return { name: string, read: integer }[]?
+local function shard_counts(of, source_table)
+  local counts = {}
+  for index, shard in ipairs(not source_table.replayed and source_table.shards or {}) do
+    counts[index] = { name = shard.table.name, read = (of.shards or {})[shard.table.name] or 0 }
+  end
+  return counts[1] and counts
+end
+
+---@param of kdts.Account
+---@param table_plan kdts.TablePlan
 ---@return kdts.TableResult
-function account.result(of, name)
+function account.result(of, table_plan)
   local changed = {}
   for column, changes in pairs(of.changed) do
     for how, count in pairs(changes) do
@@ -88,8 +104,9 @@ function account.result(of, name)
     return a.column .. "\0" .. a.how < b.column .. "\0" .. b.how
   end)
   return {
-    name = name,
+    name = table_plan.name,
     read = of.read,
+    shards = shard_counts(of, table_plan.selection.table),
     added = of.added,
     written = of.written,
     rejected = of.rejected,

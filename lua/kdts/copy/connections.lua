@@ -1,5 +1,6 @@
 -- One process's connections to the source and the target, opened on first use.
 local Throttle = require "kdts.copy.throttle"
+local groups = require "kdts.plan.groups"
 local retry = require "kdts.copy.retry"
 local sources = require "kdts.sources"
 local targets = require "kdts.targets"
@@ -25,6 +26,9 @@ end
 function Connections:source()
   if not self.open_source then
     self.open_source = sources.open(self.job.source)
+    if groups.first_merge(self.job) and not self.open_source.lists_merged then
+      self.open_source = require "kdts.sources.shards"(self.job, self.open_source)
+    end
     if self.in_snapshot then
       self.open_source:begin_snapshot()
     end

@@ -28,6 +28,7 @@ local shape = require "kdts.plan.shape"
 
 ---Each module's `new(context)` gives a stage, or nil if the table needs none.
 local STAGES = {
+  "kdts.copy.stages.shards",
   "kdts.copy.stages.throttle",
   "kdts.copy.stages.hooks",
   "kdts.replay.stage", -- must follow the hooks

@@ -34,8 +34,10 @@ function snapshot.share(pool, source, tables)
     return true
   end
   local names = {}
-  for index, table_plan in ipairs(tables) do
-    names[index] = table_plan.source_name
+  for _, table_plan in ipairs(tables) do
+    for _, stored in ipairs(table_plan.selection.table.shards or { table_plan.selection }) do
+      names[#names + 1] = stored.table.name
+    end
   end
   local release = source:hold_writes(names)
   if not release then

@@ -98,6 +98,11 @@ function Batch:add(row) end
 
 function Batch:clear() end
 
+---Puts one value into this slot of every row.
+---@param slot integer
+---@param value kdts.Scalar
+function Batch:fill(slot, value) end
+
 ---PostgreSQL's text for the value, and its kind; nothing for NULL.
 ---@param row integer
 ---@param slot integer

@@ -63,6 +63,7 @@
 
 ---@class kdts.TableRules
 ---@field name? string on the target
+---@field rename? { tables?: kdts.NameRule, columns?: kdts.NameRule }
 ---@field time? string columns are named as on the source, or else as on the target
 ---@field primary_tags? string[]
 ---@field tags? string[]
@@ -85,6 +86,11 @@
 ---@field retention? string
 ---@field pre_sql? string|string[]
 ---@field post_sql? string|string[]
+
+---@class kdts.Group: kdts.TableRules
+---@field match kdts.Match
+---@field into? string the one table that those become
+---@field shard_tag? string its column that tells which of them a row came from
 
 ---@alias kdts.Step "plan"|"schema"|"copy"|"verify"
 ---@alias kdts.Hook fun(context: { job: kdts.Job, plan?: kdts.Plan, result?: kdts.Result })
@@ -113,6 +119,10 @@
 ---@field views? boolean
 ---@field types? table<string, string>
 ---@field defaults? kdts.TableRules for every table
+---@field groups? kdts.Group[] the first that matches a table serves it
+---@field include? kdts.Match
+---@field exclude? kdts.Match
+---@field rename? { tables?: kdts.NameRule, columns?: kdts.NameRule }
 ---@field tables? table<string|integer, string|boolean|kdts.TableRules>
 ---@field retention? string
 ---@field partition_interval? string
@@ -131,6 +141,8 @@
 ---@field verify boolean
 ---@field tables table<string, false|kdts.TableRules> false: left out
 ---@field listed string[] the tables that the recipe or --table chose, in order; empty: all
+---@field by_patterns? boolean groups or `include` choose, and `listed` only adds to them
+---@field vetoed? string[] --exclude, which also beats `listed`
 ---@field locate? fun(path: kdts.KeyPath): string? the option, or the file and line, that set a key
 ---@field narrowed? boolean the tables were chosen with --table or at the prompt
 ---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe
@@ -150,7 +162,11 @@
 ---@field skip? string[] tables that a resumed run gives up
 ---@field confirm? string --confirm
 
----@alias kdts.Chosen { tables: string[], views: string[], skipped_views: string[] }
+---@class kdts.Chosen
+---@field tables string[]
+---@field views string[]
+---@field skipped_views string[]
+---@field idle? string[] a sentence for each group or pattern that matches nothing
 
 ---All that planning knows of the two databases.
 ---@class kdts.Survey
@@ -161,6 +177,7 @@
 ---@field expressions table<string, table<string, kdts.SourceColumn>> by table, then by SQL
 ---@field views kdts.SourceView[] those asked for
 ---@field skipped_views? string[] the others, from `plan.choose_tables`
+---@field idle? string[] likewise
 ---@field left_behind string[]
 ---@field refuses_add? boolean constant columns cannot be added to this source's rows
 ---@field database kdts.TargetDatabase
@@ -280,6 +297,7 @@
 ---@class kdts.TableResult
 ---@field name string
 ---@field read? integer
+---@field shards? { name: string, read: integer }[] of a merged table
 ---@field added? integer by a row hook that split rows
 ---@field written? integer
 ---@field rejected? integer

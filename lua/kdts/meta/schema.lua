@@ -83,9 +83,14 @@
 ---@field roles? { time?: string, tags: string[], other_tags?: string[] }
 ---@field notes? string[] sentences for the plan
 ---@field long_tags? table<string, true> those that the data showed to be too long for primary tags
+---@field shards? kdts.Shard[] the stored tables that it merges
+---@field shard_tag? string the column that holds a shard's `value`
 ---@field details table the source's own notes, for its reads
 ---Set where the rows come from a reject file.
 ---@field replayed? { expressions: table<string, kdts.SourceColumn>, past_hooks: boolean }
+
+---@alias kdts.Shard { value: string, table: kdts.SourceTable }
+---@alias kdts.ShardListing { name: string, value: string, estimated_rows?: integer }
 
 ---@class kdts.SourceView
 ---@field name string
@@ -95,6 +100,9 @@
 ---@class kdts.TableListing
 ---@field name string
 ---@field is_view boolean
+---@field matched? string[] of a merged table: all that its group matches
+---@field shards? kdts.ShardListing[] those of them that are copied
+---@field shard_tag? string
 ---@field estimated_rows? integer
 
 ---What to read from one table. Field N fills slot N.
@@ -147,6 +155,7 @@
 ---@field screen? fun(self, selection: kdts.Selection, request: kdts.ScreenRequest): boolean
 ---Later reads see one state of the database: the present one, or one that was exported.
 ---@field begin_snapshot fun(self, exported?: string)
+---@field lists_merged? boolean its tables are those of a plan, with their shards merged
 ---@field needs_no_snapshot? boolean it is no live database, so the lack of one goes unmentioned
 ---Names the present state for other connections, for as long as this one stays open.
 ---@field export_snapshot? fun(self): string?

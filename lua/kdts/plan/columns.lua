@@ -2,6 +2,7 @@
 local choice = require "kdts.plan.choice"
 local data = require "kdts.recipe.data"
 local json = require("kdts.core").json
+local rename = require "kdts.plan.rename"
 local shape = require "kdts.plan.shape"
 local transforms = require "kdts.plan.transforms"
 
@@ -106,8 +107,10 @@ local function copy_column(draft, name, rule)
     read = assert(draft.expressions[transforms.survey_key(rule.sql, name)], "SQL was not described")
   end
   local sql = read.sql or rule.sql
+  local is_stored = stored and name ~= draft.source.shard_tag
+  local name_rule = is_stored and (draft.rules.rename or {}).columns or nil
   local column = {
-    name = rule.name or stored and stored.target_name or name,
+    name = rule.name or rename(name_rule, stored and stored.target_name or name, draft.source.name),
     source_name = stored and name,
     sql = sql,
     slot = (sql or stored) and read_field(draft, sql and { sql = sql } or { column = name }),

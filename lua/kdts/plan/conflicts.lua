@@ -2,6 +2,7 @@
 local Report = require "kdts.plan.report"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
+local groups = require "kdts.plan.groups"
 local lfs = require "lfs"
 local limits = require "kdts.plan.limits"
 
@@ -54,6 +55,7 @@ local function check_relational(job, report)
   refuse_series_keys(job.overrides, { "overrides" })
   refuse_series_keys(job, {})
   refuse_series_keys(job.defaults, { "defaults" })
+  for index, group in ipairs(job.groups or {}) do refuse_series_keys(group, { "groups", index }) end
   for _, name in ipairs(job.listed) do refuse_series_keys(job.tables[name], { "tables", name }) end
   if job.overrides.time and not (job.from or job.to) then
     report:fault({ "overrides", "time" }, "with the relational engine, it only serves a range",
@@ -116,6 +118,7 @@ return function(job)
   check_relational(job, report)
   check_actions(job, report)
   check_range(job, report)
+  groups.check(job, report)
   limits.check_options(job, report)
   report:raise_faults()
 end

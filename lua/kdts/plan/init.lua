@@ -4,10 +4,12 @@ local choice = require "kdts.plan.choice"
 local data = require "kdts.recipe.data"
 local dialects = require "kdts.dialects"
 local existing = require "kdts.plan.existing"
+local groups = require "kdts.plan.groups"
 local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
 local plan_views = require "kdts.plan.views"
+local shapes = require "kdts.recipe.shapes"
 local suggest = require "kdts.suggest"
 local protect_dependents = require "kdts.plan.dependents"
 local table_plan = require "kdts.plan.table"
@@ -57,18 +59,39 @@ end
 
 ---A misspelt name here would let through a column that was meant to be left out.
 ---@param context kdts.PlanContext
-local function check_default_columns(context)
-  local job = context.job
-  for _, name in ipairs(data.names((job.defaults or {}).columns or {})) do
-    if not context.matched.columns[name] then
-      local message = ('no chosen table has the column "%s" of defaults.columns'):format(name)
-      local known = data.names(context.matched.columns)
+---@param rules kdts.TableRules? that several tables share
+---@param path kdts.KeyPath of those
+---@param present table<string, any> the columns of those tables
+local function check_shared_columns(context, rules, path, present)
+  for _, name in ipairs(data.names((rules or {}).columns or {})) do
+    if not present[name] then
+      local message = ('no chosen table has the column "%s" of %s.columns')
+        :format(name, shapes.spell(path))
+      local known = data.names(present)
       -- With --table it may belong to a table that this run leaves out.
-      if job.narrowed and not suggest.nearest(name, known) then
+      if context.job.narrowed and not suggest.nearest(name, known) then
         context.report:note("setting-unused", message)
       else
-        context.report:unknown({ "defaults", "columns", name }, message, name, known)
+        context.report:unknown(data.join(path, "columns", name), message, name, known)
       end
+    end
+  end
+end
+
+---@param context kdts.PlanContext
+---@param drafts kdts.TableDraft[]
+local function check_group_columns(context, drafts)
+  local present = {}
+  for _, draft in ipairs(drafts) do
+    local group = groups.of(context.job, draft.source.name)
+    for name in pairs(group and data.overlay(draft.source_columns, draft.copied) or {}) do
+      present[group] = present[group] or {}
+      present[group][name] = true
+    end
+  end
+  for index, group in ipairs(context.job.groups or {}) do
+    if present[group] then
+      check_shared_columns(context, group, { "groups", index }, present[group])
     end
   end
 end
@@ -79,7 +102,8 @@ local function note_idle_types(context)
   local job, idle = context.job, {}
   local overrides = data.overlay(job.types, (job.defaults or {}).types)
   for _, source in ipairs(context.survey.tables) do
-    for native in pairs((job.tables[source.name] or {}).types or {}) do overrides[native] = true end
+    local own = choice.rules_for(job, source.name).types
+    for native in pairs(own or {}) do overrides[native] = true end
   end
   for _, native in ipairs(data.names(overrides)) do
     if not context.matched.types[types.normal(native)] then idle[#idle + 1] = native end
@@ -149,13 +173,15 @@ function plan.build(job, survey)
   local database_ddl = plan_database(context)
   check_distinct_tables(context)
   local drafts = draft_tables(context)
-  check_default_columns(context)
+  check_shared_columns(context, job.defaults, { "defaults" }, context.matched.columns)
+  check_group_columns(context, drafts)
   report:raise_faults()
 
   local tables, views = finish_tables(drafts), plan_views(context, drafts)
   report:raise_faults()
   protect_dependents(context, data.join(tables, views))
   for _, what in ipairs(survey.left_behind) do report:left_behind(nil, what) end
+  for _, message in ipairs(survey.idle or {}) do report:note("matches-nothing", message) end
   note_idle_types(context)
   transforms.note_idle(context, choice.rules_for)
   return {

@@ -59,7 +59,11 @@ end
 ---@return kdts.TableRules
 function source_roles.fill(job, via, source, rules)
   local marked = source.roles
-  if not marked or job.engine ~= "timeseries" then return rules end
+  if job.engine ~= "timeseries" then return rules end
+  if not marked then
+    local tag = not data.set(rules.tags)[source.shard_tag] and source.shard_tag
+    return tag and data.overlay({ primary_tags = { tag } }, rules) or rules
+  end
   local free = free_columns(source, rules)
   local room = rules.primary_tags and 0 or limits.max_primary_tags
   local primary, others = split_tags(source, free, room)

@@ -1,4 +1,5 @@
 -- Each column's type: the user's choice if there is one, or else one that loses nothing.
+local choice = require "kdts.plan.choice"
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
@@ -25,14 +26,13 @@ end
 ---@param draft kdts.TableDraft
 ---@return table<string, { type: string, path: kdts.KeyPath }>[] levels the strongest first
 local function override_levels(draft)
-  local job, name, levels = draft.job, draft.source.name, {}
-  local holders = { job.tables[name] or {}, job.defaults or {}, job }
-  for index, path in ipairs { { "tables", name }, { "defaults" }, {} } do
-    local overrides = holders[index].types or {}
+  local levels = {}
+  for index, layer in ipairs(choice.layers(draft.job, draft.source.name)) do
+    local overrides = layer.rules.types or {}
     levels[index] = {}
     for _, native in ipairs(data.names(overrides)) do
       levels[index][types.normal(native)] =
-        { type = overrides[native], path = data.join(path, "types", native) }
+        { type = overrides[native], path = data.join(layer.path, "types", native) }
     end
   end
   return levels

@@ -64,7 +64,7 @@ local function forecast(review, total, check)
   end
   local fate = review.plan.engine == "timeseries" and "overwritten" or "rejected"
   total.written, total[fate] = digest.rows(total.sent) - lost, total[fate] + lost
-  return account.result(total, review.table.name)
+  return account.result(total, review.table)
 end
 
 ---@param review kdts.TableReview

@@ -1,6 +1,8 @@
 -- Every key that a recipe may hold. Validation and `kdts.extend` both follow this data, so a new
 -- key is one line here, one in meta/plan.lua and one in docs/recipes.md.
+local data = require "kdts.recipe.data"
 local json = require("kdts.core").json
+local matcher = require "kdts.recipe.matcher"
 local parse_time = require("kdts.core").parse_time
 local periods = require "kdts.rules.periods"
 
@@ -15,6 +17,7 @@ local periods = require "kdts.rules.periods"
 ---@field values? kdts.Shape of every other string key
 ---@field items? kdts.Shape of its list part
 ---@field adds_up? boolean extending it keeps both: statements and hooks all run
+---@field combine? fun(base: any, over: any): any what extending it gives
 ---@field short_for? string the field that a plain value stands for
 
 local function words(...) return { is = "string", one_of = { ... } } end
@@ -220,8 +223,22 @@ local kdts = record {
   write_mode = words("insert", "upsert"),
 }
 
+local name_rule = {
+  any_of = {
+    callback,
+    record {
+      map = map(name), strip_prefix = name, strip_suffix = name,
+      case = words("lower", "upper", "snake"), prefix = name, suffix = name,
+    },
+  },
+  expects = 'a function, or steps such as { strip_prefix = "tbl_", case = "snake" }',
+}
+
+local rename = record { tables = name_rule, columns = name_rule }
+
 local table_rules = record {
   name = name,
+  rename = rename,
   time = name,
   primary_tags = names,
   tags = names,
@@ -243,6 +260,27 @@ local table_rules = record {
   retention = retention,
   pre_sql = statements,
   post_sql = statements,
+}
+
+local MATCH = 'a name, a glob such as "sensor_*", { pattern = ... }, or a list of those'
+local pattern = { pattern = text "a Lua pattern" }
+local match_term = {
+  any_of = { name, { is = "table", fields = pattern, required = { "pattern" } } },
+  expects = MATCH,
+}
+local match =
+  { any_of = { name, { is = "table", fields = pattern, items = match_term } }, expects = MATCH }
+
+local groups = {
+  is = "table",
+  items = {
+    is = "table",
+    fields = data.overlay(table_rules.fields, { match = match, into = name, shard_tag = name }),
+    required = { "match" },
+    expects = '{ match = "sensor_*", ... }',
+  },
+  expects = "a list of groups",
+  combine = function(base, over) return data.join(over, base) end,
 }
 
 local hooks = {}
@@ -301,6 +339,10 @@ local recipe = record {
   views = flag,
   types = map(type_name),
   defaults = table_rules,
+  groups = groups,
+  include = data.overlay(match, { combine = function(_, over) return over end }),
+  exclude = data.overlay(match, { combine = matcher.terms }),
+  rename = rename,
   tables = {
     is = "table",
     items = name,

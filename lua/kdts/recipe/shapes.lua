@@ -157,6 +157,7 @@ end
 function shapes.merge(shape, base, over)
   if over == nil then return base end
   if base == nil then return over end
+  if shape.combine then return shape.combine(base, over) end
   if shape.adds_up then return add_up(base, over) end
   base, over = shapes.long_form(shape, base), shapes.long_form(shape, over)
   local form = type(base) == "table" and type(over) == "table" and form_for(shape, "table")

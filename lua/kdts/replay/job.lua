@@ -40,6 +40,8 @@ local function strip(job, names)
   for _, name in ipairs(names) do tables[name] = repeatable(job.tables[name]) end
   for _, key in ipairs(ONCE_ONLY) do job[key] = nil end
   job.tables, job.defaults, job.if_exists = tables, repeatable(job.defaults), "append"
+  job.groups = job.groups and data.join(job.groups)
+  for index, group in ipairs(job.groups or {}) do job.groups[index] = repeatable(group) end
   job.hooks, job.views, job.from, job.to = nil, nil, nil, nil
 end
 

@@ -15,7 +15,7 @@ local KEPT_WHOLE = data.set { "text", "bytes" }
 ---@field database kdts.Source
 ---@field syntax kdts.SqlSyntax
 ---@field zone? string in which the rejected rows were converted
-local Reread = { needs_no_snapshot = true }
+local Reread = { needs_no_snapshot = true, lists_merged = true }
 Reread.__index = Reread
 
 for _, name in ipairs { "list_tables", "inspect_views", "describe", "begin_snapshot", "close" } do
@@ -27,6 +27,13 @@ end
 ---@param zone? string
 ---@return kdts.RereadSource
 function Reread.new(endpoint, files, zone)
+  for _, name in ipairs(data.names(files)) do
+    if files[name].layout.table.selection.table.shards then
+      errors.raise("usage",
+        ("--reread cannot find the rows of %s, which merges shards"):format(name),
+        "Mend the rows in " .. files[name].path .. " instead.")
+    end
+  end
   local database = sources.open(endpoint)
   local self = { files = files, database = database, version = database.version, zone = zone }
   self.syntax, self.takes = database.syntax, database.takes

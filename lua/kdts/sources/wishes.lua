@@ -2,6 +2,7 @@
 local choice = require "kdts.plan.choice"
 local core = require "kdts.core"
 local data = require "kdts.recipe.data"
+local groups = require "kdts.plan.groups"
 
 local wishes = {}
 
@@ -13,12 +14,25 @@ function wishes.bound(job, text)
   return time and { instant = time.instant, wall = time.wall } or nil
 end
 
+---A source may list no more than these, so there are none where patterns must see every table.
+---@param job kdts.Job
+---@return string[]
+local function listed(job)
+  local names = {}
+  for _, name in ipairs(job.listed) do
+    if groups.merging_into(job, name) then return {} end
+    local has_own_files = (choice.rules_for(job, name).read or {}).path
+    names[#names + 1] = (has_own_files or not job.by_patterns) and name or nil
+  end
+  return names
+end
+
 ---@param job kdts.Job
 ---@return kdts.Wishes
 function wishes.of(job)
   return {
     rules_for = function(name) return choice.rules_for(job, name) end,
-    listed = job.listed,
+    listed = listed(job),
     named = data.names(job.tables),
     defaults = job.defaults or {},
     from = wishes.bound(job, job.from),

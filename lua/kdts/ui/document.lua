@@ -70,6 +70,9 @@ local function describe_table(each)
   return {
     name = known(each.name),
     read = known(each.read),
+    shards = each.shards and list(each.shards, function(shard)
+      return { name = known(shard.name), read = shard.read }
+    end),
     added = known(each.added),
     written = known(each.written),
     rejected = known(each.rejected),

@@ -66,6 +66,8 @@ end
 ---@return string
 local function title_of(table_plan)
   local name, source_name = table_plan.name, table_plan.source_name
+  local shards = table_plan.selection.table.shards
+  if shards then return text.count(#shards, "shard") .. " -> " .. name end
   return name == source_name and name or source_name .. " -> " .. name
 end
 
@@ -126,8 +128,9 @@ end
 
 ---@param table_plan kdts.TablePlan
 ---@param engine kdts.Engine
+---@param limits table<string, integer>
 ---@return kdts.Layout, string key
-local function layout_of(table_plan, engine)
+local function layout_of(table_plan, engine, limits)
   local in_key, rows, facts, key = {}, {}, {}, {}
   for _, name in ipairs(table_plan.primary_key or {}) do
     in_key[name] = "primary key"
@@ -138,7 +141,11 @@ local function layout_of(table_plan, engine)
     rows[index] = { column.name, origin_of(column), target_type, role }
     key[index] = table.concat(rows[index], "\0")
   end
-  local where = table_plan.selection.where
+  local where, shards = table_plan.selection.where, {}
+  for index, shard in ipairs(table_plan.selection.table.shards or {}) do
+    shards[index] = shard.table.name
+  end
+  facts[#facts + 1] = shards[1] and "From " .. text.list(shards, limits.names)
   facts[#facts + 1] = where and "Only rows where " .. where
   facts[#facts + 1] = table_plan.retention and "Retention " .. table_plan.retention
   for _, repair in ipairs(repairs.chosen(table_plan)) do
@@ -149,11 +156,12 @@ local function layout_of(table_plan, engine)
 end
 
 ---@param plan kdts.Plan
+---@param limits table<string, integer>
 ---@return kdts.Layout[]
-local function layouts_of(plan)
+local function layouts_of(plan, limits)
   local layouts, by_key = {}, {}
   for _, table_plan in ipairs(plan.tables) do
-    local layout, key = layout_of(table_plan, plan.engine)
+    local layout, key = layout_of(table_plan, plan.engine, limits)
     if not by_key[key] then
       by_key[key], layouts[#layouts + 1] = layout, layout
     end
@@ -251,7 +259,7 @@ function plan_view.show(job, plan)
   local stream, limits = output.for_people(job), job.verbose and NO_LIMITS or LIMITS
   show_heading(stream, plan)
   show_tables(stream, plan.tables, limits.tables)
-  local layouts = layouts_of(plan)
+  local layouts = layouts_of(plan, limits)
   for index = 1, math.min(#layouts, limits.layouts) do
     show_layout(stream, layouts[index], limits)
   end

@@ -7,7 +7,7 @@ local result_view = {}
 
 local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritten" }
 local ALWAYS_SHOWN = { read = true, written = true, rejected = true }
-local SHOWN_TABLES = 40
+local SHOWN_TABLES, SHOWN_SHARDS = 40, 12
 local ERROR_LEADS = { gate = "Stopped: ", interrupted = "Interrupted: " }
 
 ---@param tables kdts.TableResult[]
@@ -90,6 +90,12 @@ end
 local function notes_of(result)
   local notes = {}
   for _, each in ipairs(result.tables) do
+    local reads = {}
+    for index, shard in ipairs(each.shards or {}) do
+      reads[index] = ("%s (%s)"):format(shard.name, text.number(shard.read))
+    end
+    notes[#notes + 1] = reads[1] and ("%s: read from %s: %s")
+      :format(each.name, text.count(#reads, "shard"), text.list(reads, SHOWN_SHARDS))
     for _, change in ipairs(each.changed or {}) do
       local values = text.count(change.count, "value")
       notes[#notes + 1] = ("%s.%s: %s %s"):format(each.name, change.column, values, change.how)

@@ -77,6 +77,7 @@ return function(connections, chosen)
     expressions = expressions,
     views = source:inspect_views(chosen.views),
     skipped_views = chosen.skipped_views,
+    idle = chosen.idle,
     left_behind = source:left_behind(),
     database = target:database(),
     existing = existing,

@@ -10,7 +10,7 @@ local verify = require "kdts.backends.builtin.verify"
 ---@return kdts.TableResult
 return function(run, number)
   local total, reject_file = progress.account(run, number), rejects.path(run, number)
-  local result = account.result(total, run.plan.tables[number].name)
+  local result = account.result(total, run.plan.tables[number])
   result.reject_file = lfs.attributes(reject_file) and reject_file or nil
   if run.facts[progress.undone_key(number)] then
     table.insert(result.notes, "left as it was, since it is all_or_nothing and has rejected rows")

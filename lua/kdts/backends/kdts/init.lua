@@ -12,6 +12,7 @@ local reach = require "kdts.backends.kdts.reach"
 local review = require "kdts.backends.kdts.review"
 local steps = require "kdts.backends.kdts.run"
 local survey = require "kdts.backends.kdts.survey"
+local unsupported = require "kdts.backends.kdts.unsupported"
 local url = require "kdts.url"
 
 ---@alias kdts.SideName "source"|"target"
@@ -40,6 +41,7 @@ local RUN_STEPS = {
 ---@return kdts.Backend
 function Kdts.open(job)
   engines.check(job.source.scheme, job.engine, "kdts")
+  unsupported.refuse_shards(job)
   if not job.target.database then
     errors.raise("usage", "KDTS needs the name of the target database",
       "Write the target as kaiwudb://USER@HOST/DATABASE.")

@@ -219,6 +219,7 @@ function survey.take(backend, chosen)
     expressions = {},
     views = {},
     skipped_views = chosen.skipped_views,
+    idle = chosen.idle,
     left_behind = {},
     refuses_add = not mappings.takes(backend.job.source.scheme, "add"),
   }

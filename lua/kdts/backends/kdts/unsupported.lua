@@ -2,6 +2,7 @@
 local Report = require "kdts.plan.report"
 local choice = require "kdts.plan.choice"
 local data = require "kdts.recipe.data"
+local groups = require "kdts.plan.groups"
 local planner = require "kdts.plan"
 local shapes = require "kdts.recipe.shapes"
 local transforms = require "kdts.plan.transforms"
@@ -61,6 +62,17 @@ function unsupported.refuse(backend, plan, own_ddl)
     if planner.target_name(job, name) ~= name then
       report:fault({ "tables", name }, ('KDTS cannot rename the view "%s"'):format(name), BUILTIN)
     end
+  end
+  report:raise_faults()
+end
+
+---@param job kdts.Job
+function unsupported.refuse_shards(job)
+  local report, index = Report.new(job), groups.first_merge(job)
+  if index then
+    report:fault({ "groups", index, "into" },
+      ('KDTS cannot obey `into`, which merges shards into "%s"'):format(job.groups[index].into),
+      BUILTIN)
   end
   report:raise_faults()
 end
