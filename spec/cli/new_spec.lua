@@ -8,8 +8,8 @@ describe("kdtslua new", function()
   lazy_setup(function()
     source = databases.mysql()
     source:run [[
-      CREATE TABLE sensor (id INT PRIMARY KEY, ts DATETIME, status INT, site TEXT, device TEXT,
-        temp DOUBLE);
+      CREATE TABLE sensor (id INT, ts DATETIME, status INT, site TEXT, device TEXT,
+        temp DOUBLE, PRIMARY KEY (id, ts));
       INSERT INTO sensor SELECT seq, '2024-01-01' + INTERVAL seq SECOND, seq % 7,
         CONCAT('s', seq % 4), CONCAT('d', seq % 20), seq / 3 FROM seq_1_to_21000;
       CREATE TABLE pairs (id INT PRIMARY KEY, at DATETIME, line INT, slot INT, v DOUBLE);
@@ -17,6 +17,9 @@ describe("kdtslua new", function()
         FROM seq_0_to_59;
       CREATE TABLE lone AS SELECT ts, temp FROM sensor LIMIT 9;
       CREATE TABLE twins AS SELECT at, v FROM pairs;
+      SET sql_mode = '';
+      CREATE TABLE undated (day DATE, v INT);
+      INSERT INTO undated VALUES ('0000-00-00', 1);
       CREATE TABLE people (id INT PRIMARY KEY, name TEXT)]]
   end)
 
@@ -50,12 +53,13 @@ describe("kdtslua new", function()
     assert.same({ "at", { "slot", "line" } }, roles(recipe.tables.pairs))
     assert.same({ "ts", { "series" } }, roles(recipe.tables.lone))
     assert.is_nil(recipe.tables.twins)
+    assert.is_nil(recipe.tables.undated)
     assert.matches("twins: rows share", text)
     assert.matches("people: it has no date or time column", text)
   end)
 
   it("suggests the relational engine for a mixed schema", function()
-    assert.equal("relational", suggest(source).engine)
+    assert.equal("relational", suggest(source, "--table", "pairs", "--table", "people").engine)
   end)
 
   it("folds like tables into a group", function()

@@ -58,7 +58,7 @@ local function connect(chart, connections, side, through_kdts)
       ("%s: %s%s"):format(url.format(endpoint), opened.message, loss), opened.hint)
   end
   local tls = endpoint.host and endpoint.scheme ~= "sftp" and TLS_WORDS[endpoint.tls]
-  chart:add("ok", ("%s is %s%s"):format(url.format(endpoint), opened.version,
+  chart:add("ok", ("%s opens (%s%s)"):format(url.format(endpoint), opened.version,
     tls and "; " .. tls or ""))
   if tls and endpoint.tls ~= "verify" and not url.is_loopback(endpoint.host) then
     chart:add("warning", "others on the network could read or change the rows",

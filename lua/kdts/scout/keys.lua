@@ -5,6 +5,7 @@ local limits = require "kdts.rules.limits"
 local keys = {}
 
 local TIME_KINDS = data.set { "timestamp", "instant", "date" }
+keys.TIME_KINDS = TIME_KINDS
 local CHANGE_WORDS = { "updat", "modif", "changed", "mtime" }
 
 ---@param name string

@@ -55,9 +55,9 @@ end
 ---@return kdts.Bunch[] bunches the largest last
 ---@return { names: string[], reasons: string[] } unfit
 local function bunches_of(suggestion)
-  local bunches, by_rules, unfit = {}, {}, { names = {}, reasons = {} }
+  local bunches, by_rules, by_reason, unfit = {}, {}, {}, { names = {}, reasons = {} }
   for _, shape in ipairs(suggestion.shapes) do
-    local names = unfit.names
+    local names
     if suggestion.engine == "relational" or shape.roles or shape.is_marked then
       local entries, rules = entries_for(shape, suggestion.engine), {}
       for index, entry in ipairs(entries) do rules[index] = entry.value or entry.comment end
@@ -68,10 +68,15 @@ local function bunches_of(suggestion)
       end
       names = by_rules[key].names
     else
-      table.insert(unfit.reasons, ("%s: %s%s."):format(text.list(shape.names, NAMES_SHOWN),
-        shape.reason, shape.evidence and ", in " .. shape.evidence or ""))
+      local reason = shape.reason .. (shape.evidence and ", in " .. shape.evidence or "")
+      names = by_reason[reason] or {}
+      by_reason[reason] = names
     end
     table.move(shape.names, 1, #shape.names, #names + 1, names)
+  end
+  for index, reason in ipairs(data.names(by_reason)) do
+    unfit.names = data.join(unfit.names, by_reason[reason])
+    unfit.reasons[index] = ("%s: %s."):format(text.list(by_reason[reason], NAMES_SHOWN), reason)
   end
   table.sort(bunches, function(a, b)
     return #a.names < #b.names or #a.names == #b.names and a.names[1] < b.names[1]

@@ -1,6 +1,7 @@
 -- The first rows of some like tables, with each value reduced to a number.
 local core = require "kdts.core"
 local errors = require "kdts.errors"
+local keys = require "kdts.scout.keys"
 
 local MOST_ROWS, MOST_VALUES, MOST_BYTES = 20000, 1000000, 32 << 20
 local BATCH_ROWS = 1000
@@ -10,7 +11,7 @@ local BATCH_ROWS = 1000
 ---@field column kdts.SourceColumn
 ---@field distinct integer
 ---@field longest integer in bytes
----@field has_null? boolean
+---@field has_gaps? boolean a value is NULL, or unreadable like a zero date
 
 ---@class kdts.Sample
 ---@field rows integer
@@ -23,13 +24,16 @@ local BATCH_ROWS = 1000
 ---@param batch kdts.Batch
 ---@param slot integer
 local function add_values(sampled, numbers, batch, slot)
+  local is_time = keys.TIME_KINDS[sampled.column.type.kind]
   for row = 1, #batch do
-    local value = batch:text(row, slot) or false
+    local spelt, kind = batch:text(row, slot)
+    local day = is_time and kind == "text" and (spelt or ""):match("^%d+%-%d+%-%d+")
+    local value = kind ~= "invalid" and not (day and not core.parse_time(day)) and spelt or false
     if not numbers[value] then
       sampled.distinct = sampled.distinct + 1
       numbers[value] = sampled.distinct
       sampled.longest = math.max(sampled.longest, #(value or ""))
-      sampled.has_null = sampled.has_null or not value
+      sampled.has_gaps = sampled.has_gaps or not value
     end
     sampled[#sampled + 1] = numbers[value]
   end

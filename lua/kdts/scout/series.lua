@@ -80,7 +80,7 @@ local function may_be_primary(sampled)
   local value_type = sampled.column.type
   local is_long_integer = value_type.scale == 0
     and (value_type.precision or 0) > limits.max_float_digits
-  return (PRIMARY_KINDS[value_type.kind] or is_long_integer) and not sampled.has_null
+  return (PRIMARY_KINDS[value_type.kind] or is_long_integer) and not sampled.has_gaps
     and sampled.longest <= limits.max_width.VARCHAR.primary_tag
 end
 
@@ -143,6 +143,16 @@ local function smallest_unique(sample, moments, candidates)
   end
 end
 
+---@param sample kdts.Sample
+---@param names string[]
+---@param by_name table<string, kdts.SampledColumn>
+---@return kdts.Grouping
+local function series_of(sample, names, by_name)
+  local columns = {}
+  for index, name in ipairs(names) do columns[index] = by_name[name] end
+  return group_by(sample.table_of, columns)
+end
+
 ---@param source kdts.SourceTable
 ---@param sample kdts.Sample
 ---@param time string
@@ -152,9 +162,10 @@ local function choose_primary_tags(source, sample, time, by_name)
   local moments = group_by(sample.table_of, { by_name[time] })
   local declared = keys.primary_tags(source, time, names_of(sample.columns, may_be_primary))
   -- A partitioned table's key holds the time beside a row number, which makes no series.
-  local is_serial = declared and #declared == 1 and by_name[declared[1]].column.next_serial
-  if declared and not is_serial then
-    return declared, ("with %s, a unique key of the table"):format(time)
+  if declared and by_name[declared[1]].column.next_serial then declared = nil end
+  local by_key = ("with %s, a unique key of the table"):format(time)
+  if declared and repeats(series_of(sample, declared, by_name)) then
+    return declared, by_key
   elseif sample.rows == 0 then
     return nil, "it has no rows to learn from, and no key that holds the time"
   end
@@ -165,6 +176,8 @@ local function choose_primary_tags(source, sample, time, by_name)
     return names_of(found), is_alone
       and ("%s is unique alone, and this is the likeliest name of a series"):format(time)
       or ("the fewest columns that repeat and are unique with %s"):format(time)
+  elseif declared then
+    return declared, by_key .. ", though it hardly repeats"
   elseif is_alone then
     return {}, ("%s is unique alone, and no column names a series"):format(time)
   end
@@ -179,20 +192,19 @@ end
 function series.find(source, sample)
   local by_name = {}
   for _, sampled in ipairs(sample.columns) do by_name[sampled.column.name] = sampled end
-  local filled = names_of(sample.columns, function(sampled) return not sampled.has_null end)
+  local filled = names_of(sample.columns, function(sampled) return not sampled.has_gaps end)
   local time = keys.time(source, filled)
-  if not time then return nil, "every date or time column has NULLs" end
+  if not time then return nil, "every date or time column has NULLs or impossible dates" end
   local primary_tags, reason = choose_primary_tags(source, sample, time, by_name)
   if not primary_tags then return nil, reason end
-  local primary, tags = {}, {}
-  for index, name in ipairs(primary_tags) do primary[index] = by_name[name] end
-  if #primary > 0 then
-    local groups = group_by(sample.table_of, primary)
+  local tags = {}
+  if #primary_tags > 0 then
+    local groups = series_of(sample, primary_tags, by_name)
     tags = constant_columns(sample, groups, primary_tags)
     reason = ("%s; %s series seen"):format(reason, text.number(groups.distinct))
   end
   -- A time-series table needs a value beside its time.
-  if 1 + #primary + #tags == #sample.columns then table.remove(tags) end
+  if 1 + #primary_tags + #tags == #sample.columns then table.remove(tags) end
   return { time = time, primary_tags = primary_tags, tags = tags }, reason
 end
 
