@@ -71,6 +71,19 @@ describe("rules for many tables", function()
     assert.matches("KDTS cannot obey `into`", result.stderr)
   end)
 
+  it("tell apart, or merge, tables of one name in several schemas", function()
+    local tenants, target = databases.postgresql(), databases.sqlite()
+    tenants:run [[CREATE SCHEMA a; CREATE SCHEMA b;
+      CREATE TABLE a.k (x INT); CREATE TABLE b.k (x INT);
+      CREATE TABLE a.r AS SELECT 1 AS id; CREATE TABLE b.r AS SELECT 1 AS id]]
+    local result = migration.expect(0, migration.recipe [[
+      rename = { tables = function(name) return (name:gsub("%.", "_")) end },
+      groups = { { match = { pattern = "^(.*)%.r$" }, into = "r", shard_tag = "tenant" } },
+    ]], tenants, target)
+    assert.truthy(result.tables.a_k and result.tables.b_k)
+    assert.same({ { "a" }, { "b" } }, target:rows "SELECT tenant FROM r ORDER BY 1")
+  end)
+
   it("may come from a site module", function()
     local target = databases.sqlite()
     local result = migration.expect(0, "examples/site/plant.lua", source, target)

@@ -16,7 +16,7 @@ function sample.table(name, action)
     source_name = name,
     action = action or "create",
     estimated_rows = 1000000,
-    selection = {},
+    selection = { table = {} },
     columns = {
       column("ts", "datetime(3)", "TIMESTAMPTZ(3)", "time"),
       column("temp", "double", "FLOAT8", "value"),

@@ -28,10 +28,18 @@ local function listed(job)
 end
 
 ---@param job kdts.Job
+---@param name string
+---@return kdts.TableRules rules whose `name` is set if `rename` changes it
+local function rules_for(job, name)
+  local rules, renamed = choice.rules_for(job, name), choice.target_name(job, name)
+  return renamed ~= name and data.overlay(rules, { name = renamed }) or rules
+end
+
+---@param job kdts.Job
 ---@return kdts.Wishes
 function wishes.of(job)
   return {
-    rules_for = function(name) return choice.rules_for(job, name) end,
+    rules_for = function(name) return rules_for(job, name) end,
     listed = listed(job),
     named = data.names(job.tables),
     defaults = job.defaults or {},
