@@ -106,6 +106,7 @@ end
 ---@param plan kdts.Plan
 ---@param appended boolean
 ---@return table<integer, kdts.Comparison>
+---@return table<integer, kdts.CompareScope>
 local function compare_existing(connections, plan, appended)
   local numbers, scopes = {}, {}
   for number, planned in ipairs(plan.tables) do
@@ -119,7 +120,7 @@ local function compare_existing(connections, plan, appended)
       scopes[number] = { window = window, shared = not window and (appended or range ~= nil) }
     end
   end
-  return compare.tables(connections, plan, { numbers = numbers, scopes = scopes })
+  return compare.tables(connections, plan, { numbers = numbers, scopes = scopes }), scopes
 end
 
 ---@param result kdts.Result
@@ -140,6 +141,21 @@ local function conclude_verify(result, compared)
   }
 end
 
+---Mends the tables that differ, and compares those again.
+---@param connections kdts.Connections
+---@param result kdts.Result
+---@param compared table<integer, kdts.Comparison>
+---@param scopes table<integer, kdts.CompareScope>
+local function repair(connections, result, compared, scopes)
+  local mended, numbers = require("kdts.mend").run(connections, result, compared, scopes), {}
+  for number in pairs(mended) do numbers[#numbers + 1] = number end
+  local again = compare.tables(connections, result.plan, { numbers = numbers, scopes = scopes })
+  conclude_verify(result, data.overlay(compared, again))
+  for number, each in pairs(mended) do
+    result.tables[number].reject_file = each.reject_file
+  end
+end
+
 ---@param job kdts.Job
 ---@return kdts.Result
 function examine.verify(job)
@@ -147,7 +163,9 @@ function examine.verify(job)
   local if_exists = job.if_exists
   job.purpose, job.via, job.mode, job.if_exists = "verify", "builtin", "full", "append"
   local verified = workflow.examine(job, function(connections, result)
-    conclude_verify(result, compare_existing(connections, result.plan, if_exists == "append"))
+    local compared, scopes = compare_existing(connections, result.plan, if_exists == "append")
+    conclude_verify(result, compared)
+    if job.mend then repair(connections, result, compared, scopes) end
   end)
   job.if_exists = if_exists
   return verified

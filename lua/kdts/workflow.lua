@@ -50,7 +50,7 @@ end
 ---@param run kdts.Run
 ---@param tables kdts.TableResult[]
 ---@return "done"|"differs"|"unverified"
-local function status_of(run, tables)
+function workflow.status_of(run, tables)
   local needs_proof = run.plan.verify and run.plan.mode ~= "schema"
   local status = run.facts.incomplete and "differs" or "done"
   for _, each in ipairs(tables) do
@@ -133,7 +133,7 @@ local function execute(job, backend, run, result)
   result.tables, result.notes = backend:results(run), run.facts.notes
   result.seconds, result.bottleneck = core.system.now() - started, run.facts.bottleneck
   if ok then
-    result.status = status_of(run, result.tables)
+    result.status = workflow.status_of(run, result.tables)
   else
     record_stop(run, err, result)
   end

@@ -7,6 +7,9 @@ local workflow = require "kdts.workflow"
 ---@param work? fun(job: kdts.Job): kdts.Result default: plan it and run it
 ---@return integer exit_code, kdts.Result
 return function(job, work)
+  if job.catch_up or job.follow or job.interval then
+    work = require "kdts.catch_up.request"(job, work)
+  end
   work = work or workflow.run
   local result = work(job)
   -- Only a server knows whether it wants a password. Before a plan exists, nothing was written.

@@ -100,6 +100,12 @@ return {
     { name = "all-or-nothing", help = "Leave a table as it was unless every row arrives." },
     { name = "detach", help = "Leave once KDTS has its first scripts; resume goes on." },
   },
+  catching_up = {
+    title = "Catching up",
+    { name = "catch-up", help = "Copy only the rows that are new or changed since the last run." },
+    { name = "follow", help = "Catch up again and again, until Ctrl-C." },
+    { name = "interval", value = "SECONDS", type = "number", help = "For --follow. Default: 10." },
+  },
   general = {
     title = "Output",
     { name = "output", short = "o", key = "plan_file", value = "FILE", help = "Save the plan." },

@@ -1,5 +1,4 @@
 -- Copies one chunk of a table, in parts that each commit with a checkpoint.
-local Lookup = require "kdts.copy.lookup"
 local Narrowing = require "kdts.copy.narrowing"
 local account = require "kdts.copy.account"
 local limits = require "kdts.copy.limits"
@@ -34,17 +33,6 @@ local chunk = {}
 chunk.PART_ROWS = 200000
 local PART_BYTES = 64 << 20
 
----@param table_plan kdts.TablePlan
----@param name? string
----@return kdts.ColumnPlan?
-local function column_named(table_plan, name)
-  for _, column in ipairs(table_plan.columns) do
-    if column.name == name then
-      return column
-    end
-  end
-end
-
 ---@param copy kdts.ChunkCopy
 ---@param writer kdts.Narrowing
 ---@param into kdts.Account
@@ -56,12 +44,7 @@ local function write_batch(copy, writer, into, piece)
     limits.check_streak(pipeline.table.name, writer.streak, copy.most_rejects, err)
     into.written, into.rejected = into.written - 1, into.rejected + 1
     pipeline:refused(batch, row, into)
-    piece:add {
-      values = batch:texts(row),
-      column = column_named(pipeline.table, err.column),
-      reason = "the target refused the row: " .. err.message,
-      by_target = true,
-    }
+    piece:add(rejects.by_target(pipeline.table, batch, row, err))
   end)
 end
 
@@ -134,15 +117,6 @@ local function copy_part(copy, start, writer)
 end
 
 ---@param copy kdts.ChunkCopy
----@return kdts.Narrowing
-local function writer_for(copy)
-  local target, pipeline = copy.target, copy.pipeline
-  local find_stored = not target.transactional
-    and function(...) return Lookup.stored(target, pipeline, ...) end
-  return Narrowing.new(target:writer(pipeline.table), find_stored or nil)
-end
-
----@param copy kdts.ChunkCopy
 ---@return kdts.Account? undone what an all-or-nothing table had when it was rolled back
 function chunk.copy(copy)
   if not copy.ledger then
@@ -153,7 +127,7 @@ function chunk.copy(copy)
     copy.on_commit(copy.checkpoint)
     return nil
   end
-  local writer = writer_for(copy)
+  local writer = Narrowing.of(copy.target, copy.pipeline)
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
   copy.stopwatch:lap("source")

@@ -157,6 +157,16 @@ function copy.join_rejects(run)
   return pieces
 end
 
+---@param run kdts.Run whose rows are all written
+function copy.conclude(run)
+  local pieces = copy.join_rejects(run)
+  run:record("copied", true)
+  for _, path in ipairs(pieces) do
+    os.remove(path)
+  end
+  os.remove(run.folder .. "/rejects/pieces")
+end
+
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function copy.run(run, connections)
@@ -170,12 +180,7 @@ function copy.run(run, connections)
   limits.adopt(run, connections.job)
   if not run.facts.copied then
     copy_rows(run, connections)
-    local pieces = copy.join_rejects(run)
-    run:record("copied", true)
-    for _, path in ipairs(pieces) do
-      os.remove(path)
-    end
-    os.remove(run.folder .. "/rejects/pieces")
+    copy.conclude(run)
   end
   if run.facts.ledger then
     connections:retrying(function() ledger:drop(connections:target()) end)

@@ -1,4 +1,5 @@
 -- Writes batches, and halves a refused range of rows until each bad row stands alone.
+local Lookup = require "kdts.copy.lookup"
 
 -- After so many refusals in a row, trying many rows at once only doubles the statements.
 local HOPELESS_STREAK = 4
@@ -16,6 +17,16 @@ Narrowing.__index = Narrowing
 ---@return kdts.Narrowing
 function Narrowing.new(writer, find_stored)
   return setmetatable({ writer = writer, find_stored = find_stored, streak = 0 }, Narrowing)
+end
+
+---@param target kdts.Target
+---@param pipeline kdts.Pipeline
+---@param options? kdts.WriterOptions
+---@return kdts.Narrowing
+function Narrowing.of(target, pipeline, options)
+  local find_stored = not target.transactional
+    and function(...) return Lookup.stored(target, pipeline, ...) end
+  return Narrowing.new(target:writer(pipeline.table, options), find_stored or nil)
 end
 
 ---@param first integer
@@ -68,6 +79,20 @@ end
 function Narrowing:write(batch, on_refusal)
   self.stored = {}
   self:write_range(batch, 1, #batch, on_refusal)
+end
+
+---@param batch kdts.Batch
+---@param rows integer[] ascending
+---@param on_refusal fun(row: integer, err: kdts.Error)
+function Narrowing:write_rows(batch, rows, on_refusal)
+  self.stored = {}
+  local first = 1
+  for index, row in ipairs(rows) do
+    if rows[index + 1] ~= row + 1 then
+      self:write_range(batch, rows[first], index - first + 1, on_refusal)
+      first = index + 1
+    end
+  end
 end
 
 return Narrowing

@@ -28,6 +28,12 @@ function progress.undone_key(table_index)
   return "undone/" .. table_index
 end
 
+---@param table_index integer
+---@return string key of the kdts.Merged of a catch-up or a repair
+function progress.merged_key(table_index)
+  return "merged/" .. table_index
+end
+
 ---@param run kdts.Run
 ---@param table_index integer
 ---@return boolean whether some chunk was begun and not finished

@@ -19,6 +19,20 @@ local function piece_path(run, table_index, chunk, part)
   return ("%s/rejects/pieces/%d-%d-%d.jsonl"):format(run.folder, table_index, chunk, part)
 end
 
+---@param table_plan kdts.TablePlan
+---@param batch kdts.Batch
+---@param row integer
+---@param err kdts.Error with which the target refused the row
+---@return kdts.Reject
+function rejects.by_target(table_plan, batch, row, err)
+  local reason = "the target refused the row: " .. err.message
+  local reject = { values = batch:texts(row), reason = reason, by_target = true }
+  for _, column in ipairs(table_plan.columns) do
+    reject.column = column.name == err.column and column or reject.column
+  end
+  return reject
+end
+
 ---@class kdts.RejectPiece
 ---@field path string
 ---@field table kdts.TablePlan

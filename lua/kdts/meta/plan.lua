@@ -82,6 +82,8 @@
 ---@field add? table<string, kdts.Scalar|{ value: kdts.Scalar, type?: string }>
 ---@field types? table<string, string> source type to KaiwuDB type
 ---@field duplicates? "first"|"last" which to keep, of rows with one time and primary tags
+---@field cursor? string|false the column that a catch-up goes by; false: it compares all rows
+---@field look_back? string|integer
 ---@field reject_unfit? boolean set aside rows whose time or tags do not fit, and go on
 ---@field retention? string
 ---@field pre_sql? string|string[]
@@ -160,6 +162,10 @@
 ---@field plan_file? string -o
 ---@field detach? boolean leave once KDTS has its first scripts
 ---@field skip? string[] tables that a resumed run gives up
+---@field catch_up? boolean
+---@field follow? boolean
+---@field interval? number seconds
+---@field mend? boolean verify --repair
 ---@field confirm? string --confirm
 
 ---@class kdts.Chosen
@@ -243,6 +249,7 @@
 ---@field retention_s? integer its own, its database's or the existing table's; 0 is for ever
 ---@field duplicates? "first"|"last" set only if there are some to drop
 ---@field overlap? "keep"|"replace" what becomes of the target's rows whose keys the source has too
+---@field cursor? kdts.CursorPlan of a catch-up
 ---@field overlap_file? string the keys to keep; set by the run
 ---@field checked? kdts.TableResult what the copy would do; only for `check`
 ---@field primary_key? string[]
@@ -276,6 +283,8 @@
 ---@field to? string
 ---@field verify boolean
 ---@field recipe? { path: string, hash: string, options: table<string, any> }
+---@field catch_up? boolean
+---@field repairs? boolean it is that of verify --repair
 ---@field database_ddl string[]
 ---@field tables kdts.TablePlan[]
 ---@field views { name: string, drop: string[], create: string[] }[] in dependency order
@@ -303,6 +312,9 @@
 ---@field rejected? integer
 ---@field filtered? integer
 ---@field overwritten? integer
+---@field new? integer in a catch-up, of those written
+---@field updated? integer likewise
+---@field unchanged? integer read, and not written since the target has them
 ---@field verified? boolean nil: not checked
 ---@field changed? { column: string, how: string, count: integer }[] by the user's choice
 ---@field differences? kdts.Difference[]

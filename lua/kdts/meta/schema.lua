@@ -166,6 +166,7 @@
 ---After `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where
 ---the source cannot tell.
 ---@field snapshot_position? fun(self): string?
+---@field greatest? fun(self, selection: kdts.Selection, column: string): any its MAX
 ---@field read fun(self, selection: kdts.Selection, chunk?: kdts.Chunk): kdts.Cursor
 ---@field close fun(self)
 
@@ -206,7 +207,7 @@
 ---Made by `require("kdts.targets").open(endpoint, engine)`, which creates nothing, not even a file.
 ---Methods raise a kdts.Error with side "target".
 ---Of a time-series table: from one instant up to, but not including, another.
----@alias kdts.TimeSpan { from: string, to: string }
+---@alias kdts.TimeSpan { from: string, to: string }|{ where: string }
 
 ---@class kdts.Target
 ---@field version string

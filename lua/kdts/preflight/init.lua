@@ -16,7 +16,7 @@ local LONGEST_MARGIN_S = 3600
 ---KaiwuDB drops a row that is older than the retention, and reports it as stored. The margin keeps
 ---out rows that would expire before they are verified.
 ---@param table_plan kdts.TablePlan
-local function refuse_expired(table_plan)
+function preflight.refuse_expired(table_plan)
   local kept_s, time = table_plan.retention_s or 0, shape.with_roles(table_plan, "time")[1]
   if time and kept_s > 0 then
     local oldest = os.time() - kept_s + math.min(kept_s // 100, LONGEST_MARGIN_S)
@@ -58,8 +58,8 @@ function preflight.review(connections, plan, options)
   local every_column = job.purpose == "check" or plan.via == "kdts"
   local numbers, rows = {}, 0
   for number, table_plan in ipairs(plan.tables) do
-    refuse_expired(table_plan)
-    local has_rows = plan.mode ~= "schema" and table_plan.action ~= "refuse"
+    preflight.refuse_expired(table_plan)
+    local has_rows = plan.mode ~= "schema" and not plan.catch_up and table_plan.action ~= "refuse"
     if has_rows and (every_column or plan.engine == "timeseries") then
       numbers[#numbers + 1], rows = number, rows + (table_plan.estimated_rows or 0)
     end

@@ -243,6 +243,14 @@ local table_rules = record {
   primary_tags = names,
   tags = names,
   duplicates = words("first", "last"),
+  cursor = {
+    any_of = { name, { is = "boolean", one_of = { false } } },
+    expects = "a name, or false",
+  },
+  look_back = {
+    any_of = { retention, count_from_zero },
+    expects = 'a period such as "5s", or for an integer cursor a whole number',
+  },
   reject_unfit = flag,
   where = sql,
   only = names,

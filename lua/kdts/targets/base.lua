@@ -1,6 +1,7 @@
 -- What every SQL target does alike: statements, transactions, guarded writes and reading back.
 local dialects = require "kdts.dialects"
 local errors = require "kdts.errors"
+local filters = require "kdts.targets.filters"
 
 local NO_PRIVILEGE = "42501"
 
@@ -180,6 +181,29 @@ end
 ---@return integer
 function Base:count(plan)
   return self:query("SELECT count(*) FROM " .. self.dialect.table_name(plan.name))[1][1]
+end
+
+---@param plan kdts.TablePlan
+---@param columns kdts.ColumnPlan[]
+---@param keys string[][] literals, for each row
+function Base:delete(plan, columns, keys)
+  for _, where in ipairs(filters.exact(self, columns, keys)) do
+    self:execute(("DELETE FROM %s WHERE %s"):format(self.dialect.table_name(plan.name), where))
+    errors.check_interrupt()
+  end
+end
+
+---@param plan kdts.TablePlan with no key
+---@return kdts.ColumnPlan hidden the column by which the target tells its rows apart
+function Base:row_address(plan)
+  for _, column in ipairs(self:existing({ plan.name })[plan.name].columns) do
+    if column.name:lower() == "rowid" then
+      errors.raise("failed", ("table %s has no key, and its own column rowid hides the target's, "
+        .. "so single rows cannot be deleted"):format(plan.name),
+        "Copy it afresh with --if-exists replace.")
+    end
+  end
+  return { name = "rowid", stored_type = "INT8", rule = { kind = "int", nullable = false } }
 end
 
 ---@param request kdts.DriverOptions

@@ -127,8 +127,8 @@ end
 ---@param span? kdts.TimeSpan
 ---@return kdts.Cursor
 function Kaiwudb:read(plan, span)
-  local sql = statements.select(self.dialect, plan, cast_of)
-  if span then
+  local sql = statements.select(self.dialect, plan, cast_of, span and span.where)
+  if span and span.from then
     local time, quote = self.dialect.quote_name(plan.columns[1].name), self.dialect.quote_text
     sql = sql .. (" WHERE %s >= %s AND %s < %s")
       :format(time, quote(span.from), time, quote(span.to))

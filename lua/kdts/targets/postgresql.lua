@@ -118,9 +118,17 @@ function Postgresql:writer(plan, options)
 end
 
 ---@param plan kdts.TablePlan
+---@param span? kdts.TimeSpan
 ---@return kdts.Cursor
-function Postgresql:read(plan)
-  return self:cursor { sql = statements.select(self.dialect, plan), copy = true }
+function Postgresql:read(plan, span)
+  local function cast_of(column) return column.name == "ctid" and "text" or nil end
+  local sql = statements.select(self.dialect, plan, cast_of, span and span.where)
+  return self:cursor { sql = sql, copy = true }
+end
+
+---@return kdts.ColumnPlan
+function Postgresql.row_address()
+  return { name = "ctid", stored_type = "tid", rule = { kind = "text", nullable = false } }
 end
 
 return Postgresql

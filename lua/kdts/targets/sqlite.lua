@@ -127,9 +127,10 @@ function Sqlite:writer(plan, options)
 end
 
 ---@param plan kdts.TablePlan
+---@param span? kdts.TimeSpan
 ---@return kdts.Cursor
-function Sqlite:read(plan)
-  return self:cursor { sql = statements.select(self.dialect, plan) }
+function Sqlite:read(plan, span)
+  return self:cursor { sql = statements.select(self.dialect, plan, nil, span and span.where) }
 end
 
 return Sqlite

@@ -28,14 +28,16 @@ end
 ---@param dialect kdts.Dialect
 ---@param plan kdts.TablePlan
 ---@param cast_of? fun(column: kdts.ColumnPlan): string? a type to read the column as
+---@param where? string
 ---@return string
-function statements.select(dialect, plan, cast_of)
+function statements.select(dialect, plan, cast_of, where)
   local fields = quoted_columns(dialect, plan)
   for index, column in ipairs(plan.columns) do
     local cast = cast_of and cast_of(column)
     fields[index] = fields[index] .. (cast and "::" .. cast or "")
   end
   return ("SELECT %s FROM %s"):format(table.concat(fields, ", "), dialect.table_name(plan.name))
+    .. (where and " WHERE " .. where or "")
 end
 
 ---One row of VALUES, with each column's target SQL around its parameter.

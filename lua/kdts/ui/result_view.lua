@@ -5,7 +5,9 @@ local text = require "kdts.ui.text"
 
 local result_view = {}
 
-local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritten" }
+local COUNTS = {
+  "read", "added", "written", "new", "updated", "unchanged", "rejected", "filtered", "overwritten",
+}
 local ALWAYS_SHOWN = { read = true, written = true, rejected = true }
 local SHOWN_TABLES, SHOWN_SHARDS = 40, 12
 local ERROR_LEADS = { gate = "Stopped: ", interrupted = "Interrupted: " }

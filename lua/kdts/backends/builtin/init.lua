@@ -5,6 +5,7 @@ local copy = require "kdts.copy"
 local engines = require "kdts.rules.engines"
 local errors = require "kdts.errors"
 local overlap = require "kdts.backends.builtin.overlap"
+local positions = require "kdts.catch_up.positions"
 local preflight = require "kdts.preflight"
 local progress = require "kdts.copy.progress"
 local statements = require "kdts.backends.builtin.statements"
@@ -50,6 +51,9 @@ function Builtin:review(plan)
     self.connections:source():check(table_plan.selection)
   end
   try_target_sql(self.connections, plan)
+  if self.connections.job.catch_up then
+    require("kdts.catch_up").review(self.connections.job, plan)
+  end
   preflight.review(self.connections, plan)
   -- The user may take longer over the plan than a server keeps an idle connection.
   self.connections:close()
@@ -57,8 +61,15 @@ end
 
 -- There is no server to share with other runs, and no gate besides the workflow's.
 function Builtin.announce() end
-function Builtin.reopen() end
 function Builtin.prepare() end
+
+---@param run kdts.Run
+function Builtin.reopen(_, run)
+  if run.plan.repairs then
+    errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
+      "Run kdtslua verify --repair again.")
+  end
+end
 
 ---@param run kdts.Run
 function Builtin:create_schema(run)
@@ -67,6 +78,10 @@ end
 
 ---@param run kdts.Run
 function Builtin:copy(run)
+  if run.plan.catch_up then
+    return require("kdts.catch_up").copy(run, self.connections)
+  end
+  positions.mark(run, self.connections)
   if run.plan.verify then
     verify.record_baseline(run, self.connections)
   end
@@ -81,6 +96,9 @@ end
 
 ---@param run kdts.Run
 function Builtin:verify(run)
+  if run.plan.catch_up then
+    return -- it reads each batch back as it goes
+  end
   local rows = 0
   for number = 1, #run.plan.tables do
     rows = rows + progress.account(run, number).written
@@ -91,6 +109,10 @@ end
 ---@param run kdts.Run
 function Builtin:run_post_sql(run)
   statements.last(run, self.connections)
+  positions.save(run, function(number)
+    local merged = run.facts[progress.merged_key(number)]
+    return merged and merged.settled or not merged and table_result(run, number).verified ~= false
+  end)
 end
 
 ---@param run kdts.Run

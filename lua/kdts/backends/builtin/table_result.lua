@@ -1,8 +1,10 @@
 -- What a run's journal says of one table, whether or not the run has ended.
 local account = require "kdts.copy.account"
+local data = require "kdts.recipe.data"
 local lfs = require "lfs"
 local progress = require "kdts.copy.progress"
 local rejects = require "kdts.copy.rejects"
+local shape = require "kdts.plan.shape"
 local verify = require "kdts.backends.builtin.verify"
 
 ---@param run kdts.Run
@@ -16,6 +18,12 @@ return function(run, number)
     table.insert(result.notes, "left as it was, since it is all_or_nothing and has rejected rows")
   elseif progress.is_cut_short(run, number) then
     table.insert(result.notes, "counted up to the last checkpoint; the target may hold more rows")
+  end
+  local merged = run.facts[progress.merged_key(number)]
+  if merged then
+    result.new, result.updated, result.unchanged = merged.new, merged.updated, merged.unchanged
+    result.verified = merged.verified
+    result.notes = data.join(merged.notes, shape.unverified_notes(run.plan.tables[number]))
   end
   verify.judge(run, number, total, result)
   return result

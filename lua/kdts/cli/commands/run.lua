@@ -9,6 +9,7 @@ return {
     options.selection,
     options.layout,
     options.running,
+    options.catching_up,
     options.general,
   },
   run = function(self, args)

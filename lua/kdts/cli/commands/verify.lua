@@ -1,11 +1,30 @@
+local data = require "kdts.recipe.data"
+local run_command = require "kdts.cli.run_command"
+
+---With NAME=CHOICE after it, --repair is the option that the run had, and must be passed on.
+---@param args string[]
+---@return string[] others, boolean mends
+local function take_repair(args)
+  local others = {}
+  for index, word in ipairs(args) do
+    local is_bare = word == "--repair" and not (args[index + 1] or ""):find "^[^-=][^=]*="
+    others[#others + 1] = not is_bare and word or nil
+  end
+  return others, #others < #args
+end
+
 ---@type kdts.Command
 return {
   usage = "verify RECIPE",
-  summary = "Compare source and target afresh, and name the rows and columns that differ.",
-  options = require("kdts.cli.commands.run").options,
+  summary = "Compare source and target afresh, and name what differs. --repair alone mends it.",
+  options = data.join(require("kdts.cli.commands.run").options,
+    { run_command.group("With --repair", run_command.CONFIRM) }),
   needs_migration = true,
   run = function(self, args)
-    local job = require("kdts.cli.script").load_job(self, args)
-    return job and require("kdts.cli.migrate")(job, require("kdts.examine").verify) or 0
+    local others, mends = take_repair(args)
+    local job = require("kdts.cli.script").load_job(self, others)
+    if not job then return 0 end
+    job.mend = mends
+    return (require("kdts.cli.migrate")(job, require("kdts.examine").verify))
   end,
 }

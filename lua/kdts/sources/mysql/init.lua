@@ -69,6 +69,10 @@ function Source:hold_writes(names)
   return snapshot.hold_writes(self.endpoint, names)
 end
 
+function Source:greatest(selection, column)
+  return reads.greatest(self.session, selection, column)
+end
+
 function Source:close()
   self.session:close()
 end

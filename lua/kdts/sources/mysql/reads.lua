@@ -133,4 +133,13 @@ function reads.start(session, selection, chunk)
   }
 end
 
+---@param session kdts.MysqlSession
+---@param selection kdts.Selection
+---@param column string
+---@return any
+function reads.greatest(session, selection, column)
+  return session:query(select.statement({ ("MAX(%s)"):format(syntax.quote_name(column)) },
+    keys.from(selection.table), select.conditions(syntax, selection)))[1][1]
+end
+
 return reads

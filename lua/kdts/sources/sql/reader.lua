@@ -181,6 +181,13 @@ function Reader:read(selection, chunk)
   return { read = function(_, batch) return self:checked(connection:read(batch)) end }
 end
 
+function Reader:greatest(selection, column)
+  local is_time = select.columns_by_name(selection.table)[column].type.kind ~= "int"
+  local name = (is_time and self.syntax.time_column or self.syntax.quote_name)(column)
+  return self:query(select.statement({ ("max(%s)"):format(name) }, selection.table.details.from,
+    self:conditions(selection)))[1][1]
+end
+
 function Reader:close()
   self.connection:close()
 end
