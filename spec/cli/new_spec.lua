@@ -44,7 +44,7 @@ describe("kdtslua new", function()
     assert.equal("timeseries", recipe.engine)
     assert.same({ "ts", { "device" }, { "site" } }, roles(recipe.tables.sensor))
     assert.matches("the first 20,000 rows of sensor", text)
-    assert.matches('cursor = "ts"', text)
+    assert.equal("ts", recipe.tables.sensor.cursor)
     assert.not_matches("pw-4711", text, 1, true)
   end)
 

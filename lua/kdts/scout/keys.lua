@@ -88,7 +88,7 @@ function keys.cursor(source, time)
     end
   end
   return time, time and ("%s finds new rows, but no late or changed ones."):format(time)
-    or "no column shows which rows are new."
+    or "no column shows which rows are new; cursor = false would compare them all."
 end
 
 return keys

@@ -46,8 +46,7 @@ local function entries_for(shape, engine)
   if engine == "relational" and not source.primary_key then
     cursor, reason = nil, "it needs a primary key."
   end
-  entries[#entries + 1] =
-    { key = "cursor", value = cursor, disabled = true, comment = "For --catch-up: " .. reason }
+  entries[#entries + 1] = { key = "cursor", value = cursor, comment = "For --catch-up: " .. reason }
   return entries
 end
 
