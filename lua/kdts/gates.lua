@@ -42,11 +42,11 @@ local function dropped_by(plan)
   return names
 end
 
----@param plan kdts.Plan
+---@param as_file fun(): string
 ---@param reason string
 ---@param way_out? string
-local function stop(plan, reason, way_out)
-  local ok, saved = errors.try(require("kdts.runs").save_plan, plan)
+local function stop(as_file, reason, way_out)
+  local ok, saved = errors.try(require("kdts.runs").save_plan, as_file)
   local note = ok and "The plan is saved in " .. saved or "It was not saved: " .. saved.message
   local hint = way_out and way_out .. "\n" .. note or note
   errors.raise("gate", reason .. "; nothing was written", hint)
@@ -74,7 +74,8 @@ end
 ---Returns if the plan may run, and raises a "gate" error if not.
 ---@param job kdts.Job
 ---@param plan kdts.Plan
-function gates.pass(job, plan)
+---@param as_file fun(): string the plan as it is saved, if it is not confirmed
+function gates.pass(job, plan, as_file)
   gates.check_findings(plan)
   local dropped = dropped_by(plan)
   output.stderr:paragraph("", BACKUP_REMINDER)
@@ -85,9 +86,9 @@ function gates.pass(job, plan)
   if job.yes then
     return
   elseif not job.interactive then
-    stop(plan, "there is no terminal to confirm the plan at", "Add --yes to run it.")
+    stop(as_file, "there is no terminal to confirm the plan at", "Add --yes to run it.")
   elseif #dropped > 0 and not prompt.confirm("Drop them?") or not confirm_plan(job, plan) then
-    stop(plan, "the plan was declined")
+    stop(as_file, "the plan was declined")
   end
 end
 

@@ -14,6 +14,13 @@ local source_roles = require "kdts.plan.source_roles"
 
 local workflow = {}
 
+---What `apply` checks while its saved plan is planned again. Each may raise.
+---@class kdts.PlanChecks
+---@field stored? kdts.Plan names the KDTS server, the only one that may get the passwords
+---@field listing fun(listing: kdts.TableListing[])
+---@field survey fun(survey: kdts.Survey)
+---@field plan fun(plan: kdts.Plan)
+
 ---@param job kdts.Job
 ---@param name string
 ---@param result kdts.Result
@@ -31,20 +38,26 @@ end
 ---@param job kdts.Job
 ---@param backend kdts.Backend
 ---@param result kdts.Result gets the plan
-local function make_plan(job, backend, result)
-  backend:test_connections()
+---@param checks? kdts.PlanChecks
+---@return kdts.Survey
+local function make_plan(job, backend, result, checks)
+  backend:test_connections(checks and checks.stored)
   call_hook(job, "before_plan", result)
   local listing = backend:list_tables()
+  if checks then checks.listing(listing) end
   interview.tables(job, listing)
   local survey = backend:survey(planner.choose_tables(job, listing))
+  if checks then checks.survey(survey) end
   interview.roles(job, survey)
   local plan
   repeat
     plan = planner.build(job, survey)
     backend:review(plan)
   until not source_roles.learn(job, survey, plan)
+  if checks then checks.plan(plan) end
   result.plan = plan
   call_hook(job, "after_plan", result)
+  return survey
 end
 
 ---@param run kdts.Run
@@ -156,18 +169,22 @@ end
 
 ---@param job kdts.Job
 ---@param backend kdts.Backend
----@param plan kdts.Plan
----@param result kdts.Result
-local function carry_out(job, backend, plan, result)
+---@param survey kdts.Survey
+---@param result kdts.Result with its plan
+local function carry_out(job, backend, survey, result)
+  local plan = assert(result.plan)
+  local function as_file()
+    return require "kdts.saved.layout"(require("kdts.saved.document").of(job, plan, survey))
+  end
   backend:announce(plan)
   plan_view.show(job, plan)
   if job.plan_file then
-    plan_file.save(job.plan_file, plan)
+    plan_file.save(job.plan_file, "plan", as_file())
   end
   if job.dry_run then
     return gates.check_findings(plan)
   end
-  gates.pass(job, plan)
+  gates.pass(job, plan, as_file)
   local run <close> = runs.create(plan, origin.of(job))
   execute(job, backend, run, result)
 end
@@ -189,13 +206,24 @@ end
 
 ---Plans a migration and runs it. Never raises.
 ---@param job kdts.Job
+---@param checks? kdts.PlanChecks
 ---@return kdts.Result
-function workflow.run(job)
+function workflow.run(job, checks)
   return result_of(function(result)
     interview.connections(job)
     local backend <close> = open_backend(job, result)
-    make_plan(job, backend, result)
-    carry_out(job, backend, assert(result.plan), result)
+    carry_out(job, backend, make_plan(job, backend, result, checks), result)
+  end)
+end
+
+---Plans from `job.inspection`, with no connection. Never raises.
+---@param job kdts.Job a dry run
+---@return kdts.Result
+function workflow.plan_offline(job)
+  return result_of(function(result)
+    local backend = require("kdts.saved.inspection").open(job)
+    result.via = backend.via
+    carry_out(job, backend, make_plan(job, backend, result), result)
   end)
 end
 
@@ -228,19 +256,8 @@ local function reopen_backend(job, plan, result)
   return backend
 end
 
----Takes a ready plan through the gates, and runs it. Never raises.
----@param job kdts.Job for the same two databases; gives passwords, hooks and --yes
----@param plan kdts.Plan
----@return kdts.Result
-function workflow.apply(job, plan)
-  return result_of(function(result)
-    local backend <close> = reopen_backend(job, plan, result)
-    carry_out(job, backend, plan, result)
-  end)
-end
-
 ---Goes on from where a run's journal ends. Never raises.
----@param job kdts.Job as for `apply`
+---@param job kdts.Job for the same two databases; gives passwords, hooks and --yes
 ---@param run kdts.Run
 ---@return kdts.Result
 function workflow.resume(job, run)

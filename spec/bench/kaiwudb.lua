@@ -77,6 +77,9 @@ end
 
 local function race(title, source, engine, recipe, make_sends)
   local plan_file, sends = scratch.folder() .. "/plan.json", nil
+  local dumping = require("kdts.recipe.data").join(recipe)
+  dumping[1] = scratch.file("dump.lua", ('return require("kdts").extend(%q, { %s })')
+    :format(dumping[1], require("spec.support.migration").plan_dump(plan_file)))
   local function entrant(name, run)
     return { name, function()
       local target = databases.kaiwudb(engine)
@@ -88,7 +91,7 @@ local function race(title, source, engine, recipe, make_sends)
   end
   local ready, unverified, verified = measure.race(title, {
     entrant("ready to send, on two connections", function(target)
-      measure.kdtslua(recipe, source, target, "--mode", "schema", "-o", plan_file)
+      measure.kdtslua(dumping, source, target, "--mode", "schema")
       sends = sends or make_sends(source, core.json.decode(scratch.read(plan_file)).tables[1])
       return send_all(sends, target, engine)
     end),

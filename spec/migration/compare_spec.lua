@@ -16,7 +16,7 @@ describe("a comparison", function()
 
   it("names each differing key and column", function()
     local target, saved = databases.postgresql(), scratch.folder() .. "/plan.json"
-    migration.expect(0, "mysql", source, target, "-o", saved)
+    migration.expect(0, migration.recipe(migration.plan_dump(saved)), source, target)
     local plan = json.decode(scratch.read(saved))
     local job =
       { source = url.parse(source.url), target = url.parse(target.url), engine = "relational" }

@@ -78,19 +78,6 @@ describe("a builtin run", function()
     site:expect(2, { "resume", "--detach" })
     site:expect(2, { "resume", "--skip", "a" })
   end)
-
-  it("can start from a ready plan, which passes the gates", function()
-    local site, target = support.site(), databases.sqlite()
-    local script = scratch.file("apply.lua", [[
-      local workflow = require "kdts.workflow"
-      local function job(options)
-        return require("kdts.job").build({ source = arg[1], target = arg[2] }, options)
-      end
-      local plan = workflow.run(job { dry_run = true }).plan
-      print(workflow.apply(job {}, plan).status, workflow.apply(job { yes = true }, plan).status)]])
-    assert.matches("stopped\tdone\n$", site:start { script, source.url, target.url }:wait().stdout)
-    assert.same({ { "30" } }, target:rows "SELECT count(*) FROM b")
-  end)
 end)
 
 describe("the state folder", function()

@@ -61,8 +61,9 @@ function planning.run(case, ...)
   server = server or http_server.start()
   server:script(replies_for(case))
   local file = scratch.folder() .. "/plan.json"
+  local recipe = migration.recipe(migration.plan_dump(file) .. (case.recipe or ""))
   local result = command.kdtslua {
-    "plan", migration.recipe(case.recipe or ""), "--kdts", case.kdts or server.url, "-o", file,
+    "plan", recipe, "--kdts", case.kdts or server.url,
     "--source", case.source or planning.far("mysql", "plant"),
     "--target", case.target or planning.far("kaiwudb", "plant"), ...
   }

@@ -25,6 +25,12 @@ function migration.recipe(fields)
     'local kdts = require "kdts"\nreturn kdts.migration {\n' .. fields .. "\n}\n")
 end
 
+---Recipe fields, on one line, that write the whole internal plan to `path`.
+function migration.plan_dump(path)
+  return ("hooks = { after_plan = function(context) local file <close> = io.open(%q, 'w') "
+    .. "file:write(require('kdts.core').json.encode(context.plan)) end }, "):format(path)
+end
+
 local function words(first, ...)
   local list = type(first) == "table" and { table.unpack(first) } or { first }
   for _, word in ipairs { ... } do

@@ -13,8 +13,8 @@ local cli = {}
 
 ---The first is the default.
 cli.COMMANDS = {
-  "run", "plan", "check", "verify", "runs", "status", "resume", "replay", "kill", "config",
-  "new", "doctor",
+  "run", "plan", "apply", "check", "verify", "runs", "status", "resume", "replay", "kill", "config",
+  "new", "doctor", "inspect",
 }
 
 ---@param name string

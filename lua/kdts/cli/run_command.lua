@@ -7,6 +7,28 @@ local run_command = {}
 ---@type kdts.Option
 run_command.CONFIRM = { name = "confirm", value = "YES", help = "Stands for the typed YES." }
 
+---@type kdts.Option
+run_command.SET = {
+  name = "set",
+  value = "NAME=VALUE",
+  type = "repeated",
+  help = "A recipe's option that was not stored, being a secret.",
+}
+
+---@param pairs_given? string[]
+---@return table<string, string>
+function run_command.secret_options(pairs_given)
+  local values = {}
+  for _, pair in ipairs(pairs_given or {}) do
+    local name, value = pair:match("^([%w_-]+)=(.*)$")
+    if not name then
+      errors.raise("usage", "--set takes NAME=VALUE")
+    end
+    values[name], values[name:gsub("-", "_")] = value, value
+  end
+  return values
+end
+
 ---A group of some of the options that `kdtslua RECIPE` has.
 ---@param title string
 ---@param ... string|kdts.Option a name, or an option of the command's own
@@ -33,7 +55,7 @@ function run_command.runner(work)
     if options.help then
       require("kdts.cli.help").command(self.usage .. " [options]", self.summary, self.options)
       return 0
-    elseif #positions > (self.usage:find("RUN") and 1 or 0) then
+    elseif #positions > (self.usage:find("%u") and 1 or 0) then
       errors.raise("usage", "there is a stray word", "Usage: kdtslua " .. self.usage)
     end
     options.interactive = require("kdts.ui.prompt").available()

@@ -160,6 +160,9 @@
 ---@field cut_sql? "repeat"|"skip"
 ---@field purpose? "check"|"verify" the plan is made to read by, and will not run
 ---@field plan_file? string -o
+---@field inspection? string --inspection
+---@field edits? table<string, kdts.TableRules> of a saved plan; they are in `tables` already
+---@field dropped? string[] the tables taken out of a saved plan that was made for all
 ---@field detach? boolean leave once KDTS has its first scripts
 ---@field skip? string[] tables that a resumed run gives up
 ---@field catch_up? boolean

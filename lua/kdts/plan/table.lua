@@ -50,7 +50,7 @@ local function new_draft(context, source)
     selection = {
       table = storable(source),
       fields = json.array(),
-      where = own.where,
+      where = own.where or nil,
       read = own.read and next(own.read) and own.read or nil,
     },
     comment = source.comment,

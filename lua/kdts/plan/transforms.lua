@@ -41,6 +41,20 @@ function transforms.of(rules, name, native)
   return key and data.overlay(rules.transforms[key], rule) or rule
 end
 
+---@param rules kdts.TableRules
+---@param source kdts.SourceTable
+---@return table<string, string> sql that the source is to compute, by column
+function transforms.expressions(rules, source)
+  local only, natives, found = rules.only and data.set(rules.only), {}, {}
+  for _, column in ipairs(source.columns) do natives[column.name] = column.native end
+  for name in pairs(data.overlay(rules.columns, natives)) do
+    local is_copied = not (only and natives[name]) or only[name]
+    local rule = is_copied and transforms.of(rules, name, natives[name])
+    found[name] = rule and rule.sql or nil
+  end
+  return found
+end
+
 ---@param sql string
 ---@param value string the SQL that `{value}` stands for
 ---@param opaque? userdata pattern of the text in which it stands for itself; default: a target's

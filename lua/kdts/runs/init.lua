@@ -34,13 +34,13 @@ local function new_id(latest)
   return ("%s-%06x"):format(second, ending)
 end
 
----@param plan kdts.Plan
+---@param as_file fun(): string
 ---@return string path
-function runs.save_plan(plan)
+function runs.save_plan(as_file)
   local folder = state_folder("plans")
   files.make_folder(folder)
   local path = ("%s/%s.json"):format(folder, new_id())
-  files.write_json(path, plan)
+  files.replace(path, function(write) write(as_file()) end)
   return path
 end
 

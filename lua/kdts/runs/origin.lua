@@ -9,6 +9,7 @@ local url = require "kdts.url"
 ---@field jobs? integer
 ---@field throttle? { max_rows_per_second?: integer, max_bytes_per_second?: integer }
 ---@field has_hooks? boolean
+---@field edits? table<string, kdts.TableRules> of the saved plan that was applied
 ---@field port_assumed? boolean the source's URL gave no port
 ---@field kdts? table the client's settings, but for its header, which may be a secret
 
@@ -32,6 +33,7 @@ function origin.of(job)
       max_bytes_per_second = job.max_bytes_per_second,
     },
     has_hooks = next(job.hooks or {}) ~= nil,
+    edits = job.edits,
     port_assumed = job.source.port_assumed,
     kdts = client,
   }
@@ -99,6 +101,17 @@ local function is_given_already(side, migration, plan)
   return url.format(endpoint) == plan[side].url
 end
 
+---@param job kdts.Job
+---@param edits? table<string, kdts.TableRules>
+local function lay_edits(job, edits)
+  local merge = require("kdts.recipe.shapes").merge
+  local shape = require("kdts.recipe.schema").table_rules
+  job.edits = edits
+  for _, name in ipairs(edits and job.listed or {}) do
+    job.tables[name] = data.overlay(merge(shape, job.tables[name], edits[name]))
+  end
+end
+
 ---The job of a stored plan, with passwords found as for a first run.
 ---@param plan kdts.Plan
 ---@param from kdts.RunOrigin
@@ -125,6 +138,7 @@ function origin.job(plan, from, options)
   end
   local job = require("kdts.job").build(migration, options, plan.recipe)
   job.kdts, job.source.port_assumed = data.overlay(from.kdts, job.kdts), from.port_assumed
+  lay_edits(job, from.edits)
   return job
 end
 

@@ -47,6 +47,7 @@ local function show_heading(stream, plan)
   stream:line(("Plan via %s: %s"):format(plan.via, describe_size(plan)), "strong")
   field("Source", ("%s (%s)"):format(plan.source.url, plan.source.version))
   field("Target", ("%s (%s%s)"):format(plan.target.url, plan.target.version, rehearsal))
+  if plan.recipe then field("Recipe", plan.recipe.path) end
   field("Engine", ENGINES[plan.engine])
   local can_verify = not (plan.kdts and plan.kdts.unchecked[1])
   local check = plan.verify and can_verify and ", then verified" or ", not verified"

@@ -33,20 +33,14 @@ end
 ---@param source_table kdts.SourceTable
 ---@return table<string, kdts.SourceColumn> by SQL
 local function describe_expressions(job, source, source_table)
-  local rules, natives, described = planner.rules_for(job, source_table.name), {}, {}
-  local only = rules.only and data.set(rules.only)
-  for _, column in ipairs(source_table.columns) do natives[column.name] = column.native end
-  for _, name in ipairs(data.names(data.overlay(rules.columns, natives))) do
-    local is_copied = not (only and natives[name]) or only[name]
-    local rule = is_copied and transforms.of(rules, name, natives[name])
-    local written = rule and rule.sql
-    if written then
-      local syntax = source.syntax
-      local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.opaque)
-        or written
-      described[transforms.survey_key(written, name)] =
-        data.overlay(source:describe(source_table, sql), { sql = sql })
-    end
+  local rules, syntax, described = planner.rules_for(job, source_table.name), source.syntax, {}
+  local expressions = transforms.expressions(rules, source_table)
+  for _, name in ipairs(data.names(expressions)) do
+    local written = expressions[name]
+    local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.opaque)
+      or written
+    described[transforms.survey_key(written, name)] =
+      data.overlay(source:describe(source_table, sql), { sql = sql })
   end
   return described
 end

@@ -7,26 +7,6 @@ local CUT_SQL = {
   choices = { "repeat", "skip" },
   help = "What to do with pre or post SQL that was cut short.",
 }
-local SET = {
-  name = "set",
-  value = "NAME=VALUE",
-  type = "repeated",
-  help = "A recipe's option that was not stored, being a secret.",
-}
-
----@param pairs_given? string[]
----@return table<string, string>
-local function read_secret_options(pairs_given)
-  local values = {}
-  for _, pair in ipairs(pairs_given or {}) do
-    local name, value = pair:match("^([%w_-]+)=(.*)$")
-    if not name then
-      errors.raise("usage", "--set takes NAME=VALUE")
-    end
-    values[name], values[name:gsub("-", "_")] = value, value
-  end
-  return values
-end
 
 ---@param options table its password files are named from here, and read from the run's folder
 local function anchor_paths(options)
@@ -53,7 +33,7 @@ return {
   summary = "Go on with a run that stopped; by default the latest.",
   options = {
     run_command.group("Connections", "source", "target", "source-password-file",
-      "target-password-file", SET),
+      "target-password-file", run_command.SET),
     run_command.group("Running", "yes", "jobs", "max-rows-per-second", "max-bytes-per-second",
       "max-rejects", "max-reject-fraction", CUT_SQL, "detach", SKIP, run_command.CONFIRM),
     run_command.group("Output", "json", "verbose", "help"),
@@ -69,7 +49,7 @@ return {
     elseif options.json then
       require("kdts.cli.script").divert_stdout()
     end
-    options.secret_options, options.set = read_secret_options(options.set), nil
+    options.secret_options, options.set = run_command.secret_options(options.set), nil
     anchor_paths(options)
     local _ <close> = origin.enter(run)
     local function resume(job) return require("kdts.workflow").resume(job, run) end

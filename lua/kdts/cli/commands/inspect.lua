@@ -1,0 +1,56 @@
+local errors = require "kdts.errors"
+local parse = require "kdts.cli.parse"
+local run_command = require "kdts.cli.run_command"
+
+local OUTPUT =
+  { name = "output", short = "o", key = "plan_file", value = "FILE", help = "Where to save it." }
+
+---@param command kdts.Command
+---@param args string[]
+---@return kdts.Job? job nil if help was shown
+local function job_of(command, args)
+  if parse.first_word(args, command.options) or parse.read(args, command.options).help then
+    return require("kdts.cli.script").load_job(command, args)
+  end
+  local options = parse.read(args, command.options)
+  options.interactive = require("kdts.ui.prompt").available()
+  return require("kdts.job").build({}, options)
+end
+
+---@param job kdts.Job
+---@return table inspection
+local function take(job)
+  local inspection = require "kdts.saved.inspection"
+  local ok, taken = errors.try(inspection.take, job)
+  if not ok and not require("kdts.interview").password(job, taken) then error(taken, 0) end
+  return ok and taken or inspection.take(job)
+end
+
+---@type kdts.Command
+return {
+  usage = "inspect [RECIPE]",
+  summary = "Save the source's schema with -o FILE, for plan --inspection FILE to work offline.",
+  options = {
+    run_command.group("Source", "source", "source-password-file", "table", "views", "engine"),
+    run_command.group("Output", OUTPUT, "json", "help"),
+  },
+  needs_migration = true,
+  run = function(self, args)
+    local job = job_of(self, args)
+    if not job then
+      return 0
+    elseif not (job.source and job.plan_file) then
+      errors.raise("usage", job.source and "no file is named" or "no source is given",
+        "Usage: kdtslua inspect RECIPE -o FILE, or kdtslua inspect --source URL -o FILE")
+    end
+    local taken, output = take(job), require "kdts.ui.output"
+    local content = require "kdts.saved.layout"(taken)
+    require("kdts.runs.plan_file").save(job.plan_file, "inspection", content)
+    output.for_people(job):line(("Saved the schema of %s in %s.")
+      :format(require("kdts.ui.text").count(#taken.tables, "table"), job.plan_file))
+    if job.json then
+      output.stdout:json(require("kdts.ui.document").of { status = "done", tables = taken.tables })
+    end
+    return 0
+  end,
+}

@@ -1,0 +1,31 @@
+local databases = require "spec.support.databases"
+local lfs = require "lfs"
+local scratch = require "spec.support.scratch"
+local support = require "spec.runs.support"
+
+-- The files name their source as plant.db in the working folder.
+local FIXTURES = lfs.currentdir() .. "/spec/fixtures/plans/"
+local RECIPE = FIXTURES .. "recipe.lua"
+
+describe("format 1", function()
+  local site, source, here = support.site(), databases.sqlite(), { cwd = scratch.folder() }
+  source:run(scratch.read(FIXTURES .. "plant.sql"))
+  assert(lfs.link(source.path, here.cwd .. "/plant.db", true))
+
+  it("of an edited plan applies, also as Windows saves it", function()
+    local text = scratch.read(FIXTURES .. "format_1.json")
+    for _, saved in ipairs { text, "\u{FEFF}" .. text:gsub("\n", "\r\n") } do
+      local target, path = databases.sqlite(), scratch.file("plan.json", saved)
+      site:expect(0, { "apply", path, "--recipe", RECIPE, "--target", target.url, "--yes" }, here)
+      assert.same({ { "2", "b", "7" } }, target:rows "SELECT id, remark, plant FROM readings")
+    end
+  end)
+
+  it("of an inspection is planned from", function()
+    local result = site:expect(0, {
+      "plan", RECIPE, "--inspection", FIXTURES .. "inspection_1.json",
+      "--target", databases.sqlite().url,
+    })
+    assert.matches('CREATE TABLE "readings"', result.stderr)
+  end)
+end)
