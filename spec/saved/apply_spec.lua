@@ -162,6 +162,25 @@ describe("a saved plan", function()
     }, "\n  "), site:expect(3, { "apply", path, "--yes" }).document.error.message:match "\n  (.*)")
   end)
 
+  it("keeps the shards and patterns that it was made with", function()
+    local live, target = databases.mysql(), databases.sqlite()
+    for _, name in ipairs { "log_1", "log_2", "log_3", "other" } do
+      live:run((("CREATE TABLE @ (id INT PRIMARY KEY); INSERT INTO @ VALUES (1)"):gsub("@", name)))
+    end
+    local recipe =
+      migration.recipe 'groups = { { match = "log_*", into = "log", shard_tag = "part" } }'
+    local path = plan(recipe, live, target, "--include", "log_*", "--exclude", "log_3")
+    site:expect(0, { "apply", path, "--dry-run", "-o", path })
+    assert.equal(2, site:expect(0, { "apply", path, "--yes" }).tables.log.written)
+    local seen = scratch.folder() .. "/seen.json"
+    site:expect(0, { "inspect", recipe, "--source", live.url, "-o", seen })
+    site:expect(0, { "plan", recipe, "--inspection", seen, "--target", target.url })
+    has(site:expect(2, { "plan", "mysql", "--inspection", seen, "--target", target.url }).stderr,
+      "merges other shards")
+    live:run "CREATE TABLE log_4 LIKE log_1"
+    has(site:expect(3, { "apply", path, "--yes" }).stderr, "log: shard log_4 is new")
+  end)
+
   it("is made offline from an inspection, and checked when it is applied", function()
     local live, target, folder = new_source(), databases.sqlite(), scratch.folder()
     local seen, path = folder .. "/seen.json", folder .. "/plan.json"

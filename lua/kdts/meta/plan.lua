@@ -162,6 +162,7 @@
 ---@field plan_file? string -o
 ---@field inspection? string --inspection
 ---@field edits? table<string, kdts.TableRules> of a saved plan; they are in `tables` already
+---@field patterns? { include?: string[], exclude?: string[] } that a saved plan was made with
 ---@field dropped? string[] the tables taken out of a saved plan that was made for all
 ---@field detach? boolean leave once KDTS has its first scripts
 ---@field skip? string[] tables that a resumed run gives up

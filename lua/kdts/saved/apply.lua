@@ -66,7 +66,8 @@ local function take_settings(job, saved, options)
     job[key] = settings[key]
   end
   for _, key in ipairs(document.RULE_SETTINGS) do job.overrides[key] = settings[key] end
-  job.views = #saved.views > 0
+  job.views, job.patterns = #saved.views > 0, saved.patterns or {}
+  job.include, job.vetoed = job.patterns.include or job.include, job.patterns.exclude
 end
 
 ---@param path string

@@ -36,6 +36,7 @@ local json = core.json
 ---@field source_schema table<string, table<string, string>>
 ---@field as_planned table<string, kdts.PlannedTable> by name on the source
 ---@field dropped? string[] by reviewers; nil unless the plan was made for all tables
+---@field patterns? { include?: string[], exclude?: string[] } of the command line
 ---@field seals table<string, string>
 
 local document = {
@@ -43,7 +44,7 @@ local document = {
   SERIES_KEY = "(series key)",
   SEALED = {
     "help", "recipe", "source", "engine", "sql", "findings", "source_schema", "as_planned",
-    "dropped",
+    "dropped", "patterns",
   },
   SEALED_IN_TABLE = { "action", "computed", "sql", "findings" },
   RECIPE_SETTINGS = {
@@ -196,7 +197,9 @@ end
 ---@return kdts.SavedPlan
 function document.of(job, plan, survey)
   local general, findings = sort_findings(plan)
-  local dropped = job.dropped or #job.listed == 0 and {} or nil
+  local dropped = job.dropped or (job.by_patterns or #job.listed == 0) and {} or nil
+  local patterns = job.patterns
+    or { include = job.narrowed and job.by_patterns and job.include or nil, exclude = job.vetoed }
   local saved = {
     kdtslua = "plan",
     format = plan_file.FORMAT,
@@ -213,6 +216,7 @@ function document.of(job, plan, survey)
     source_schema = drift.schema_of(survey),
     as_planned = {},
     dropped = dropped and json.array(dropped),
+    patterns = next(patterns) and patterns,
   }
   for index, each in ipairs(plan.tables) do
     local ddl = each.ddl

@@ -5,6 +5,7 @@ local data = require "kdts.recipe.data"
 local document = require "kdts.saved.document"
 local errors = require "kdts.errors"
 local json = require("kdts.core").json
+local matcher = require "kdts.recipe.matcher"
 local plan_file = require "kdts.runs.plan_file"
 local planner = require "kdts.plan"
 local take_survey = require "kdts.backends.builtin.survey"
@@ -35,6 +36,29 @@ local function reading_of(job, name)
   return document.seal { read = rules.read or {}, structure = rules.structure or {} }
 end
 
+---@param job kdts.Job
+---@return string seal of the groups that merge shards, which the listing shows as one table
+local function merges_of(job)
+  local merges = {}
+  for _, group in ipairs(job.groups or {}) do
+    merges[#merges + 1] = group.into
+      and { into = group.into, tag = group.shard_tag, match = matcher.terms(group.match) }
+  end
+  return document.seal(merges)
+end
+
+---A reader's own notes serve only its reads, and may quote rows.
+---@param described table
+---@return table
+local function without_details(described)
+  local copy = {}
+  for key, value in pairs(described) do
+    copy[key] = key == "details" and {}
+      or type(value) == "table" and without_details(value) or value
+  end
+  return copy
+end
+
 ---Connects only to the source.
 ---@param job kdts.Job
 ---@return table inspection
@@ -47,8 +71,7 @@ function inspection.take(job)
     planner.choose_tables(job, listing))
   local tables, readings = json.array(), {}
   for index, each in ipairs(survey.tables) do
-    -- A reader's own notes serve only its reads, and may quote rows.
-    tables[index] = data.overlay(each, { details = {} })
+    tables[index] = without_details(each)
     readings[each.name] = reading_of(job, each.name)
   end
   local taken = {
@@ -62,6 +85,7 @@ function inspection.take(job)
     expressions = survey.expressions,
     left_behind = json.array(survey.left_behind),
     readings = readings,
+    merges = merges_of(job),
   }
   taken.seal = document.seal(taken)
   return taken
@@ -78,6 +102,7 @@ function Offline.announce() end
 
 ---@return kdts.TableListing[]
 function Offline:list_tables()
+  if self.taken.merges ~= merges_of(self.job) then self:refuse("it merges other shards") end
   return self.taken.listing
 end
 
@@ -125,6 +150,7 @@ function Offline:survey(chosen)
     expressions = self.taken.expressions,
     views = self:pick("views", chosen.views),
     skipped_views = chosen.skipped_views,
+    idle = chosen.idle,
     left_behind = self.taken.left_behind,
     database = NO_TARGET.database(),
     existing = {},

@@ -31,7 +31,8 @@ return {
   usage = "inspect [RECIPE]",
   summary = "Save the source's schema with -o FILE, for plan --inspection FILE to work offline.",
   options = {
-    run_command.group("Source", "source", "source-password-file", "table", "views", "engine"),
+    run_command.group("Source", "source", "source-password-file", "table", "include", "exclude",
+      "views", "engine"),
     run_command.group("Output", OUTPUT, "json", "help"),
   },
   needs_migration = true,
