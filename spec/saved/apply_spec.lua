@@ -76,7 +76,22 @@ describe("a saved plan", function()
     assert.equal(2, site:expect(0, { "apply", whole, "--yes" }).tables.whole.written)
     local retyped = edit(path, function(_, readings) readings.columns[1].type = "INT8" end)
     has(site:expect(3, { "apply", retyped, "--yes", "--if-exists", "append" }).stderr,
-      "the type is INT8 in the saved plan, and would be INT4")
+      "not the chosen INT8")
+  end)
+
+  it("is blocked if its unchanged recipe now chooses other rows", function()
+    local recipe = migration.recipe 'defaults = { where = os.getenv "ROWS" or "id = 1" }'
+    local path = plan(recipe, source, databases.sqlite())
+    has(site:expect(3, { "apply", path, "--yes" }, { env = { ROWS = "id = 2" } }).stderr,
+      "where is id = 1 in the saved plan, and would be id = 2")
+  end)
+
+  it("of a catch-up is not taken for a whole copy", function()
+    local recipe = migration.recipe 'tables = { readings = { cursor = "at" } }'
+    local target = databases.sqlite()
+    migration.expect(0, recipe, source, target)
+    local path = plan(recipe, source, target, "--catch-up")
+    has(site:expect(2, { "apply", path, "--yes" }).stderr, "is of a catch-up")
   end)
 
   it("keeps the roles that the command line gave, and takes others", function()

@@ -78,6 +78,9 @@ local function job_of(path, saved, options)
   if not saved.recipe then
     errors.raise("usage", path .. " was made with no recipe file, so it cannot be applied",
       "Save the migration as a recipe, and plan that.")
+  elseif saved.catch_up then
+    errors.raise("usage", path .. " is of a catch-up, which starts from where the last one ended",
+      "Run the recipe with --catch-up.")
   end
   if not options.target then refuse_other_target(saved) end
   local outline = outline_of(saved, options)

@@ -36,6 +36,7 @@ local json = core.json
 ---@field source_schema table<string, table<string, string>>
 ---@field as_planned table<string, kdts.PlannedTable> by name on the source
 ---@field dropped? string[] by reviewers; nil unless the plan was made for all tables
+---@field catch_up? boolean
 ---@field patterns? { include?: string[], exclude?: string[] } of the command line
 ---@field seals table<string, string>
 
@@ -44,7 +45,7 @@ local document = {
   SERIES_KEY = "(series key)",
   SEALED = {
     "help", "recipe", "source", "engine", "sql", "findings", "source_schema", "as_planned",
-    "dropped", "patterns",
+    "dropped", "patterns", "catch_up",
   },
   SEALED_IN_TABLE = { "action", "computed", "sql", "findings" },
   RECIPE_SETTINGS = {
@@ -73,7 +74,7 @@ end
 ---@return table<string, string>
 local function seals_of(holder, keys)
   local seals = {}
-  for _, key in ipairs(keys) do seals[key] = document.seal(holder[key]) end
+  for _, key in ipairs(keys) do seals[key] = holder[key] and document.seal(holder[key]) end
   return seals
 end
 
@@ -208,6 +209,7 @@ function document.of(job, plan, survey)
     source = document.address(job.source),
     target = document.address(url.parse(plan.target.url)),
     engine = plan.engine,
+    catch_up = job.catch_up or job.follow or nil,
     settings = settings_of(job, plan),
     tables = json.array(),
     views = json.array(),

@@ -50,7 +50,7 @@ local function describe_table(source)
     names[index], parts["column " .. column.name] = column.name, describe_column(column)
   end
   parts[ORDER], parts.tags = listed(names), source.roles and listed(source.roles.tags)
-  for _, each in ipairs(source.shards or {}) do parts["shard " .. each.name] = "a table" end
+  for _, each in ipairs(source.shards or {}) do parts["shard " .. each.table.name] = each.value end
   for _, each in ipairs(source.indexes) do parts["index " .. each.name] = describe_index(each) end
   for _, each in ipairs(source.checks) do parts["check " .. each.name] = spell(each.expression) end
   for _, key in ipairs(source.foreign_keys) do

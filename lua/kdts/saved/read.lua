@@ -9,8 +9,11 @@ local suggest = require "kdts.suggest"
 
 local RULES = schema.table_rules.fields
 local NAME = RULES.name
-local SEALED =
-  { any_of = { { is = "string" }, { is = "table", test = function() return true end } } }
+local SEALED = {
+  any_of = {
+    { is = "string" }, { is = "boolean" }, { is = "table", test = function() return true end },
+  },
+}
 local MOST_FAULTS = 20
 
 ---@param item kdts.Shape
@@ -68,7 +71,7 @@ local PLAN = object({
 ---@param complain kdts.Complain
 local function check_seals(holder, keys, seals, prefix, complain)
   for _, key in ipairs(keys) do
-    if document.seal(holder[key]) ~= seals[key] then
+    if (holder[key] and document.seal(holder[key])) ~= seals[key] then
       complain(prefix .. key, "was edited, but it only records what planning found. Put it back.")
     end
   end
