@@ -90,7 +90,9 @@ describe("a saved plan", function()
     local recipe = migration.recipe 'tables = { readings = { cursor = "at" } }'
     local target = databases.sqlite()
     migration.expect(0, recipe, source, target)
-    local path = plan(recipe, source, target, "--catch-up")
+    local stopped =
+      site:expect(3, { recipe, "--source", source.url, "--target", target.url, "--catch-up" })
+    local path = stopped.document.error.hint:match "saved in (%S+)"
     has(site:expect(2, { "apply", path, "--yes" }).stderr, "is of a catch-up")
   end)
 
