@@ -1,4 +1,5 @@
 local columnar = require "spec.support.columnar"
+local errors = require "kdts.errors"
 local scratch = require "spec.support.scratch"
 
 local fixture = columnar.fixture
@@ -70,6 +71,25 @@ describe("Avro files", function()
   it("lose only the row of a value that is nested too deeply", function()
     assert.same({ chain = { "json", "invalid", '{"next":null}' } },
       (columnar.read_fixture "deep.avro"))
+  end)
+
+  it("are refused when a record or the schema is deep enough to exhaust the stack", function()
+    local function refusal(schema, record)
+      return select(2, errors.try(values_of, schema, { record })).message
+    end
+    local link = '{"type":"record","name":"n","fields":[{"name":"value","type":%s}]}'
+    for _, kind in ipairs {
+      { '["null","n"]', "\2", "" },
+      { '{"type":"array","items":"n"}', "\2", "\0" },
+      { '{"type":"map","values":"n"}', "\1\0\2k", "\0" },
+    } do
+      local function nested(levels) return kind[2]:rep(levels) .. "\0" .. kind[3]:rep(levels) end
+      local schema = link:format(kind[1])
+      assert.same({ "json", "invalid" }, values_of(schema, { nested(499) }))
+      assert.matches("a record is nested more than 1000", refusal(schema, nested(1000000)))
+    end
+    local arrays = ('{"type":"array","items":'):rep(1500) .. '"long"' .. ("}"):rep(1500)
+    assert.matches("its schema is nested more than 1000", refusal(arrays, "\0"))
   end)
 
   it("are refused with the name of a codec that is not read", function()

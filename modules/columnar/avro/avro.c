@@ -1,5 +1,6 @@
 /* Reads Avro with libavro. */
 #include "container.h"
+#include "depth.h"
 #include "schema.h"
 
 #include <endian.h>
@@ -229,6 +230,8 @@ void kdts_read_file(kdts_rows *rows, const char *path) {
   check(rows, avro_generic_value_new(class, &record));
   avro_reader_t reader = avro_reader_memory(NULL, 0);
   for (int64_t count; kdts_avro_next_block(&file, &count);) {
+    if (root->has_links)
+      kdts_avro_check_depth(rows, root, &file.block, count);
     avro_reader_memory_set_source(reader, file.block.bytes, (int64_t)file.block.size);
     for (; count > 0; count--) {
       check(rows, avro_value_read(reader, &record));

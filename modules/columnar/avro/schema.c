@@ -115,42 +115,53 @@ static size_t count_children(avro_schema_t schema) {
   return is_avro_array(schema) || is_avro_map(schema);
 }
 
-static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_node **last);
+typedef struct {
+  kdts_rows *rows;
+  kdts_avro_node *last; /* ends the chain of all nodes so far */
+  int depth;
+  bool has_links;
+} walk;
 
-static kdts_avro_node *make_child(avro_schema_t schema, yajl_val json, int i,
-                                  kdts_avro_node **last) {
+static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, walk *state);
+
+static kdts_avro_node *make_child(avro_schema_t schema, yajl_val json, int i, walk *state) {
   if (is_avro_union(schema))
-    return make_node(avro_schema_union_branch(schema, i), json->u.array.values[i], last);
+    return make_node(avro_schema_union_branch(schema, i), json->u.array.values[i], state);
   if (is_avro_array(schema))
-    return make_node(avro_schema_array_items(schema), member(json, "items", yajl_t_any), last);
+    return make_node(avro_schema_array_items(schema), member(json, "items", yajl_t_any), state);
   if (is_avro_map(schema))
-    return make_node(avro_schema_map_values(schema), member(json, "values", yajl_t_any), last);
+    return make_node(avro_schema_map_values(schema), member(json, "values", yajl_t_any), state);
   yajl_val field = member(json, "fields", yajl_t_array)->u.array.values[i];
   return make_node(avro_schema_record_field_get_by_index(schema, i),
-                   member(field, "type", yajl_t_any), last);
+                   member(field, "type", yajl_t_any), state);
 }
 
-/* Walks libavro's schema and its JSON side by side. `last` ends the chain of all nodes so far. */
-static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, kdts_avro_node **last) {
+/* Walks libavro's schema and its JSON side by side. */
+static kdts_avro_node *make_node(avro_schema_t schema, yajl_val json, walk *state) {
   if (is_avro_link(schema)) {
-    kdts_avro_node *named = *last;
+    kdts_avro_node *named = state->last;
     while (named && named->schema != avro_schema_link_target(schema))
       named = named->previous;
     assert(named); /* libavro refuses a name that is used before it is defined */
+    state->has_links = true;
     return named;
   }
+  if (++state->depth > KDTS_AVRO_MAX_DEPTH)
+    kdts_rows_fail(state->rows, "its schema is nested more than %d levels deep",
+                   KDTS_AVRO_MAX_DEPTH);
   kdts_avro_node *node = kdts_allocate(1, sizeof *node);
-  *node =
-      (kdts_avro_node){.schema = schema, .previous = *last, .child_count = count_children(schema)};
-  *last = node;
+  *node = (kdts_avro_node){
+      .schema = schema, .previous = state->last, .child_count = count_children(schema)};
+  state->last = node;
   set_type(node, PLAIN_TYPES[avro_typeof(schema)]);
   read_logical_type(node, json);
   read_names(node, json);
   node->children = kdts_allocate(node->child_count + 1, sizeof(kdts_avro_node *));
   for (size_t i = 0; i < node->child_count; i++)
-    node->children[i] = make_child(schema, json, (int)i, last);
+    node->children[i] = make_child(schema, json, (int)i, state);
   if (is_avro_union(schema))
     read_optional(node);
+  state->depth--;
   return node;
 }
 
@@ -160,7 +171,8 @@ static void add_field(avro_schema_t record, size_t position, avro_schema_t type)
   avro_schema_record_field_append(record, name, type);
 }
 
-/* libavro's own maps keep one value of a repeated key, and end a key at a zero byte. */
+/* libavro's own maps keep one value of a repeated key, and end a key at a zero byte.
+ * This enters each record once, so it goes no deeper than make_node did. */
 static avro_schema_t without_maps(kdts_avro_node *node) {
   if (node->decoded)
     return avro_schema_link(node->decoded);
@@ -212,8 +224,9 @@ const kdts_avro_node *kdts_avro_parse_schema(kdts_rows *rows, const char *text) 
   yajl_val json = yajl_tree_parse(text, NULL, 0);
   if (!json)
     kdts_rows_fail(rows, "its schema is not JSON");
-  kdts_avro_node *last = NULL;
-  kdts_avro_node *root = make_node(schema, json, &last);
+  walk state = {.rows = rows};
+  kdts_avro_node *root = make_node(schema, json, &state);
+  root->has_links = state.has_links;
   root->decoded = without_maps(root);
   return root;
 }

@@ -8,6 +8,9 @@
 
 enum { KDTS_AVRO_MAX_PRECISION = 1000 };
 
+/* Of a schema and of a record, which bounds every walk of either. A union counts as a level. */
+enum { KDTS_AVRO_MAX_DEPTH = 1000 };
+
 typedef enum {
   KDTS_AVRO_PLAIN,
   KDTS_AVRO_DECIMAL,
@@ -26,6 +29,7 @@ typedef struct kdts_avro_node {
   kdts_kind time_kind;
   int digits;         /* of a second, or after a decimal's point */
   bool optional;      /* a union of one type, or of one and null */
+  bool has_links;     /* of the root: a type is used by name, so records may be deeper than it */
   const char *name;   /* of the type */
   const char **names; /* of a record's fields, or an enum's symbols */
   size_t name_count;
