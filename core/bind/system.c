@@ -126,18 +126,36 @@ static int close_file(lua_State *L) {
   return luaL_fileresult(L, fclose(stream->f) == 0, NULL);
 }
 
+/* Pushes a new file that only its owner can read, and fills in the XXXXXX that ends `path`. */
+static int push_new_file(lua_State *L, char *path) {
+  luaL_Stream *stream = kdts_new_object(L, LUA_FILEHANDLE, sizeof *stream);
+  int descriptor = mkostemp(path, O_CLOEXEC);
+  if (descriptor >= 0) {
+    stream->f = fdopen(descriptor, "w+b");
+    stream->closef = close_file;
+  }
+  return descriptor;
+}
+
 static int nameless_file(lua_State *L) {
   const char *folder = luaL_checkstring(L, 1);
   char path[PATH_MAX];
   (void)snprintf(path, sizeof path, "%s/kdtslua-XXXXXX", folder);
-  luaL_Stream *stream = kdts_new_object(L, LUA_FILEHANDLE, sizeof *stream);
-  int descriptor = mkostemp(path, O_CLOEXEC);
+  int descriptor = push_new_file(L, path);
   if (descriptor < 0)
     return luaL_fileresult(L, false, folder);
   unlink(path);
-  stream->f = fdopen(descriptor, "w+b");
-  stream->closef = close_file;
   lua_pushfstring(L, "/proc/self/fd/%d", descriptor);
+  return 2;
+}
+
+static int private_file(lua_State *L) {
+  const char *beside = luaL_checkstring(L, 1);
+  char path[PATH_MAX];
+  (void)snprintf(path, sizeof path, "%s.XXXXXX", beside);
+  if (push_new_file(L, path) < 0)
+    return luaL_fileresult(L, false, beside);
+  lua_pushstring(L, path);
   return 2;
 }
 
@@ -186,6 +204,7 @@ void kdts_open_system(lua_State *L) {
                                        {"hide_argument", hide_argument},
                                        {"real_path", real_path},
                                        {"make_private_folder", make_private_folder},
+                                       {"private_file", private_file},
                                        {"nameless_file", nameless_file},
                                        {"sync_file", sync_file},
                                        {"lock_file", lock_file},

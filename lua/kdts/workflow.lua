@@ -10,6 +10,7 @@ local plan_file = require "kdts.runs.plan_file"
 local plan_view = require "kdts.ui.plan_view"
 local planner = require "kdts.plan"
 local runs = require "kdts.runs"
+local secrets = require "kdts.secrets"
 local source_roles = require "kdts.plan.source_roles"
 
 local workflow = {}
@@ -150,6 +151,11 @@ local function execute(job, backend, run, result)
   else
     record_stop(run, err, result)
   end
+  errors.try(run.record, run, "ended", {
+    at = os.date("!%Y-%m-%d %H:%M:%S"),
+    status = result.status,
+    error = result.error and secrets.scrub(result.error.message),
+  })
   errors.try(run.record, run, "status", result.status)
 end
 

@@ -1,6 +1,7 @@
 local data = require "kdts.recipe.data"
 local databases = require "spec.support.databases"
 local kdts_double = require "spec.support.kdts_double"
+local scratch = require "spec.support.scratch"
 local support = require "spec.runs.support"
 
 describe("a run through KDTS, between databases that this machine can read", function()
@@ -56,6 +57,8 @@ describe("a run through KDTS, between databases that this machine can read", fun
       assert.is_true(#names <= 10)
     end
     assert.equal(1, #site.kdts:requests "/metadata/execute")
+    assert.matches("Complete and verified.*50 rows arrived in 25 tables.*Tables copied",
+      scratch.read(site:expect(0, { "report" }).document.html))
   end)
 
   it("does not take SUCCEEDED on trust", function()

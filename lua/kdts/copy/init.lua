@@ -119,6 +119,7 @@ local function copy_rows(run, connections)
   local shown <close> = bar.start("Copying", rows_left(run))
   local queues, task_count = queue_chunks(run, connections)
   local supervisor = Supervisor.new(run, shown)
+  local _ <close> = supervisor.throughput
   if task_count == 0 then
     return
   elseif supervisor:has_read_rows() then

@@ -1,5 +1,6 @@
 -- The parent's side of the copy: hands out chunks, journals what workers commit, and holds each
 -- table to its limits.
+local Throughput = require "kdts.runs.throughput"
 local account = require "kdts.copy.account"
 local errors = require "kdts.errors"
 local limits = require "kdts.copy.limits"
@@ -12,6 +13,7 @@ local TALLIED = { "read", "added", "written", "rejected" }
 ---@class kdts.Supervisor
 ---@field run kdts.Run
 ---@field shown kdts.Progress
+---@field throughput kdts.Throughput
 ---@field rows integer read by this process's workers
 ---@field totals table<string, integer>[] by table: what is committed, and `open` chunks
 ---@field spent kdts.Spent by all of them
@@ -35,6 +37,7 @@ function Supervisor.new(run, shown)
     self.totals[number] = total
     limits.check(run, number, total, total.open == 0)
   end
+  self.throughput = Throughput.start(run)
   return setmetatable(self, Supervisor)
 end
 
@@ -101,6 +104,7 @@ function Supervisor:on_event(task, event)
   else
     self.rows = self.rows + event.rows
     self.shown:update(self.rows, name)
+    self.throughput:update(self.throughput.done + event.rows)
   end
 end
 

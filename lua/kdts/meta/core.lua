@@ -443,6 +443,12 @@ function system.make_private_folder(path) end
 ---@return string path by which this process can open it again; or the reason for a failure
 function system.nameless_file(folder) end
 
+---A new file that only its owner can read, named `path` and a random ending.
+---@param path string
+---@return file*?
+---@return string name or the reason for a failure
+function system.private_file(path) end
+
 ---Returns once the file is on disk.
 ---@param file file*
 ---@return true?, string? reason

@@ -30,18 +30,24 @@ function chain.first(run)
 end
 
 ---@param run kdts.Run
----@return kdts.Run latest replay of it or of its replays, or else itself
-function chain.last(run)
+---@return kdts.Run[] replays its own, then that one's, and so on
+function chain.replays(run)
   local replay_of = {}
   for _, id in ipairs(runs.ids()) do
     local each = runs.load(id)
     replay_of[chain.link(each) or false] = id
   end
-  local id = run.id
-  while replay_of[id] do
-    id = replay_of[id]
+  local replays, id = {}, replay_of[run.id]
+  while id do
+    replays[#replays + 1], id = runs.load(id), replay_of[id]
   end
-  return id == run.id and run or runs.load(id)
+  return replays
+end
+
+---@param run kdts.Run
+---@return kdts.Run latest replay of it or of its replays, or else itself
+function chain.last(run)
+  return table.remove(chain.replays(run)) or run
 end
 
 ---Raises a "usage" error unless the run's reject files are complete.

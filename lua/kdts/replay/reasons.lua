@@ -1,12 +1,12 @@
--- The commonest reasons in a reject file, for the closing summary.
+-- The commonest reasons in a reject file, for the closing summary and the report.
 local data = require "kdts.recipe.data"
 local json = require("kdts.core").json
 local text = require "kdts.ui.text"
 
-local SHOWN, MOST_GROUPS = 3, 1000
+local SHOWN, MOST_GROUPS, MOST_EXAMPLES = 3, 1000, 3
 local VALUE_WIDTH, EXAMPLE_WIDTH, REASON_WIDTH = 40, 100, 240
 
----@alias kdts.ReasonGroup { count: integer, first: integer, example: string, reason: string }
+---@alias kdts.ReasonGroup { count: integer, first: integer, examples: string[], reason: string }
 
 ---@param values table<string, any>
 ---@return string
@@ -41,9 +41,10 @@ local function cause_of(each)
 end
 
 ---@param path string
+---@param most? integer reasons
 ---@return kdts.ReasonGroup[] commonest
 ---@return integer others how many rows they leave out
-return function(path)
+return function(path, most)
   local groups, by_cause, rows = {}, {}, 0
   local file <close> = io.open(path, "rb")
   if not file then
@@ -53,22 +54,27 @@ return function(path)
     local each = json.decode(line)
     local cause = type(each) == "table" and each.reason and cause_of(each)
     rows = rows + 1
-    if by_cause[cause] then
-      by_cause[cause].count = by_cause[cause].count + 1
-    elseif cause and #groups < MOST_GROUPS then
+    if cause and not by_cause[cause] and #groups < MOST_GROUPS then
       by_cause[cause] = {
-        count = 1,
+        count = 0,
         first = rows,
-        example = describe(each.key ~= json.null and each.key or each.row),
+        examples = {},
         reason = text.shorten(text.clean(reason_of(each)), REASON_WIDTH),
       }
       groups[#groups + 1] = by_cause[cause]
+    end
+    local group = by_cause[cause]
+    if group then
+      group.count = group.count + 1
+      if group.count <= MOST_EXAMPLES then
+        group.examples[group.count] = describe(each.key ~= json.null and each.key or each.row)
+      end
     end
   end
   table.sort(groups, function(a, b)
     return a.count > b.count or a.count == b.count and a.first < b.first
   end)
-  local commonest = table.move(groups, 1, SHOWN, 1, {})
+  local commonest = table.move(groups, 1, most or SHOWN, 1, {})
   for _, group in ipairs(commonest) do
     rows = rows - group.count
   end

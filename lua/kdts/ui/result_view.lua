@@ -116,7 +116,7 @@ local function show_reasons(stream, each)
   local commonest, others = require "kdts.replay.reasons"(each.reject_file)
   for _, group in ipairs(commonest) do
     local rows = text.count(group.count, "row")
-    local example = group.example ~= "" and ", such as " .. group.example or ""
+    local example = group.examples[1] ~= "" and ", such as " .. group.examples[1] or ""
     stream:paragraph("    ", ("%s%s: %s"):format(rows, example, group.reason))
   end
   if others > 0 then

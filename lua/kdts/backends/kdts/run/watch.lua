@@ -1,4 +1,5 @@
 -- Follows the scripts in flight until each ends, or KDTS has been silent on it for too long.
+local Throughput = require "kdts.runs.throughput"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"
 local scripts = require "kdts.backends.kdts.run.scripts"
@@ -13,6 +14,7 @@ local LOG_LINE_S = 15
 ---@class kdts.Watch
 ---@field run kdts.Run
 ---@field client kdts.Client
+---@field throughput kdts.Throughput
 ---@field poll_s number
 ---@field pause_s number grows to `poll_s` while nothing changes
 ---@field patience_s number
@@ -48,6 +50,7 @@ end
 function Watch.new(client, run)
   local self = setmetatable({ client = client, run = run, shown_at = system.now() }, Watch)
   self.poll_s, self.patience_s = Watch.pacing()
+  self.throughput = Throughput.start(run)
   self:touch()
   return self
 end
@@ -109,11 +112,13 @@ end
 
 ---Asks once about each script in flight.
 function Watch:poll()
-  local running = {}
+  local running, under_way = {}, 0
   for _, number in ipairs(scripts.numbers(self.run, scripts.IN_FLIGHT)) do
     local name, percent = self.run.plan.tables[number].name, self:look_at(number)
     running[#running + 1] = percent and ("%s %.0f%%"):format(name, percent)
+    under_way = under_way + (percent or 0) / 100
   end
+  self.throughput:update(#scripts.numbers(self.run, { succeeded = true }) + under_way)
   self:show(running)
 end
 
@@ -123,7 +128,8 @@ function Watch:pause()
   errors.check_interrupt()
 end
 
-function Watch.__close()
+function Watch:__close()
+  local _ <close> = self.throughput
   if output.stderr.redraws then
     output.stderr:status(nil)
   end

@@ -1,0 +1,29 @@
+local run_command = require "kdts.cli.run_command"
+
+local OUTPUT = {
+  name = "output",
+  short = "o",
+  value = "FILE",
+  help = "Names the page; the CSV goes beside it. Default: in the run's folder.",
+}
+
+---@type kdts.Command
+return {
+  usage = "report [RUN]",
+  summary = "Write a run's sign-off page and its CSV; by default the latest run's.",
+  options = { run_command.group("Options", OUTPUT, "json", "help") },
+  run = run_command.runner(function(options, id)
+    local output, text = require "kdts.ui.output", require "kdts.ui.text"
+    local written = require("kdts.report").write(require("kdts.runs").find(id), options.output)
+    local stream = output.for_people(options)
+    stream:line(("Run %s: %s"):format(written.run, written.verdict), "strong")
+    stream:line("  Page  " .. written.html)
+    stream:line("  CSV   " .. written.csv)
+    stream:line("Only you can read them, since a report may quote rows.", "faint")
+    if options.json then
+      written.html, written.csv = text.valid(written.html), text.valid(written.csv)
+      output.stdout:json(written)
+    end
+    return 0
+  end),
+}

@@ -1,0 +1,75 @@
+-- What a stored run says of its rows, for both forms of the report.
+local data = require "kdts.recipe.data"
+local judge = require "kdts.report.verdict"
+
+local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritten", "unaccounted" }
+
+---@class kdts.ReportLine: kdts.TableResult
+---@field source_name string
+---@field unaccounted? integer what the other counts leave over
+---@field verification string
+---@field troubled boolean
+
+---@class kdts.ReportFacts
+---@field run kdts.Run
+---@field status string
+---@field ended? { at: string, status: string, error?: string }
+---@field tables kdts.ReportLine[]
+---@field counts string[] those that the backend keeps
+---@field add_up fun(lines: kdts.ReportLine[]): table<string, integer?> nil where one is unknown
+---@field total table<string, integer?>
+---@field verdict kdts.Verdict
+
+---@param run kdts.Run
+---@return kdts.TableResult[]
+local function results_of(run)
+  if run.plan.via == "kdts" then
+    return require("kdts.backends.kdts.run").results(nil, run)
+  end
+  local results = {}
+  for number = 1, #run.plan.tables do
+    results[number] = require "kdts.backends.builtin.table_result"(run, number)
+  end
+  return results
+end
+
+---@param result kdts.TableResult
+---@param table_plan kdts.TablePlan
+---@return kdts.ReportLine
+local function line_of(result, table_plan)
+  local line = data.overlay(result, { source_name = table_plan.source_name })
+  line.unaccounted = line.read and line.written and line.read + (line.added or 0) - line.written
+    - (line.rejected or 0) - (line.filtered or 0) - (line.overwritten or 0)
+  line.verification = ({ [true] = "verified", [false] = "differs" })[line.verified]
+    or "not verified"
+  line.troubled = line.verified == false or (line.rejected or 0) > 0 or (line.unaccounted or 0) ~= 0
+  return line
+end
+
+---@param lines kdts.ReportLine[]
+---@return table<string, integer?>
+local function add_up(lines)
+  local total = {}
+  for _, count in ipairs(COUNTS) do
+    total[count] = 0
+    for _, line in ipairs(lines) do
+      total[count] = total[count] and line[count] and total[count] + line[count]
+    end
+  end
+  return total
+end
+
+---@param run kdts.Run
+---@return kdts.ReportFacts
+return function(run)
+  local facts = { run = run, status = run:status(), tables = {}, add_up = add_up }
+  local ended = run.facts.ended
+  facts.ended = ended and ended.status == run.facts.status and ended or nil
+  for number, result in ipairs(results_of(run)) do
+    facts.tables[number] = line_of(result, run.plan.tables[number])
+  end
+  facts.counts = run.plan.via == "kdts" and { "read", "written", "unaccounted" } or COUNTS
+  facts.total = add_up(facts.tables)
+  facts.verdict = judge(facts)
+  return facts
+end
