@@ -114,10 +114,14 @@ local function compare_existing(connections, plan, appended)
       local rules = choice.rules_for(connections.job, planned.source_name)
       local range = planned.selection.range
       local window = range and window_of(planned, rules)
+      -- The target rightly holds the other shards' rows.
+      local is_part = planned.selection.table.shards ~= nil and (connections.job.vetoed ~= nil
+        or connections.job.locate { "include" } == "--include")
       numbers[#numbers + 1] = number
       planned.primary_key = planned.primary_key or source_key_of(planned)
       plan.tables[number] = choices.keeping(planned, rules.duplicates)
-      scopes[number] = { window = window, shared = not window and (appended or range ~= nil) }
+      scopes[number] =
+        { window = window, shared = is_part or not window and (appended or range ~= nil) }
     end
   end
   return compare.tables(connections, plan, { numbers = numbers, scopes = scopes }), scopes

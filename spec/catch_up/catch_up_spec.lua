@@ -91,6 +91,25 @@ describe("a catch-up", function()
     migration.expect(0, { "verify", recipe }, source, target, "--repair")
   end)
 
+  it("finds a series' position on the target, and keeps one for merged shards", function()
+    local source, target = databases.mysql(), databases.kaiwudb "timeseries"
+    local recipe = migration.recipe [[engine = "timeseries",
+      groups = { { match = "s_*", into = "s", shard_tag = "shard" } },
+      defaults = { time = "ts", primary_tags = { "d" } }]]
+    source:run [[CREATE TABLE t (ts DATETIME, d INT, v INT);
+      INSERT INTO t SELECT DATE'2024-01-01' + INTERVAL seq WEEK, 1, seq FROM seq_1_to_9;
+      CREATE TABLE s_1 SELECT * FROM t; CREATE TABLE s_2 SELECT ts, 2 AS d, v FROM t]]
+    migration.expect(0, recipe, source, target)
+    source:run [[INSERT INTO t VALUES ('2024-06-01', 1, 0);
+      INSERT INTO s_2 VALUES ('2024-06-01', 2, 0)]]
+    local elsewhere = migration.read(command.kdtslua(
+      migration.arguments(recipe, source, target, "--yes", "--catch-up", "--table", "t"),
+      { env = { KDTSLUA_STATE_DIR = scratch.folder() } }))
+    assert.same({ 1, 0, 1, true }, counts(elsewhere.tables.t))
+    local result = migration.expect(0, recipe, source, target, "--catch-up")
+    assert.same({ 1, 0, 2, true }, counts(result.tables.s))
+  end)
+
   local function loaded()
     local source, target = databases.mysql(), databases.sqlite()
     local recipe = migration.recipe [[defaults = { cursor = "id", look_back = 0 },

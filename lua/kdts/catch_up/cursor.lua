@@ -46,6 +46,8 @@ function cursor.of(job, table_plan)
   local is_time = TIME_KINDS[column.type.kind]
   if not (is_time or column.type.kind == "int" or column.type.scale == 0) then
     return nil, ('its cursor "%s" is %s, not a time or an integer'):format(name, column.native)
+  elseif not is_time and table_plan.selection.table.shards then
+    return nil, ('each shard counts "%s" by itself, so its cursor must be a time'):format(name)
   elseif look_back and look_back ~= 0 and (type(look_back) == "string") ~= (is_time == true) then
     return nil, ('its cursor "%s" needs a look_back such as %s')
       :format(name, is_time and '"5s"' or "100")
@@ -145,7 +147,7 @@ function cursor.reach(source, selection, of, zone)
   local function visit(value)
     local at = value and (of.kind == "integer" and math.tointeger(tonumber(value))
       or of.kind == "time" and (core.parse_time(tostring(value), zone) or {}).seconds)
-    if at and of.kind == "time" and at > now then
+    if value == "infinity" or at and of.kind == "time" and at > now then
       has_future = true
     elseif at then
       greatest = math.max(at, greatest or at)

@@ -69,8 +69,7 @@ local function advance(run, connections, number)
   local function note(words, ...) run:note(table_plan.name .. ": " .. words:format(...)) end
   local terms, target = positions.terms(run.plan, table_plan, of), connections:target()
   ---@cast target kdts.SqlTarget
-  local is_empty = target:is_empty(table_plan.name)
-  local saved = not is_empty and positions.load(run, table_plan, terms) or nil
+  local saved, was_saved = positions.find(run, target, table_plan, terms)
   local window = cursor.window(source, table_plan.selection, of, saved, zone)
   local reached, has_future = cursor.reach(source, window[1], of, zone)
   local at = reached or saved
@@ -79,7 +78,12 @@ local function advance(run, connections, number)
   local read = run.facts[progress.merged_key(number)].read
   if not saved and read[1] > 0 then
     note("no position was saved, so all its rows were compared with the target's")
-  elseif (read[2] or 0) > 0 then
+  elseif saved and not was_saved then
+    note("no position was saved, so it was read from %s UTC, a day before the target's series that "
+      .. "is furthest behind; verify checks the rows before that",
+      os.date("!%Y-%m-%d %H:%M", saved))
+  end
+  if (read[2] or 0) > 0 then
     note("%s is NULL in %s, which every catch-up reads", of.column, text.count(read[2], "row"))
   end
   if has_future then

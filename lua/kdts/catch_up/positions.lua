@@ -4,14 +4,18 @@ local cursor = require "kdts.catch_up.cursor"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"
+local shape = require "kdts.plan.shape"
 local url = require "kdts.url"
 
 local positions = {}
 
 local FORMAT = 1
+-- For series that began while a load was running, and that it passed by.
+local TARGET_MARGIN_S = 86400
 
 ---@class kdts.Position
----@field at integer seconds since 1970, or a number
+---@field at? integer seconds since 1970, or a number; nil: any row may be lacking
+---@field is_unknown? boolean the source could not tell, so the target is to be asked
 ---@field holds_for string the cursor and the filters that it was reached with
 
 ---Another user or TLS setting is still the same database.
@@ -42,22 +46,64 @@ end
 function positions.terms(plan, table_plan, of)
   local selection = table_plan.selection
   local range = selection.range and selection.range.column ~= of.column and selection.range or nil
+  local shards = {}
+  for index, shard in ipairs(selection.table.shards or {}) do shards[index] = shard.table.name end
   return core.system.hash(core.json.encode { cursor = of.column, kind = of.kind, range = range,
-    where = selection.where, read = selection.read, zone = plan.source_timezone })
+    where = selection.where, read = selection.read, zone = plan.source_timezone, shards = shards })
 end
 
 ---@param run kdts.Run
 ---@param table_plan kdts.TablePlan
+---@param position kdts.Position
+local function write(run, table_plan, position)
+  local path, folder = path_of(run, table_plan)
+  files.make_folder(folder)
+  files.write_json(path, { format = FORMAT, source = run.plan.source.url,
+    target = run.plan.target.url, table = table_plan.source_name, at = position.at,
+    holds_for = position.holds_for })
+end
+
+---Only a series' own time tells how far a load came. Under any other cursor, a row that changed
+---after it was loaded leaves no trace on the target.
+---@param target kdts.SqlTarget
+---@param table_plan kdts.TablePlan with a cursor
+---@return integer? position before the last point of the series that is furthest behind
+local function from_target(target, table_plan)
+  local time, tags, dialect = table_plan.columns[1], {}, target.dialect
+  if not table_plan.cursor.is_series_time or shape.is_computed(time) or table_plan.hooks
+    or table_plan.selection.table.shards then
+    return nil
+  end
+  for index, tag in ipairs(shape.with_roles(table_plan, "primary_tag")) do
+    tags[index] = dialect.quote_name(tag.name)
+  end
+  local last = target:query(("SELECT min(m) FROM (SELECT max(%s) AS m FROM %s GROUP BY %s) AS s")
+    :format(dialect.quote_name(time.name), dialect.table_name(table_plan.name),
+      table.concat(tags, ", ")))[1][1]
+  local seconds = math.type(last) and last // math.tointeger(10 ^ time.epoch_digits)
+    or (core.parse_time(last) or {}).seconds
+  return seconds and math.min(seconds, os.time()) - TARGET_MARGIN_S
+end
+
+---A position that was not saved is saved now: rows arrive in any order, so after a crash the target
+---would no longer tell it.
+---@param run kdts.Run
+---@param target kdts.SqlTarget
+---@param table_plan kdts.TablePlan
 ---@param terms string
----@return integer?
-function positions.load(run, table_plan, terms)
-  local path = path_of(run, table_plan)
+---@return integer? position, boolean is_saved
+function positions.find(run, target, table_plan, terms)
+  local path, is_empty = path_of(run, table_plan), target:is_empty(table_plan.name)
   local saved = lfs.attributes(path) and files.read_json(path)
   if saved and saved.format ~= FORMAT then
     errors.raise("usage", ("%s has format %s, and this kdtslua reads format %d")
-      :format(path, saved.format, FORMAT), "Delete it, and the whole table is compared once.")
+      :format(path, saved.format, FORMAT), "Use the kdtslua that made it, or delete it.")
+  elseif saved and saved.holds_for == terms and not is_empty then
+    return saved.at, true
   end
-  return saved and saved.holds_for == terms and math.tointeger(saved.at) or nil
+  local at = not (saved or is_empty) and from_target(target, table_plan) or nil
+  write(run, table_plan, { at = at, holds_for = terms })
+  return at, false
 end
 
 ---@param number integer
@@ -66,25 +112,34 @@ function positions.key(number)
   return "position/" .. number
 end
 
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer
+local function mark_table(run, connections, number)
+  local plan, table_plan = run.plan, run.plan.tables[number]
+  local of, target = cursor.of(connections.job, table_plan), connections:target()
+  ---@cast target kdts.SqlTarget
+  if table_plan.action == "append" and not (of and target:is_empty(table_plan.name)) then
+    return
+  elseif not of then
+    os.remove((path_of(run, table_plan)))
+    return
+  end
+  local terms, source = positions.terms(plan, table_plan, of), connections:source()
+  write(run, table_plan, { holds_for = terms })
+  local at = source.greatest
+    and cursor.reach(source, table_plan.selection, of, plan.source_timezone)
+  run:record(positions.key(number),
+    { at = at, holds_for = terms, is_unknown = not source.greatest })
+end
+
 ---Notes where the source stands before a load reads its first row.
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function positions.mark(run, connections)
-  local plan, job = run.plan, connections.job
-  for number, table_plan in ipairs(plan.tables) do
-    local is_first = table_plan.action ~= "append" or job.if_exists ~= "append"
-    if is_first then os.remove((path_of(run, table_plan))) end
-    local of = is_first and cursor.of(job, table_plan)
-    if of then
-      run:once(positions.key(number), function()
-        local at = connections:retrying(function()
-          local source = connections:source()
-          return source.greatest
-            and cursor.reach(source, table_plan.selection, of, plan.source_timezone)
-        end)
-        return at and { at = at, holds_for = positions.terms(plan, table_plan, of) } or false
-      end)
-    end
+  -- The copy settles on a ledger first, so from then on rows may have been read.
+  for number = 1, run.facts.ledger == nil and #run.plan.tables or 0 do
+    connections:retrying(function() mark_table(run, connections, number) end)
   end
 end
 
@@ -94,11 +149,11 @@ function positions.save(run, is_settled)
   for number, table_plan in ipairs(run.plan.tables) do
     local position = run.facts[positions.key(number)]
     if position and is_settled(number) then
-      local path, folder = path_of(run, table_plan)
-      files.make_folder(folder)
-      files.write_json(path, { format = FORMAT, source = run.plan.source.url,
-        target = run.plan.target.url, table = table_plan.source_name, at = position.at,
-        holds_for = position.holds_for })
+      if position.is_unknown then
+        os.remove((path_of(run, table_plan)))
+      else
+        write(run, table_plan, position)
+      end
     end
   end
 end

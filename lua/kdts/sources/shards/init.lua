@@ -87,6 +87,17 @@ function Sharded:screen(selection, request)
   return not selection.table.shards and self.inner:screen(selection, request)
 end
 
+---Of merged shards, only for a time, which sorts as text.
+function Sharded:greatest(selection, column)
+  if not selection.table.shards then return self.inner:greatest(selection, column) end
+  local latest
+  for _, shard in ipairs(selection.table.shards) do
+    local own = self.inner:greatest(selection_of(selection, shard), column)
+    latest = own and (not latest or tostring(own) > tostring(latest)) and own or latest
+  end
+  return latest
+end
+
 ---A chunk is a list of steps, each a shard's number and a chunk of that shard.
 function Sharded:chunks(selection, rows)
   if not selection.table.shards then return self.inner:chunks(selection, rows) end
