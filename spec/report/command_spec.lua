@@ -69,6 +69,19 @@ describe("kdtslua report", function()
       "Not carried over: 1 item.", "leaves this column out t.x", "real DECIMAL(4,1) the recipe t.r")
   end)
 
+  it("takes neither a catch-up nor a repair for a whole migration", function()
+    local source, target = databases.sqlite(), databases.sqlite()
+    local recipe = migration.recipe 'tables = { t = { cursor = "id" }, u = { cursor = "id" } }'
+    source:run(TROUBLED .. "CREATE TABLE u (id INTEGER PRIMARY KEY);")
+    migration.expect(0, recipe, source, target)
+    source:run "INSERT INTO t VALUES (5, 'new')"
+    migration.expect(0, recipe, source, target, "--catch-up")
+    says(report().words, "Caught up", "sees no deletes", "+ Unchanged", "Total 5 0 1 4 0 0 0 0")
+    source:run "DELETE FROM t WHERE id = 1; UPDATE t SET v = 'b' WHERE id = 2"
+    migration.expect(0, { "verify", recipe }, source, target, "--repair", "--confirm", "YES")
+    says(report().words, "Repaired", "Total 4 0 1 3 0 0 0 0", "deleted")
+  end)
+
   it("outlives a reject file that was spoilt", function()
     local run = migrate(4, TROUBLED, NARROW)
     scratch.write(report(run).html:gsub("report.html", "rejects/1-t.jsonl"), '{"reason":1}\n')

@@ -7,11 +7,8 @@ local accounting = {}
 
 local MOST_IN_BODY = 50
 local TITLES = {
-  builtin = {
-    "Table", "#Read", "#+ Added", "#= Written", "#+ Rejected", "#+ Filtered", "#+ Overwritten",
-    "#+ Unaccounted", "Verification",
-  },
-  kdts = { "Table", "#On the source", "#= On the target", "#+ Unaccounted", "Verification" },
+  builtin = { read = "#Read", written = "#= Written" },
+  kdts = { read = "#On the source", written = "#= On the target" },
 }
 local LEGENDS = {
   builtin = "Every row that was read, or added by the recipe, is counted once on the right of the "
@@ -19,6 +16,16 @@ local LEGENDS = {
   kdts = "These counts come from reading both databases after the copy. A question mark means that "
     .. "this was not done.",
 }
+
+---@param facts kdts.ReportFacts
+---@return string[]
+local function titles_of(facts)
+  local titles = {}
+  for index, count in ipairs(facts.counts) do
+    titles[index] = TITLES[facts.run.plan.via][count] or "#+ " .. count:gsub("^.", string.upper)
+  end
+  return data.join("Table", titles, "Verification")
+end
 
 ---@param facts kdts.ReportFacts
 ---@param name string
@@ -52,7 +59,7 @@ local function table_of(facts, lines, others)
     text.number(#facts.tables))
   rows[#rows + 1] =
     row_of(facts, "Total", data.overlay(facts.total, { verification = verification }), "total")
-  return html.tag('div class="counts"', html.table(TITLES[facts.run.plan.via], rows))
+  return html.tag('div class="counts"', html.table(titles_of(facts), rows))
 end
 
 ---Of many tables, it names only those in trouble.

@@ -1,8 +1,15 @@
 -- What a stored run says of its rows, for both forms of the report.
 local data = require "kdts.recipe.data"
 local judge = require "kdts.report.verdict"
+local progress = require "kdts.copy.progress"
 
-local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritten", "unaccounted" }
+local COUNTS = {
+  copy = { "read", "added", "written", "rejected", "filtered", "overwritten", "unaccounted" },
+  kdts = { "read", "written", "unaccounted" },
+  merge = {
+    "read", "added", "written", "unchanged", "rejected", "filtered", "overwritten", "unaccounted",
+  },
+}
 
 ---@class kdts.ReportLine: kdts.TableResult
 ---@field source_name string
@@ -38,8 +45,9 @@ end
 ---@return kdts.ReportLine
 local function line_of(result, table_plan)
   local line = data.overlay(result, { source_name = table_plan.source_name })
+  line.unchanged = line.unchanged or 0
   line.unaccounted = line.read and line.written and line.read + (line.added or 0) - line.written
-    - (line.rejected or 0) - (line.filtered or 0) - (line.overwritten or 0)
+    - line.unchanged - (line.rejected or 0) - (line.filtered or 0) - (line.overwritten or 0)
   line.verification = ({ [true] = "verified", [false] = "differs" })[line.verified]
     or "not verified"
   line.troubled = line.verified == false or (line.rejected or 0) > 0 or (line.unaccounted or 0) ~= 0
@@ -50,7 +58,7 @@ end
 ---@return table<string, integer?>
 local function add_up(lines)
   local total = {}
-  for _, count in ipairs(COUNTS) do
+  for _, count in ipairs(COUNTS.merge) do
     total[count] = 0
     for _, line in ipairs(lines) do
       total[count] = total[count] and line[count] and total[count] + line[count]
@@ -66,9 +74,13 @@ return function(run)
   local ended = run.facts.ended
   facts.ended = ended and ended.status == run.facts.status and ended or nil
   for number, result in ipairs(results_of(run)) do
-    facts.tables[number] = line_of(result, run.plan.tables[number])
+    -- A repair's plan also has the tables that needed none.
+    if not run.plan.repairs or run.facts[progress.merged_key(number)] then
+      table.insert(facts.tables, line_of(result, run.plan.tables[number]))
+    end
   end
-  facts.counts = run.plan.via == "kdts" and { "read", "written", "unaccounted" } or COUNTS
+  local merges = run.plan.catch_up or run.plan.repairs
+  facts.counts = COUNTS[merges and "merge" or run.plan.via == "kdts" and "kdts" or "copy"]
   facts.total = add_up(facts.tables)
   facts.verdict = judge(facts)
   return facts

@@ -42,7 +42,7 @@ local function headline(facts, found)
   if facts.status == "running" or not run:is_finished() then
     return "Not finished", "bad", (UNFINISHED[facts.status] or "The run was interrupted.")
       .. " The figures go up to its last checkpoint, and are not for signing."
-  elseif facts.status == "differs" then
+  elseif facts.status == "differs" or found.differs > 0 then
     return "Finished, with exceptions", found.differs > 0 and "bad" or "warning",
       "Not everything arrived unchanged. Read the exceptions before you sign."
   elseif run.plan.mode == "schema" then
@@ -50,6 +50,9 @@ local function headline(facts, found)
       :format(tables)
   elseif found.verified == 0 or found.verified < #facts.tables then
     return "Finished, but not verified", "warning", "Nothing proves that every row arrived."
+  elseif run.plan.catch_up or run.plan.repairs then
+    return run.plan.repairs and "Repaired" or "Caught up", "good",
+      ("%s written to %s, and read back."):format(text.count(facts.total.written, "row"), tables)
   end
   local proof = run.plan.via == "kdts" and "compared with the source" or "read back and compared"
   return "Complete and verified", "good", ("%s arrived in %s. Every table was %s, and matches.")
@@ -98,6 +101,9 @@ local function scope_of(facts)
     or nil
   lines[#lines + 1] = replayed
     and ("This is a replay. It covers only the rows that run %s rejected."):format(replayed)
+  lines[#lines + 1] = plan.catch_up and "This is a catch-up. It covers only the rows that it read, "
+    .. "and sees no deletes; kdtslua verify compares whole tables." or nil
+  lines[#lines + 1] = plan.repairs and "This is a repair, of the tables that differed." or nil
   lines[#lines + 1] = (plan.from or plan.to) and ("It covers only the rows from %s up to %s.")
     :format(plan.from or "the start", plan.to or "the end")
   lines[#lines + 1] = plan.via == "kdts"
