@@ -10,6 +10,7 @@ return {
   migration = recipe.migration,
   extend = recipe.extend,
   options = recipe.options,
+  fill = require "kdts.recipe.fill",
   structure = require "kdts.recipe.structure",
   reader = require "kdts.recipe.reader",
   http = core.http,

@@ -1,0 +1,76 @@
+local errors = require "kdts.errors"
+local output = require "kdts.ui.output"
+
+local NOTES = {
+  { "warnings", "warning: ", "warning" }, { "to_do", "to do: " },
+  { "not_carried_over", "not carried over: " },
+}
+
+---@param recipes kdts.ImportedRecipe[]
+---@param paths string[]
+local function show_notes(recipes, paths)
+  for index, recipe in ipairs(recipes) do
+    if paths[index] then output.stderr:line(paths[index], "strong") end
+    for _, kind in ipairs(NOTES) do
+      for _, note in ipairs(recipe[kind[1]]) do output.stderr:paragraph(kind[2], note, kind[3]) end
+    end
+  end
+end
+
+---@param recipes kdts.ImportedRecipe[]
+---@param paths string[]
+---@return table
+local function document_of(recipes, paths)
+  local json, valid = require("kdts.core").json, require("kdts.ui.text").valid
+  local listed = {}
+  for index, recipe in ipairs(recipes) do
+    listed[index] =
+      { name = valid(recipe.name), text = recipe.text, file = paths[index] or json.null }
+    for _, kind in ipairs(NOTES) do listed[index][kind[1]] = json.array(recipe[kind[1]]) end
+  end
+  return { status = "done", recipes = listed }
+end
+
+---@param path string
+---@param given { folder?: string, json?: boolean }
+local function import(path, given)
+  local recipes = require("kdts.import").recipes(path)
+  if recipes[2] and not given.folder then
+    errors.raise("usage", ("%s makes %d recipes"):format(path, #recipes),
+      "Give -o DIR. They are numbered there in the order in which to run them.")
+  end
+  local paths = given.folder and require "kdts.import.folder"(given.folder, recipes) or {}
+  show_notes(recipes, paths)
+  if given.json then
+    output.stdout:json(document_of(recipes, paths))
+  elseif given.folder then
+    for _, each in ipairs(paths) do output.stdout:line(each) end
+  else
+    output.stdout.file:write(recipes[1].text)
+  end
+end
+
+---@type kdts.Command
+return {
+  usage = "import FILE",
+  summary = "Print a recipe made from a DataX job, a KDTS request or a DolphinScheduler export.",
+  options = {
+    {
+      title = "Options",
+      { name = "output", short = "o", key = "folder", value = "DIR", help = "Save recipes there." },
+      { name = "json", help = "Print the recipes and their notes as JSON." },
+      { name = "help", short = "h", help = "Show this help." },
+    },
+  },
+  run = function(self, args)
+    local given, words = require("kdts.cli.parse").read(args, self.options)
+    if given.help then
+      require("kdts.cli.help").command(self.usage, self.summary, self.options)
+    elseif #words ~= 1 then
+      errors.raise("usage", "import takes one file", "See kdtslua import --help.")
+    else
+      import(args[words[1]], given)
+    end
+    return 0
+  end,
+}

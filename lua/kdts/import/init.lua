@@ -1,0 +1,86 @@
+-- Recipes made from a DataX job, a KDTS build request or a DolphinScheduler export.
+local Node = require "kdts.import.node"
+local Task = require "kdts.import.task"
+local compose = require "kdts.import.compose"
+local data = require "kdts.recipe.data"
+local errors = require "kdts.errors"
+local text = require "kdts.recipe.text"
+
+local import = {}
+
+local LARGEST_MIB = 8
+local KINDS = "It takes a DataX job, a KDTS build request or a DolphinScheduler workflow export."
+
+---@param path string
+---@return kdts.ImportNode
+local function read(path)
+  local file <close>, fault = io.open(path, "rb")
+  if not file then errors.raise("usage", "cannot read " .. fault) end
+  ---@cast file -nil
+  local bytes, read_fault = file:read((LARGEST_MIB << 20) + 1)
+  if read_fault then errors.raise("usage", ("cannot read %s: %s"):format(path, read_fault)) end
+  if #(bytes or "") > LARGEST_MIB << 20 then
+    errors.raise("usage", ("%s is over %d MiB, too large to import"):format(path, LARGEST_MIB),
+      KINDS)
+  end
+  local source = text.decode(bytes or "", path)
+  if not utf8.len(source) then
+    errors.raise("usage", path .. " is not UTF-8", "Save it as UTF-8.")
+  end
+  local value, reason = Node.decode(source)
+  if type(value) ~= "table" then
+    errors.raise("usage", ("%s is not a JSON document: %s"):format(path, reason or "one value"),
+      KINDS)
+  end
+  return Node.new(value, "")
+end
+
+---@param root kdts.ImportNode
+---@param name string
+---@return kdts.ImportTask[]
+local function workflow_tasks(root, name)
+  local rest = Task.new(name, "")
+  local tasks = require("kdts.import.dolphin").read(root, rest)
+  if not tasks[1] then
+    local reasons = {}
+    for index, note in ipairs(rest.notes) do reasons[index] = "Not carried over: " .. note.text end
+    errors.raise("usage", "the export has no DATAX or SQOOP task that can be imported",
+      table.concat(reasons, "\n"))
+  end
+  tasks[1].notes = data.join(tasks[1].notes, rest.notes)
+  return tasks
+end
+
+---@param path string
+---@return kdts.ImportTask[]
+local function tasks_in(path)
+  local root, name = read(path), path:match("[^/]*$"):gsub("%.json$", "")
+  local first, task = root:list()[1] or root, nil
+  if root:has "job" then
+    task = Task.new(name, "a DataX job")
+    require("kdts.import.datax").read(task, root)
+  elseif root:child("source"):has "type" and root:has "target" then
+    task = Task.new(name, "a KDTS build request")
+    require("kdts.import.request").read(task, root)
+  elseif first:has "processDefinitionJson" or first:has "taskDefinitionList" then
+    return workflow_tasks(root, name)
+  else
+    errors.raise("usage", path .. " is not a kind of file that import knows", KINDS)
+  end
+  ---@cast task -nil
+  task:note_unread(root)
+  return { task }
+end
+
+---Raises a "usage" error for a file that gives none.
+---@param path string
+---@return kdts.ImportedRecipe[] recipes to run in this order
+function import.recipes(path)
+  local recipes = {}
+  for _, task in ipairs(tasks_in(path)) do
+    for _, recipe in ipairs(compose(task)) do recipes[#recipes + 1] = recipe end
+  end
+  return recipes
+end
+
+return import
