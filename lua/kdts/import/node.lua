@@ -22,8 +22,8 @@ local VARIABLE = "${" * (1 - S '${}"\\\n') ^ 1 * "}"
 -- DataX's parser forgives these, and variables are replaced before it sees the text.
 local FORGIVING = lpeg.Cs((STRING + COMMENT / " " + LAST_COMMA / "" + VARIABLE / '"%0"' + 1) ^ 0)
 
--- A number with a fraction is decoded as a table, which keeps its digits.
-local NUMBER = getmetatable(json.decode "1.0")
+-- A number that a float cannot hold is decoded as a table, which keeps its digits.
+local NUMBER = getmetatable(json.decode "0.10000000000000000001")
 
 ---@param value any
 ---@return boolean
