@@ -211,6 +211,7 @@
 ---@field sql? string
 ---@field lua? boolean a function of the recipe makes its values
 ---@field target_sql? string
+---@field reference? string SQL for a hidden column of the target
 ---@field input_type? string what `target_sql` is given, in the target's words; `rule` is for that
 ---@field constant? kdts.Scalar
 ---@field key_of? { name: string, slot: integer }[] it is the series key, made of these tags

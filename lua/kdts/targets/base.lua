@@ -203,7 +203,8 @@ function Base:row_address(plan)
         "Copy it afresh with --if-exists replace.")
     end
   end
-  return { name = "rowid", stored_type = "INT8", rule = { kind = "int", nullable = false } }
+  return { name = "rowid", reference = self.dialect.table_name(plan.name) .. ".rowid",
+    stored_type = "INT8", rule = { kind = "int", nullable = false } }
 end
 
 ---@param request kdts.DriverOptions

@@ -78,7 +78,7 @@ local function any_of(target, columns, keys)
       :format(spelt_out and filters.equal(target, columns, key) or table.concat(key, ", "))
   end
   for index, column in ipairs(columns) do
-    names[index] = target.dialect.quote_name(column.name)
+    names[index] = column.reference or target.dialect.quote_name(column.name)
   end
   return spelt_out and table.concat(items, " OR ")
     or ("(%s) IN (%s)"):format(table.concat(names, ", "), table.concat(items, ", "))

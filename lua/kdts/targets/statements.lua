@@ -11,7 +11,7 @@ local statements = {}
 local function quoted_columns(dialect, plan)
   local names = {}
   for index, column in ipairs(plan.columns) do
-    names[index] = dialect.quote_name(column.name)
+    names[index] = column.reference or dialect.quote_name(column.name)
   end
   return names
 end
