@@ -122,7 +122,10 @@ static void set_login(CURL *curl, const kdts_http_request *request) {
   curl_easy_setopt(curl, CURLOPT_USERNAME, request->user);
   curl_easy_setopt(curl, CURLOPT_PASSWORD, request->password);
   curl_easy_setopt(curl, CURLOPT_SSH_PRIVATE_KEYFILE, request->ssh_key);
-  if (request->ssh_key)
+  if (request->ssh_key && !*request->ssh_key)
+    curl_easy_setopt(curl, CURLOPT_SSH_AUTH_TYPES,
+                     (long)(CURLSSH_AUTH_PASSWORD | CURLSSH_AUTH_KEYBOARD));
+  else if (request->ssh_key)
     curl_easy_setopt(curl, CURLOPT_KEYPASSWD, request->password);
   if (request->aws_sigv4)
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request->aws_sigv4);

@@ -13,6 +13,7 @@ static PGconn *start(const kdts_options *options) {
       {"port", kdts_option_text(options, "port")},
       {"user", kdts_option_text(options, "user")},
       {"password", kdts_option_text(options, "password")},
+      {"passfile", kdts_option_text(options, "passfile")},
       {"dbname", kdts_option_text(options, "dbname")},
       {"sslmode", kdts_option_text(options, "sslmode")},
       {"sslrootcert", kdts_option_text(options, "sslrootcert")},

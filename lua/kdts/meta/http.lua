@@ -11,7 +11,7 @@
 ---@field password? string
 ---@field aws_sigv4? string such as "aws:amz:us-east-1:s3"; the query must be sorted and encoded
 ---@field ca_file? string
----@field ssh_key? string
+---@field ssh_key? string empty: only the password is tried, and no usual key or agent
 ---@field ssh_known_hosts? string default ~/.ssh/known_hosts
 ---@field insecure? boolean trust any certificate or SSH host key
 ---@field ftp_tls? boolean require AUTH TLS on ftp://

@@ -7,6 +7,7 @@ local pq = {}
 local SSL_MODES =
   { verify = "verify-full", require = "require", prefer = "prefer", off = "disable" }
 local SYSTEM_CA_FILE = "/etc/ssl/certs/ca-certificates.crt"
+local NO_FILE = "/dev/null/none" -- given no path, libpq looks in the home folder
 
 local HINTS = {
   tls = "If a private authority signed the server's certificate, add ?ca_file=PATH to the URL. "
@@ -38,6 +39,7 @@ local SETTINGS = {
 ---@return kdts.DriverOptions
 local function driver_options(endpoint, database)
   local system_ca_file = endpoint.tls == "verify" and (os.getenv("SSL_CERT_FILE") or SYSTEM_CA_FILE)
+  local no_file = endpoint.own_login_only and NO_FILE or nil
   return {
     host = endpoint.host,
     port = endpoint.port,
@@ -46,8 +48,9 @@ local function driver_options(endpoint, database)
     dbname = database,
     sslmode = assert(SSL_MODES[endpoint.tls]),
     sslrootcert = endpoint.ca_file or system_ca_file or nil,
-    sslcert = endpoint.params.cert_file,
-    sslkey = endpoint.params.key_file,
+    sslcert = no_file or endpoint.params.cert_file,
+    sslkey = no_file or endpoint.params.key_file,
+    passfile = no_file,
     timeout_s = math.tointeger(endpoint.params.timeout),
   }
 end

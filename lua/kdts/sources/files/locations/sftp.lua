@@ -91,7 +91,7 @@ local function open(endpoint)
   return setmetatable({
     settings = remote.request(remote.settings(endpoint), {
       user = endpoint.user or os.getenv("USER"),
-      ssh_key = find_key(params.key_file),
+      ssh_key = endpoint.own_login_only and "" or find_key(params.key_file),
       ssh_known_hosts = url.expand_home(params.known_hosts_file),
       insecure = params.host_key == "any",
     }),
