@@ -40,6 +40,13 @@ static int now(lua_State *L) {
   return 1;
 }
 
+static int epoch_ms(lua_State *L) {
+  struct timespec time;
+  clock_gettime(CLOCK_REALTIME, &time);
+  lua_pushinteger(L, (lua_Integer)time.tv_sec * 1000 + time.tv_nsec / 1000000);
+  return 1;
+}
+
 static int sleep_seconds(lua_State *L) {
   double seconds = luaL_checknumber(L, 1);
   if (seconds > 0 && !kdts_interrupted()) {
@@ -197,6 +204,7 @@ static int hash(lua_State *L) {
 
 void kdts_open_system(lua_State *L) {
   static const luaL_Reg functions[] = {{"now", now},
+                                       {"epoch_ms", epoch_ms},
                                        {"sleep", sleep_seconds},
                                        {"terminal_width", terminal_width},
                                        {"text_width", text_width},

@@ -24,7 +24,7 @@ local sessions = require "kdts.copy.sessions"
 ---@field most_rejects? integer that the chunk may have
 ---@field stopwatch kdts.Stopwatch
 ---@field on_intent fun(checkpoint: kdts.Account)
----@field on_rows fun(count: integer) were read
+---@field on_rows fun(count: integer, bytes: integer) a batch was read
 ---@field on_commit fun(checkpoint: kdts.Account)
 
 local chunk = {}
@@ -99,8 +99,8 @@ local function copy_part(copy, start, writer)
     if so_far.done then
       break
     end
-    local read = #batch
-    bytes = bytes + batch:bytes()
+    local read, read_bytes = #batch, batch:bytes()
+    bytes = bytes + read_bytes
     copy.pipeline:process(batch, so_far, function(reject) piece:add(reject) end)
     copy.stopwatch:lap(copy.pipeline.connections.throttle and "throttle" or "kdtslua")
     rows = rows + math.max(read, #batch)
@@ -110,7 +110,7 @@ local function copy_part(copy, start, writer)
     if #batch > 0 then
       write_batch(copy, writer, so_far, piece)
     end
-    copy.on_rows(read)
+    copy.on_rows(read, read_bytes)
   until part_is_over(copy, so_far, rows, bytes)
   piece:save()
   return end_part(copy, so_far)

@@ -118,7 +118,7 @@ local function copy_rows(run, connections)
   local job = connections.job
   local shown <close> = bar.start("Copying", rows_left(run))
   local queues, task_count = queue_chunks(run, connections)
-  local supervisor = Supervisor.new(run, shown)
+  local supervisor = Supervisor.new(run, shown, job.observer)
   local _ <close> = supervisor.throughput
   if task_count == 0 then
     return

@@ -10,7 +10,12 @@ local rejects = require "kdts.copy.rejects"
 
 local TALLIED = { "read", "added", "written", "rejected" }
 
+---Hears what each batch adds to `read`, `bytes` and `batches`, and each commit to `written` and
+---`rejected`.
+---@alias kdts.CopyObserver fun(gain: table<string, integer>, plan: kdts.Plan)
+
 ---@class kdts.Supervisor
+---@field observer kdts.CopyObserver
 ---@field run kdts.Run
 ---@field shown kdts.Progress
 ---@field throughput kdts.Throughput
@@ -24,9 +29,11 @@ Supervisor.__index = Supervisor
 ---Raises if a table is still past its limit.
 ---@param run kdts.Run whose tables have their chunks
 ---@param shown kdts.Progress
+---@param observer? kdts.CopyObserver
 ---@return kdts.Supervisor
-function Supervisor.new(run, shown)
+function Supervisor.new(run, shown, observer)
   local self = { run = run, shown = shown, rows = 0, totals = {}, spent = {}, undone = {} }
+  self.observer = observer or function() end
   for number in ipairs(run.plan.tables) do
     local checkpoints, count = progress.checkpoints(run, number)
     local total = progress.account(run, number) --[[@as table]]
@@ -82,6 +89,11 @@ function Supervisor:record(task, checkpoint)
   for _, count in ipairs(TALLIED) do
     total[count] = total[count] + checkpoint[count] - before[count]
   end
+  -- A chunk that was started over counts from 0 again.
+  self.observer({
+    written = math.max(checkpoint.written - before.written, 0),
+    rejected = math.max(checkpoint.rejected - before.rejected, 0),
+  }, self.run.plan)
   total.open = total.open - (checkpoint.done and not before.done and 1 or 0)
   limits.check(self.run, task.table, total, total.open == 0)
 end
@@ -104,6 +116,7 @@ function Supervisor:on_event(task, event)
   else
     self.rows = self.rows + event.rows
     self.shown:update(self.rows, name)
+    self.observer({ read = event.rows, bytes = event.bytes, batches = 1 }, self.run.plan)
     self.throughput:update(self.throughput.done + event.rows)
   end
 end

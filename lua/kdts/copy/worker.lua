@@ -83,7 +83,7 @@ function Worker:copy(task, emit)
     intent = task.intent,
     most_rejects = task.most_rejects,
     on_intent = function(checkpoint) emit { intent = checkpoint } end,
-    on_rows = function(count) emit { rows = count } end,
+    on_rows = function(count, bytes) emit { rows = count, bytes = bytes } end,
   }
   connections.on_retry = function(err)
     copy.in_doubt = true

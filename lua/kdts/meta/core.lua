@@ -404,6 +404,9 @@ local system = {}
 ---@return number seconds on a clock that never goes back
 function system.now() end
 
+---@return integer milliseconds since 1970, on the wall clock
+function system.epoch_ms() end
+
 ---@param seconds number
 function system.sleep(seconds) end
 

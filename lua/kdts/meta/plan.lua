@@ -169,6 +169,7 @@
 ---@field catch_up? boolean
 ---@field follow? boolean
 ---@field interval? number seconds
+---@field observer? kdts.CopyObserver
 ---@field mend? boolean verify --repair
 ---@field confirm? string --confirm
 

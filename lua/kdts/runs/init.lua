@@ -11,9 +11,18 @@ local runs = {}
 local WHERE = "Runs are kept in KDTSLUA_STATE_DIR, by default ./.kdtslua of the folder that they "
   .. "were started in."
 
+---@type string?
+local own_root
+
+---Gives this process a state folder of its own, as each job of the server has.
+---@param folder string
+function runs.move_to(folder)
+  own_root = folder
+end
+
 ---@return string path of the state folder
 function runs.root()
-  local root = os.getenv("KDTSLUA_STATE_DIR") or ""
+  local root = own_root or os.getenv("KDTSLUA_STATE_DIR") or ""
   return root == "" and ".kdtslua" or root
 end
 
