@@ -7,6 +7,7 @@ local control = require "kdts.backends.kdts.run.control"
 local copy = require "kdts.backends.kdts.run.copy"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
+local figures = require "kdts.backends.kdts.run.figures"
 local recover = require "kdts.backends.kdts.run.recover"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
@@ -83,8 +84,13 @@ function steps.finish_schema() end
 ---@param run kdts.Run
 function steps.verify(backend, run)
   if not (backend.reach.source and backend.reach.target and run.facts.baselines) then
-    return run:note("KDTS reports no row counts, and this machine cannot read both databases, so "
-      .. "nothing shows that every row arrived.")
+    for _, each in ipairs(steps.results(backend, run)) do
+      if each.verified == nil then
+        run:note("KDTS reports no row counts, and this machine cannot read both databases, so "
+          .. "nothing shows that every row arrived.")
+      end
+    end
+    return
   end
   local numbers, baselines = scripts.numbers(run, { succeeded = true }), {}
   for _, number in ipairs(numbers) do
@@ -118,6 +124,7 @@ function steps.results(_, run)
       verified = found.verified,
       notes = data.join(scripts.explain(scripts.get(run, number)), found.notes),
     }
+    figures.fill(results[number], scripts.get(run, number).figures)
   end
   return results
 end

@@ -1,6 +1,7 @@
 -- Each table's DataX script, as the journal knows it. KDTS lists no tasks, so the name that is
 -- stored here is the only handle on one.
 local data = require "kdts.recipe.data"
+local figures = require "kdts.backends.kdts.run.figures"
 local secrets = require "kdts.secrets"
 
 ---"sent": the call to execute it may have arrived. "started": it did. "lost": KDTS gave no sign of
@@ -20,6 +21,7 @@ local secrets = require "kdts.secrets"
 ---@field state kdts.ScriptState
 ---@field name? string
 ---@field message? string KDTS's words on a failure
+---@field figures? kdts.Figures
 ---@field log? string on the KDTS server
 ---@field clear? string SQL that KDTS is to run first, to remove the rows of an earlier try
 
@@ -80,6 +82,7 @@ end
 ---@field status string KDTS's word
 ---@field ending? kdts.ScriptState
 ---@field progress? number
+---@field figures? kdts.Figures
 ---@field message? string
 
 ---@param client kdts.Client
@@ -96,6 +99,7 @@ function scripts.ask(client, name)
     status = status.status,
     ending = ENDINGS[status.status],
     progress = tonumber(status.progress),
+    figures = figures.of(status),
     message = type(status.message) == "string" and secrets.scrub(status.message) or nil,
   }
 end
@@ -110,7 +114,8 @@ function scripts.note(run, number, seen)
   if not state or state == scripts.get(run, number).state then
     return false
   end
-  scripts.update(run, number, { state = state, message = seen.message })
+  scripts.update(run, number,
+    { state = state, message = seen.message, figures = seen.ending and seen.figures })
   return true
 end
 

@@ -1,6 +1,7 @@
 -- Follows the scripts in flight until each ends, or KDTS has been silent on it for too long.
 local Throughput = require "kdts.runs.throughput"
 local errors = require "kdts.errors"
+local figures = require "kdts.backends.kdts.run.figures"
 local output = require "kdts.ui.output"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local system = require("kdts.core").system
@@ -67,13 +68,14 @@ function Watch:announce(number)
   local script = scripts.get(self.run, number)
   local trouble = scripts.explain(script)
   if script.state ~= "started" then
-    output.stderr:line(("%s: %s"):format(self.run.plan.tables[number].name,
-      trouble or script.name .. " succeeded"), trouble and "warning" or nil)
+    output.stderr:line(("%s: %s%s"):format(self.run.plan.tables[number].name,
+      trouble or script.name .. " succeeded", figures.aside(script.figures)),
+      trouble and "warning" or nil)
   end
 end
 
 ---@param number integer
----@return number? percent
+---@return number? percent, kdts.Figures?
 function Watch:look_at(number)
   local script = scripts.get(self.run, number)
   local seen, err = scripts.ask(self.client, script.name)
@@ -94,7 +96,7 @@ function Watch:look_at(number)
     scripts.update(self.run, number, { state = "lost" })
     self:announce(number)
   end
-  return seen and not seen.ending and seen.progress or nil
+  return seen and not seen.ending and seen.progress or nil, seen and seen.figures
 end
 
 ---@param running string[]
@@ -114,8 +116,8 @@ end
 function Watch:poll()
   local running, under_way = {}, 0
   for _, number in ipairs(scripts.numbers(self.run, scripts.IN_FLIGHT)) do
-    local name, percent = self.run.plan.tables[number].name, self:look_at(number)
-    running[#running + 1] = percent and ("%s %.0f%%"):format(name, percent)
+    local name, percent, so_far = self.run.plan.tables[number].name, self:look_at(number)
+    running[#running + 1] = percent and ("%s %.0f%%%s"):format(name, percent, figures.aside(so_far))
     under_way = under_way + (percent or 0) / 100
   end
   self.throughput:update(#scripts.numbers(self.run, { succeeded = true }) + under_way)
