@@ -162,6 +162,7 @@ int luaopen_kdts_core(lua_State *L) {
   kdts_open_http(L);
   kdts_open_stream(L);
   kdts_open_client(L);
+  kdts_open_server(L);
   kdts_open_editor(L);
   kdts_open_breaker(L);
   return 1;

@@ -14,7 +14,7 @@ local cli = {}
 ---The first is the default.
 cli.COMMANDS = {
   "run", "plan", "apply", "check", "verify", "runs", "status", "resume", "replay", "kill", "config",
-  "new", "doctor", "import", "inspect", "report",
+  "new", "doctor", "import", "inspect", "report", "serve",
 }
 
 ---@param name string

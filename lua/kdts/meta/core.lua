@@ -282,6 +282,11 @@ function core.connect(driver, options) end
 ---@return table<string, true|string> by name: true, or why it does not load
 function core.modules() end
 
+---@param options kdts.ListenOptions
+---@return kdts.HttpServer?
+---@return any port or the kdts.Error
+function core.listen(options) end
+
 ---@param options kdts.DriverOptions from a location's `stream_options`
 ---@return kdts.FileStream?, kdts.Error?
 function core.open_stream(options) end

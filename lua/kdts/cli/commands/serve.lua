@@ -1,0 +1,40 @@
+local errors = require "kdts.errors"
+local parse = require "kdts.cli.parse"
+
+---@type kdts.OptionGroup
+local OPTIONS = {
+  title = "Options",
+  { name = "listen", value = "HOST:PORT", help = "Default: 127.0.0.1:8989. Port 0 picks one." },
+  { name = "rehearse", value = "URL", help = "Write to this SQLite or PostgreSQL target instead." },
+  {
+    name = "token-file",
+    value = "FILE",
+    help = "Holds the token that clients must send. Or set KDTSLUA_SERVE_TOKEN. "
+      .. "Needed for any address but loopback.",
+  },
+  { name = "tls-certificate", value = "FILE", help = "Serve HTTPS with this certificate, in PEM." },
+  { name = "tls-key", value = "FILE", help = "The certificate's key, in PEM." },
+  { name = "max-jobs", value = "N", type = "count", help = "How many run at once. Default: 4." },
+  { name = "call-timeout", value = "SECONDS", type = "count", help = "For a call. Default: 300." },
+  { name = "header-timeout", value = "SECONDS", type = "count", help = "Default: 10." },
+  { name = "help", short = "h", help = "Show this help." },
+}
+
+---@type kdts.Command
+return {
+  usage = "serve",
+  summary = "Offer KDTS's REST API, over the builtin backend.",
+  options = { OPTIONS },
+  run = function(self, args)
+    local options, words = parse.read(args, self.options)
+    if options.help then
+      require("kdts.cli.help").command(self.usage .. " [options]", self.summary, self.options)
+    elseif words[1] then
+      errors.raise("usage", "serve takes only options", "An address goes after --listen.")
+    else
+      local settings = require "kdts.serve.settings"(options)
+      require("kdts.serve").run(settings)
+    end
+    return 0
+  end,
+}
