@@ -38,6 +38,7 @@ local function columns_of(described)
   table.sort(columns, function(first, second) return ranks[first] < ranks[second] end)
   return columns
 end
+catalogue.columns = columns_of
 
 ---@param column table KDTS's Column
 ---@return string type with its length, as a recipe's `types` would name it

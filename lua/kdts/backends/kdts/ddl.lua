@@ -10,11 +10,14 @@ local ddl = {}
 ---@field nullable boolean
 ---@field role "value"|"tag"|"primary_tag"
 ---@field words table<string, true> the key words of its definition
+---@field tokens table[] that definition
 
 ---@class kdts.CreatedTable
 ---@field path string[] its name, after those of its database and schema if they are given
 ---@field columns kdts.CreatedColumn[]
 ---@field words table<string, true> the key words of the whole statement
+---@field constraints table[][] the tokens of each key, index and check among its columns
+---@field options table[] the tokens after its columns
 
 local ENDS_TYPE = data.set {
   "NOT", "NULL", "DEFAULT", "PRIMARY", "UNIQUE", "COMMENT", "CHECK", "REFERENCES", "CONSTRAINT",
@@ -31,7 +34,9 @@ end
 
 local SPACE = (S " \t\r\n" + "--" * (1 - P "\n") ^ 0 + "/*" * (1 - P "*/") ^ 0 * "*/") ^ 0
 local NAME = quoted '"' / function(name) return { name = name } end
-local TEXT = quoted "'" / function() return {} end
+local ESCAPED_TEXT = S "eE" * "'" * ("\\" * P(1) + "''" + (1 - P "'")) ^ 0 * "'"
+local TEXT = ESCAPED_TEXT / function() return {} end
+  + quoted "'" / function(text) return { text = text } end
 local WORD = (R("az", "AZ", "09", "\128\255") + S "_$") ^ 1
   / function(word) return { word = word:upper(), name = word:lower() } end
 local MARK = (1 - S "()\"'") / function(mark) return { mark = mark } end
@@ -39,6 +44,8 @@ local TOKENS = P {
   lpeg.Ct(SPACE * ((NAME + TEXT + WORD + V "group" + MARK) * SPACE) ^ 0),
   group = "(" * V(1) * ")" / function(tokens) return { group = tokens } end,
 } * -1
+local STATEMENT = lpeg.C((((NAME + TEXT + WORD) / 0 + (1 - S ";\"'")) * SPACE) ^ 1)
+local STATEMENTS = lpeg.Ct(SPACE * ((STATEMENT + ";") * SPACE) ^ 0) * -1
 
 ---@param tokens table[]
 ---@return table[][] items between its commas
@@ -97,6 +104,7 @@ local function add_columns(columns, group, role)
         nullable = not after(item, "NOT", "NULL"),
         role = role,
         words = gather_words(item, {}),
+        tokens = item,
       }
     end
   end
@@ -137,7 +145,26 @@ function ddl.read(statement)
   if not tokens[position] or #created.path == 0 then return nil end
   add_columns(created.columns, tokens[position].group, "value")
   add_tags(tokens, position + 1, created.columns)
+  created.constraints, created.options = {}, table.move(tokens, position + 1, #tokens, 1, {})
+  for _, item in ipairs(items_of(tokens[position].group)) do
+    if item[1] and STARTS_CONSTRAINT[item[1].word] then table.insert(created.constraints, item) end
+  end
   return created
 end
+
+---@param text string
+---@return string[]? statements nil if a quotation is not closed
+function ddl.split(text)
+  return STATEMENTS:match(text)
+end
+
+---A token has a `word` in capitals, a `name`, a `text`, a `mark`, or the `group` in brackets.
+---@param statement string
+---@return table[] tokens none if it is not understood
+function ddl.tokens(statement)
+  return TOKENS:match(statement) or {}
+end
+
+ddl.items, ddl.after = items_of, after
 
 return ddl

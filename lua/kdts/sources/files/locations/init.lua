@@ -55,6 +55,12 @@ function Location:list(path)
   return listing.find(transport, path)
 end
 
+---Raises if the server cannot be reached, or refuses the login.
+function Location:check_login()
+  self.transport:stat("/")
+  if self.transport.close then self.transport:close() end
+end
+
 ---For core/streams/stream.h and `core.open_stream`. They may hold secrets, so never store them.
 ---@param file kdts.File
 ---@param offset? integer the first byte, from 0
