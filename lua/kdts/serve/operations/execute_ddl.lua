@@ -74,7 +74,7 @@ local function save(folder, statements)
   files.make_folder(folder .. "/sql")
   local path = ("%s/sql/kaiwudb_ddl_%d_%s.sql")
     :format(folder, os.time(), system.hash(process.id() .. " " .. system.now()):sub(1, 8))
-  files.replace(path, function(file) return file:write(table.concat(statements, ";\n"), ";\n") end)
+  files.replace(path, function(write) write(table.concat(statements, ";\n") .. ";\n") end)
   return path
 end
 

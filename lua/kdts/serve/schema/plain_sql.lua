@@ -23,7 +23,8 @@ end
 local function plain_sql(tokens)
   local parts = {}
   for index, token in ipairs(tokens) do
-    local before, part = tokens[index - 1], nil
+    local before = tokens[index - 1]
+    local part
     if token.group then
       local is_call = before and before.name and not MAY_PRECEDE_BRACKETS[before.word]
       local inside = not is_call and plain_sql(token.group)
