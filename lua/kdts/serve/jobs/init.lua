@@ -6,16 +6,14 @@ local core = require "kdts.core"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local faults = require "kdts.serve.faults"
-local files = require "kdts.runs.files"
 local lfs = require "lfs"
-local output = require "kdts.ui.output"
+local records = require "kdts.serve.jobs.records"
 local state = require "kdts.serve.jobs.state"
 
-local process, system = core.process, core.system
+local attempt, process, system = records.attempt, core.process, core.system
 
 local UNEXECUTED_S, SECOND_TRY_S, SWEEP_S = 24 * 3600, 3600, 60
 local MOST_LISTED, MOST_MESSAGES_A_TICK = 1000, 100
-local BUILD_AGAIN = "its passwords are no longer kept: build it again"
 local SERVER_STOPPED = { status = "FAILED", message = "the server stopped before the job ended" }
 
 ---Since the server started, but for `running` and `queued`.
@@ -44,40 +42,14 @@ local SERVER_STOPPED = { status = "FAILED", message = "the server stopped before
 local Jobs = {}
 Jobs.__index = Jobs
 
+---Ends a job, and takes its passwords off the disk.
 ---@param self kdts.Jobs
 ---@param name string
 ---@param job kdts.JobState
-local function save(self, name, job)
-  files.write_json(self.store:path(name, "state.json"), job)
-  local log <close> = files.open(self.store:path(name, "job.log"), "ab")
-  output.open(log):paragraph(("%s %s: "):format(os.date("!%Y-%m-%d %H:%M:%S"), job.status),
-    job.message)
-end
-
----A full disk must not stop the server, nor the other jobs.
----@param name string
----@param action function
----@param ... any
----@return any result nil if it failed
-local function attempt(name, action, ...)
-  local ok, result = errors.try(action, ...)
-  if not ok then
-    output.stderr:paragraph(name .. ": ", tostring(result), "warning")
-  end
-  return ok and result or nil
-end
-
----Records the end of a job that has no process any more, and takes its passwords off the disk.
----@param self kdts.Jobs
----@param name string
----@param job kdts.JobState
----@param otherwise table its status and message, unless it came to an end by itself
+---@param otherwise table as for `records.conclude`
 local function settle(self, name, job, otherwise)
   local store = self.store
-  local ending = attempt(name, store.read, store, name, "outcome.json") or data.overlay(otherwise,
-    attempt(name, state.journalled, store:path(name)), { end_ms = system.epoch_ms() })
-  job = data.overlay(job, ending)
-  attempt(name, save, self, name, job)
+  job = records.conclude(store, name, job, otherwise)
   local passwords = job.status ~= "SUCCEEDED" and store:passwords(name)
   self.second_tries[name] = passwords
     and { passwords = passwords, until_s = os.time() + SECOND_TRY_S } or nil
@@ -139,23 +111,7 @@ end
 ---@param name string
 ---@return kdts.JobState
 local function state_of(self, name)
-  local store = self.store
-  if not store:has(name) then
-    return { status = "UNKNOWN", message = "this server built no such script" }
-  elseif self.active[name] then
-    return self.active[name]
-  end
-  local job = store:read(name, "state.json")
-  if job then
-    local unrecorded = { status = "FAILED", message = "its end could not be recorded" }
-    return state.FINAL[job.status] and job or data.overlay(job, unrecorded)
-  end
-  local can_run = lfs.attributes(store:passwords_path(name))
-  return {
-    table = assert(store:read(name, "script.json")).table,
-    status = can_run and "SUBMITTED" or "FAILED",
-    message = can_run and "built, and not yet executed" or "never executed, and " .. BUILD_AGAIN,
-  }
+  return self.active[name] or records.read(self.store, name)
 end
 
 ---@param self kdts.Jobs
@@ -170,7 +126,7 @@ local function admit(self, name)
   end
   local passwords = second_try and second_try.passwords or self.store:passwords(name)
   if not passwords then
-    faults.raise("4002", ("%s cannot run, since %s%s"):format(name, BUILD_AGAIN,
+    faults.raise("4002", ("%s cannot run, since %s%s"):format(name, records.BUILD_AGAIN,
       job.start_ms and ", after removing the rows that it wrote" or ""))
   end
   return { name = name, job = job, passwords = passwords }
@@ -183,7 +139,7 @@ local function enqueue(self, entry)
   local job = data.overlay(entry.job, { status = "SUBMITTED", message = "queued" })
   job.end_ms, job.verified = nil, nil
   os.remove(self.store:path(name, "outcome.json"))
-  save(self, name, job)
+  records.save(self.store, name, job)
   self.store:save_passwords(name, entry.passwords)
   self.active[name], self.second_tries[name] = job, nil
   table.insert(self.queue, name)
@@ -289,8 +245,8 @@ end
 local function start(self, name)
   local job, store = self.active[name], self.store
   job.status, job.message, job.start_ms = "RUNNING", "planning", system.epoch_ms()
-  save(self, name, job)
-  local passwords = store:passwords(name) or errors.raise("failed", BUILD_AGAIN)
+  records.save(self.store, name, job)
+  local passwords = store:passwords(name) or errors.raise("failed", records.BUILD_AGAIN)
   local task = { folder = store:path(name), passwords = passwords, context = self.context }
   local channel, reason = process.spawn(function(parent) child(task, parent) end)
   self.channels[name] = channel or errors.raise("failed", tostring(reason))
