@@ -172,6 +172,12 @@ function examine.verify(job)
     if job.mend then repair(connections, result, compared, scopes) end
   end)
   job.if_exists = if_exists
+  if not verified.error then
+    local ok, err = errors.try(require("kdts.runs.verifications").record, verified)
+    if not ok then
+      verified.notes = data.join(verified.notes, "No report will show this: " .. err.message)
+    end
+  end
   return verified
 end
 

@@ -142,7 +142,7 @@ end
 ---for the interview.
 ---@param migration kdts.Recipe
 ---@param options? table keys of kdts.Job, and `table`, `time`, `primary_tags` and `tags`
----@param recipe_info? { path: string, hash: string, options: table<string, any> }
+---@param recipe_info? kdts.RecipeInfo
 ---@return kdts.Job
 function job.build(migration, options, recipe_info)
   options = options or {}

@@ -15,7 +15,7 @@ local source_roles = require "kdts.plan.source_roles"
 
 local workflow = {}
 
----What `apply` checks while its saved plan is planned again. Each may raise.
+---What is checked while a saved plan is planned again. Each may raise.
 ---@class kdts.PlanChecks
 ---@field stored? kdts.Plan names the KDTS server, the only one that may get the passwords
 ---@field listing fun(listing: kdts.TableListing[])
@@ -39,9 +39,9 @@ end
 ---@param job kdts.Job
 ---@param backend kdts.Backend
 ---@param result kdts.Result gets the plan
----@param checks? kdts.PlanChecks
 ---@return kdts.Survey
-local function make_plan(job, backend, result, checks)
+local function make_plan(job, backend, result)
+  local checks = job.checks
   backend:test_connections(checks and checks.stored)
   call_hook(job, "before_plan", result)
   local listing = backend:list_tables()
@@ -105,6 +105,10 @@ local function take_steps(job, backend, run, result)
     step("verify", backend.verify)
   end
   backend:run_post_sql(run)
+  for _, note in ipairs(job.shortfall and job.shortfall(run.plan, backend:results(run)) or {}) do
+    run:note(note)
+    run:record("incomplete", true)
+  end
 end
 
 ---@param err kdts.Error
@@ -212,13 +216,12 @@ end
 
 ---Plans a migration and runs it. Never raises.
 ---@param job kdts.Job
----@param checks? kdts.PlanChecks
 ---@return kdts.Result
-function workflow.run(job, checks)
+function workflow.run(job)
   return result_of(function(result)
     interview.connections(job)
     local backend <close> = open_backend(job, result)
-    carry_out(job, backend, make_plan(job, backend, result, checks), result)
+    carry_out(job, backend, make_plan(job, backend, result), result)
   end)
 end
 

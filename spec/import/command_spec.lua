@@ -80,6 +80,18 @@ describe("kdtslua import", function()
     assert.same(keys(export), keys((export:gsub('"process', '"workflow'))))
   end)
 
+  it("imports a task that waits for one that the export lacks, and says so", function()
+    local shell = "sqoop import --connect jdbc:mysql://db/d --table t"
+    local export = scratch.file("flow.json", json.encode {
+      processTaskRelationList = { { preTaskCode = 7, postTaskCode = 1 } },
+      taskDefinitionList = { { code = 1, name = "s", taskType = "SQOOP",
+        taskParams = { jobType = "CUSTOM", customShell = shell } } },
+    })
+    local result = import(0, export)
+    assert.matches("mysql://db/d", result.stdout, 1, true)
+    assert.matches('"s" waits for 7, which the export lacks', (result.stderr:gsub("%s+", " ")))
+  end)
+
   it("reads a Sqoop command line", function()
     local recipe = support.recipes({ taskDefinitionList = { {
       code = 1, name = "s", taskType = "SQOOP", taskParams = { jobType = "CUSTOM", customShell = [[

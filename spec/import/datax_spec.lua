@@ -25,14 +25,22 @@ describe("importing a DataX job", function()
     assert.same({
       match = { "berths_0", "berths_1" }, into = "berths", only = { "id", "order", "label" },
       columns = { id = "berth_id", order = "Rank", label = { sql = "concat(label, ',', id)" } },
-      add = { site = "北港", plant = 7 }, where = "id >= 5",
+      add = { site = "北港", plant = 7 }, where = "id >= 5", read = { split_by = "id" },
       pre_sql = { 'TRUNCATE TABLE "berths"' },
       post_sql = { 'UPDATE "berths" SET plant = plant + 1' },
     }, keys.groups[1])
     assert.matches("DELETES DATA", recipe.warnings[1])
-    assert.matches("serverTimezone.*split key id.*job.content%[0%].reader.parameter.session",
+    assert.matches("serverTimezone.*job.content%[0%].reader.parameter.session",
       recipe.notes)
     assert.not_matches("s3cret", recipe.text .. recipe.notes)
+  end)
+
+  it("keeps the digits of a number that no float holds", function()
+    local long = "123456789012345678901234567890.5"
+    local job = scratch.read "spec/fixtures/import/datax.json"
+    local changed, count = job:gsub('"where"%s*:%s*%b""', '"where": ' .. long)
+    assert.equal(1, count)
+    assert.equal(long, support.recipes(changed)[1].keys.groups[1].where)
   end)
 
   for url, ours in pairs {

@@ -74,7 +74,7 @@ describe("a job", function()
     ["--tags: tags is only for the time-series engine"] = { {}, { tags = { "a" } } },
     ["primary_tags is only for"] = { { tables = { t = { primary_tags = { "a" } } } } },
     ["retention is only for"] = { { retention = "1d" } },
-    ["--time: with the relational engine"] = { {}, { time = "t" } },
+    ["--time: with the relational engine"] = { { engine = "relational" }, { time = "t" } },
     ["has no views"] = { { engine = "timeseries" }, { views = true } },
     ["cannot replace"] = { {}, { mode = "data", if_exists = "replace" } },
     ["is empty"] = { {}, { from = "2024-01-02", to = "2024-01-02 00:00:00" } },

@@ -174,8 +174,18 @@ describe("replay", function()
     source:run "UPDATE t SET born = '2009-09-09'; DELETE FROM t WHERE n = 3"
     local result = replay(4, first, "--yes", "--reread")
     assert.matches("no longer gives 1 row", result.document.notes[1])
+    local stored = migration.read(command.kdtslua { "report", result.document.run, "--json" })
+    assert.equal("differs", stored.document.status)
     assert.same({ { "1", "2001-01-01" }, { "2", "2009-09-09" } },
       target:rows "SELECT n, born FROM t ORDER BY n")
+  end)
+
+  it("takes a recipe that loads a site module", function()
+    local source, target = source_with(DATES), databases.sqlite()
+    local recipe = migration.recipe 'defaults = require "site"'
+    scratch.write(recipe:gsub("[^/]+$", "site.lua"), "return {}")
+    local first = migration.expect(4, recipe, source, target)
+    replay(0, first, "--yes", "--repair", "zero_dates=null")
   end)
 
   it("fills a time-series table", function()

@@ -96,6 +96,42 @@ describe("a saved plan", function()
     has(site:expect(2, { "apply", path, "--yes" }).stderr, "is of a catch-up")
   end)
 
+  it("is checked, caught up and verified with its edits", function()
+    local live, target = new_source(), databases.sqlite()
+    local recipe =
+      migration.recipe 'tables = { sites = { cursor = false }, readings = { cursor = "id" } }'
+    local path = edit(plan(recipe, live, target), function(_, readings)
+      readings.name, readings.where = "log", "id > 1"
+      entry(readings.columns, "temp").type = "DECIMAL(6,2)"
+    end)
+    assert.equal(1, site:expect(0, { "check", path }).tables.log.read)
+    site:expect(0, { "apply", path, "--yes" })
+    live:run "INSERT INTO readings VALUES (3, '2024-01-03', 1, 3.5, 'new')"
+    site:expect(4, { "verify", path })
+    assert.equal(1, site:expect(0, { "apply", path, "--catch-up", "--yes" }).tables.log.new)
+    assert.is_true(site:expect(0, { "verify", path }).tables.log.verified)
+    has(site:expect(2, { "verify", path, "--table", "sites" }).stderr, "with a saved plan")
+    has(site:expect(2, { path }).stderr, "A saved plan is for apply")
+    live:run "ALTER TABLE readings ADD more INT"
+    has(site:expect(3, { "verify", path }).stderr, "schema has changed")
+  end)
+
+  it("runs no changed recipe or module, in apply or resume", function()
+    local recipe = migration.recipe 'defaults = require "site", pre_sql = { "SELECT nothing" }'
+    local module, trace = recipe:gsub("[^/]+$", "site.lua"), scratch.folder() .. "/ran"
+    scratch.write(module, "return {}")
+    local path = plan(recipe, source, databases.sqlite())
+    local stopped = site:expect(1, { "apply", path, "--yes" }).document.run
+    for _, file in ipairs { recipe, module } do
+      local before = scratch.read(file)
+      scratch.write(file, ("io.open(%q, 'w'):close()\n"):format(trace) .. before)
+      has(site:expect(2, { "apply", path, "--yes" }).stderr, "has changed since")
+      has(site:expect(2, { "resume", stopped }).stderr, "has changed since")
+      assert.is_nil(lfs.attributes(trace))
+      scratch.write(file, before)
+    end
+  end)
+
   it("keeps the roles that the command line gave, and takes others", function()
     local target = databases.sqlite()
     local path = plan("mysql_to_ts", source, target, "--table", "readings", "--time", "at",

@@ -4,8 +4,8 @@ local cursor = require "kdts.catch_up.cursor"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"
+local place = require "kdts.runs.place"
 local shape = require "kdts.plan.shape"
-local url = require "kdts.url"
 
 local positions = {}
 
@@ -17,17 +17,6 @@ local TARGET_MARGIN_S = 86400
 ---@field at? integer seconds since 1970, or a number; nil: any row may be lacking
 ---@field is_unknown? boolean the source could not tell, so the target is to be asked
 ---@field holds_for string the cursor and the filters that it was reached with
-
----Another user or TLS setting is still the same database.
----@param address string
----@return string
-local function place(address)
-  local endpoint = url.parse(address)
-  local path = endpoint.path and (not endpoint.host and core.system.real_path(endpoint.path)
-    or endpoint.path)
-  return core.json.encode { endpoint.scheme, endpoint.host or "", endpoint.port or 0,
-    endpoint.database or "", path or "" }
-end
 
 ---@param run kdts.Run
 ---@param table_plan kdts.TablePlan

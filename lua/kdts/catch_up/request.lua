@@ -9,7 +9,7 @@ return function(job, other_work)
   local function refuse(is_wrong, message, hint)
     if is_wrong then errors.raise("usage", message, hint) end
   end
-  refuse(other_work, "--catch-up, --follow and --interval are only for running a recipe")
+  refuse(other_work, "--catch-up, --follow and --interval are only for running a recipe or a plan")
   refuse(job.interval and not job.follow, "--interval is only for --follow")
   refuse(job.interval and job.interval <= 0, "--interval takes a number of seconds above 0")
   refuse(job.via == "kdts", "the kdts backend cannot catch up",

@@ -111,6 +111,10 @@ local function read_call(command, args)
   end
   local rest = table.move(args, 1, #args, 1, {})
   local name = table.remove(rest, position)
+  if require("kdts.cli.saved_plan").is_one(name) then
+    errors.raise("usage", name .. " is JSON, not a recipe",
+      "A saved plan is for apply, check and verify; another tool's job is for import.")
+  end
   local file = files.find(name)
   local source = "\n" .. file.source
   return {

@@ -65,20 +65,6 @@ local function from_query(task, select, into)
 end
 
 ---@param task kdts.ImportTask
----@param written string
----@return string?
-local function split_key(task, written)
-  local name = sql.name(written, task.scheme)
-  if task.scheme == "postgresql" then return name end
-  if task.for_kdts then
-    task:note("todo", "Without KDTS, remove read.split_by: kdtslua splits tables by their keys.")
-    return name
-  end
-  task:note("lost", "the split key %s: kdtslua splits tables by their keys", name)
-  return nil
-end
-
----@param task kdts.ImportTask
 ---@param source kdts.ImportAddress?
 ---@param select kdts.ImportSelect
 ---@param into kdts.ImportTarget
@@ -89,7 +75,7 @@ function selects.add(task, source, select, into, more)
   local name, schema = sql.table_name(select.table, task.scheme)
   local rules = data.overlay(target.rules(into, name), { where = select.where or nil, read = {} },
     own or column_rules(task, select.items or {}, into))
-  rules.read.split_by = select.split_by and split_key(task, select.split_by)
+  rules.read.split_by = select.split_by and sql.name(select.split_by, task.scheme)
   if HAS_SCHEMAS[task.scheme] then
     rules.read.schema = schema
   elseif schema and source then

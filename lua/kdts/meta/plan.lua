@@ -148,7 +148,7 @@
 ---@field locate? fun(path: kdts.KeyPath): string? the option, or the file and line, that set a key
 ---@field narrowed? boolean the tables were chosen with --table or at the prompt
 ---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe
----@field recipe? { path: string, hash: string, options: table<string, any> }
+---@field recipe? kdts.RecipeInfo
 ---@field yes boolean
 ---@field dry_run boolean
 ---@field json boolean
@@ -161,6 +161,8 @@
 ---@field purpose? "check"|"verify" the plan is made to read by, and will not run
 ---@field plan_file? string -o
 ---@field inspection? string --inspection
+---@field checks? kdts.PlanChecks of a saved plan
+---@field shortfall? fun(plan: kdts.Plan, tables: kdts.TableResult[]): string[] what did not come
 ---@field edits? table<string, kdts.TableRules> of a saved plan; they are in `tables` already
 ---@field patterns? { include?: string[], exclude?: string[] } that a saved plan was made with
 ---@field dropped? string[] the tables taken out of a saved plan that was made for all
@@ -288,7 +290,7 @@
 ---@field from? string
 ---@field to? string
 ---@field verify boolean
----@field recipe? { path: string, hash: string, options: table<string, any> }
+---@field recipe? kdts.RecipeInfo
 ---@field catch_up? boolean
 ---@field repairs? boolean it is that of verify --repair
 ---@field database_ddl string[]

@@ -3,7 +3,6 @@ local Side = require "kdts.copy.side"
 local text = require "kdts.ui.text"
 
 local MOST_EXAMPLES = 3
-local SET_ASIDE = "; or set the rows aside: --reject-unfit, or reject_unfit = true"
 
 ---@class kdts.Unfit
 ---@field side kdts.Side
@@ -40,15 +39,6 @@ function Unfit:add(rejects)
   end
 end
 
----@param reject kdts.Reject
----@param blocks boolean
----@return string
-local function fix_for(reject, blocks)
-  local fix = reject.fix or "mend the rows"
-  local can_set_aside = blocks and reject.column and reject.column.role ~= "value"
-  return can_set_aside and fix .. SET_ASIDE or fix
-end
-
 ---@param blocks fun(column: kdts.ColumnPlan?): boolean
 ---@return kdts.Finding[]
 function Unfit:findings(blocks)
@@ -65,7 +55,7 @@ function Unfit:findings(blocks)
       message = ("%s cannot be stored: %s%s")
         :format(text.count(kind.count, "row"), reject.fault and "the value " or "", cause),
       examples = kind.examples,
-      fix = fix_for(reject, blocking),
+      fix = reject.fix or "mend the rows",
     }
   end
   return findings

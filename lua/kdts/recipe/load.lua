@@ -18,14 +18,22 @@ local function error_handler(file)
   end
 end
 
----@param path_or_name string a file, or a stock recipe
+---@class kdts.RecipeInfo
+---@field path string
+---@field hash string of all its files
+---@field file_hashes? string[]
+---@field options table<string, any>
+
+---@param wanted string|{ path: string, admit?: fun(hash: string) } a file or a stock recipe;
+---`admit` sees each file's hash before that file runs
 ---@param declare_options? kdts.DeclareOptions without it, options have their defaults
 ---@param ... string the script's arguments
 ---@return any value what the script returned
----@return { path: string, hash: string, options: table<string, any> } info
-return function(path_or_name, declare_options, ...)
-  local file = files.find(path_or_name)
-  local loading <close> = session.begin(declare_options)
+---@return kdts.RecipeInfo info
+return function(wanted, declare_options, ...)
+  if type(wanted) == "string" then wanted = { path = wanted } end
+  local file = files.find(wanted.path)
+  local loading <close> = session.begin(declare_options, wanted.admit)
   local ok, value = xpcall(loading.run, error_handler(file), loading, file, ...)
   if not ok then error(value, 0) end
   -- The script may have changed it since `kdts.migration` saw it.
@@ -33,6 +41,7 @@ return function(path_or_name, declare_options, ...)
   return value, {
     path = not file.stock and core.system.real_path(file.name) or file.name,
     hash = loading:hash(),
+    file_hashes = loading.hashes,
     options = loading.options,
   }
 end

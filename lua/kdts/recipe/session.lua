@@ -11,6 +11,7 @@ local text = require "kdts.recipe.text"
 ---@class kdts.Session
 ---@field files kdts.RecipeFile[] in the order in which they were reached
 ---@field hashes string[] of those, and of the modules that were found on `package.path`
+---@field admit? fun(hash: string) raises if a file with this hash must not run
 ---@field running kdts.RecipeFile[] the innermost last
 ---@field scanned kdts.Outline[]
 ---@field options table<string, any>
@@ -38,16 +39,23 @@ function Session:folder()
   return not file.stock and (file.name:match("^.*/") or "") or nil
 end
 
+---@param source string of a file that is about to run
+function Session:enter(source)
+  local hash = core.system.hash(source)
+  table.insert(self.hashes, hash)
+  if self.admit then self.admit(hash) end
+end
+
 ---@param file kdts.RecipeFile
 ---@param ... any
 ---@return any
 function Session:run(file, ...)
+  self:enter(file.source)
   local chunk = text.compile(file.source, file.name)
   for _, outer in ipairs(self.running) do
     if outer.source == file.source then errors.raise("usage", file.name .. " extends itself") end
   end
   table.insert(self.files, file)
-  table.insert(self.hashes, core.system.hash(file.source))
   table.insert(self.running, file)
   local _ <close> = setmetatable({}, { __close = function() table.remove(self.running) end })
   return (chunk(...))
@@ -89,7 +97,7 @@ end
 local function hash_library(name)
   local path = package.searchpath(name, package.path)
   local file <close> = path and io.open(path, "rb")
-  if file then table.insert(current.hashes, core.system.hash(file:read("a") or "")) end
+  if file then current:enter(file:read("a") or "") end
 end
 
 ---A `package.searchers` entry, so that a site's modules are found from any working folder.
@@ -110,9 +118,11 @@ end
 table.insert(package.searchers, 2, search_beside_recipe)
 
 ---@param declare_options? kdts.DeclareOptions
+---@param admit? fun(hash: string)
 ---@return kdts.Session
-function session.begin(declare_options)
+function session.begin(declare_options, admit)
   current = new_session(declare_options)
+  current.admit = admit
   return current
 end
 

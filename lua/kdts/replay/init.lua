@@ -79,16 +79,19 @@ local function install_source(self, database)
 end
 
 ---@param self kdts.Replay
----@param result kdts.Result
-local function note_rows_not_found(self, result)
-  for number, each in ipairs(result.tables) do
-    local file = self.files[result.plan.tables[number].source_name]
+---@param plan kdts.Plan
+---@param tables kdts.TableResult[]
+---@return string[] notes
+local function rows_not_found(self, plan, tables)
+  local notes = {}
+  for number, each in ipairs(tables) do
+    local file = self.files[plan.tables[number].source_name]
     if each.read < file.rows then
-      result.status = "differs"
-      result.notes = data.join(result.notes, ("%s: the source no longer gives %s of those in %s")
-        :format(each.name, text.count(file.rows - each.read, "row"), file.path))
+      notes[#notes + 1] = ("%s: the source no longer gives %s of those in %s")
+        :format(each.name, text.count(file.rows - each.read, "row"), file.path)
     end
   end
+  return notes
 end
 
 ---@param self kdts.Replay with some files
@@ -98,13 +101,12 @@ function replay.prepare(self, options)
   local job = make_job(self.unfinished or self.run, chain.first(self.run), data.names(self.files),
     options)
   job.source = install_source(self, job.source)
+  job.shortfall = self.reread and function(...) return rows_not_found(self, ...) end or nil
   return job, function()
     local unfinished = self.unfinished
     local result = unfinished and workflow.resume(job, unfinished) or workflow.run(job)
     if result.error and result.error.hint then
       result.error.hint = result.error.hint:gsub("kdtslua resume", "kdtslua replay")
-    elseif self.reread and not result.error then
-      note_rows_not_found(self, result)
     end
     return result
   end

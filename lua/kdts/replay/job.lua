@@ -9,7 +9,7 @@ local ONCE_ONLY = { "pre_sql", "post_sql", "max_rejects", "max_reject_fraction",
 ---@param run kdts.Run
 ---@param path? string --recipe
 ---@param secret_options table<string, string>
----@return { path: string, hash: string, options: table<string, any> }
+---@return kdts.Recipe, kdts.RecipeInfo
 local function recipe_today(run, path, secret_options)
   local before = run.plan.recipe or {}
   if not (path or before.path) then
@@ -22,7 +22,7 @@ local function recipe_today(run, path, secret_options)
   if not require("kdts.recipe").is_migration(migration) then
     errors.raise("usage", info.path .. " returns no migration")
   end
-  return info
+  return migration, info
 end
 
 ---@param rules? table|false
@@ -53,13 +53,14 @@ end
 return function(run, first, names, options)
   options = data.overlay(options)
   local plan = data.overlay(run.plan, { source = first.plan.source, mode = "data", tables = {} })
-  plan.recipe = recipe_today(run, options.recipe, options.secret_options)
+  local migration, info = recipe_today(run, options.recipe, options.secret_options)
+  plan.recipe = info
   plan.verify, plan.from, plan.to = options.verify ~= false, nil, nil
   for index, name in ipairs(names) do
     plan.tables[index] = { source_name = name }
   end
   options.recipe, options.reread = nil, nil
-  local job = origin.job(plan, run.origin, options)
+  local job = origin.job(plan, run.origin, options, migration)
   origin.bind(job, plan)
   strip(job, names)
   job.max_rejects = options.max_rejects

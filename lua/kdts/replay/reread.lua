@@ -19,7 +19,7 @@ local Reread = { needs_no_snapshot = true, lists_merged = true }
 Reread.__index = Reread
 
 for _, name in ipairs { "list_tables", "inspect_views", "describe", "begin_snapshot", "close" } do
-  (Reread --[[@as table]])[name] = function(self, ...) return self.database[name](self.database, ...) end
+  rawset(Reread, name, function(self, ...) return self.database[name](self.database, ...) end)
 end
 
 ---@param endpoint kdts.Endpoint

@@ -1,7 +1,9 @@
 -- What a stored run says of its rows, for both forms of the report.
+local chain = require "kdts.replay.chain"
 local data = require "kdts.recipe.data"
 local judge = require "kdts.report.verdict"
 local progress = require "kdts.copy.progress"
+local verifications = require "kdts.report.verifications"
 
 local COUNTS = {
   copy = { "read", "added", "written", "rejected", "filtered", "overwritten", "unaccounted" },
@@ -25,6 +27,7 @@ local COUNTS = {
 ---@field counts string[] those that the backend keeps
 ---@field add_up fun(lines: kdts.ReportLine[]): table<string, integer?> nil where one is unknown
 ---@field total table<string, integer?>
+---@field verifications? kdts.Verifications
 ---@field verdict kdts.Verdict
 
 ---@param run kdts.Run
@@ -82,6 +85,7 @@ return function(run)
   local merges = run.plan.catch_up or run.plan.repairs
   facts.counts = COUNTS[merges and "merge" or run.plan.via == "kdts" and "kdts" or "copy"]
   facts.total = add_up(facts.tables)
+  facts.verifications = not chain.link(run) and verifications.of(run) or nil
   facts.verdict = judge(facts)
   return facts
 end

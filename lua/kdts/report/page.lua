@@ -7,6 +7,7 @@ local html = require "kdts.report.html"
 local rejects = require "kdts.report.rejects"
 local style = require "kdts.report.style"
 local text = require "kdts.ui.text"
+local verifications = require "kdts.report.verifications"
 
 local page = {}
 
@@ -94,6 +95,7 @@ local SECTIONS = {
   { "What ran", what_ran },
   { "Row accounting", accounting.body },
   { "Differences", details.differences },
+  { "Later verification", verifications.section },
   { "Rejected rows", rejects },
   { "Values changed by choice", details.changes },
   { "Not carried over", details.left_behind },

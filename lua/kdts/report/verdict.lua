@@ -4,6 +4,7 @@ local data = require "kdts.recipe.data"
 local details = require "kdts.report.details"
 local shape = require "kdts.plan.shape"
 local text = require "kdts.ui.text"
+local verifications = require "kdts.report.verifications"
 
 ---@class kdts.Verdict
 ---@field title string
@@ -119,6 +120,11 @@ return function(facts)
   local found = tally(facts)
   local verdict = { verified = found.verified, changed = found.changed }
   verdict.title, verdict.tone, verdict.summary = headline(facts, found)
-  verdict.limits = data.join(exceptions_of(facts, found), scope_of(facts))
+  local later = facts.verifications
+  if later and later.differ[1] and verdict.tone == "good" then
+    verdict.title, verdict.tone = verdict.title .. ", but differs since", "warning"
+  end
+  verdict.limits = data.join(later and verifications.sentence(later),
+    exceptions_of(facts, found), scope_of(facts))
   return verdict
 end

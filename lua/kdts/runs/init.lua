@@ -35,7 +35,7 @@ end
 ---The random end keeps apart the runs of machines that share a target.
 ---@param latest? string
 ---@return string id that sorts by time, and after `latest` even within its second
-local function new_id(latest)
+function runs.new_id(latest)
   local second = os.date("!%Y%m%d-%H%M%S")
   local latest_second, latest_end = (latest or ""):match("^(.*)%-(%x+)$")
   local ending = latest_second == second and tonumber(latest_end, 16) + math.random(0xfff)
@@ -48,7 +48,7 @@ end
 function runs.save_plan(as_file)
   local folder = state_folder("plans")
   files.make_folder(folder)
-  local path = ("%s/%s.json"):format(folder, new_id())
+  local path = ("%s/%s.json"):format(folder, runs.new_id())
   files.replace(path, function(write) write(as_file()) end)
   return path
 end
@@ -96,7 +96,7 @@ end
 ---@return kdts.Run acquired
 function runs.create(plan, origin)
   local ids = runs.ids()
-  local id = new_id(ids[#ids])
+  local id = runs.new_id(ids[#ids])
   local folder = state_folder("runs/" .. id)
   files.make_folder(folder)
   files.open(folder .. "/journal.jsonl", "wb"):close()

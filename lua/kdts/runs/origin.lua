@@ -69,19 +69,23 @@ function origin.bind(job, plan)
   job.via, job.engine, job.mode = plan.via, plan.engine, plan.mode
 end
 
----@param recipe { path: string, hash: string, options: table<string, any> }
+---A file that has changed is refused before it runs.
+---@param recipe kdts.RecipeInfo
 ---@param secret_options table<string, string>
 ---@return kdts.Recipe
 local function reload(recipe, secret_options)
-  local values_of = require("kdts.cli.recipe_options").values
-  local given = data.overlay(secret_options, recipe.options)
-  local migration, info = require "kdts.recipe.load"(recipe.path, function(declarations)
-    return values_of(declarations, given)
-  end)
-  if info.hash ~= recipe.hash or not require("kdts.recipe").is_migration(migration) then
+  local function refuse_unless(is_unchanged)
+    if is_unchanged then return end
     errors.raise("usage", ("%s, or a file that it loads, has changed since the plan was made")
       :format(recipe.path), "Put it back as it was, or start a new run.")
   end
+  local values_of = require("kdts.cli.recipe_options").values
+  local given, known = data.overlay(secret_options, recipe.options), data.set(recipe.file_hashes)
+  local migration, info = require "kdts.recipe.load"({
+    path = recipe.path,
+    admit = recipe.file_hashes and function(hash) refuse_unless(known[hash]) end,
+  }, function(declarations) return values_of(declarations, given) end)
+  refuse_unless(info.hash == recipe.hash and require("kdts.recipe").is_migration(migration))
   return migration
 end
 
@@ -116,13 +120,15 @@ end
 ---@param plan kdts.Plan
 ---@param from kdts.RunOrigin
 ---@param options table as for `kdts.job`; `secret_options` are the recipe's that no plan stores
+---@param loaded? kdts.Recipe the plan's recipe, if this process has run it already
 ---@return kdts.Job
-function origin.job(plan, from, options)
+function origin.job(plan, from, options, loaded)
   if from.has_hooks and not plan.recipe then
     errors.raise("usage", "the run has hooks, but no recipe file to load them from",
       "Start a new run.")
   end
-  local migration = plan.recipe and reload(plan.recipe, options.secret_options or {}) or {}
+  local migration = loaded or plan.recipe and reload(plan.recipe, options.secret_options or {})
+    or {}
   options = data.overlay({ jobs = from.jobs }, from.throttle or {}, options,
     { via = plan.via, engine = plan.engine, mode = plan.mode, verify = plan.verify })
   options.secret_options, options.from, options.to = nil, plan.from, plan.to

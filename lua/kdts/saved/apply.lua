@@ -1,4 +1,4 @@
--- Runs a saved plan: its recipe and its edits become a job, which is planned and checked afresh.
+-- A saved plan: its recipe and its edits become a job, which is planned and checked afresh.
 local Report = require "kdts.plan.report"
 local data = require "kdts.recipe.data"
 local document = require "kdts.saved.document"
@@ -10,7 +10,6 @@ local planner = require "kdts.plan"
 local read = require "kdts.saved.read"
 local refuse_conflicts = require "kdts.plan.conflicts"
 local url = require "kdts.url"
-local workflow = require "kdts.workflow"
 
 local apply = {}
 
@@ -29,12 +28,13 @@ end
 ---@return kdts.Plan outline enough of a plan for `origin.job`
 local function outline_of(saved, options)
   local source, target = url.parse(saved.source), url.parse(options.target or saved.target)
+  local is_builtin = options.catch_up or options.follow or target.scheme ~= "kaiwudb"
   local outline = data.overlay(saved.settings, {
     recipe = data.overlay(saved.recipe, { path = options.recipe }),
     source = { url = saved.source, database = source.database },
     target = { url = url.format(target), database = target.database },
     engine = saved.engine,
-    via = options.target and target.scheme ~= "kaiwudb" and "builtin" or nil,
+    via = is_builtin and "builtin" or options.via,
     verify = options.verify,
     tables = {},
   })
@@ -78,9 +78,9 @@ local function job_of(path, saved, options)
   if not saved.recipe then
     errors.raise("usage", path .. " was made with no recipe file, so it cannot be applied",
       "Save the migration as a recipe, and plan that.")
-  elseif saved.catch_up then
+  elseif saved.catch_up and not (options.catch_up or options.follow) then
     errors.raise("usage", path .. " is of a catch-up, which starts from where the last one ended",
-      "Run the recipe with --catch-up.")
+      "It is only for apply --catch-up.")
   end
   if not options.target then refuse_other_target(saved) end
   local outline = outline_of(saved, options)
@@ -90,7 +90,11 @@ local function job_of(path, saved, options)
   origin.bind(job, outline)
   take_settings(job, saved, options)
   job.dropped = all_dropped(saved, from.edits)
-  job.locate = function() return path end
+  job.locate = function(keys)
+    local key = keys[1]
+    local is_option = key == "include" and job.patterns.include or options[key] ~= nil
+    return is_option and "--" .. key:gsub("_", "-") or path
+  end
   refuse_conflicts(job)
   return job, outline
 end
@@ -133,13 +137,12 @@ end
 
 ---@param path string
 ---@param options table as for `origin.job`, and `recipe`: where the plan's recipe is now
----@return kdts.Job, fun(job: kdts.Job): kdts.Result work
-function apply.prepare(path, options)
+---@return kdts.Job
+function apply.job(path, options)
   local saved = read(path)
   local job, outline = job_of(path, saved, options)
   local changes
-  ---@type kdts.PlanChecks
-  local checks = {
+  job.checks = {
     stored = outline.kdts and outline,
     listing = function(listing) changes = changed_tables(job, saved, listing) end,
     survey = function(survey)
@@ -151,7 +154,7 @@ function apply.prepare(path, options)
       edits.review(report, saved, plan)
     end,
   }
-  return job, function() return workflow.run(job, checks) end
+  return job
 end
 
 return apply

@@ -26,7 +26,7 @@ local json = core.json
 ---@field seals table<string, string>
 
 ---@class kdts.SavedPlan
----@field recipe? { path: string, hash: string, options: table<string, any> }
+---@field recipe? kdts.RecipeInfo
 ---@field source string
 ---@field target string
 ---@field engine kdts.Engine

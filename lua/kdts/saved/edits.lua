@@ -145,11 +145,6 @@ function edits.review(report, saved, plan)
     local name = table_plan.source_name
     compare(report, wanted[name], saved.as_planned[name],
       document.decisions(table_plan, plan.engine))
-    local rules = report.job.edits[name]
-    if rules.name or rules.columns or rules.where ~= nil then
-      report:note("plan-edited", "verify, check and --catch-up read the recipe, and will not see "
-        .. "this table's edits", { table = table_plan.name, fix = "put them in the recipe too" })
-    end
     for _, key in ipairs(table_plan.selection.table.foreign_keys) do
       if saved.as_planned[key.parent] and not wanted[key.parent] then
         local message = 'table "%s" was dropped from the plan, which breaks the foreign key %s'

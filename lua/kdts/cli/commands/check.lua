@@ -1,11 +1,11 @@
 ---@type kdts.Command
 return {
   usage = "check RECIPE",
-  summary = "Read and convert every row, list what would fail, and write nothing.",
+  summary = "Convert every row, list what would fail, write nothing. RECIPE may be a saved plan.",
   options = require("kdts.cli.commands.run").options,
   needs_migration = true,
   run = function(self, args)
-    local job = require("kdts.cli.script").load_job(self, args)
+    local job = require("kdts.cli.saved_plan").or_recipe(self, args)
     return job and require("kdts.cli.migrate")(job, require("kdts.examine").check) or 0
   end,
 }

@@ -16,13 +16,13 @@ end
 ---@type kdts.Command
 return {
   usage = "verify RECIPE",
-  summary = "Compare source and target afresh, and name what differs. --repair alone mends it.",
+  summary = "Compare source and target afresh; --repair alone mends. RECIPE may be a saved plan.",
   options = data.join(require("kdts.cli.commands.run").options,
     { run_command.group("With --repair", run_command.CONFIRM) }),
   needs_migration = true,
   run = function(self, args)
     local others, mends = take_repair(args)
-    local job = require("kdts.cli.script").load_job(self, others)
+    local job = require("kdts.cli.saved_plan").or_recipe(self, others, "builtin")
     if not job then return 0 end
     job.mend = mends
     return (require("kdts.cli.migrate")(job, require("kdts.examine").verify))

@@ -2,19 +2,20 @@
 local Session = require "kdts.sources.clickhouse.session"
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.clickhouse.catalogue"
+local facts = require "kdts.sources.sql.facts"
 local reads = require "kdts.sources.clickhouse.reads"
 local syntax = require "kdts.sources.clickhouse.syntax"
 
 ---@class kdts.ClickhouseSource: kdts.BaseSource
 ---@field session kdts.ClickhouseSession
-local Source = base.class { takes = { "structure", "final" }, syntax = syntax }
+local Source = base.class { takes = { "structure", "final", "split_by" }, syntax = syntax }
 
 function Source:list_tables()
   return catalogue.list_tables(self.session)
 end
 
 function Source:inspect(names, wishes)
-  return catalogue.inspect(self.session, names, wishes)
+  return facts.note_tuning(catalogue.inspect(self.session, names, wishes), wishes, "split_by")
 end
 
 Source.inspect_views = base.opaque_views

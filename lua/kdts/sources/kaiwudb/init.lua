@@ -24,7 +24,7 @@ local VIEWS = "SELECT table_schema, table_name, view_definition FROM information
 ---@field paths? table<string, string> their names, by schema and table
 ---@field in_snapshot? boolean
 local Source = Reader.class {
-  takes = { "schema", "slice_seconds", "structure" },
+  takes = { "schema", "slice_seconds", "split_by", "structure" },
   no_limit = kwdb.NO_LIMIT,
   casts_sql = true,
   syntax = require "kdts.sources.kaiwudb.syntax",
@@ -91,10 +91,10 @@ function Source:inspect(names, wishes)
   for position, name in ipairs(names) do
     local relation = facts.require_own_name(self.relations[name], name, wishes)
     tables[position] = inspect.table(self, relation)
-    facts.note_tuning(tables[position], wishes, "slice_seconds")
     check_structure(tables[position], wishes.rules_for(name).structure)
   end
-  return tables
+  facts.note_tuning(tables, wishes, "slice_seconds")
+  return facts.note_tuning(tables, wishes, "split_by")
 end
 
 ---@param query? kdts.Expression

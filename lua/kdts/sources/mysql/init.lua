@@ -1,6 +1,7 @@
 -- MySQL and MariaDB as a kdts.Source.
 local Session = require "kdts.sources.mysql.session"
 local catalogue = require "kdts.sources.mysql.catalogue"
+local facts = require "kdts.sources.sql.facts"
 local inspect = require "kdts.sources.mysql.inspect"
 local reads = require "kdts.sources.mysql.reads"
 local screen = require "kdts.sources.mysql.screen"
@@ -11,15 +12,15 @@ local syntax = require "kdts.sources.mysql.syntax"
 ---@field endpoint kdts.Endpoint
 ---@field session kdts.MysqlSession
 ---@field in_snapshot? boolean
-local Source = { syntax = syntax }
+local Source = { takes = { "split_by" }, syntax = syntax }
 Source.__index = Source
 
 function Source:list_tables()
   return catalogue.list_tables(self.session)
 end
 
-function Source:inspect(names)
-  return inspect.tables(self.session, names)
+function Source:inspect(names, wishes)
+  return facts.note_tuning(inspect.tables(self.session, names), wishes, "split_by")
 end
 
 function Source:inspect_views(names)

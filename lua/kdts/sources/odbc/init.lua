@@ -1,6 +1,7 @@
 -- A kdts.Source for a system that is reached through ODBC. A dialect holds all that differs.
 local Session = require "kdts.sources.odbc.session"
 local base = require "kdts.sources.base"
+local facts = require "kdts.sources.sql.facts"
 local inspect = require "kdts.sources.odbc.inspect"
 local reads = require "kdts.sources.odbc.reads"
 local snapshot = require "kdts.sources.odbc.snapshot"
@@ -86,7 +87,7 @@ function Source:inspect(names, wishes)
     table.insert(tables[index].notes, #tables[index].notes + 1, self.server.no_snapshot)
     self.sql_names[name] = tables[index].details.from
   end
-  return tables
+  return facts.note_tuning(tables, wishes, "split_by")
 end
 
 ---Neither system's SQL is translated.
@@ -151,7 +152,8 @@ function odbc.source(dialect, endpoint)
   local server = dialect.server(session, endpoint)
   return setmetatable({
     endpoint = endpoint, session = session, server = server, schema = server.schema, sql_names = {},
-    version = server.version, syntax = dialect.syntax, takes = dialect.takes,
+    version = server.version, syntax = dialect.syntax,
+    takes = { "split_by", table.unpack(dialect.takes or {}) },
   }, Source)
 end
 

@@ -60,11 +60,7 @@ function Source:inspect(names, wishes)
   for name, relation in pairs(self.relations) do
     by_oid[relation.oid] = name
   end
-  local tables = inspect.tables(self, chosen, by_oid)
-  for _, source_table in ipairs(tables) do
-    facts.note_tuning(source_table, wishes, "split_by")
-  end
-  return tables
+  return facts.note_tuning(inspect.tables(self, chosen, by_oid), wishes, "split_by")
 end
 
 ---A view of a table with heirs shows their rows too, which it would not on the target.

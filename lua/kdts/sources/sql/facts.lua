@@ -36,13 +36,19 @@ function facts.add_index(source_table, index, peculiarity)
   end
 end
 
----@param source_table kdts.SourceTable
----@param wishes kdts.Wishes
+---@param tables kdts.SourceTable[]
+---@param wishes? kdts.Wishes
 ---@param key string of `read`, which tells KDTS how to share out a table
-function facts.note_tuning(source_table, wishes, key)
-  if (wishes.rules_for(source_table.name).read or {})[key] then
-    source_table.notes = { ("read.%s is for KDTS; this reader cuts the table itself"):format(key) }
+---@return kdts.SourceTable[] tables
+function facts.note_tuning(tables, wishes, key)
+  for _, each in ipairs(tables) do
+    if wishes and (wishes.rules_for(each.name).read or {})[key] then
+      each.notes = each.notes or {}
+      table.insert(each.notes,
+        ("read.%s is for KDTS; this reader cuts the table itself"):format(key))
+    end
   end
+  return tables
 end
 
 ---@param definitions table<string, string> the query of each view, where it is known

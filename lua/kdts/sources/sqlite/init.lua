@@ -26,7 +26,7 @@ local VIEW_QUERY = standard.keyword "create view" * SPACE * (syntax.NAME / 0) * 
 
 ---@class kdts.SqliteSource: kdts.SqlReader
 ---@field in_snapshot? boolean
-local Source = Reader.class { syntax = syntax }
+local Source = Reader.class { takes = { "split_by" }, syntax = syntax }
 
 ---@return table<string, table> by name
 function Source:relations()
@@ -41,7 +41,7 @@ function Source:list_tables()
   return facts.listing(self:relations())
 end
 
-function Source:inspect(names)
+function Source:inspect(names, wishes)
   local relations, tables = self:relations(), {}
   for position, name in ipairs(names) do
     if not relations[name] then
@@ -51,7 +51,7 @@ function Source:inspect(names)
       return inspect.table(self, relations[name])
     end)
   end
-  return tables
+  return facts.note_tuning(tables, wishes, "split_by")
 end
 
 function Source:inspect_views(names)
