@@ -137,7 +137,7 @@ local function conclude_verify(result, compared)
     differing = differing + (result.tables[number].verified and 0 or 1)
   end
   local all = text.count(#plan.tables, "table")
-  plan.findings, result.status = {}, differing > 0 and "differs" or "done"
+  result.status = differing > 0 and "differs" or "done"
   result.wording = {
     written = "On target",
     verdict = differing > 0 and ("Source and target differ in %d of %s."):format(differing, all)
@@ -172,6 +172,8 @@ function examine.verify(job)
     if job.mend then repair(connections, result, compared, scopes) end
   end)
   job.if_exists = if_exists
+  -- They are for a repair's report; the comparison has said all that concerns it.
+  if verified.wording then verified.plan.findings = {} end
   if not verified.error then
     local ok, err = errors.try(require("kdts.runs.verifications").record, verified)
     if not ok then

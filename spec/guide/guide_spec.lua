@@ -113,6 +113,8 @@ describe("the guide", function()
 
     assert.equal("Repaired", type_next(0, "report").document.verdict)
     assert.matches("source and target agree in 22 tables%.", page "sign-off.html")
+    assert.matches("Not carried over</h2>.*ON UPDATE of updated_at", page "sign-off.html")
+    assert.matches("scratch&quot;, dropped from the plan", page "sign-off.html")
     assert.matches(load.document.run, type_next(0, "runs").stdout, 1, true)
     assert.is_nil(next_line())
     assert.equal("Complete and verified",

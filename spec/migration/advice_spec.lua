@@ -8,7 +8,8 @@ describe("a plan's advice", function()
       INSERT INTO t VALUES ('0000-00-00', 1, 1)]]
     local result = migration.expect(3, { "plan", "mysql_to_ts" }, source, databases.sqlite(),
       "--time", "at", "--primary-tags", "d")
-    assert.equal(1, select(2, result.stderr:gsub("reject_unfit", "")), result.stderr)
+    local fix = result.document.findings[1].fix
+    assert.equal(1, select(2, fix:gsub("reject_unfit", "")), fix)
   end)
 
   for _, system in ipairs { "mysql", "postgresql", "sqlite", "kaiwudb" } do

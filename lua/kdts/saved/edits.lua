@@ -135,12 +135,24 @@ local function compare(report, wanted, planned, got)
   end
 end
 
+---@param report kdts.PlanReport
+---@param saved kdts.SavedPlan
+local function note_dropped(report, saved)
+  local kept = by_origin(data.join(saved.tables, saved.views))
+  for _, name in ipairs(data.names(data.overlay(data.set(saved.dropped), saved.as_planned))) do
+    if not kept[name] then
+      report:note("left-behind", ('not carried over: "%s", dropped from the plan'):format(name))
+    end
+  end
+end
+
 ---Adds to the findings where the new plan is not the one that was reviewed.
 ---@param report kdts.PlanReport
 ---@param saved kdts.SavedPlan
 ---@param plan kdts.Plan
 function edits.review(report, saved, plan)
   local wanted = by_origin(saved.tables)
+  note_dropped(report, saved)
   for _, table_plan in ipairs(plan.tables) do
     local name = table_plan.source_name
     compare(report, wanted[name], saved.as_planned[name],
