@@ -13,6 +13,8 @@ local digest = require "kdts.copy.digest"
 ---@field sent kdts.Digest of the rows that were converted
 ---@field refused kdts.Digest of those among them that the target then refused
 ---@field shards? table<string, integer> the rows read from each, if the table merges some
+---@field astray? integer written to a shared table, and not found there as written
+---@field first_astray? string the key of one
 ---@field parts integer commits
 ---@field void_parts? integer set if the chunk was started over: the commits before that
 ---@field done? boolean the chunk was read to its end
@@ -59,6 +61,9 @@ function account.add(total, more)
   for name, rows in pairs(more.shards or {}) do
     total.shards = total.shards or {}
     total.shards[name] = (total.shards[name] or 0) + rows
+  end
+  if more.astray then
+    total.astray, total.first_astray = (total.astray or 0) + more.astray, more.first_astray
   end
   total.sent = digest.add(total.sent, more.sent)
   total.refused = digest.add(total.refused, more.refused)

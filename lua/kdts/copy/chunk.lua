@@ -1,5 +1,6 @@
 -- Copies one chunk of a table, in parts that each commit with a checkpoint.
 local Narrowing = require "kdts.copy.narrowing"
+local OwnRows = require "kdts.copy.own_rows"
 local account = require "kdts.copy.account"
 local limits = require "kdts.copy.limits"
 local recovery = require "kdts.copy.recovery"
@@ -15,6 +16,7 @@ local sessions = require "kdts.copy.sessions"
 ---@field target kdts.Target
 ---@field ledger? kdts.Ledger
 ---@field pipeline kdts.Pipeline
+---@field own? kdts.OwnRows with it, each batch is a part
 ---@field batch kdts.Batch
 ---@field batch_rows integer
 ---@field checkpoint? kdts.Account the latest that is known
@@ -40,12 +42,17 @@ local PART_BYTES = 64 << 20
 local function write_batch(copy, writer, into, piece)
   local batch, pipeline = copy.batch, copy.pipeline
   into.written = into.written + #batch
-  writer:write(batch, function(row, err)
+  local function on_refusal(row, err)
     limits.check_streak(pipeline.table.name, writer.streak, copy.most_rejects, err)
     into.written, into.rejected = into.written - 1, into.rejected + 1
     pipeline:refused(batch, row, into)
     piece:add(rejects.by_target(pipeline.table, batch, row, err))
-  end)
+  end
+  if copy.own then
+    copy.own:write(writer, batch, on_refusal)
+  else
+    writer:write(batch, on_refusal)
+  end
 end
 
 ---@param copy kdts.ChunkCopy
@@ -58,7 +65,7 @@ local function part_is_over(copy, so_far, rows, bytes)
     return so_far.rejected > 0
   end
   -- Past a limit, a commit shows the rejects to the parent, which stops the run.
-  return rows >= chunk.PART_ROWS or bytes >= PART_BYTES
+  return copy.own ~= nil or rows >= chunk.PART_ROWS or bytes >= PART_BYTES
     or so_far.rejected > (copy.most_rejects or math.maxinteger)
 end
 
@@ -76,6 +83,9 @@ local function end_part(copy, so_far)
     copy.on_intent(copy.intent)
   end
   copy.target:commit()
+  if copy.own then
+    copy.own:check(copy.batch, so_far)
+  end
   return true
 end
 
@@ -127,7 +137,8 @@ function chunk.copy(copy)
     copy.on_commit(copy.checkpoint)
     return nil
   end
-  local writer = Narrowing.of(copy.target, copy.pipeline)
+  copy.own = OwnRows.new(copy.run.plan, copy.pipeline)
+  local writer = Narrowing.of(copy.target, copy.pipeline, { upsert = copy.own and copy.own.upserts })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
   copy.stopwatch:lap("source")

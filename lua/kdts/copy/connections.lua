@@ -4,6 +4,7 @@ local groups = require "kdts.plan.groups"
 local retry = require "kdts.copy.retry"
 local sources = require "kdts.sources"
 local targets = require "kdts.targets"
+local with_queries = require "kdts.sources.query"
 
 ---@class kdts.Connections
 ---@field job kdts.Job
@@ -25,7 +26,7 @@ end
 ---@return kdts.Source
 function Connections:source()
   if not self.open_source then
-    self.open_source = sources.open(self.job.source)
+    self.open_source = with_queries(self.job, sources.open(self.job.source))
     if groups.first_merge(self.job) and not self.open_source.lists_merged then
       self.open_source = require "kdts.sources.shards"(self.job, self.open_source)
     end

@@ -1,5 +1,6 @@
 -- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
 local Ledger = require "kdts.copy.ledger"
+local OwnRows = require "kdts.copy.own_rows"
 local Pool = require "kdts.copy.pool"
 local Stopwatch = require "kdts.copy.stopwatch"
 local Supervisor = require "kdts.copy.supervisor"
@@ -53,6 +54,7 @@ end
 local function commits_are_counted(run, connections, number)
   local table_plan = run.plan.tables[number]
   return not run.facts.ledger and run.plan.engine == "relational"
+    and not OwnRows.serves(run.plan, table_plan)
     and run:once(progress.held_key(number), function()
       local held = connections:retrying(function()
         return connections:target():count(table_plan)

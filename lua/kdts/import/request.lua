@@ -105,7 +105,7 @@ end
 
 ---@param node kdts.ImportNode the `data` block
 ---@return table settings
-local function read_settings(node)
+function request.settings(node)
   local each = node:child("core"):child("transport"):child("channel"):child "speed"
   local whole, limit = node:child("setting"):child "speed", node:child("setting"):child "errorLimit"
   local settings = {
@@ -137,7 +137,7 @@ function request.read(task, root)
   task.for_kdts = true
   local keys, source = task.keys, read_datasource(task, root:child "source", "source")
   keys.target = address.format(read_datasource(task, root:child "target", "target"))
-  keys.engine, keys.kdts = engine_of(root:child "target"), read_settings(root:child "data")
+  keys.engine, keys.kdts = engine_of(root:child "target"), request.settings(root:child "data")
   local source_engine = engine_of(root:child "source")
   if source and task.scheme == "kaiwudb" and source_engine ~= keys.engine then
     source.params.engine = source_engine

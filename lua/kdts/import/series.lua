@@ -8,7 +8,7 @@ local series = {}
 
 ---@param node kdts.ImportNode
 ---@return string[]
-local function names_in(node)
+function series.names(node)
   local names = {}
   for _, list in ipairs(node:texts "column") do
     for name in list:gmatch "[^,%s][^,]*" do
@@ -24,7 +24,7 @@ end
 ---@param into kdts.ImportTarget
 function series.influxdb(task, source, node, into)
   local items, names = {}, {}
-  for index, name in ipairs(names_in(node)) do
+  for index, name in ipairs(series.names(node)) do
     names[index] = (name == "_time" or name == "time") and "ts" or name
     items[index] = { column = names[index], sql = name }
   end
@@ -49,7 +49,7 @@ end
 function series.opentsdb_table(task, source, node, into)
   local name, items, names = node:required "table", { { column = "ts", sql = "ts" } }, { "ts" }
   local structure = { { name = "ts", type = "TIMESTAMPTZ" } }
-  for index, metric in ipairs(names_in(node)) do
+  for index, metric in ipairs(series.names(node)) do
     if metric:sub(1, #name + 1) ~= name .. "." then
       node:refuse("column", ('names a metric that does not start with "%s."'):format(name))
     end
@@ -73,7 +73,7 @@ end
 function series.opentsdb_metrics(task, source, node, into)
   local from = node:text "beginDateTime" or node:text "startTime"
   local to = node:text "endDateTime" or node:text "endTime"
-  for _, metric in ipairs(names_in(node)) do
+  for _, metric in ipairs(series.names(node)) do
     task:add {
       source = source, table = metric, rules = target.rules(into, metric), from = from, to = to,
     }

@@ -58,6 +58,15 @@ local function retarget(statement, name, schema)
   return table.concat(pieces) .. statement:sub(from)
 end
 
+---@param written string[]
+---@param name string
+---@return string[] statements with the table's name for @table
+function target.retarget(written, name)
+  local named = {}
+  for index, statement in ipairs(written) do named[index] = retarget(statement, name) end
+  return named
+end
+
 ---@param task kdts.ImportTask
 ---@param key "pre_sql"|"post_sql"
 ---@param written string[]?

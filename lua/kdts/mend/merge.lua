@@ -69,6 +69,13 @@ local function hash(hasher, batch, row)
   return string.pack("jj", sum[2], sum[3])
 end
 
+---@param batch kdts.Batch
+---@param row integer
+---@return string
+function Merge:key_of(batch, row)
+  return hash(self.hashers.source.key, batch, row)
+end
+
 ---@alias kdts.RowState "new"|"same"|"changed"|"doubled"|"retagged"
 
 ---@param batch kdts.Batch

@@ -33,6 +33,7 @@
 ---@field decimal? "."|","
 ---@field date_order? "dmy"|"mdy"
 ---@field skip_lines? integer
+---@field by_position? boolean `structure` names the first columns of a file, which may have more
 ---@field records? string the dotted path of a document's rows
 ---@field sample_mb? integer
 ---@field max_expansion? integer
@@ -172,6 +173,8 @@
 ---@field follow? boolean
 ---@field interval? number seconds
 ---@field observer? kdts.CopyObserver
+---@field shared? boolean others may write to its tables meanwhile
+---@field upsert? boolean of a shared job: a row replaces the one with its key
 ---@field mend? boolean verify --repair
 ---@field confirm? string --confirm
 
@@ -292,6 +295,8 @@
 ---@field verify boolean
 ---@field recipe? kdts.RecipeInfo
 ---@field catch_up? boolean
+---@field shared? boolean these two as in the job
+---@field upsert? boolean
 ---@field repairs? boolean it is that of verify --repair
 ---@field database_ddl string[]
 ---@field tables kdts.TablePlan[]

@@ -149,6 +149,8 @@
 ---@field syntax? kdts.SqlSyntax
 ---Of an expression.
 ---@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn
+---The names of the columns of a query in brackets. A source that has this obeys `read.sql`.
+---@field outputs? fun(self, query: string): string[]
 ---Raises kind "usage" if its SQL is wrong; reads no row.
 ---@field check fun(self, selection: kdts.Selection)
 ---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one

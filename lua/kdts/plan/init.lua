@@ -195,6 +195,8 @@ function plan.build(job, survey)
     from = job.from,
     to = job.to,
     verify = job.verify,
+    shared = job.shared,
+    upsert = job.upsert,
     recipe = job.recipe,
     database_ddl = database_ddl,
     tables = tables,

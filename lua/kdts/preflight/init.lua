@@ -75,7 +75,7 @@ function preflight.review(connections, plan, options)
         table = plan.tables[number],
         rules = choice.rules_for(job, plan.tables[number].source_name),
         every_column = every_column,
-        reads_target = (options or {}).target ~= false,
+        reads_target = (options or {}).target ~= false and not plan.shared,
         on_rows = on_rows,
         outcome = { findings = {} },
       }

@@ -173,6 +173,7 @@ local read = record {
   decimal = words(".", ","),
   date_order = words("dmy", "mdy"),
   skip_lines = count_from_zero,
+  by_position = flag,
   records = text 'a dotted path, such as "data.items"',
   sample_mb = count,
   max_expansion = count,

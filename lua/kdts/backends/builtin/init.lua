@@ -81,7 +81,9 @@ function Builtin:copy(run)
   if run.plan.catch_up then
     return require("kdts.catch_up").copy(run, self.connections)
   end
-  positions.mark(run, self.connections)
+  if not run.plan.shared then
+    positions.mark(run, self.connections)
+  end
   if run.plan.verify then
     verify.record_baseline(run, self.connections)
   end

@@ -1,4 +1,5 @@
 -- Reads the target back, and compares it with the digest of the rows that were sent.
+local OwnRows = require "kdts.copy.own_rows"
 local account = require "kdts.copy.account"
 local compare = require "kdts.compare"
 local data = require "kdts.recipe.data"
@@ -9,6 +10,7 @@ local overlap = require "kdts.backends.builtin.overlap"
 local progress = require "kdts.copy.progress"
 local read_back = require "kdts.copy.read_back"
 local shape = require "kdts.plan.shape"
+local shared = require "kdts.backends.builtin.shared"
 local text = require "kdts.ui.text"
 
 local verify = {}
@@ -21,7 +23,8 @@ local verify = {}
 local function record_digests(run, connections, key, what)
   local numbers = {}
   for number, table_plan in ipairs(run.plan.tables) do
-    local wanted = not what.wanted or what.wanted(table_plan)
+    local wanted = (not what.wanted or what.wanted(table_plan))
+      and not OwnRows.serves(run.plan, table_plan)
     numbers[#numbers + 1] = wanted and not run.facts[key .. number] and number or nil
   end
   each_table(connections, run.plan, {
@@ -66,16 +69,18 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 local function name_differences(run, connections)
-  local numbers, baselines = {}, {}
+  local numbers, scopes = {}, {}
   for number in ipairs(run.plan.tables) do
     local expected = expected_of(run, number, progress.account(run, number))
-    if not digest.equal(run.facts["found/" .. number], expected) then
-      numbers[#numbers + 1], baselines[number] = number, baseline_of(run, number)
+    local found = run.facts["found/" .. number]
+    if found and not digest.equal(found, expected) then
+      numbers[#numbers + 1] = number
+      scopes[number] = { baseline = baseline_of(run, number), shared = run.plan.shared }
     end
   end
   overlap.prepare(run, connections)
   local ok, compared = errors.try(compare.tables, connections, run.plan,
-    { numbers = numbers, baselines = baselines })
+    { numbers = numbers, scopes = scopes })
   if not ok then
     errors.check_interrupt()
     return run:note("The rows that differ could not be named: " .. compared.message)
@@ -119,14 +124,19 @@ end
 ---@param result kdts.TableResult
 function verify.judge(run, number, total, result)
   local found = run.facts["found/" .. number]
-  if found then
+  if OwnRows.serves(run.plan, run.plan.tables[number]) and run.facts.copied then
+    shared.judge_keyed(total, result)
+  elseif found then
     local expected = expected_of(run, number, total)
     result.verified = digest.equal(found, expected)
     result.notes = data.join(result.notes, shape.unverified_notes(run.plan.tables[number]))
-    if not result.verified then
+    local compared = run.facts["compared/" .. number]
+    local is_settled = result.verified
+      or run.plan.shared and compared and shared.judge_keyless(total, compared, result)
+    if not is_settled then
       local missing = digest.rows(expected) - digest.rows(found)
       table.insert(result.notes, "the target holds " .. explain(result, run.plan.engine, missing))
-      local compared = run.facts["compared/" .. number] or { notes = {} }
+      compared = compared or { notes = {} }
       local noted = data.set(result.notes)
       for _, note in ipairs(compared.notes) do
         result.notes[#result.notes + 1] = not noted[note] and note or nil

@@ -16,7 +16,8 @@ local SECONDS_PER_DAY = 86400
 ---@return string
 local function from_of(selection)
   local final = selection.read and selection.read.final
-  return syntax.quote_name(selection.table.name) .. (final and " FINAL" or "")
+  return selection.table.details.from
+    or syntax.quote_name(selection.table.name) .. (final and " FINAL" or "")
 end
 
 ---What the server refuses before it reads a row is the user's to mend.
@@ -38,9 +39,16 @@ end
 ---@return kdts.SourceColumn
 function reads.describe(session, source_table, sql)
   return as_usage(("the SQL `%s` on %s"):format(sql, source_table.name), function()
-    local enclosed, from = select.field(syntax, { sql = sql }), syntax.quote_name(source_table.name)
+    local enclosed, from = select.field(syntax, { sql = sql }), from_of { table = source_table }
     return types.column(sql, session:types_of({ enclosed }, from)[1])
   end)
+end
+
+---@param session kdts.ClickhouseSession
+---@param query string
+---@return string[]
+function reads.outputs(session, query)
+  return as_usage("the query " .. query, function() return session:names_of(query) end)
 end
 
 ---The first day or second that is not before the bound.

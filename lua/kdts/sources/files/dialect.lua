@@ -254,6 +254,10 @@ function dialect.find(file, head, read, declared, note)
   else
     names = #declared > 0 and declared or names_of({}, width, note)
   end
+  if read.by_position then
+    names = data.join(declared)
+    for position = #declared + 1, width do names[position] = "unused_" .. position end
+  end
   local is_spaced = header and #header > 1 and header.padded == #header - 1
     and records[#records].padded >= records[#records].filled - 1
   if is_spaced and read.trim == nil then note("The blanks around fields are dropped.") end

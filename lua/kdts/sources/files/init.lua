@@ -41,7 +41,7 @@ local Files = base.class {
   takes = {
     "structure", "path", "format", "compression", "encoding", "delimiter", "quote", "trim",
     "header", "skip_lines", "null", "decimal", "date_order", "time_format", "records", "sample_mb",
-    "max_expansion",
+    "max_expansion", "by_position",
   },
 }
 

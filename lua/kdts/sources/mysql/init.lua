@@ -35,6 +35,10 @@ function Source:describe(source_table, sql)
   return reads.describe(self.session, source_table, sql)
 end
 
+function Source:outputs(query)
+  return reads.outputs(self.session, query)
+end
+
 function Source:check(selection)
   reads.check(self.session, selection)
 end

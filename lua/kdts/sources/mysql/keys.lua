@@ -114,7 +114,7 @@ end
 ---@param index? string
 ---@return string
 function keys.from(source_table, index)
-  local name = syntax.quote_name(source_table.name)
+  local name = source_table.details.from or syntax.quote_name(source_table.name)
   return index and ("%s FORCE INDEX (%s)"):format(name, syntax.quote_name(index)) or name
 end
 

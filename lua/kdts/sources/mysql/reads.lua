@@ -48,6 +48,13 @@ function reads.describe(session, source_table, sql)
 end
 
 ---@param session kdts.MysqlSession
+---@param query string
+---@return string[]
+function reads.outputs(session, query)
+  return select.names(prepare(session, { sql = query:sub(2, -2) }, "the query " .. query))
+end
+
+---@param session kdts.MysqlSession
 ---@param selection kdts.Selection
 ---@return string[] expressions, integer[] witnessed
 local function select_list(session, selection)

@@ -108,6 +108,10 @@ function Source:describe(source_table, sql)
   return { name = sql, native = mapping.native, type = mapping.type, nullable = true }
 end
 
+function Source:outputs(query)
+  return reads.outputs(self.session, query)
+end
+
 function Source:check(selection)
   reads.check(self.session, selection)
 end

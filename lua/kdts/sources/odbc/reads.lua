@@ -50,6 +50,14 @@ function reads.map_expression(session, source_table, sql)
 end
 
 ---@param session kdts.OdbcSession
+---@param query string
+---@return string[]
+function reads.outputs(session, query)
+  local statement = select.statement({ "*" }, query .. " q", { NO_ROW })
+  return select.names(rehearse(session, { sql = statement }, "the query " .. query))
+end
+
+---@param session kdts.OdbcSession
 ---@param selection kdts.Selection
 ---@param field table
 ---@return kdts.OdbcMapping

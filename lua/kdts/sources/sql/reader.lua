@@ -1,6 +1,7 @@
 -- What the PostgreSQL, KaiwuDB and SQLite sources share: checking, cutting and reading a selection.
 local base = require "kdts.sources.base"
 local chunks = require "kdts.sources.sql.chunks"
+local core = require "kdts.core"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local select = require "kdts.sources.sql.select"
@@ -71,6 +72,16 @@ function Reader:describe(source_table, sql)
     self:query(select.statement({}, source_table.details.from, { enclosed .. " IS NULL" })
       .. " LIMIT 0")
     return data.overlay((self:type_of_sql(source_table, enclosed)), { name = sql, nullable = true })
+  end)
+end
+
+function Reader:outputs(query)
+  return self.blaming("the query " .. query, function()
+    local sql = ("SELECT * FROM %s q LIMIT 0"):format(query)
+    local names = select.names(self:checked(self.connection:start_read { sql = sql }))
+    local batch <close> = core.batch(#names)
+    self:checked(self.connection:read(batch))
+    return names
   end)
 end
 

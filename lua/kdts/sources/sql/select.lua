@@ -92,4 +92,12 @@ function select.statement(expressions, from, conditions)
   return "SELECT " .. list .. " FROM " .. from .. where
 end
 
+---@param fields { name: string }[] of a result
+---@return string[]
+function select.names(fields)
+  local names = {}
+  for index, field in ipairs(fields) do names[index] = field.name end
+  return names
+end
+
 return select
