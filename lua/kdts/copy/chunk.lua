@@ -138,7 +138,8 @@ function chunk.copy(copy)
     return nil
   end
   copy.own = OwnRows.new(copy.run.plan, copy.pipeline)
-  local writer = Narrowing.of(copy.target, copy.pipeline, { upsert = copy.own and copy.own.upserts })
+  local writer = Narrowing.of(copy.target, copy.pipeline,
+    { upsert = copy.own and copy.own.upserts })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
   copy.stopwatch:lap("source")

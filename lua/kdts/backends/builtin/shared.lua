@@ -22,7 +22,7 @@ end
 ---@return boolean settled false if rows are missing
 function shared.judge_keyless(total, compared, result)
   local counts = {}
-  for _, difference in ipairs(compared.differences) do counts[difference.kind] = difference.count end
+  for _, each in ipairs(compared.differences) do counts[each.kind] = each.count end
   local same_source = digest.equal(compared.account.sent, total.sent)
   if compared.found < total.written
     or same_source and (counts.missing or 0) > digest.rows(total.refused) then

@@ -63,7 +63,9 @@ local function build(request, context)
   datasource.endpoint(request.target, context, "target")
   local common = { type = request.source.type, secrets = {} }
   common.data = fields.object(request, "data", true)
-  if common.data.enable ~= true then faults.raise("4001", NOTHING .. ": data.enable is not true") end
+  if common.data.enable ~= true then
+    faults.raise("4001", NOTHING .. ": data.enable is not true")
+  end
   for _, side in ipairs { "source", "target" } do
     common[side], common.secrets[side] = split(request[side])
   end

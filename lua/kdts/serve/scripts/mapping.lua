@@ -101,7 +101,7 @@ end
 ---@return kdts.SelectItem[]
 local function file_items(node, transfer)
   local read, items = transfer.rules.read, {}
-  if read.kerberos then node:refuse("haveKerberos", "needs a keytab on the server, which has none") end
+  if read.kerberos then node:refuse("haveKerberos", "would read a keytab on the server") end
   for _, path in ipairs(read.path) do
     if not path:find "^/" then node:refuse("path", "must hold absolute paths on the source") end
   end
@@ -176,7 +176,8 @@ local function check_lengths(mapping, path)
     if item.sql == "*" then return end
   end
   if written > 0 and written ~= #mapping.items then
-    faults.raise("1004", ("%s reads %d columns but writes %d"):format(path, #mapping.items, written))
+    faults.raise("1004",
+      ("%s reads %d columns but writes %d"):format(path, #mapping.items, written))
   end
 end
 
@@ -195,9 +196,10 @@ return function(given, path, scheme, engine)
   if from:has "where" and READERS[kind] ~= read_select then
     from:refuse("where", "cannot be obeyed for this source")
   end
-  local name, schema = sql.table_name(to:required "table")
+  local written = { table = to:required "table", columns = column_lists(to, "target") }
+  local name, schema = sql.table_name(written.table)
   if schema and schema ~= "public" then to:refuse("table", "must be in the schema public") end
-  mapping.into = target.of(task, { table = to:required "table", columns = column_lists(to, "target") })
+  mapping.into = target.of(task, written)
   mapping.into.pre_sql = target.retarget(to:texts "preSql", name)
   mapping.into.post_sql = target.retarget(to:texts "postSql", name)
   mapping.upsert = UPSERTS[(to:text "writeMode" or "insert"):lower()]

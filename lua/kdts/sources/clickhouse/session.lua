@@ -80,6 +80,17 @@ function Session:texts(expressions, rest)
   return rows
 end
 
+---@param query string in brackets
+---@return string[] names of its columns
+function Session:names_of(query)
+  local body = ("DESCRIBE TABLE %s FORMAT JSONCompact"):format(query)
+  local reply, names = check(core.http.request(data.overlay(self.request, { body = body }))), {}
+  local described = reply.status == 200 and core.json.decode(reply.body)
+    or check(nil, { kind = "failed", message = reply.body })
+  for index, row in ipairs(described.data) do names[index] = row[1] end
+  return names
+end
+
 ---The types of expressions, with no row read: an aggregate of nothing still gives one row.
 ---@param expressions string[]
 ---@param from string
