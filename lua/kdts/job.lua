@@ -154,7 +154,8 @@ function job.build(migration, options, recipe_info)
   built.table, built.overrides = nil, {}
   for _, key in ipairs(OVERRIDES) do built.overrides[key], built[key] = options[key], nil end
   built.overrides.repair, built.repair = read_repairs(options.repair), nil
-  built.kdts, built.kdts_url = data.overlay(migration.kdts, { url = options.kdts_url }), nil
+  built.kdts_urls, built.kdts_url = data.join(options.kdts_url or (migration.kdts or {}).url), nil
+  built.kdts = data.overlay(migration.kdts, { url = built.kdts_urls[1] })
   built.narrowed = (options.table or options.include) ~= nil
   local picked = options.table or options.include and {}
   built.tables, built.listed = read_tables(migration.tables, picked)

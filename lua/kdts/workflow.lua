@@ -256,7 +256,7 @@ end
 local function reopen_backend(job, plan, result)
   origin.bind(job, plan)
   local backend = open_backend(job, result)
-  local ok, err = errors.try(backend.test_connections, backend, plan)
+  local ok, err = errors.try(backend.test_connections, backend, plan, true)
   if not ok then
     backend:close()
     error(err, 0)
@@ -274,6 +274,7 @@ function workflow.resume(job, run)
     local _ <close> = run
     result.run = run.id
     run:acquire()
+    job.resume_on = job.resume_on or run.facts.servers
     local backend <close> = reopen_backend(job, run.plan, result)
     backend:reopen(run)
     run:record("status", nil)

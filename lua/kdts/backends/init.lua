@@ -4,7 +4,7 @@
 ---run skip what its journal shows to be done.
 ---@class kdts.Backend
 ---@field via "kdts"|"builtin"
----@field test_connections fun(self, stored?: kdts.Plan) with one, planning is skipped
+---@field test_connections fun(self, stored?: kdts.Plan, resumed?: boolean) a plan skips planning
 ---@field list_tables fun(self): kdts.TableListing[]
 ---@field survey fun(self, chosen: kdts.Chosen): kdts.Survey
 ---@field review fun(self, plan: kdts.Plan) adds what only the databases can tell to the findings

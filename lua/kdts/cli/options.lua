@@ -37,7 +37,13 @@ return {
       help = "Holds the target's password. Or set KDTSLUA_TARGET_PASSWORD.",
     },
     { name = "via", choices = { "auto", "kdts", "builtin" }, help = "The backend. Default: auto." },
-    { name = "kdts", key = "kdts_url", value = "URL", help = "The KDTS server." },
+    {
+      name = "kdts",
+      key = "kdts_url",
+      value = "URL",
+      type = "repeated",
+      help = "The KDTS server. Repeat it to spread the work over several.",
+    },
   },
   selection = {
     title = "What to copy",

@@ -54,8 +54,9 @@ end
 
 ---Makes a client, and sends nothing. Raises if a setting is wrong.
 ---@param options? kdts.ClientOptions
+---@param longest_s? number each call is tried once, and for no longer than this
 ---@return kdts.Client
-function client.new(options)
+function client.new(options, longest_s)
   local resolved = config.resolve(options)
   for _, warning in ipairs(config.warnings(resolved)) do
     if not warned[warning] then
@@ -67,9 +68,9 @@ function client.new(options)
     return {
       url = resolved.url.value,
       prefix = resolved.prefix.value,
-      timeout_ms = math.ceil(resolved.timeout.value * 1000),
+      timeout_ms = math.ceil(math.min(resolved.timeout.value, longest_s or math.huge) * 1000),
       connect_timeout_ms = math.ceil(resolved.connect_timeout.value * 1000),
-      retries = resolved.retries.value,
+      retries = longest_s and 0 or resolved.retries.value,
       ca_file = resolved.ca_file.value,
       header = resolved.header.value,
     }

@@ -168,6 +168,8 @@
 ---@field patterns? { include?: string[], exclude?: string[] } that a saved plan was made with
 ---@field dropped? string[] the tables taken out of a saved plan that was made for all
 ---@field detach? boolean leave once KDTS has its first scripts
+---@field kdts_urls string[] the servers of --kdts or the recipe; `kdts.url` is the first
+---@field resume_on? string[] those that a resumed run uses instead
 ---@field skip? string[] tables that a resumed run gives up
 ---@field catch_up? boolean
 ---@field follow? boolean
@@ -272,7 +274,8 @@
 ---@field max_rejects? integer
 ---@field max_reject_fraction? number
 ---@field all_or_nothing? boolean
----@field kdts? { mapping?: table, source_columns?: string } no mapping if the table is refused
+---No mapping if the table is refused, and no ranges if one script copies it.
+---@field kdts? { mapping?: table, source_columns?: string, ranges?: kdts.KdtsRange[] }
 ---@field pre_sql string[]
 ---@field post_sql string[]
 
@@ -308,7 +311,8 @@
 
 ---What a run sends to KDTS. It holds no secret.
 ---@class kdts.KdtsPlan
----@field url string
+---@field url string of the server that does metadata and DDL
+---@field servers? string[] all of them, if there are several
 ---@field database string as KDTS names it
 ---@field ddl_script? table its DdlScript, for the tables and views to create
 ---@field data table the DataX settings

@@ -205,8 +205,15 @@ local seconds = {
   test = function(value) return value > 0 and value < math.huge end,
 }
 
+local servers = {
+  is = "table",
+  items = text "a URL",
+  expects = "a list of one URL or more",
+  test = function(list) return list[1] ~= nil end,
+}
+
 local kdts = record {
-  url = text "a URL",
+  url = { any_of = { text "a URL", servers }, expects = "a URL or a list of them" },
   prefix = text 'a path, such as "/kdts/api/v1"',
   timeout = seconds,
   connect_timeout = seconds,

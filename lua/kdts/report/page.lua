@@ -67,7 +67,8 @@ local function what_ran(facts)
   add("Target", ("%s (%s)"):format(plan.target.url, plan.target.version))
   add("Work", ("%s, %s, %s engine, copied by %s"):format(MODES[plan.mode],
     text.count(#plan.tables, "table"), ENGINES[plan.engine],
-    plan.kdts and "KDTS at " .. plan.kdts.url or "kdtslua"))
+    plan.kdts and "KDTS at " .. table.concat(plan.kdts.servers or { plan.kdts.url }, ", ")
+      or "kdtslua"))
   if plan.recipe then
     add("Recipe", ("%s (fingerprint %s)"):format(plan.recipe.path, plan.recipe.hash:sub(1, 12)))
   end

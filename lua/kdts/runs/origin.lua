@@ -66,6 +66,7 @@ function origin.bind(job, plan)
   end
   job.target.database = plan.target.database
   job.kdts = data.overlay(job.kdts, { url = plan.kdts and plan.kdts.url })
+  job.kdts_urls = plan.kdts and data.join(plan.kdts.servers or plan.kdts.url) or {}
   job.via, job.engine, job.mode = plan.via, plan.engine, plan.mode
 end
 

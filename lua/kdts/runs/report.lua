@@ -2,8 +2,16 @@
 local progress = require "kdts.copy.progress"
 local table_result = require "kdts.backends.builtin.table_result"
 
+---@class kdts.ScriptStatus
+---@field state string
+---@field range? string
+---@field script? string
+---@field server? string
+---@field progress? number percent
+
 ---@class kdts.TableStatus: kdts.TableResult
 ---@field state string
+---@field scripts? kdts.ScriptStatus[] through KDTS
 ---@field script? string
 ---@field progress? number percent
 

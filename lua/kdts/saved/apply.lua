@@ -38,7 +38,8 @@ local function outline_of(saved, options)
     verify = options.verify,
     tables = {},
   })
-  outline.kdts = outline.via == "kdts" and outline.kdts and { url = outline.kdts } or nil
+  local servers = data.join(outline.via == "kdts" and outline.kdts)
+  outline.kdts = servers[1] and { url = servers[1], servers = servers }
   for index, entry in ipairs(data.join(saved.tables, saved.views)) do
     outline.tables[index] = { source_name = entry.from }
   end

@@ -153,7 +153,7 @@ end
 ---@param plan kdts.Plan
 ---@return table<string, any>
 local function settings_of(job, plan)
-  local settings = { kdts = plan.kdts and plan.kdts.url }
+  local settings = { kdts = plan.kdts and (plan.kdts.servers or plan.kdts.url) }
   for _, key in ipairs(data.join(document.RECIPE_SETTINGS, document.LIMIT_SETTINGS)) do
     settings[key] = job[key]
   end

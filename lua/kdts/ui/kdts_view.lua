@@ -23,6 +23,20 @@ function kdts_view.settings(block)
 end
 
 ---@param stream kdts.Stream
+---@param tables kdts.TablePlan[]
+function kdts_view.show_ranges(stream, tables)
+  for _, table_plan in ipairs(tables) do
+    local ranges = (table_plan.kdts or {}).ranges
+    if ranges then
+      stream:line()
+      stream:paragraph("", ("%s is copied in %d ranges; if one fails, %s is copied again"):format(
+        table_plan.name, #ranges, ranges[1].on_target and "only that" or "the whole table"))
+    end
+    for _, range in ipairs(ranges or {}) do stream:paragraph("  ", text.clean(range.label)) end
+  end
+end
+
+---@param stream kdts.Stream
 ---@param unchecked string[]
 function kdts_view.show_unchecked(stream, unchecked)
   if #unchecked > 0 then

@@ -58,7 +58,8 @@ local function show_heading(stream, plan)
   local zone = plan.kdts and "KDTS's own" or plan.source_timezone or "UTC"
   field("Zone", zone .. ", for source times that have none")
   if plan.kdts then
-    field("KDTS", ('%s, into the database "%s"'):format(plan.kdts.url, plan.kdts.database))
+    local servers = table.concat(plan.kdts.servers or { plan.kdts.url }, ", ")
+    field("KDTS", ('%s, into the database "%s"'):format(servers, plan.kdts.database))
     field("DataX", kdts_view.settings(plan.kdts.data))
   end
 end
@@ -266,6 +267,7 @@ function plan_view.show(job, plan)
   end
   show_left_out(stream, #layouts, limits.layouts, "table layout")
   plan_view.show_sql(stream, plan, plan_view.sql_limit(job, plan))
+  kdts_view.show_ranges(stream, plan.tables)
   kdts_view.show_unchecked(stream, plan.kdts and plan.kdts.unchecked or {})
   findings_view.show(stream, plan.findings, job.verbose)
   stream:line()

@@ -50,20 +50,41 @@ function run_view.list(options, summaries)
   end
 end
 
+---@param status kdts.RunStatus
+---@return string[] titles, string[][] rows one for each script
+local function script_rows(status)
+  local rows, servers = {}, {}
+  for _, each in ipairs(status.tables) do
+    for _, script in ipairs(each.scripts) do
+      rows[#rows + 1] = {
+        each.name .. (script.range and (" (%s)"):format(script.range) or ""), script.state,
+        script.progress and ("%.0f%%"):format(script.progress) or "", script.script or "",
+        script.server,
+      }
+      if script.server then servers[script.server] = true end
+    end
+  end
+  local has_several = next(servers, (next(servers))) ~= nil
+  return { "Table", "State", "Progress", "Script", has_several and "Server" or nil }, rows
+end
+
+---@param status kdts.RunStatus
+---@return string[] titles, string[][] rows
+local function table_rows(status)
+  local rows = {}
+  for index, each in ipairs(status.tables) do
+    rows[index] = { each.name, each.state, text.number(each.written) }
+  end
+  return { "Table", "State", "Written" }, rows
+end
+
 ---@param stream kdts.Stream
 ---@param status kdts.RunStatus
 function run_view.show(stream, status)
   stream:line(("Run %s: %s"):format(status.run, status.status), "strong")
   stream:paragraph("", ("%s to %s, via %s, started %s UTC")
     :format(status.source, status.target, status.via, status.started))
-  local rows, via_kdts = {}, status.via == "kdts"
-  for index, each in ipairs(status.tables) do
-    local figure = each.progress and ("%.0f%%"):format(each.progress)
-      or not via_kdts and text.number(each.written)
-    rows[index] = { each.name, each.state, figure or "", each.script }
-  end
-  local titles = via_kdts and { "Table", "State", "Progress", "Script" }
-    or { "Table", "State", "Written" }
+  local titles, rows = (status.via == "kdts" and script_rows or table_rows)(status)
   grid.show(stream, columns_of(titles), rows, "  ")
   for _, each in ipairs(status.tables) do
     for _, note in ipairs(each.notes or {}) do
@@ -89,6 +110,14 @@ function run_view.report(options, status)
     local entry = described.tables[index]
     entry.state, entry.progress = each.state, each.progress or json.null
     entry.script = each.script and text.valid(each.script) or json.null
+    entry.scripts = each.scripts and json.array()
+    for position, script in ipairs(each.scripts or {}) do
+      local copy = { state = script.state, progress = script.progress or json.null }
+      for _, key in ipairs { "range", "script", "server" } do
+        copy[key] = script[key] and text.valid(script[key]) or json.null
+      end
+      entry.scripts[position] = copy
+    end
   end
   output.stdout:json(described)
 end

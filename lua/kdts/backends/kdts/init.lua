@@ -1,13 +1,13 @@
 -- The backend that has a KDTS server do the work, and checks it where this machine can.
 local Connections = require "kdts.copy.connections"
+local Servers = require "kdts.backends.kdts.servers"
 local capabilities = require "kdts.backends.kdts.capabilities"
-local client = require "kdts.client"
 local conclude_test = require "kdts.backends.connection_test"
-local control = require "kdts.backends.kdts.run.control"
 local data = require "kdts.recipe.data"
 local datasource = require "kdts.backends.kdts.datasource"
 local engines = require "kdts.rules.engines"
 local errors = require "kdts.errors"
+local output = require "kdts.ui.output"
 local reach = require "kdts.backends.kdts.reach"
 local review = require "kdts.backends.kdts.review"
 local steps = require "kdts.backends.kdts.run"
@@ -19,7 +19,9 @@ local url = require "kdts.url"
 
 ---@class kdts.KdtsBackend: kdts.Backend
 ---@field job kdts.Job until `close`, its target's database is the one that KDTS names
----@field client kdts.Client
+---@field servers kdts.Servers
+---@field named_urls string[] also the servers that a resumed run found silent
+---@field client kdts.Client of the server that does metadata and DDL
 ---@field capability kdts.Capability of the source
 ---@field connections kdts.Connections
 ---@field reach table<kdts.SideName, boolean> whether this machine can use that side itself
@@ -46,9 +48,12 @@ function Kdts.open(job)
     errors.raise("usage", "KDTS needs the name of the target database",
       "Write the target as kaiwudb://USER@HOST/DATABASE.")
   end
+  local servers = Servers.new(job.kdts, job.resume_on or job.kdts_urls)
   return setmetatable({
     job = job,
-    client = client.new(job.kdts),
+    servers = servers,
+    named_urls = servers.urls,
+    client = servers:client(servers.urls[1]),
     capability = capabilities.get(job.source.scheme),
     connections = Connections.new(job),
     reach = {},
@@ -91,22 +96,46 @@ function Kdts:set_obstacle(side, obstacle)
 end
 
 ---@param self kdts.KdtsBackend
+---@param server string
 ---@param side kdts.SideName
 ---@return kdts.Error?
-local function validate(self, side)
-  local _, err = self.client:validate(self:datasource(side))
+local function validate(self, server, side)
+  local _, err = self.servers:client(server):validate(self:datasource(side))
   if err and not err.transport then
-    err.side, err.message = side, "KDTS says: " .. err.message
+    local who = self.named_urls[2] and "KDTS at " .. server or "KDTS"
+    err.side, err.message = side, ("%s says: %s"):format(who, err.message)
   end
   return err
 end
 
+---@param self kdts.KdtsBackend
+---@param may_lack boolean whether some servers are enough
+local function keep_answering(self, may_lack)
+  local answering, faults = {}, {}
+  for _, server in ipairs(self.servers.urls) do
+    local _, err = self.servers:client(server):health()
+    if err and not may_lack then error(err, 0) end
+    errors.check_interrupt()
+    table.insert(err and faults or answering, err or server)
+  end
+  if #answering == 0 then error(faults[1], 0) end
+  for _, err in ipairs(faults) do
+    output.stderr:paragraph("warning: ", "a server gets no work: " .. err.message, "warning")
+  end
+  self.servers.urls, self.client = answering, self.servers:client(answering[1])
+end
+
 ---@param stored? kdts.Plan
-function Kdts:test_connections(stored)
-  -- Before any password is sent.
-  if stored then control.check_server(self.client, stored) end
-  errors.check(nil, self.client:health())
-  conclude_test(validate(self, "source"), validate(self, "target"))
+---@param resumed? boolean
+function Kdts:test_connections(stored, resumed)
+  -- Before any password is sent. It raises if the environment names another server.
+  for _, server in ipairs(stored and not self.job.resume_on and self.job.kdts_urls or {}) do
+    self.servers:client(server)
+  end
+  keep_answering(self, resumed == true)
+  for _, server in ipairs(self.servers.urls) do
+    conclude_test(validate(self, server, "source"), validate(self, server, "target"))
+  end
   for _, side in ipairs(SIDES) do self:set_obstacle(side, reach.obstacle(self.job, side)) end
 end
 

@@ -2,6 +2,7 @@
 local Report = require "kdts.plan.report"
 local capabilities = require "kdts.backends.kdts.capabilities"
 local catalogue = require "kdts.backends.kdts.catalogue"
+local cut_ranges = require "kdts.backends.kdts.ranges"
 local data = require "kdts.recipe.data"
 local data_block = require "kdts.backends.kdts.data_block"
 local database = require "kdts.backends.kdts.database"
@@ -134,6 +135,16 @@ end
 
 ---@param backend kdts.KdtsBackend
 ---@param plan kdts.Plan
+local function add_ranges(backend, plan)
+  for _, table_plan in ipairs(tables_to(plan, { create = true, replace = true, append = true })) do
+    table_plan.kdts.ranges = cut_ranges(backend, plan, table_plan, function(selection)
+      return mapping_of(backend, plan, data.overlay(table_plan, { selection = selection })).source
+    end)
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param plan kdts.Plan
 local function check_selections(backend, plan)
   local source = backend.connections:source()
   for _, table_plan in ipairs(plan.tables) do
@@ -175,12 +186,14 @@ return function(backend, plan)
   end
   plan.kdts = {
     url = backend.client.url,
+    servers = backend.servers.urls[2] and backend.servers.urls,
     database = plan.target.database,
     ddl_script = #created + #plan.views > 0 and script or nil,
     data = block,
     source_obstacle = backend.obstacles.source,
     unchecked = unmade_checks(backend, plan),
   }
+  if plan.kdts.servers and plan.mode ~= "schema" then add_ranges(backend, plan) end
   if backend.reach.source then
     preflight.review(backend.connections, plan, { target = backend.reach.target })
   end

@@ -55,8 +55,8 @@ function unsupported.refuse(backend, plan, own_ddl)
         ("Set kdts = { %s = ... }, or use --via builtin."):format(unit))
     end
   end
-  if job.chunk_rows then
-    report:fault({ "chunk_rows" }, "KDTS cannot obey chunk_rows", BUILTIN)
+  if job.chunk_rows and not job.kdts_urls[2] then
+    report:fault({ "chunk_rows" }, "one KDTS server cannot obey chunk_rows", BUILTIN)
   end
   for _, name in ipairs(backend.chosen.views) do
     if planner.target_name(job, name) ~= name then

@@ -2,6 +2,13 @@ local errors = require "kdts.errors"
 local run_command = require "kdts.cli.run_command"
 
 local SKIP = { name = "skip", value = "TABLE", type = "repeated", help = "Give this table up." }
+local SERVERS = {
+  name = "kdts",
+  key = "resume_on",
+  value = "URL",
+  type = "repeated",
+  help = "A KDTS server to go on with, in place of the run's. Repeat it for more.",
+}
 local CUT_SQL = {
   name = "cut-sql",
   choices = { "repeat", "skip" },
@@ -33,7 +40,7 @@ return {
   summary = "Go on with a run that stopped; by default the latest.",
   options = {
     run_command.group("Connections", "source", "target", "source-password-file",
-      "target-password-file", run_command.SET),
+      "target-password-file", SERVERS, run_command.SET),
     run_command.group("Running", "yes", "jobs", "max-rows-per-second", "max-bytes-per-second",
       "max-rejects", "max-reject-fraction", CUT_SQL, "detach", SKIP, run_command.CONFIRM),
     run_command.group("Output", "json", "verbose", "help"),
@@ -46,6 +53,8 @@ return {
     if require("kdts.replay.chain").link(run) then
       errors.raise("usage", ("run %s is a replay"):format(run.id),
         "Go on with: kdtslua replay " .. run.id)
+    elseif options.resume_on and run.plan.via ~= "kdts" then
+      errors.raise("usage", ("--kdts: run %s does not go through KDTS"):format(run.id))
     elseif options.json then
       require("kdts.cli.script").divert_stdout()
     end

@@ -1,5 +1,5 @@
 -- Looks at and stops a run's scripts from outside it, with no recipe and no password.
-local Client = require "kdts.client"
+local Servers = require "kdts.backends.kdts.servers"
 local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local origin = require "kdts.runs.origin"
@@ -13,54 +13,82 @@ local control = {}
 
 local RECENT_RUNS = 50
 
----Script names mean nothing to another server, and the environment beats a stored address.
----@param client kdts.Client
----@param plan kdts.Plan
-function control.check_server(client, plan)
-  if client.url ~= plan.kdts.url then
-    errors.raise("usage", ("the plan is for the KDTS server at %s, and the settings name %s")
-      :format(plan.kdts.url, client.url), "Unset KDTS_BASE_URL and KDTS_HOST, or correct them.")
+-- Of a table's scripts, the first state here that one has stands for the table.
+local WORST_FIRST = {
+  "lost", "failed", "killed", "skipped", "running", "started", "sent", "built", "waiting",
+  "succeeded", "created",
+}
+
+---@param run kdts.Run
+---@return fun(url: string): kdts.Client
+local function clients_for(run)
+  local servers
+  return function(url)
+    -- Its kdts_config.json may be there.
+    local _ <close> = origin.enter(run)
+    servers = servers or Servers.new(run.origin.kdts, { url })
+    return servers:client(url)
   end
 end
 
 ---@param run kdts.Run
----@return kdts.Client
-local function client_for(run)
-  -- Its kdts_config.json may be there.
-  local _ <close> = origin.enter(run)
-  local client = Client.new(data.overlay(run.origin.kdts, { url = run.plan.kdts.url }))
-  control.check_server(client, run.plan)
-  return client
-end
-
----@param run kdts.Run
----@return table<integer, kdts.Sighting> by table number
-local function sightings(run)
-  local seen, numbers = {}, scripts.numbers(run, scripts.MAY_BE_LIVE)
-  local client = numbers[1] and client_for(run)
-  for _, number in ipairs(numbers) do
-    local sighting, err = scripts.ask(client, scripts.get(run, number).name)
-    seen[number] = err and err.transport and error(err, 0) or sighting
+---@param status kdts.RunStatus gets a note for each server that does not answer
+---@return table<integer, kdts.Sighting> by the script's number
+local function sightings(run, status)
+  local ask, seen, noted = scripts.asker(run, clients_for(run)), {}, {}
+  for _, number in ipairs(scripts.numbers(run, scripts.MAY_BE_LIVE)) do
+    local ok, sighting, err = errors.try(ask, number)
+    local fault = not ok and sighting or err and err.transport and err
+    seen[number] = ok and sighting or nil
+    if fault and not noted[tostring(fault)] then
+      noted[tostring(fault)] = true
+      status.notes =
+        data.join(status.notes, "These are the states last stored: " .. tostring(fault))
+    end
   end
   return seen
 end
 
 ---@param run kdts.Run
+---@param number integer
+---@param sighting kdts.Sighting|{}
+---@return kdts.ScriptStatus
+local function describe_script(run, number, sighting)
+  local script, part = scripts.get(run, number), scripts.parts(run)[number]
+  local is_created = run.plan.mode == "schema" and schema.created(run, part.table_number)
+  return {
+    range = (part.range or {}).label,
+    script = script.name,
+    server = script.name and scripts.server(run, number),
+    progress = sighting.progress,
+    state = sighting.ending or sighting.status == "RUNNING" and "running"
+      or is_created and "created" or script.state,
+  }
+end
+
+---@param each kdts.TableStatus
+local function sum_up(each)
+  local states, first = {}, each.scripts[1]
+  for _, script in ipairs(each.scripts) do states[script.state] = true end
+  for _, state in ipairs(WORST_FIRST) do
+    each.state = each.state or states[state] and state
+  end
+  if not first.range then each.script, each.progress = first.script, first.progress end
+end
+
+---@param run kdts.Run
 ---@param status kdts.RunStatus gets the tables
 function control.describe(run, status)
-  local ok, seen = errors.try(sightings, run)
-  if not ok then
-    status.notes = data.join(status.notes, "These are the states last stored: " .. tostring(seen))
-  end
+  local seen = sightings(run, status)
   status.tables = require("kdts.backends.kdts.run").results(nil, run) --[[@as kdts.TableStatus[] ]]
-  for number, each in ipairs(status.tables) do
-    local script, sighting = scripts.get(run, number), ok and seen[number] or {}
-    local is_live = scripts.MAY_BE_LIVE[script.state] and not sighting.ending
-    each.script, each.progress = script.name, sighting.progress
-    each.state = sighting.ending or sighting.status == "RUNNING" and "running"
-      or run.plan.mode == "schema" and schema.created(run, number) and "created" or script.state
-    status.has_live_scripts = status.has_live_scripts or is_live
+  for number, part in ipairs(scripts.parts(run)) do
+    local each, sighting = status.tables[part.table_number], seen[number] or {}
+    each.scripts = each.scripts or {}
+    table.insert(each.scripts, describe_script(run, number, sighting))
+    status.has_live_scripts = status.has_live_scripts
+      or scripts.MAY_BE_LIVE[scripts.get(run, number).state] and not sighting.ending
   end
+  for _, each in ipairs(status.tables) do sum_up(each) end
 end
 
 ---Kills every script that may be running. One that cannot be killed does not spare the others.
@@ -68,15 +96,16 @@ end
 function control.kill(run)
   -- A process on another machine keeps the run, and submits no more once it sees a kill.
   local is_ours = errors.try(run.acquire, run)
-  local client, survivors = client_for(run), {}
+  local client_at, survivors = clients_for(run), {}
+  local ask = scripts.asker(run, client_at)
   for _, number in ipairs(scripts.numbers(run, scripts.MAY_BE_LIVE)) do
-    local name = assert(scripts.get(run, number).name)
-    local seen = scripts.ask(client, name)
-    if not (seen and seen.ending) then
-      local _, err = client:control(name, "KILL")
-      survivors[#survivors + 1] = err and ("%s: %s"):format(name, err.message)
-      seen = not err and scripts.ask(client, name) or nil
+    local seen, err = ask(number)
+    if not (seen and seen.ending or err and err.transport) then
+      local client = client_at(scripts.server(run, number))
+      err = select(2, client:control(scripts.get(run, number).name, "KILL"))
+      seen = not err and ask(number) or nil
     end
+    survivors[#survivors + 1] = err and ("%s: %s"):format(scripts.handle(run, number), err.message)
     if seen and is_ours then
       scripts.note(run, number, seen)
     end
@@ -88,29 +117,30 @@ function control.kill(run)
   end
 end
 
----@param client kdts.Client
+---@param servers kdts.Servers
 ---@param id string
-local function mention(client, id)
-  local run, live = runs.load(id), 0
-  if run.plan.via == "kdts" and run.plan.kdts.url == client.url then
-    for _, number in ipairs(scripts.numbers(run, scripts.IN_FLIGHT)) do
-      local seen = scripts.ask(client, scripts.get(run, number).name)
-      live = live + (seen and (seen.status == "RUNNING" or seen.status == "SUBMITTED") and 1 or 0)
-    end
+local function mention(servers, id)
+  local run, ours, live = runs.load(id), data.set(servers.urls), 0
+  local ask = scripts.asker(run, function(url) return servers:client(url) end)
+  local numbers = run.plan.via == "kdts" and scripts.numbers(run, scripts.IN_FLIGHT) or {}
+  for _, number in ipairs(numbers) do
+    local seen = ours[scripts.server(run, number)] and ask(number)
+    live = live + (seen and (seen.status == "RUNNING" or seen.status == "SUBMITTED") and 1 or 0)
   end
   if live > 0 then
-    output.stderr:paragraph("", ("Run %s, into %s, has %s active on this KDTS server.")
-      :format(id, run.plan.target.url, text.count(live, "script")), "warning")
+    output.stderr:paragraph("", ("Run %s, into %s, has %s active on %s.")
+      :format(id, run.plan.target.url, text.count(live, "script"),
+        servers.urls[2] and "these KDTS servers" or "this KDTS server"), "warning")
   end
 end
 
 ---KDTS lists no tasks, so only the runs in this state folder are known.
----@param client kdts.Client
-function control.mention_others(client)
+---@param servers kdts.Servers
+function control.mention_others(servers)
   local ids = runs.ids()
   for index = math.max(#ids - RECENT_RUNS + 1, 1), #ids do
     -- A damaged run is no reason to hold up a new one.
-    errors.try(mention, client, ids[index])
+    errors.try(mention, servers, ids[index])
   end
 end
 

@@ -1,6 +1,9 @@
 -- The copy step: keeps KDTS supplied with scripts, and watches each to its end.
 local Watch = require "kdts.backends.kdts.run.watch"
+local data = require "kdts.recipe.data"
+local dispatch = require "kdts.backends.kdts.run.dispatch"
 local errors = require "kdts.errors"
+local output = require "kdts.ui.output"
 local recover = require "kdts.backends.kdts.run.recover"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local submit = require "kdts.backends.kdts.run.submit"
@@ -16,7 +19,7 @@ local function describe_rest(run)
     { "Left running on KDTS", scripts.IN_FLIGHT },
     { "Still to be submitted", scripts.TO_SUBMIT },
   } do
-    local names = scripts.table_names(run, scripts.numbers(run, group[2]))
+    local names = scripts.part_names(run, scripts.numbers(run, group[2]))
     local listed = names[1] and text.list(names, MOST_NAMED) or "none"
     lines[#lines + 1] = ("%s: %s."):format(group[1], listed)
   end
@@ -31,33 +34,57 @@ local function any(run, states)
 end
 
 ---What an earlier process left in flight must be known before anything is tried again.
+---@param backend kdts.KdtsBackend
 ---@param watch kdts.Watch
-local function catch_up(watch)
+local function catch_up(backend, watch)
   watch:poll()
-  while any(watch.run, { sent = true }) do
-    watch:pause()
-    watch:poll()
-  end
+  repeat
+    while any(watch.run, { sent = true }) or recover.must_wait(watch.run) do
+      watch:pause()
+      watch:poll()
+    end
+    recover.settle_lost(backend, watch.run)
+  until not recover.must_wait(watch.run)
   watch.saw_kill = nil
 end
 
----A refusal holds back further scripts until one of those in flight has ended.
+---A refusal holds back a server's further scripts until one of those in flight there has ended.
+---@param backend kdts.KdtsBackend
+---@param watch kdts.Watch
+---@param held table<string, integer> by server, how many it had in flight when it refused
+---@return kdts.Error? refusal
+local function supply(backend, watch, held)
+  local run, open, refusal = watch.run, {}, nil
+  for _, load in ipairs(dispatch.loads(run, backend.servers.urls)) do
+    local takes_work = load.scripts < (held[load.url] or math.huge)
+    open[#open + 1] = takes_work and not watch.silent_since[load.url] and load or nil
+  end
+  dispatch.share(run, open, backend.job.jobs)
+  for _, load in ipairs(open) do
+    if #load.numbers > 0 then
+      local err = submit.start(backend, run, load.numbers, load.url)
+      held[load.url] = err and dispatch.loads(run, { load.url })[1].scripts
+      if err and backend.servers.urls[2] then
+        output.stderr:paragraph("", ("%s takes no more for now: %s"):format(load.url, err.message),
+          "warning")
+      end
+      refusal = err or refusal
+      watch:touch()
+    end
+  end
+  -- Another server may have room for what was refused.
+  return refusal and (supply(backend, watch, held) or refusal)
+end
+
 ---@param backend kdts.KdtsBackend
 ---@param watch kdts.Watch
 ---@return kdts.Error? refusal that nothing in flight can lift
 local function keep_supplied(backend, watch)
-  local run, refusal, in_flight_then = watch.run, nil, math.huge
+  local run, held, refusal = watch.run, {}, nil
   while true do
-    local may_start = not watch.saw_kill
-      and #scripts.numbers(run, scripts.IN_FLIGHT) < in_flight_then
-    local numbers = may_start and submit.ready(run, backend.job.jobs) or {}
-    if #numbers > 0 then
-      refusal = submit.start(backend, run, numbers)
-      in_flight_then = refusal and #scripts.numbers(run, scripts.IN_FLIGHT) or math.huge
-      watch:touch()
-    end
+    refusal = not watch.saw_kill and supply(backend, watch, held) or refusal
     if not any(run, scripts.IN_FLIGHT) then
-      return refusal
+      return next(held) and any(run, scripts.TO_SUBMIT) and refusal or nil
     elseif backend.job.detach then
       errors.raise("detached", ("Run %s goes on at KDTS, and is not verified yet."):format(run.id),
         ("kdtslua status %s shows it; kdtslua resume %s finishes it."):format(run.id, run.id))
@@ -67,22 +94,39 @@ local function keep_supplied(backend, watch)
   end
 end
 
+---@param run kdts.Run
+local function raise_unfinished(run)
+  local broken, silent = scripts.numbers(run, scripts.BROKEN), {}
+  for _, number in ipairs(broken) do
+    silent[scripts.server(run, number)] = silent[scripts.server(run, number)]
+      or scripts.get(run, number).silent or nil
+  end
+  local message = ("%d of %s did not finish: %s"):format(#scripts.tables(run, broken),
+    text.count(#run.plan.tables, "table"), text.list(scripts.part_names(run, broken), MOST_NAMED))
+  if next(silent) then
+    errors.raise("failed", ("%s\n%s fell silent and may still be writing, so no work was moved.")
+      :format(message, text.list(data.names(silent), MOST_NAMED)),
+      "Bring it back, or see that it and its jobs are dead. Then resume, with --kdts for others.")
+  end
+  errors.raise("failed", message,
+    "resume tries only those again, and resume --skip TABLE gives one up.")
+end
+
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 local function copy(backend, run)
-  local watch <close> = Watch.new(backend.client, run)
-  catch_up(watch)
+  local watch <close> = Watch.new(backend.servers, run)
+  catch_up(backend, watch)
   recover.broken(backend, run)
   -- Idle connections would time out during a long copy.
   backend.connections:close()
   local refusal = keep_supplied(backend, watch)
-  local broken = scripts.table_names(run, scripts.numbers(run, scripts.BROKEN))
-  if refusal then
+  if refusal and not (refusal.transport and any(run, scripts.BROKEN)) then
     error(refusal, 0)
-  elseif #broken > 0 then
-    errors.raise("failed", ("%d of %s did not finish: %s"):format(#broken,
-      text.count(#run.plan.tables, "table"), text.list(broken, MOST_NAMED)),
-      "resume tries only those again, and resume --skip TABLE gives one up.")
+  elseif any(run, scripts.BROKEN) then
+    raise_unfinished(run)
+  elseif any(run, scripts.TO_SUBMIT) then
+    errors.raise("failed", "no KDTS server is left to take the rest", "resume asks them again.")
   end
 end
 

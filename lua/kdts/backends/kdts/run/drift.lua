@@ -9,7 +9,7 @@ local TO_COPY = data.overlay(scripts.TO_SUBMIT, scripts.BROKEN)
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 return function(backend, run)
-  local numbers, changes = scripts.numbers(run, TO_COPY), {}
+  local numbers, changes = scripts.tables(run, scripts.numbers(run, TO_COPY)), {}
   local now = numbers[1] and survey.fingerprints(backend, run.plan) or {}
   for _, number in ipairs(numbers) do
     local table_plan = run.plan.tables[number]

@@ -41,6 +41,26 @@ function figures.aside(of)
     (of.rejected or 0) > 0 and (", %s rejected"):format(text.number(of.rejected)) or "")
 end
 
+---@param list (kdts.Figures|false)[] of a table's scripts
+---@return kdts.Figures? nil unless each has its own
+function figures.sum(list)
+  local sum, files, verdicts = {}, {}, {}
+  for _, each in ipairs(list) do
+    if not each then
+      return nil
+    end
+    for _, count in ipairs(COUNTS) do
+      sum[count] = each[count] and (sum[count] or 0) + each[count] or sum[count]
+    end
+    files[#files + 1], verdicts[tostring(each.verified)] = each.reject_file, true
+  end
+  if verdicts["false"] or not verdicts["nil"] then
+    sum.verified = not verdicts["false"]
+  end
+  sum.reject_file = files[1] and table.concat(files, ", ")
+  return sum
+end
+
 ---Adds the server's word to a result. This machine's own comparison counts for more.
 ---@param result kdts.TableResult
 ---@param of? kdts.Figures

@@ -35,7 +35,7 @@ function steps.announce(backend, plan)
     errors.raise("usage", "this pre_sql or post_sql needs a target that this machine can reach",
       "KDTS runs only a table's own, along with its rows.")
   end
-  control.mention_others(backend.client)
+  control.mention_others(backend.servers)
 end
 
 ---Takes the options of `resume`. Raises a "usage" error before it changes anything.
@@ -44,6 +44,9 @@ end
 function steps.reopen(backend, run)
   Watch.pacing()
   recover.skip(backend, run)
+  if backend.job.resume_on then
+    run:record("servers", backend.named_urls)
+  end
 end
 
 ---The gates of a run that starts or goes on. Writes nothing to the target.
@@ -92,7 +95,7 @@ function steps.verify(backend, run)
     end
     return
   end
-  local numbers, baselines = scripts.numbers(run, { succeeded = true }), {}
+  local numbers, baselines = scripts.copied_tables(run), {}
   for _, number in ipairs(numbers) do
     baselines[number] = run.facts["baseline/" .. number]
   end
@@ -112,9 +115,21 @@ function steps.run_post_sql(backend, run)
 end
 
 ---@param run kdts.Run
+---@param numbers integer[] of one table's scripts
+---@return string[]
+local function troubles(run, numbers)
+  local notes = {}
+  for _, number in ipairs(numbers) do
+    local trouble, range = scripts.explain(run, number), scripts.parts(run)[number].range
+    notes[#notes + 1] = trouble and (range and range.label .. ": " or "") .. trouble
+  end
+  return notes
+end
+
+---@param run kdts.Run
 ---@return kdts.TableResult[]
 function steps.results(_, run)
-  local results = {}
+  local results, by_table = {}, select(2, scripts.parts(run))
   for number, table_plan in ipairs(run.plan.tables) do
     local found = run.facts["compared/" .. number] or {}
     results[number] = {
@@ -122,9 +137,13 @@ function steps.results(_, run)
       read = found.read,
       written = found.found,
       verified = found.verified,
-      notes = data.join(scripts.explain(scripts.get(run, number)), found.notes),
+      notes = data.join(troubles(run, by_table[number]), found.notes),
     }
-    figures.fill(results[number], scripts.get(run, number).figures)
+    local reported = {}
+    for index, script_number in ipairs(by_table[number]) do
+      reported[index] = scripts.get(run, script_number).figures or false
+    end
+    figures.fill(results[number], figures.sum(reported))
   end
   return results
 end

@@ -1,5 +1,6 @@
--- Makes the tables that failed ready for another try, in which no row is written twice.
+-- Makes the scripts that failed ready for another try, in which no row is written twice.
 local confirm = require "kdts.runs.confirm"
+local data = require "kdts.recipe.data"
 local digest = require "kdts.copy.digest"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"
@@ -13,42 +14,50 @@ local text = require "kdts.ui.text"
 local recover = {}
 
 local MOST_NAMED = 20
+local UNFINISHED =
+  data.overlay(scripts.TO_SUBMIT, scripts.IN_FLIGHT, scripts.BROKEN, { skipped = true })
 
+---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
----@param numbers integer[]
----@return string
-local function list(run, numbers)
-  return text.list(scripts.table_names(run, numbers), MOST_NAMED)
+---@return fun(number: integer): kdts.Sighting?, kdts.ClientError?
+local function asker(backend, run)
+  return scripts.asker(run, function(url) return backend.servers:client(url) end)
 end
 
----@param client kdts.Client
+---@param ask fun(number: integer): kdts.Sighting?, kdts.ClientError?
 ---@param run kdts.Run
 ---@param number integer
 ---@return boolean known whether KDTS says that it runs or has ended
-local function look_for(client, run, number)
-  local seen, err = scripts.ask(client, scripts.get(run, number).name)
-  if err and err.transport then
-    error(err, 0)
-  end
-  return seen ~= nil and scripts.note(run, number, seen)
+---@return boolean? silent
+local function look_for(ask, run, number)
+  local seen, err = ask(number)
+  return seen ~= nil and scripts.note(run, number, seen), err and err.transport
 end
 
----A lost script is replaced only once it can no longer start.
+---A lost script is replaced only once it can no longer start or write.
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
-local function settle_lost(backend, run)
-  local client, unknown = backend.client, {}
+function recover.settle_lost(backend, run)
+  local ask, unknown, unheard, doubts = asker(backend, run), {}, {}, {}
   for _, number in ipairs(scripts.numbers(run, { lost = true })) do
-    local name = assert(scripts.get(run, number).name)
-    if not look_for(client, run, number) then
-      client:control(name, "KILL")
-      unknown[#unknown + 1] = not look_for(client, run, number) and name or nil
+    local known, silent = look_for(ask, run, number)
+    if not (known or silent) then
+      local script = scripts.get(run, number)
+      backend.servers:client(scripts.server(run, number)):control(script.name, "KILL")
+      known, silent = look_for(ask, run, number)
+    end
+    if not known then
+      table.insert(silent and unheard or unknown, scripts.handle(run, number))
     end
   end
-  if #unknown > 0 then
-    confirm(backend.job, ("KDTS does not know what became of %s. If DataX is still running one of "
-      .. "them, another try would double its rows: look on the KDTS server first.")
-      :format(table.concat(unknown, ", ")), "try their tables again")
+  doubts[#doubts + 1] = unheard[1] and ("There is no answer about %s. Confirm only if that server "
+    .. "and its jobs are dead."):format(table.concat(unheard, ", "))
+  doubts[#doubts + 1] = unknown[1]
+    and ("KDTS does not know what became of %s."):format(table.concat(unknown, ", "))
+  if #doubts > 0 then
+    confirm(backend.job, table.concat(doubts, " ") .. " If DataX is still running one of them, "
+      .. "another try would double its rows: look on the KDTS server first.",
+      "try their tables again")
   end
 end
 
@@ -92,35 +101,98 @@ end
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 ---@param number integer
+---@param whole boolean all of its table, and not just its range
 ---@return string? statement that is left to KDTS
-local function clear(backend, run, number)
-  local name = run.plan.tables[number].name
-  local statement = clear_statement(run.plan, name)
-  output.stderr:line(("%s: this run created it, and clears it for another try"):format(name))
+local function clear(backend, run, number, whole)
+  local part = scripts.parts(run)[number]
+  local name = part.table.name
+  local statement = whole and clear_statement(run.plan, name)
+    or ("DELETE FROM %s WHERE %s"):format(sql.quote_name(name), part.range.on_target)
+  output.stderr:line(("%s: this run created it, and clears it for another try")
+    :format(whole and name or part.name))
   if not backend.reach.target then
     return statement
   end
   backend.connections:target():execute(statement)
 end
 
+---@param run kdts.Run
+---@param part kdts.Part
+---@return boolean whether its rows can be removed without those of its table's other ranges
+local function clears_alone(run, part)
+  return (part.range or {}).on_target ~= nil and is_ours(run, part.table_number)
+end
+
+---@param run kdts.Run
+---@return boolean whether a script still writes to a table that is to be cleared or looked at
+function recover.must_wait(run)
+  for _, number in ipairs(scripts.numbers(run, scripts.BROKEN)) do
+    local part = scripts.parts(run)[number]
+    local is_written = scripts.numbers(run, scripts.IN_FLIGHT, part.siblings)[1]
+    if is_written and not clears_alone(run, part) then
+      return true
+    end
+  end
+  return false
+end
+
+---A broken script is reset last, so that after a crash in between the table is still known to need
+---all of this.
+---@param run kdts.Run
+---@param siblings integer[]
+---@param statement? string for the first of them to run
+local function restart_table(run, siblings, statement)
+  local last = scripts.numbers(run, scripts.BROKEN, siblings)[1]
+  local function reset(number)
+    local own = number == siblings[1] and statement or nil
+    scripts.set(run, number, { state = "waiting", clear = own })
+  end
+  for _, number in ipairs(siblings) do
+    if number ~= last then reset(number) end
+  end
+  reset(last)
+end
+
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
+---@param broken integer[] the scripts of one table
+---@param is_empty boolean of this run's rows
+local function retry(backend, run, broken, is_empty)
+  local part = scripts.parts(run)[broken[1]]
+  local by_range = clears_alone(run, part)
+  if is_empty then
+    return restart_table(run, part.siblings)
+  elseif is_ours(run, part.table_number) and not by_range then
+    return restart_table(run, part.siblings, clear(backend, run, broken[1], true))
+  end
+  for _, number in ipairs(broken) do
+    local statement = by_range and clear(backend, run, number, false) or nil
+    scripts.set(run, number, { state = "waiting", clear = statement })
+  end
+end
+
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run whose lost scripts are settled
 function recover.broken(backend, run)
-  settle_lost(backend, run)
-  local numbers, in_doubt = scripts.numbers(run, scripts.BROKEN), {}
-  for _, number in ipairs(numbers) do
-    local is_safe = is_ours(run, number) or is_untouched(backend, run, number)
-    in_doubt[#in_doubt + 1] = not is_safe and number or nil
+  local tables = scripts.tables(run, scripts.numbers(run, scripts.BROKEN))
+  local _, by_table = scripts.parts(run)
+  local broken, untouched, in_doubt = {}, {}, {}
+  for _, number in ipairs(tables) do
+    broken[number] = scripts.numbers(run, scripts.BROKEN, by_table[number])
+    untouched[number] = not is_ours(run, number) and is_untouched(backend, run, number)
+    if not (is_ours(run, number) or untouched[number]) then
+      table.move(broken[number], 1, #broken[number], #in_doubt + 1, in_doubt)
+    end
   end
   if #in_doubt > 0 then
     confirm(backend.job, ("These tables may hold some rows of a failed try, which another would "
       .. "double, and rows from elsewhere, so this run will not clear them: %s.\n"
       .. "Remove the rows of that try first, or give a table up with --skip TABLE.")
-      :format(list(run, in_doubt)), "copy into them as they are")
+      :format(text.list(scripts.part_names(run, in_doubt), MOST_NAMED)),
+      "copy into them as they are")
   end
-  for _, number in ipairs(numbers) do
-    local statement = is_ours(run, number) and clear(backend, run, number) or nil
-    scripts.set(run, number, { state = "waiting", clear = statement })
+  for _, number in ipairs(tables) do
+    retry(backend, run, broken[number], untouched[number])
   end
 end
 
@@ -146,18 +218,20 @@ end
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 function recover.skip(backend, run)
-  local numbers = {}
-  for index, name in ipairs(backend.job.skip or {}) do
-    local number = find_table(run, name)
-    if scripts.MAY_BE_LIVE[scripts.get(run, number).state] then
-      look_for(backend.client, run, number)
+  local ask, numbers = asker(backend, run), {}
+  local _, by_table = scripts.parts(run)
+  for _, name in ipairs(backend.job.skip or {}) do
+    local own, is_running = by_table[find_table(run, name)], false
+    for _, number in ipairs(scripts.numbers(run, scripts.MAY_BE_LIVE, own)) do
+      local _, silent = look_for(ask, run, number)
+      is_running = is_running or not silent and scripts.get(run, number).state == "started"
     end
-    local state = scripts.get(run, number).state
-    if state == "succeeded" or state == "started" then
+    local rest = scripts.numbers(run, UNFINISHED, own)
+    if is_running or #rest == 0 then
       errors.raise("usage", ("--skip: %s %s"):format(name,
-        state == "succeeded" and "is copied already" or "is being copied; kdtslua kill stops it"))
+        is_running and "is being copied; kdtslua kill stops it" or "is copied already"))
     end
-    numbers[index] = number
+    table.move(rest, 1, #rest, #numbers + 1, numbers)
   end
   for _, number in ipairs(numbers) do
     run:record("incomplete", true)

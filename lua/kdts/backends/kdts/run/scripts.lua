@@ -1,5 +1,5 @@
--- Each table's DataX script, as the journal knows it. KDTS lists no tasks, so the name that is
--- stored here is the only handle on one.
+-- The DataX script of each table or range, as the journal knows it. KDTS lists no tasks, so the
+-- name and the server that are stored here are the only handle on one.
 local data = require "kdts.recipe.data"
 local figures = require "kdts.backends.kdts.run.figures"
 local secrets = require "kdts.secrets"
@@ -20,10 +20,20 @@ local secrets = require "kdts.secrets"
 ---@class kdts.Script
 ---@field state kdts.ScriptState
 ---@field name? string
+---@field server? string that built it
+---@field silent? boolean it is lost because that server stopped answering
 ---@field message? string KDTS's words on a failure
 ---@field figures? kdts.Figures
 ---@field log? string on the KDTS server
 ---@field clear? string SQL that KDTS is to run first, to remove the rows of an earlier try
+
+---What one script copies. A script's number is that of its part.
+---@class kdts.Part
+---@field name string for people
+---@field table kdts.TablePlan
+---@field table_number integer
+---@field range? kdts.KdtsRange
+---@field siblings integer[] numbers of all the parts of its table
 
 local scripts = {}
 
@@ -34,6 +44,33 @@ scripts.BROKEN = data.set { "lost", "failed", "killed" }
 
 local ENDINGS = { SUCCEEDED = "succeeded", FAILED = "failed", KILLED = "killed" }
 local JOB_TIMED_OUT = "4003"
+
+local parts_of = setmetatable({}, { __mode = "k" })
+
+---@param run kdts.Run
+---@return kdts.Part[] parts, integer[][] numbers of each table's
+function scripts.parts(run)
+  if not parts_of[run] then
+    local parts, by_table = {}, {}
+    for table_number, table_plan in ipairs(run.plan.tables) do
+      local ranges, siblings = table_plan.kdts.ranges or {}, {}
+      for index = 1, math.max(#ranges, 1) do
+        local range = ranges[index]
+        parts[#parts + 1] = {
+          name = table_plan.name .. (range and (" (%s)"):format(range.label) or ""),
+          table = table_plan,
+          table_number = table_number,
+          range = range,
+          siblings = siblings,
+        }
+        siblings[index] = #parts
+      end
+      by_table[table_number] = siblings
+    end
+    parts_of[run] = { parts, by_table }
+  end
+  return table.unpack(parts_of[run])
+end
 
 ---@param run kdts.Run
 ---@param number integer
@@ -58,24 +95,65 @@ end
 
 ---@param run kdts.Run
 ---@param states table<string, true>
----@return integer[] numbers of the tables whose script is in one of them
-function scripts.numbers(run, states)
+---@param among? integer[] default: all
+---@return integer[] numbers of the scripts that are in one of them
+function scripts.numbers(run, states, among)
   local numbers = {}
-  for number = 1, #run.plan.tables do
+  for index = 1, #(among or scripts.parts(run)) do
+    local number = among and among[index] or index
     numbers[#numbers + 1] = states[scripts.get(run, number).state] and number or nil
   end
   return numbers
 end
 
 ---@param run kdts.Run
+---@param numbers integer[] of scripts, rising
+---@return integer[] numbers of their tables
+function scripts.tables(run, numbers)
+  local tables = {}
+  for _, number in ipairs(numbers) do
+    local table_number = scripts.parts(run)[number].table_number
+    tables[#tables + 1] = tables[#tables] ~= table_number and table_number or nil
+  end
+  return tables
+end
+
+---@param run kdts.Run
+---@return integer[] numbers of the tables whose every script has succeeded
+function scripts.copied_tables(run)
+  local tables = {}
+  for table_number, numbers in ipairs(select(2, scripts.parts(run))) do
+    local is_copied = #scripts.numbers(run, { succeeded = true }, numbers) == #numbers
+    tables[#tables + 1] = is_copied and table_number or nil
+  end
+  return tables
+end
+
+---@param run kdts.Run
 ---@param numbers integer[]
----@return string[]
-function scripts.table_names(run, numbers)
+---@return string[] names of their tables or ranges
+function scripts.part_names(run, numbers)
   local names = {}
   for index, number in ipairs(numbers) do
-    names[index] = run.plan.tables[number].name
+    names[index] = scripts.parts(run)[number].name
   end
   return names
+end
+
+---@param run kdts.Run
+---@param number integer
+---@return string url
+function scripts.server(run, number)
+  return scripts.get(run, number).server or run.plan.kdts.url
+end
+
+---@param run kdts.Run
+---@param number integer
+---@return string name of the script, and where the run has had several, of its server
+function scripts.handle(run, number)
+  local has_several = run.plan.kdts.servers or run.facts.servers
+  return scripts.get(run, number).name
+    .. (has_several and " on " .. scripts.server(run, number) or "")
 end
 
 ---@class kdts.Sighting
@@ -104,6 +182,23 @@ function scripts.ask(client, name)
   }
 end
 
+---For one round of questions, in which a server that does not answer is waited for only once.
+---@param run kdts.Run
+---@param client_at fun(url: string): kdts.Client
+---@return fun(number: integer): kdts.Sighting?, kdts.ClientError?
+function scripts.asker(run, client_at)
+  local silences = {}
+  return function(number)
+    local url = scripts.server(run, number)
+    if silences[url] then
+      return nil, silences[url]
+    end
+    local seen, err = scripts.ask(client_at(url), scripts.get(run, number).name)
+    silences[url] = err and err.transport and err
+    return seen, err
+  end
+end
+
 ---Records what a sighting proves.
 ---@param run kdts.Run
 ---@param number integer
@@ -114,20 +209,26 @@ function scripts.note(run, number, seen)
   if not state or state == scripts.get(run, number).state then
     return false
   end
-  scripts.update(run, number,
-    { state = state, message = seen.message, figures = seen.ending and seen.figures })
+  scripts.update(run, number, {
+    state = state, silent = false, message = seen.message, figures = seen.ending and seen.figures,
+  })
   return true
 end
 
----@param script kdts.Script
+---@param run kdts.Run
+---@param number integer
 ---@return string? trouble nil if there is none
-function scripts.explain(script)
-  if script.state == "lost" then
-    return ("KDTS gave no sign that %s is running"):format(script.name)
+function scripts.explain(run, number)
+  local script = scripts.get(run, number)
+  local name = script.name and scripts.handle(run, number)
+  if script.state == "lost" and script.silent then
+    return ("%s fell silent, and may still be running %s"):format(script.server, script.name)
+  elseif script.state == "lost" then
+    return ("KDTS gave no sign that %s is running"):format(name)
   elseif script.state == "killed" then
-    return script.name .. " was killed"
+    return name .. " was killed"
   elseif script.state == "failed" then
-    return ("%s failed: %s%s"):format(script.name, script.message or "KDTS gave no reason",
+    return ("%s failed: %s%s"):format(name, script.message or "KDTS gave no reason",
       script.log and (" (on the KDTS server, see %s)"):format(script.log) or "")
   elseif script.state == "skipped" then
     return "skipped" .. (script.name and "; it may hold some of its rows" or "")

@@ -8,61 +8,40 @@ local scripts = require "kdts.backends.kdts.run.scripts"
 
 local submit = {}
 
-local MOST_SCRIPTS = require("kdts.client").MAX_SCRIPTS
 local NO_PYTHON = "5002"
-local SETTLED = { succeeded = true, skipped = true }
-
----A table waits for the tables that it refers to, so that clearing one of those after a failure
----cannot cascade to it.
----@param run kdts.Run
----@param jobs? integer
----@return integer[] numbers of the tables that can start now
-function submit.ready(run, jobs)
-  local most = math.min(jobs or MOST_SCRIPTS, MOST_SCRIPTS)
-  local room = most - #scripts.numbers(run, scripts.IN_FLIGHT)
-  local numbers, unsettled = {}, {}
-  for number, table_plan in ipairs(run.plan.tables) do
-    local state = scripts.get(run, number).state
-    local is_ready = scripts.TO_SUBMIT[state] and #numbers < room
-    for _, key in ipairs(is_ready and table_plan.foreign_keys or {}) do
-      is_ready = is_ready and not unsettled[key.parent]
-    end
-    numbers[#numbers + 1] = is_ready and number or nil
-    unsettled[table_plan.name] = not SETTLED[state]
-  end
-  return numbers
-end
 
 ---One table a call, since KDTS does not say which table a script is for.
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 ---@param number integer
-local function build(backend, run, number)
+---@param url string
+---@return kdts.Error? silence
+local function build(backend, run, number, url)
   local plan, clear = run.plan, scripts.get(run, number).clear
-  local table_plan = plan.tables[number]
-  local mapping = data.overlay(table_plan.kdts.mapping)
+  local part = scripts.parts(run)[number]
+  local mapping = data.overlay(part.table.kdts.mapping, { source = (part.range or {}).source })
   local target = data.overlay(mapping.target)
   if run.facts.direct then
     target.preSql, target.postSql = nil, nil
   end
   target.preSql = clear and json.array(data.join(clear, target.preSql)) or target.preSql
   mapping.target = target
-  local names, err = backend.client:build {
+  local names, err = backend.servers:client(url):build {
     source = backend:datasource "source",
     target = backend:datasource "target",
     tables = json.array { mapping },
     data = plan.kdts.data,
   }
   if err then
-    err.message = ("cannot build the script for %s: %s"):format(table_plan.name, err.message)
-    error(err, 0)
+    err.message = ("cannot build the script for %s: %s"):format(part.name, err.message)
+    return err.transport and err or error(err, 0)
   end
   ---@cast names -nil
   if #names ~= 1 then
     errors.raise("failed", ("KDTS built %d scripts for the one table %s, and none was executed")
-      :format(#names, table_plan.name))
+      :format(#names, part.name))
   end
-  scripts.update(run, number, { state = "built", name = names[1] })
+  scripts.update(run, number, { state = "built", name = names[1], server = url })
 end
 
 ---@param err kdts.ClientError from `execute`
@@ -80,21 +59,26 @@ end
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 ---@param numbers integer[]
+---@param url string
 ---@return kdts.Error? refusal nil if the scripts are on their way, or may be
-function submit.start(backend, run, numbers)
+function submit.start(backend, run, numbers, url)
   local names = json.array()
   for index, number in ipairs(numbers) do
-    if scripts.get(run, number).state == "waiting" then
-      build(backend, run, number)
+    -- A script that was only built has never run, so another server can take its place.
+    local is_there = scripts.get(run, number).server == url
+    local silence = not is_there and build(backend, run, number, url)
+    if silence then
+      return silence
     end
     names[index] = scripts.get(run, number).name
     errors.check_interrupt()
   end
-  for index, number in ipairs(numbers) do
+  for _, number in ipairs(numbers) do
     scripts.update(run, number, { state = "sent" })
-    output.stderr:line(("%s: starting %s"):format(run.plan.tables[number].name, names[index]))
+    output.stderr:line(("%s: starting %s")
+      :format(scripts.parts(run)[number].name, scripts.handle(run, number)))
   end
-  local logs, err = backend.client:execute(names)
+  local logs, err = backend.servers:client(url):execute(names)
   local state = err and state_after(err) or "started"
   for index, number in ipairs(numbers) do
     local log = logs and #logs == #numbers and type(logs[index]) == "string" and logs[index]

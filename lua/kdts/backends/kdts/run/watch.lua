@@ -1,5 +1,6 @@
 -- Follows the scripts in flight until each ends, or KDTS has been silent on it for too long.
 local Throughput = require "kdts.runs.throughput"
+local data = require "kdts.recipe.data"
 local errors = require "kdts.errors"
 local figures = require "kdts.backends.kdts.run.figures"
 local output = require "kdts.ui.output"
@@ -10,18 +11,19 @@ local DEFAULT_POLL_S, DEFAULT_PATIENCE_S = 2, 60
 local FIRST_PAUSE_SHARE = 1 / 16
 -- A script that KDTS has accepted may be queued behind other people's, and a server may restart.
 local LONG_PATIENCE = 10
-local LOG_LINE_S = 15
+local LOG_LINE_S, LEAST_ANSWER_S = 15, 5
 
 ---@class kdts.Watch
 ---@field run kdts.Run
----@field client kdts.Client
+---@field servers kdts.Servers
+---@field clients table<string, kdts.Client> that give up soon, so that no server holds up the rest
 ---@field throughput kdts.Throughput
 ---@field poll_s number
 ---@field pause_s number grows to `poll_s` while nothing changes
 ---@field patience_s number
 ---@field changed_at number when a script last changed its state
 ---@field running_at number when one was last seen running
----@field answered_at number
+---@field silent_since table<string, number> by server; such a one gets no work
 ---@field shown_at number
 ---@field saw_kill? boolean
 local Watch = {}
@@ -45,11 +47,12 @@ function Watch.pacing()
     seconds("KDTSLUA_START_TIMEOUT", DEFAULT_PATIENCE_S)
 end
 
----@param client kdts.Client
+---@param servers kdts.Servers
 ---@param run kdts.Run
 ---@return kdts.Watch
-function Watch.new(client, run)
-  local self = setmetatable({ client = client, run = run, shown_at = system.now() }, Watch)
+function Watch.new(servers, run)
+  local self = { servers = servers, run = run, clients = {}, silent_since = {} }
+  setmetatable(self, Watch).shown_at = system.now()
   self.poll_s, self.patience_s = Watch.pacing()
   self.throughput = Throughput.start(run)
   self:touch()
@@ -59,32 +62,49 @@ end
 ---Starts every wait afresh.
 function Watch:touch()
   local now = system.now()
-  self.changed_at, self.running_at, self.answered_at = now, now, now
+  self.changed_at, self.running_at = now, now
   self.pause_s = self.poll_s * FIRST_PAUSE_SHARE
 end
 
 ---@param number integer
 function Watch:announce(number)
   local script = scripts.get(self.run, number)
-  local trouble = scripts.explain(script)
+  local trouble = scripts.explain(self.run, number)
   if script.state ~= "started" then
-    output.stderr:line(("%s: %s%s"):format(self.run.plan.tables[number].name,
+    output.stderr:line(("%s: %s%s"):format(scripts.parts(self.run)[number].name,
       trouble or script.name .. " succeeded", figures.aside(script.figures)),
       trouble and "warning" or nil)
   end
 end
 
+---The only server is given time to restart. One that is not in use has had its time.
+---@param url string
+---@return boolean whether it has been silent for too long
+function Watch:note_silence(url)
+  local urls, now = self.servers.urls, system.now()
+  self.silent_since[url] = self.silent_since[url] or now
+  return not data.set(urls)[url]
+    or now - self.silent_since[url] > self.patience_s * (urls[2] and 1 or LONG_PATIENCE)
+end
+
 ---@param number integer
----@return number? percent, kdts.Figures?
-function Watch:look_at(number)
-  local script = scripts.get(self.run, number)
-  local seen, err = scripts.ask(self.client, script.name)
+---@param seen? kdts.Sighting
+---@param err? kdts.ClientError
+---@return number? percent
+function Watch:take_in(number, seen, err)
+  local script, url = scripts.get(self.run, number), scripts.server(self.run, number)
   local now, long_s = system.now(), self.patience_s * LONG_PATIENCE
   errors.check_interrupt()
   if err and err.transport then
-    return now - self.answered_at > long_s and error(err, 0) or nil
+    if self:note_silence(url) then
+      scripts.update(self.run, number, { state = "lost", silent = true })
+      self:announce(number)
+    end
+    return nil
+  elseif self.silent_since[url] then
+    self.silent_since[url] = nil
+    self:touch()
   end
-  self.answered_at = now
   if seen and scripts.note(self.run, number, seen) then
     self.saw_kill = self.saw_kill or seen.ending == "killed"
     self:touch()
@@ -96,13 +116,13 @@ function Watch:look_at(number)
     scripts.update(self.run, number, { state = "lost" })
     self:announce(number)
   end
-  return seen and not seen.ending and seen.progress or nil, seen and seen.figures
+  return seen and not seen.ending and seen.progress or nil
 end
 
 ---@param running string[]
 function Watch:show(running)
   local line = ("Copying: %d of %d tables done  %s"):format(
-    #scripts.numbers(self.run, { succeeded = true }), #self.run.plan.tables,
+    #scripts.copied_tables(self.run), #self.run.plan.tables,
     table.concat(running, ", "))
   if output.stderr.redraws then
     output.stderr:status(line)
@@ -114,13 +134,24 @@ end
 
 ---Asks once about each script in flight.
 function Watch:poll()
-  local running, under_way = {}, 0
-  for _, number in ipairs(scripts.numbers(self.run, scripts.IN_FLIGHT)) do
-    local name, percent, so_far = self.run.plan.tables[number].name, self:look_at(number)
-    running[#running + 1] = percent and ("%s %.0f%%%s"):format(name, percent, figures.aside(so_far))
-    under_way = under_way + (percent or 0) / 100
+  local run, running, done = self.run, {}, 0
+  local ask = scripts.asker(run, function(url)
+    self.clients[url] = self.clients[url]
+      or self.servers:connect(url, math.max(self.patience_s, LEAST_ANSWER_S))
+    return self.clients[url]
+  end)
+  for number, part in ipairs(scripts.parts(run)) do
+    local percent
+    if scripts.IN_FLIGHT[scripts.get(run, number).state] then
+      local seen, err = ask(number)
+      percent = self:take_in(number, seen, err)
+      running[#running + 1] = seen and percent
+        and ("%s %.0f%%%s"):format(part.name, percent, figures.aside(seen.figures))
+    end
+    local share = scripts.get(run, number).state == "succeeded" and 1 or (percent or 0) / 100
+    done = done + share / #part.siblings
   end
-  self.throughput:update(#scripts.numbers(self.run, { succeeded = true }) + under_way)
+  self.throughput:update(done)
   self:show(running)
 end
 
