@@ -117,7 +117,7 @@ function datasource.endpoint(given, context, side)
   local ok, endpoint = errors.try(url.parse, address.format(parts))
   if not ok then faults.raise("1001", ("the %s's address: %s"):format(side, endpoint.message)) end
   endpoint.port = (HTTP_PORTS[scheme] or {})[endpoint.port] or endpoint.port
-  endpoint.own_login_only = true
+  endpoint.port_assumed, endpoint.own_login_only = nil, true
   if side == "target" and context.rehearse then
     endpoint, password = data.overlay(context.rehearse), context.rehearse.password
   end

@@ -66,7 +66,11 @@ function serve.run(settings)
   end
   local folder = runs.root() .. "/serve"
   files.make_folder(folder)
-  local context = { folder = core.system.real_path(folder), rehearse = settings.rehearse }
+  local context = {
+    folder = core.system.real_path(folder),
+    rehearse = settings.rehearse,
+    database_tls = settings.database_tls,
+  }
   local limits = { max_jobs = settings.max_jobs, max_queued = MAX_QUEUED_JOBS }
   local jobs <close> = Jobs.open(context, limits)
   local calls = Calls.new(settings.call_seconds)

@@ -8,6 +8,7 @@ local REFUSED = {
   "cert$", "sslkey", "sslca", "store", "passfile", "socket", "wallet", "path", "factory", "driver",
   "integrated", "instancename", "currentschema", "hosts after the first",
 }
+local ASKS_FOR_TLS = { "%a*ssl=true", "encrypt=true", "encrypt=strict", "sslmode=verify" }
 
 ---@param what string such as "the source URL's setting sslkey"
 local function check_unused(what)
@@ -34,5 +35,10 @@ return function(text, side, user)
   text = text:gsub("^jdbc:[Tt][Aa][Oo][Ss]3:", "jdbc:taos:")
   local parts = address.jdbc(listener --[[@as kdts.ImportTask]], side, text, user)
     or faults.raise("1001", "url is not a JDBC URL of one host; give host, port and dbName")
+  for _, setting in ipairs(ASKS_FOR_TLS) do
+    if text:lower():find("[?&;]" .. setting) then
+      parts.params.tls = parts.params.tls or "verify"
+    end
+  end
   return parts, password
 end

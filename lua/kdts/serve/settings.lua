@@ -7,6 +7,7 @@ local url = require "kdts.url"
 ---@field listen kdts.ListenOptions
 ---@field token? string
 ---@field rehearse? kdts.Endpoint
+---@field database_tls? string
 ---@field max_jobs integer
 ---@field call_seconds integer
 
@@ -75,6 +76,7 @@ return function(options)
   return {
     token = token,
     rehearse = rehearsal_target(options.rehearse),
+    database_tls = options.database_tls,
     max_jobs = options.max_jobs or 4,
     call_seconds = options.call_timeout or 300,
     listen = {

@@ -43,8 +43,9 @@ local function columns_of(backend, table_plan, described, owner)
       columnName = column.name,
       columnType = column.type,
       finalConvertDataType = column.type,
-      -- KDTS makes a primary tag of any tag that is not nullable.
-      nullAble = column.nullable or column.role == "tag",
+      -- KDTS makes a primary tag of any tag that is not nullable. `kdtslua serve`, which alone
+      -- gives a `valueType`, does not.
+      nullAble = column.nullable or column.role == "tag" and not base.valueType,
       isChecked = true,
       isTs = column.role == "time",
       isTag = column.role == "tag" or column.role == "primary_tag",

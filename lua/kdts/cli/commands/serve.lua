@@ -14,6 +14,12 @@ local OPTIONS = {
   },
   { name = "tls-certificate", value = "FILE", help = "Serve HTTPS with this certificate, in PEM." },
   { name = "tls-key", value = "FILE", help = "The certificate's key, in PEM." },
+  {
+    name = "database-tls",
+    value = "MODE",
+    choices = { "verify", "require", "prefer", "off" },
+    help = "For databases whose JDBC URL does not say. Default: verify, and prefer on loopback.",
+  },
   { name = "max-jobs", value = "N", type = "count", help = "How many run at once. Default: 4." },
   { name = "call-timeout", value = "SECONDS", type = "count", help = "For a call. Default: 300." },
   { name = "header-timeout", value = "SECONDS", type = "count", help = "Default: 10." },
