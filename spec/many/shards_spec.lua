@@ -1,6 +1,7 @@
 local command = require "spec.support.command"
 local databases = require "spec.support.databases"
 local migration = require "spec.support.migration"
+local scratch = require "spec.support.scratch"
 
 local function recipe(rules, keys)
   return migration.recipe(('%s groups = { { match = { pattern = "^r_(%%d+)$" }, into = "r", %s } }')
@@ -50,6 +51,35 @@ describe("shards", function()
     target:run "DELETE FROM r WHERE shard = '1'"
     migration.expect(0, path, source, target, "--if-exists", "append", "--include", "r_1")
     migration.expect(0, { "verify", path }, source, target, "--table", "r")
+  end)
+
+  it("are caught up as series, and reported with what verify found", function()
+    local live, target = databases.mysql(), databases.sqlite()
+    local path = recipe(nil, SERIES)
+    live:run [[CREATE TABLE r_1 (ts DATETIME NOT NULL, device INT NOT NULL, v INT);
+      CREATE TABLE r_2 LIKE r_1; INSERT INTO r_1 VALUES ('2024-01-01', 1, 1);
+      INSERT INTO r_2 VALUES ('2024-01-01', 1, 2)]]
+    local run = migration.expect(0, path, live, target).document.run
+    local function page()
+      local written = migration.read(command.kdtslua { "report", run, "--json" })
+      return scratch.read(written.document.html)
+    end
+    live:run "INSERT INTO r_2 VALUES ('2024-01-02', 1, 3)"
+    migration.expect(4, { "verify", path }, live, target)
+    migration.expect(0, { "verify", path }, live, target, "--to", "2024-01-02")
+    assert.matches("but differs since.*differ in 1 table", page())
+    assert.equal(1, migration.expect(0, path, live, target, "--catch-up").tables.r.new)
+    assert.same({ { "2" } }, target:rows "SELECT shard FROM r WHERE v = 3")
+    migration.expect(0, { "verify", path }, live, target)
+    migration.expect(4, { "verify", path }, source, target)
+    assert.matches("Complete and verified</h2>.*agree in 1 table", page())
+
+    local following = command.start(
+      migration.arguments(path, live, target, "--yes", "--follow", "--interval", "0.1"))
+    assert(command.wait_until(function() return following:output().stderr:find "lag.*lag" end, 30))
+    following:kill "int"
+    local sum = migration.read(following:wait()).tables.r
+    assert.equal(sum.read, sum.shards[1].read + sum.shards[2].read)
   end)
 
   it("without a tag are checked for keys that repeat across them", function()

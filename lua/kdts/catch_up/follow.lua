@@ -80,6 +80,9 @@ local function add(total, result, has_new_rejects)
   for number, each in ipairs(result.tables) do
     local sum = total.tables[number]
     for _, count in ipairs(SUMMED) do sum[count] = sum[count] + each[count] end
+    for index, shard in ipairs(each.shards or {}) do
+      sum.shards[index].read = sum.shards[index].read + shard.read
+    end
     if each.verified == false then sum.verified, sum.notes = false, each.notes end
   end
   if has_new_rejects then
