@@ -109,13 +109,20 @@ describe("posted DDL", function()
     assert.matches(request.ddlScript.table.lifts, scratch.read(path), 1, true)
   end)
 
-  for _, system in ipairs { "sqlite", "postgresql" } do
-    local function rehearse(database, request)
-      request.target = data.overlay(unreachable(), { engine = request.target.engine })
-      return call("execute_ddl", request,
-        { folder = scratch.folder(), rehearse = url.parse(database.url) })
-    end
+  local function rehearse(database, request)
+    request.target = data.overlay(unreachable(), { engine = request.target.engine })
+    return call("execute_ddl", request,
+      { folder = scratch.folder(), rehearse = url.parse(database.url) })
+  end
 
+  it("is not rehearsed under a name that PostgreSQL would cut", function()
+    local request = exchanges.get("ddl_execute").request
+    request.ddlScript.table = { t = ("CREATE TABLE t (%s INT4)"):format(("n"):rep(64)) }
+    local _, err = rehearse(databases.postgresql(), request)
+    assert.matches("^the name of column", err.message)
+  end)
+
+  for _, system in ipairs { "sqlite", "postgresql" } do
     it("is rehearsed with its keys, checks and defaults on " .. system, function()
       local database = databases[system]()
       assert(rehearse(database, request_for(select(2, harbor "mysql"), unreachable())))

@@ -117,6 +117,15 @@ local function comment_in(tokens)
   return at and ((tokens[at + 1] or {}).text or (tokens[at + 2] or {}).text)
 end
 
+---PostgreSQL would cut a long name short.
+---@param dialect kdts.Dialect
+---@param name string
+---@param what kdts.NameUse
+local function check_name(dialect, name, what)
+  local reason = dialect.check_name(name, what)
+  if reason then errors.raise("failed", ('the name of %s "%s" %s'):format(what, name, reason)) end
+end
+
 ---@param created kdts.CreatedTable
 ---@param engine kdts.Engine
 ---@param dialect kdts.Dialect
@@ -126,8 +135,10 @@ function posted_ddl.table(created, engine, dialect)
     name = created.path[#created.path], comment = comment_in(created.options),
     columns = {}, indexes = {}, foreign_keys = {}, checks = {},
   }
+  check_name(dialect, plan.name, "table")
   local has_key = false
   for index, given in ipairs(created.columns) do
+    check_name(dialect, given.name, "column")
     local role = engine == "timeseries" and index == 1 and "time" or given.role
     local parsed, reason = types.parse(given.type, engine, role)
     if not parsed then
