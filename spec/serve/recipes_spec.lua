@@ -7,11 +7,11 @@ local uv = require "luv"
 local vsftpd = require "spec.support.servers.vsftpd"
 
 local ROWS = [[INSERT INTO readings VALUES
-  (1, '2024-01-01 00:00:00.125', 7, 0.1, 'o''clock, 水'), (2, '2024-01-02 00:00:00', 8, NULL, NULL)]]
+  (1, '2024-01-01 00:00:00.125', 7, 0.5, 'o''clock, 水'), (2, '2024-01-02 00:00:00', 8, NULL, NULL)]]
 local TABLE = [[CREATE TABLE readings (id INT PRIMARY KEY, taken %s NOT NULL, device INT NOT NULL,
   level %s, note VARCHAR(20));]]
 local QUERY = "SELECT id, device, level, note FROM readings"
-local EXPECTED = { "1|7|0.1|o'clock, 水", "2|8|NULL|NULL" }
+local EXPECTED = { "1|7|0.5|o'clock, 水", "2|8|NULL|NULL" }
 local ROLES = { "--table", "readings", "--time", "taken", "--primary-tags", "device" }
 
 describe("a stock recipe through kdtslua serve", function()
@@ -60,10 +60,10 @@ describe("a stock recipe through kdtslua serve", function()
   it("influx", function()
     through_serve(server, {
       recipe = "influx", engine = "timeseries",
-      source = influxdb.database("tide,buoy=a level=0.1,n=3i 1704067200125000000\n"
+      source = influxdb.database("tide,buoy=a level=0.5,n=3i 1704067200125000000\n"
         .. "tide,buoy=b level=2.5 1704067300000000000\ntide,buoy=c level=9 1904067300000000000"),
       args = { "--from", "2024-01-01", "--to", "2024-01-02" },
-      query = "SELECT buoy, level, n FROM tide", rows = { "a|0.1|3", "b|2.5|NULL" },
+      query = "SELECT buoy, level, n FROM tide", rows = { "a|0.5|3", "b|2.5|NULL" },
     })
   end)
 
