@@ -53,8 +53,7 @@ local function from_query(task, select, into)
   if select.where then task:note("lost", "`where`, which is ignored beside a query") end
   if simple then return data.overlay(select, { where = false }, simple) end
   if task.for_kdts and select.table then
-    task.keys.via = "kdts"
-    task:note("warning", "Only KDTS runs read.sql. `only` must name columns of the source table.")
+    task:note("warning", "Beside read.sql, `only` must name columns of the source table.")
     return { table = select.table }, { only = into.columns, read = { sql = select.query } }
   end
   local view = (into.name or "query") .. "_source"

@@ -96,7 +96,7 @@ local function inspect_query(self, name, stored, rules)
     end
   end
   if #names ~= #outputs then
-    base.refuse(('table "%s": read.sql gives %d columns, and %d are copied')
+    base.refuse(('table "%s": read.sql gives %d of the columns, and %d are copied')
       :format(name, #outputs, #names), "Name the table's columns that it gives, in `only`.")
   end
   derived.estimated_rows, derived.details = nil, {
