@@ -122,6 +122,9 @@ end
 ---@return string
 local function way_on(run, err)
   local when = err.kind == "interrupted" and "" or " once the cause is fixed"
+  if run.plan.share then
+    return ("The same command goes on with this share%s, on any machine."):format(when)
+  end
   return ("The run can be resumed%s: kdtslua resume %s"):format(when, run.id)
 end
 

@@ -25,6 +25,9 @@ local backends = {}
 ---@param job kdts.Job
 ---@return kdts.Backend
 function backends.open(job)
+  if job.share then
+    return require("kdts.shares.backend").open(job)
+  end
   local is_kdts = job.via == "kdts" or job.via == "auto" and job.target.scheme == "kaiwudb"
     and require("kdts.client").is_configured(job.kdts)
   return require(is_kdts and "kdts.backends.kdts" or "kdts.backends.builtin").open(job)

@@ -8,6 +8,13 @@ local run_command = {}
 run_command.CONFIRM = { name = "confirm", value = "YES", help = "Stands for the typed YES." }
 
 ---@type kdts.Option
+run_command.CUT_SQL = {
+  name = "cut-sql",
+  choices = { "repeat", "skip" },
+  help = "What to do with pre or post SQL that was cut short.",
+}
+
+---@type kdts.Option
 run_command.SET = {
   name = "set",
   value = "NAME=VALUE",

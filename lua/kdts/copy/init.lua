@@ -16,17 +16,23 @@ local copy = {}
 
 local CHUNK_ROWS, WHOLE_TABLE_ROWS = 100000, 1 << 53
 
+---@param connections kdts.Connections
+---@param table_plan kdts.TablePlan
+---@return kdts.Chunk[]
+function copy.cut(connections, table_plan)
+  local rows = table_plan.all_or_nothing and WHOLE_TABLE_ROWS or connections.job.chunk_rows
+  return connections:retrying(function()
+    return connections:source():chunks(table_plan.selection, rows or CHUNK_ROWS)
+  end)
+end
+
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param number integer
 ---@return kdts.ChunkTask[] tasks that are still to do
 local function tasks_of(run, connections, number)
   local chunks = run:once(progress.chunks_key(number), function()
-    return connections:retrying(function()
-      local table_plan = run.plan.tables[number]
-      local rows = table_plan.all_or_nothing and WHOLE_TABLE_ROWS or connections.job.chunk_rows
-      return connections:source():chunks(table_plan.selection, rows or CHUNK_ROWS)
-    end)
+    return copy.cut(connections, run.plan.tables[number])
   end)
   local tasks = {}
   for index, chunk in ipairs(chunks) do

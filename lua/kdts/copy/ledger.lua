@@ -23,7 +23,7 @@ end
 ---@return kdts.Ledger
 function Ledger.of(run)
   local dialect = dialects.get(run.plan.target.scheme, run.plan.engine)
-  local name = dialect.table_name("kdtslua_ledger_" .. run.id:gsub("%-", "_"))
+  local name = dialect.table_name("kdtslua_ledger_" .. run:lineage():gsub("%-", "_"))
   return setmetatable({ name = name, quote = dialect.quote_text }, Ledger)
 end
 

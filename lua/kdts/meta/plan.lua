@@ -179,6 +179,7 @@
 ---@field upsert? boolean of a shared job: a row replaces the one with its key
 ---@field mend? boolean verify --repair
 ---@field confirm? string --confirm
+---@field share? kdts.Share --shard
 
 ---@class kdts.Chosen
 ---@field tables string[]
@@ -300,6 +301,7 @@
 ---@field catch_up? boolean
 ---@field shared? boolean these two as in the job
 ---@field upsert? boolean
+---@field share? string such as "0/4", if the run is one share of it
 ---@field repairs? boolean it is that of verify --repair
 ---@field database_ddl string[]
 ---@field tables kdts.TablePlan[]

@@ -84,6 +84,11 @@ function Run:status()
   return self.facts.status or "interrupted"
 end
 
+---@return string name of its work on the target, the same for every run of one share
+function Run:lineage()
+  return self.facts.lineage or self.id
+end
+
 ---@return boolean whether it went through all its steps
 function Run:is_finished()
   return FINISHED[self.facts.status] == true

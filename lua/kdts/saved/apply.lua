@@ -141,7 +141,10 @@ end
 ---@return kdts.Job
 function apply.job(path, options)
   local saved = read(path)
+  local shard = options.shard
+  options.shard = nil
   local job, outline = job_of(path, saved, options)
+  job.share = shard and require("kdts.shares").of(shard, job, saved)
   local changes
   job.checks = {
     stored = outline.kdts and outline,

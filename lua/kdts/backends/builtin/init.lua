@@ -68,6 +68,9 @@ function Builtin.reopen(_, run)
   if run.plan.repairs then
     errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
       "Run kdtslua verify --repair again.")
+  elseif run.plan.share then
+    errors.raise("usage", ("run %s is a share, whose progress is on the target"):format(run.id),
+      ("Go on with: kdtslua apply PLAN --shard %s"):format(run.plan.share))
   end
 end
 

@@ -13,7 +13,7 @@ local NOT_REPEATABLE = { pre = true, post = true }
 
 ---@param err kdts.Error
 ---@return boolean
-local function is_already_there(err)
+function statements.is_already_there(err)
   -- SQLite has one code for every fault in a statement. PostgreSQL reports a duplicate key in its
   -- catalogue if the first try was still running.
   return ALREADY_THERE[err.code] or err.message:find("already exists$") ~= nil
@@ -62,7 +62,7 @@ local function run_one(run, connections, key, index, sql)
     end
     run:record(key, index - 0.5)
     local ok, err = errors.try(target.execute, target, sql)
-    if ok or in_doubt and repeatable and is_already_there(err) then
+    if ok or in_doubt and repeatable and statements.is_already_there(err) then
       return nil
     end
     err.message = ("%s\nin: %s"):format(err.message, sql)

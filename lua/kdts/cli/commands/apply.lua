@@ -1,6 +1,8 @@
 local run_command = require "kdts.cli.run_command"
 local saved_plan = require "kdts.cli.saved_plan"
 
+local SHARD = { name = "shard", value = "I/N", help = "Run share I of N. I counts from 0." }
+
 ---@type kdts.Command
 return {
   usage = "apply PLAN",
@@ -10,6 +12,8 @@ return {
     run_command.group("Running", "if-exists", "yes", "dry-run", "no-verify", "jobs",
       "max-rows-per-second", "max-bytes-per-second", "detach"),
     require("kdts.cli.options").catching_up,
+    run_command.group("On several machines", SHARD, "max-rejects", "max-reject-fraction",
+      run_command.CUT_SQL),
     run_command.group("Output", "output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, path)

@@ -9,11 +9,6 @@ local SERVERS = {
   type = "repeated",
   help = "A KDTS server to go on with, in place of the run's. Repeat it for more.",
 }
-local CUT_SQL = {
-  name = "cut-sql",
-  choices = { "repeat", "skip" },
-  help = "What to do with pre or post SQL that was cut short.",
-}
 
 ---@param options table its password files are named from here, and read from the run's folder
 local function anchor_paths(options)
@@ -42,7 +37,8 @@ return {
     run_command.group("Connections", "source", "target", "source-password-file",
       "target-password-file", SERVERS, run_command.SET),
     run_command.group("Running", "yes", "jobs", "max-rows-per-second", "max-bytes-per-second",
-      "max-rejects", "max-reject-fraction", CUT_SQL, "detach", SKIP, run_command.CONFIRM),
+      "max-rejects", "max-reject-fraction", run_command.CUT_SQL, "detach", SKIP,
+      run_command.CONFIRM),
     run_command.group("Output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, id)

@@ -1,0 +1,185 @@
+local command = require "spec.support.command"
+local databases = require "spec.support.databases"
+local migration = require "spec.support.migration"
+local scratch = require "spec.support.scratch"
+
+local SCHEMA = [[
+  CREATE TABLE sites (id INT PRIMARY KEY, at DATETIME NOT NULL, site INT NOT NULL, v INT);
+  CREATE TABLE keyed (id INT PRIMARY KEY AUTO_INCREMENT, at DATETIME NOT NULL, site INT NOT NULL,
+    v INT, KEY by_v (v), FOREIGN KEY (site) REFERENCES sites (id));
+  CREATE TABLE keyless (id INT, at DATETIME NOT NULL, site INT NOT NULL, v INT, KEY (at));
+  INSERT INTO sites VALUES (1, '2024-01-01', 1, 0);
+  INSERT INTO keyed SELECT seq, '2024-01-01' + INTERVAL seq SECOND, 1, seq FROM seq_1_to_900;
+  INSERT INTO keyless SELECT * FROM keyed]]
+local SERIES = 'engine = "timeseries", defaults = { time = "at", primary_tags = { "site" } },'
+
+local function has(text, part) assert.matches(part, (text:gsub("%s+", " ")), 1, true) end
+
+local function new_source()
+  local source = databases.mysql()
+  source:run(SCHEMA)
+  return source
+end
+
+local function plan(source, target, fields)
+  local path = scratch.folder() .. "/plan.json"
+  local recipe = migration.recipe("chunk_rows = 100, jobs = 1, " .. (fields or ""))
+  command.kdtslua { "plan", recipe, "--source", source.url, "--target", target.url, "-o", path }
+  return path
+end
+
+---Each has an empty state folder, as on a machine of its own.
+local function start(path, shard, ...)
+  return command.start({ "apply", path, "--shard", shard, "--yes", "--json", ... },
+    { env = { KDTSLUA_STATE_DIR = scratch.folder() }, timeout_s = 60 })
+end
+
+local function expect(status, ...)
+  local result = start(...):wait()
+  assert.equal(status, result.status, result.stderr)
+  return result
+end
+
+local function count(target, name)
+  return tonumber(target:rows("SELECT count(*) FROM " .. name)[1][1])
+end
+
+local function assert_same_rows(source, target)
+  for _, name in ipairs { "sites", "keyed", "keyless" } do
+    local sql = ("SELECT id, v FROM %s ORDER BY id"):format(name)
+    assert.same(source:rows(sql), target:rows(sql))
+  end
+end
+
+---A time-series database's record is outside it, on a server that may outlive the spec.
+local function drop_record(target, result)
+  local name = result.stderr:match("kdtslua_shares_%x+")
+  if databases.has_real_kaiwudb then target:run("DROP TABLE IF EXISTS defaultdb." .. name) end
+end
+
+for _, kind in ipairs(migration.TARGETS) do
+  local fields = kind.engine == "timeseries" and SERIES or ""
+  -- What matters here is how a real server locks.
+  if kind.system == "postgresql" or kind.system == "kaiwudb" and databases.has_real_kaiwudb then
+    describe("three shares on " .. kind.name, function()
+      it("cover every row once when they start together", function()
+        local source, target = new_source(), kind.open()
+        if kind.system == "kaiwudb" then target:run("DROP DATABASE " .. target.name) end
+        local path, verdicts = plan(source, target, fields), 0
+        for _, process in ipairs { start(path, "0/3"), start(path, "1/3"), start(path, "2/3") } do
+          local result = process:wait()
+          assert(result.status == 0 or result.status == 5, result.stderr)
+          verdicts = verdicts + (result.status == 0 and 1 or 0)
+        end
+        assert.is_true(verdicts > 0)
+        local again = migration.read(expect(0, path, "1/3"))
+        assert.same({ 900, 900, 0, 0, 0, true }, migration.counts(again.tables.keyless))
+        assert_same_rows(source, target)
+        drop_record(target, again)
+      end)
+
+      it("do so in turn, while the source grows and one is killed", function()
+        local source, target = new_source(), kind.open()
+        local path = plan(source, target, fields)
+        has(expect(5, path, "2/3").stderr, "Not finished yet: share 0, 1.")
+        local before = count(target, "keyed")
+        assert.equal(300, before)
+        source:run "INSERT INTO keyed VALUES (-5, '2023-01-01', 1, 7)"
+        local doomed = start(path, "1/3", "--max-rows-per-second", "200")
+        assert(command.wait_until(function() return count(target, "keyed") > before end, 30))
+        doomed:kill "sigkill"
+        assert.equal(137, doomed:wait().status)
+        has(expect(5, path, "0/3").stderr, "Not finished yet: share 1.")
+        expect(0, path, "1/3")
+        drop_record(target, expect(0, path, "2/3"))
+        assert_same_rows(source, target)
+      end)
+    end)
+  end
+end
+
+describe("shares", function()
+  local source = new_source()
+
+  it("protect a table that was there, and replace it and run the user's SQL once", function()
+    local target = databases.postgresql()
+    target:run "CREATE TABLE keyed (x INT); CREATE TABLE log (what TEXT, n INT)"
+    local path = plan(source, target, [[pre_sql = "INSERT INTO log VALUES ('pre', 0)",
+      post_sql = { "INSERT INTO log SELECT 'post', count(*) FROM keyed", "DELETE FROM keyless" }]])
+    has(expect(3, path, "0/2").stderr, "the table exists")
+    local keys = "pg_constraint WHERE contype = 'f'"
+    expect(5, path, "1/2", "--if-exists", "replace")
+    assert.equal(0, count(target, keys))
+    expect(0, path, "0/2", "--if-exists", "replace")
+    expect(0, path, "1/2", "--if-exists", "replace")
+    assert.equal(1, count(target, keys))
+    assert.same({ { "pre", "0" }, { "post", "900" } }, target:rows "SELECT * FROM log ORDER BY n")
+  end)
+
+  it("notice a lost row, a lost table and another N", function()
+    local target = databases.postgresql()
+    local path = plan(source, target)
+    expect(5, path, "0/2")
+    has(expect(3, path, "1/3").stderr, "started with --shard I/2")
+    target:run "DELETE FROM keyless WHERE id = (SELECT min(id) FROM keyless)"
+    assert.is_false(migration.read(expect(4, path, "1/2")).tables.keyless.verified)
+    target:run "DROP TABLE keyless"
+    has(expect(3, path, "0/2").stderr, "table keyless is gone")
+  end)
+
+  it("append once, but not under foreign keys", function()
+    local target = databases.postgresql()
+    expect(0, plan(source, target), "0/1")
+    has(expect(3, plan(source, target, 'if_exists = "append"'), "0/2").stderr, "foreign keys")
+    local path = plan(source, target, 'if_exists = "append", mode = "data", tables = { "keyless" }')
+    expect(5, path, "0/2")
+    expect(5, path, "0/2")
+    expect(0, path, "1/2")
+    assert.equal(1800, count(target, "keyless"))
+  end)
+
+  it("stop a process whose share is started again, and store no password", function()
+    local target = databases.postgresql()
+    local user = target:as_new_user "hunter22"
+    local path = plan(source, user)
+    expect(5, path, "0/2", "--target", user.url)
+    local before = count(target, "keyed")
+    local first = start(path, "1/2", "--target", user.url, "--max-rows-per-second", "100")
+    assert(command.wait_until(function() return count(target, "keyed") > before end, 30))
+    local second = expect(0, path, "1/2", "--target", user.url)
+    assert.equal(1, first:wait().status)
+    assert_same_rows(source, target)
+    local name = expect(0, path, "1/2", "--target", user.url).stderr:match "kdtslua_shares_%x+"
+    assert.equal(0, count(target, name .. " WHERE fact LIKE '%hunter22%'"))
+    has(second.stderr, "Every share has copied its rows")
+  end)
+
+  for variable, pattern in pairs {
+    JOB_COMPLETION_INDEX = "\n +%- (kdtslua apply [^\n]*)",
+    SLURM_ARRAY_TASK_ID = "```sh\n(.-)```",
+  } do
+    it("run from the manual's lines for " .. variable, function()
+      local script = assert(scratch.read("docs/sharding.md"):match(pattern))
+      local target, folder = databases.postgresql(), scratch.folder()
+      scratch.write(folder .. "/plant.lua", 'return require("kdts").migration { chunk_rows = 300 }')
+      command.check({ command.executable, "plan", "plant.lua", "--source", source.url,
+        "--target", target.url, "-o", "plant.json" }, { cwd = folder })
+      local path = command.executable:match("^(.*)/") .. ":" .. os.getenv "PATH"
+      local function run(index)
+        local env = { PATH = path, [variable] = tostring(index) }
+        return command.run({ "sh", "-c", script }, { cwd = folder, env = env }).status
+      end
+      assert.same({ 0, 0, 0, 1 }, { run(0), run(1), run(2), run(3) })
+      assert_same_rows(source, target)
+    end)
+  end
+
+  it("are refused when out of range, or for a file", function()
+    local path = plan(source, databases.sqlite())
+    has(expect(2, path, "3/3").stderr, "I counts from 0 to 2")
+    has(expect(2, path, "/3").stderr, "see that it is set")
+    has(expect(2, path, "0/0").stderr, "N must be from 1")
+    has(expect(2, path, "0/3").stderr, "SQLite is a file")
+    has(expect(2, plan(source, databases.postgresql()), "0/3", "--catch-up").stderr, "in shares")
+  end)
+end)
