@@ -3,7 +3,9 @@ local command = require "spec.support.command"
 local data = require "kdts.recipe.data"
 local databases = require "spec.support.databases"
 local errors = require "kdts.errors"
+local http_server = require "spec.support.http_server"
 local json = require("kdts.core").json
+local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 local script = require "kdts.serve.script"
 local serve = require "spec.support.serve"
@@ -203,6 +205,43 @@ describe("a script", function()
       target:rows "SELECT kg, site FROM t WHERE at = '2024-01-31 08:00:00'")
   end)
 
+  it("reads a range of each kind of time series", function()
+    local noon = 1714564800000
+    local own = table_of(
+      "(at TIMESTAMPTZ NOT NULL, x FLOAT8) TAGS (m VARCHAR(8) NOT NULL) PRIMARY TAGS (m)",
+      "timeseries")
+    own:run [[INSERT INTO t VALUES ('2024-05-01 12:00:00+00:00', 1.5, 'a'),
+      ('2024-05-01 13:00:00+00:00', 2, 'a')]]
+    local opentsdb = http_server.start { handler = "spec.support.series_doubles.opentsdb",
+      options = { series = { { metric = "t.x", tags = { m = "a" },
+        points = { { noon, "1.5" }, { noon + 3600000, "2" } } } } } }
+    local tdengine = http_server.start { handler = "spec.support.series_doubles.tdengine",
+      options = { version = "3.3.6.0", tables = { t = {
+        columns = { { "at", "TIMESTAMP", 8, "" }, { "x", "DOUBLE", 8, "" } },
+        rows = { { time = noon, x = "1.5" }, { time = noon + 3600000, x = "2" } },
+      } } } }
+    finally(function() opentsdb:stop() tdengine:stop() end)
+    tdengine.user, tdengine.password, tdengine.name = "root", "cold-store-4", "plant"
+    for _, case in ipairs {
+      { "KAIWUDB", own, { sourceType = "KAIWUDB", column = "at,x,m", tsColumn = "at",
+        splitIntervalS = 60 }, "ts,v,m" },
+      { "TDENGINE3X", tdengine, { sourceType = "TDENGINE", column = "at,x,'a' as m" }, "ts,v,m" },
+      { "OPENTSDB", opentsdb, { sourceType = "OPENTSDB", column = "t.x" }, "ts,v" },
+    } do
+      local target = table_of(
+        "(ts TIMESTAMPTZ NOT NULL, v FLOAT8) TAGS (m VARCHAR(8) NOT NULL) PRIMARY TAGS (m)",
+        "timeseries")
+      local range =
+        { table = "t", beginDateTime = "2024-05-01 12:00:00", endDateTime = "2024-05-01 13:00:00" }
+      assert.equal("SUCCEEDED: 1 row written, verified", run {
+        source = datasource(case[1], case[2], "TIMESERIES"),
+        target = datasource("KAIWUDB", target, "TIMESERIES"),
+        tables = { mapping(data.overlay(range, case[3]), { column = case[4] }) },
+      })
+      assert.same({ { "1.5", "a" } }, target:rows "SELECT v, m FROM t")
+    end
+  end)
+
   describe("in a rehearsal", function()
     local function rehearse(columns, trigger)
       local target = databases.sqlite()
@@ -214,6 +253,18 @@ describe("a script", function()
       own.stop()
       return status
     end
+
+    it("overwrites no row of a time series", function()
+      local target = databases.sqlite()
+      migration.expect(0, { "mysql_to_ts", "--table", "r", "--time", "at", "--primary-tags", "id" },
+        mysql, target)
+      local own = serve.start { "--rehearse", target.url }
+      finally(own.stop)
+      assert.equal("SUCCEEDED: 0 rows written, 3 rejected, verified", run({
+        tables = { mapping({ column = "at,id,v" }, { table = "r", column = "at,id,v" }) },
+        target = datasource("KAIWUDB", mysql, "TIMESERIES"), data = block { record = 3 },
+      }, own))
+    end)
 
     for _, columns in ipairs { "(id INTEGER PRIMARY KEY, v TEXT)", "(id INTEGER, v TEXT)" } do
       it("ignores rows that others add to " .. columns, function()

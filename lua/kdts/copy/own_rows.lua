@@ -5,6 +5,7 @@ local errors = require "kdts.errors"
 
 ---@class kdts.OwnRows
 ---@field merge kdts.Merge
+---@field engine kdts.Engine
 ---@field upserts? boolean
 ---@field written integer[] rows of the batch that are not checked yet
 local OwnRows = {}
@@ -24,8 +25,9 @@ end
 ---@return kdts.OwnRows?
 function OwnRows.new(plan, pipeline)
   if not OwnRows.serves(plan, pipeline.table) then return nil end
-  return setmetatable({ merge = Merge.new(pipeline, plan), upserts = plan.upsert, written = {} },
-    OwnRows)
+  return setmetatable({
+    merge = Merge.new(pipeline, plan), engine = plan.engine, upserts = plan.upsert, written = {},
+  }, OwnRows)
 end
 
 ---A time-series table would let a row overwrite another without a word.
@@ -35,7 +37,7 @@ end
 function OwnRows:writable(batch, on_refusal)
   local all, free = {}, {}
   for row = 1, #batch do all[row] = row end
-  if self.upserts or self.merge.target.transactional then return all end
+  if self.upserts or self.engine == "relational" then return all end
   for row, state in ipairs(self.merge:look(batch, all)) do
     if state == "new" then
       free[#free + 1] = row

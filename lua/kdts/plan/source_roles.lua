@@ -141,7 +141,8 @@ function source_roles.review(draft)
   if #lost == 0 then return end
   local message = ("series that differ only in %s become one, and their rows of equal time "
     .. "overwrite each other"):format(table.concat(lost, ", "))
-  if choice.rules_for(draft.job, draft.source.name).primary_tags then
+  -- A script cannot name them. Rows that would collide still stop it, in the check of its data.
+  if draft.job.shared or choice.rules_for(draft.job, draft.source.name).primary_tags then
     draft.report:note("series-merge", message, { table = draft.plan.name })
   else
     local fix = "name with --primary-tags up to %d tags that tell the series apart"
