@@ -12,7 +12,7 @@ local rehearsable = require "kdts.serve.scripts.rehearsal"
 local url = require "kdts.url"
 local wishes = require "kdts.sources.wishes"
 
----@class kdts.Script
+---@class kdts.ServedScript
 ---@field type string the source's, such as "MYSQL"
 ---@field table string on the target
 ---@field source table a DataSource with no password
@@ -26,7 +26,7 @@ local script = {}
 -- They only tune KDTS's own readers.
 local TUNING = { "slice_seconds", "timeout", "connect_timeout", "passive", "max_depth" }
 
----@param given kdts.Script
+---@param given kdts.ServedScript
 ---@param context table
 ---@param side "source"|"target"
 ---@return kdts.Endpoint
@@ -58,7 +58,7 @@ local function rules_of(mapping, engine, rehearsal)
 end
 
 ---Checks all that needs no database. The job's columns are not settled yet.
----@param given kdts.Script
+---@param given kdts.ServedScript
 ---@param context table
 ---@param path? string of the mapping in its request
 ---@return kdts.Job, kdts.ScriptMapping
@@ -97,7 +97,7 @@ local function inspect(job, mapping, source)
 end
 
 ---Columns go by position, so it asks both databases for theirs: call it in the job's process.
----@param given kdts.Script
+---@param given kdts.ServedScript
 ---@param context table
 ---@return kdts.Job
 function script.job(given, context)

@@ -57,7 +57,7 @@ end
 
 ---@param request table
 ---@param context table
----@return kdts.Script[]
+---@return kdts.ServedScript[]
 local function build(request, context)
   local source = datasource.endpoint(request.source, context, "source")
   datasource.endpoint(request.target, context, "target")
@@ -84,7 +84,7 @@ end
 
 ---@param request table
 ---@param context table
----@return kdts.Script[]
+---@return kdts.ServedScript[]
 return function(request, context)
   local ok, outcome = errors.try(build, request, context)
   if ok then return outcome end
