@@ -41,7 +41,7 @@ end
 ---@param given table
 ---@return table
 local function read_options(given)
-  local data = require "kdts.recipe.data"
+  local data = require "kdts.data"
   local known, words = run_options(), {}
   for key, value in pairs(given) do
     if not known[key] then
@@ -88,7 +88,7 @@ end
 function api.datasource(address, options)
   local url = require "kdts.url"
   options = options or {}
-  local wrong = require("kdts.recipe.data").overlay(options)
+  local wrong = require("kdts.data").overlay(options)
   wrong.engine, wrong.is_target, wrong.password = nil, nil, nil
   if next(wrong) or not ENGINES[options.engine or "relational"] then
     local hint = 'They are engine ("relational" or "timeseries"), is_target and password.'

@@ -3,11 +3,11 @@
 local Side = require "kdts.copy.side"
 local Unfit = require "kdts.preflight.unfit"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local digest = require "kdts.copy.digest"
 local each_table = require "kdts.copy.each_table"
 local errors = require "kdts.errors"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 
 local compare = {}

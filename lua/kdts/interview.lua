@@ -46,7 +46,7 @@ local function set_endpoint(job, side, typed)
   local file_key = side .. "_password_file"
   local options = { [side] = typed, [file_key] = job[file_key] }
   local endpoint = require("kdts.job").build({}, options)[side]
-  require("kdts.plan.conflicts")(require("kdts.recipe.data").overlay(job, { [side] = endpoint }))
+  require("kdts.plan.conflicts")(require("kdts.data").overlay(job, { [side] = endpoint }))
   job[side] = endpoint
 end
 

@@ -1,6 +1,6 @@
 -- Lays the environment, and then the command line, over a recipe.
 local refuse_conflicts = require "kdts.plan.conflicts"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local read_repairs = require "kdts.repairs.option"
 local recipe = require "kdts.recipe"

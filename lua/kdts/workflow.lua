@@ -1,7 +1,7 @@
 -- The path of every migration: inspect, plan, gates, schema, copy, verify.
 local backends = require "kdts.backends"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local gates = require "kdts.gates"
 local interview = require "kdts.interview"

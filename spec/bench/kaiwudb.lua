@@ -77,7 +77,7 @@ end
 
 local function race(title, source, engine, recipe, make_sends)
   local plan_file, sends = scratch.folder() .. "/plan.json", nil
-  local dumping = require("kdts.recipe.data").join(recipe)
+  local dumping = require("kdts.data").join(recipe)
   dumping[1] = scratch.file("dump.lua", ('return require("kdts").extend(%q, { %s })')
     :format(dumping[1], require("spec.support.migration").plan_dump(plan_file)))
   local function entrant(name, run)

@@ -1,5 +1,5 @@
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local scratch = require "spec.support.scratch"
 local sources = require "kdts.sources"
 local support = require "spec.files.support"

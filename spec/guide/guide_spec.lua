@@ -1,6 +1,6 @@
 -- Types the commands of docs/guide.md, in order, while the source is being written to.
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"

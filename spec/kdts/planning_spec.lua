@@ -1,6 +1,6 @@
 local databases = require "spec.support.databases"
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local planning = require "spec.support.kdts_planning"
 local scratch = require "spec.support.scratch"

@@ -1,5 +1,5 @@
 local databases = require "spec.support.databases"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local planning = require "spec.support.kdts_planning"
 
 local expect = planning.expect

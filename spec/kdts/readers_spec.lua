@@ -1,7 +1,7 @@
 -- What the builtin readers add to a plan whose rows KDTS copies.
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local double = require "spec.support.kdts_double"
 local http_server = require "spec.support.http_server"

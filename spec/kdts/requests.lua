@@ -1,5 +1,5 @@
 -- Build requests made from a recipe, with no server: the table is planned from its columns.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local kdts = require "kdts"
 local mappings = require "kdts.backends.kdts.mappings"

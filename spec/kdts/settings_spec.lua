@@ -1,4 +1,4 @@
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local data_block = require "kdts.backends.kdts.data_block"
 local kdts = require "kdts"
 local requests = require "spec.kdts.requests"

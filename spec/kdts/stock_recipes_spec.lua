@@ -1,7 +1,7 @@
 -- Each stock recipe, from the command line to the requests that a KDTS double receives.
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local double = require "spec.support.kdts_double"
 local migration = require "spec.support.migration"
 local requests = require "spec.kdts.requests"

@@ -1,6 +1,6 @@
 -- Surveys written by hand, and plans made from them.
 local assert = require "luassert"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local job = require "kdts.job"
 local kdts = require "kdts"

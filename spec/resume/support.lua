@@ -1,6 +1,6 @@
 -- A table whose rows are known, and runs that copy it.
 local assert = require "luassert"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local migration = require "spec.support.migration"
 local runs = require "spec.runs.support"

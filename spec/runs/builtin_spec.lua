@@ -1,5 +1,5 @@
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local lfs = require "lfs"
 local migration = require "spec.support.migration"

@@ -1,5 +1,5 @@
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local kdts_double = require "spec.support.kdts_double"
 local support = require "spec.runs.support"

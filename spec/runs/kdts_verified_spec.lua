@@ -1,4 +1,4 @@
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local kdts_double = require "spec.support.kdts_double"
 local scratch = require "spec.support.scratch"

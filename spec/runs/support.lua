@@ -1,7 +1,7 @@
 -- A site with its own state folder, where specs type commands.
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local kdts_double = require "spec.support.kdts_double"
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"

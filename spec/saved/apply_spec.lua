@@ -1,4 +1,4 @@
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local json = require("kdts.core").json
 local lfs = require "lfs"

@@ -1,4 +1,4 @@
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local datasource = require "kdts.serve.datasource"
 local errors = require "kdts.errors"
 local exchanges = require "spec.serve.exchanges"

@@ -1,5 +1,5 @@
 local clickhouse = require "spec.support.servers.clickhouse"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local exchanges = require "spec.serve.exchanges"
 local mongodb = require "spec.support.servers.mongodb"
 

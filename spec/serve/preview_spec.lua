@@ -1,4 +1,4 @@
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local ddl = require "kdts.backends.kdts.ddl"
 local exchanges = require "spec.serve.exchanges"
 

@@ -1,5 +1,5 @@
 local daemon = require "spec.support.servers.daemon"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local exchanges = require "spec.serve.exchanges"
 local influxdb = require "spec.support.servers.influxdb"

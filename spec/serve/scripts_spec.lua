@@ -1,6 +1,6 @@
 local build = require "kdts.serve.operations.build"
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local errors = require "kdts.errors"
 local http_server = require "spec.support.http_server"

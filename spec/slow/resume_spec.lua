@@ -1,5 +1,5 @@
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local double = require "spec.support.kaiwudb_double"
 local migration = require "spec.support.migration"

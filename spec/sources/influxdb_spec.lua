@@ -1,6 +1,6 @@
 local conformance = require "spec.support.reader_conformance"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local http_server = require "spec.support.http_server"
 local influxdb = require "spec.support.servers.influxdb"

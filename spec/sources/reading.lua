@@ -1,5 +1,5 @@
 -- Reads one table of a source that takes the recipe's rules, with no target.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local sources = require "kdts.sources"
 local support = require "spec.sources.support"
 local url = require "kdts.url"

@@ -1,5 +1,5 @@
 -- What the specs of the time-series sources share.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local support = require "spec.sources.support"
 
 local series = data.overlay(support)

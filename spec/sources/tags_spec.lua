@@ -1,5 +1,5 @@
 -- What planning does for any source that marks its tags.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"

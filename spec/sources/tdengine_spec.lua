@@ -1,5 +1,5 @@
 local conformance = require "spec.support.reader_conformance"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local http_server = require "spec.support.http_server"
 local json = require("kdts.core").json

@@ -23,7 +23,7 @@
 local assert = require "luassert"
 local busted = require "busted"
 local command = require "spec.support.command"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local databases = require "spec.support.databases"
 local migration = require "spec.support.migration"
 local proxy = require "spec.resume.proxy"

@@ -1,7 +1,7 @@
 -- A table's cursor column: how far the source has come, and which rows lie past a position.
 local choice = require "kdts.plan.choice"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 local periods = require "kdts.rules.periods"
 local select = require "kdts.sources.sql.select"

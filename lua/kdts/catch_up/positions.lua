@@ -5,7 +5,7 @@ local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"
 local place = require "kdts.runs.place"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local positions = {}
 

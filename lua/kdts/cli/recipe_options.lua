@@ -1,5 +1,5 @@
 -- The options that a recipe declares with `kdts.options`. Each one's default gives its type.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local parse = require "kdts.cli.parse"
 local secrets = require "kdts.secrets"

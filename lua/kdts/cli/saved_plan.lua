@@ -1,5 +1,5 @@
 -- A command line that names a saved plan.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local lfs = require "lfs"
 local parse = require "kdts.cli.parse"

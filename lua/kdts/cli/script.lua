@@ -1,6 +1,6 @@
 -- Loads the script that a command line names. Its words are the script's own, unless it declares
 -- options or returns a migration.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local files = require "kdts.recipe.files"
 local help = require "kdts.cli.help"

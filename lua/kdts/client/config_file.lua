@@ -1,6 +1,6 @@
 -- Finds and reads kdts_config.json.
 local SETTINGS = require "kdts.client.settings"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local json = require("kdts.core").json

@@ -4,7 +4,7 @@ local core = require "kdts.core"
 local errors = require "kdts.errors"
 local hints = require "kdts.client.hints"
 local output = require "kdts.ui.output"
-local overlay = require("kdts.recipe.data").overlay
+local overlay = require("kdts.data").overlay
 local redact = require "kdts.client.redact"
 local secrets = require "kdts.secrets"
 

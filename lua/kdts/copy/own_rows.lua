@@ -1,6 +1,6 @@
 -- In a table that others write to as well, a job answers only for its own rows. Each batch is
 -- looked up by its keys, so the cost follows the job and not the table.
-local Merge = require "kdts.mend.merge"
+local Merge = require "kdts.copy.merge"
 local errors = require "kdts.errors"
 
 ---@class kdts.OwnRows

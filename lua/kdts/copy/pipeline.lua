@@ -1,7 +1,7 @@
 -- Turns a table's rows as they were read into rows as they are written.
 local core = require "kdts.core"
 local digest = require "kdts.copy.digest"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 ---A row that will not arrive.
 ---@class kdts.Reject
@@ -31,7 +31,7 @@ local STAGES = {
   "kdts.copy.stages.shards",
   "kdts.copy.stages.throttle",
   "kdts.copy.stages.hooks",
-  "kdts.replay.stage", -- must follow the hooks
+  "kdts.copy.stages.replayed", -- must follow the hooks
   "kdts.copy.stages.series_key",
   "kdts.copy.stages.convert",
   "kdts.copy.stages.duplicates",

@@ -1,7 +1,7 @@
 -- Reads a target table in the form in which its rows were written, so that they hash alike.
 local core = require "kdts.core"
 local digest = require "kdts.copy.digest"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local read_back = {}
 

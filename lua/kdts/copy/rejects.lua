@@ -1,10 +1,10 @@
 -- Reject files: one JSON object a line. Each commit has a piece of its own, so that work which is
 -- done again replaces its rejects. The pieces are joined when the table is finished.
-local Layout = require "kdts.replay.layout"
+local Layout = require "kdts.rejects.layout"
 local core = require "kdts.core"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"
-local record = require "kdts.replay.record"
+local record = require "kdts.rejects.record"
 
 local rejects = {}
 

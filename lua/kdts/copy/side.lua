@@ -6,7 +6,7 @@ local convert = require "kdts.copy.stages.convert"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 local read_back = require "kdts.copy.read_back"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 
 local BATCH_ROWS, BATCH_BYTES = 4096, 1 << 20

@@ -1,6 +1,6 @@
 -- The checks that need no server.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local lfs = require "lfs"
 
 local machine = {}

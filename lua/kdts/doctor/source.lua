@@ -1,6 +1,6 @@
 -- Whether the user may read the chosen tables, and give all workers one snapshot.
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local mysql_syntax = require "kdts.sources.mysql.syntax"
 local quote_name = require("kdts.dialects.sql").quote_name

@@ -1,5 +1,5 @@
 -- Whether the user may create and fill the target's tables, and KaiwuDB's risky settings.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local lfs = require "lfs"
 local machine = require "kdts.doctor.machine"
 local quote_name = require("kdts.dialects.sql").quote_name

@@ -1,6 +1,6 @@
 -- JDBC and other addresses as our URLs. They are rebuilt from their parts, so no password is kept,
 -- and by text, so that a ${variable} may stand for any part.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 ---@class kdts.ImportAddress
 ---@field scheme string

@@ -1,6 +1,6 @@
 -- A task as the text of its recipes.
 local Variables = require "kdts.import.variables"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local target = require "kdts.import.target"
 local writer = require "kdts.recipe.writer"
 

@@ -1,6 +1,6 @@
 -- A DolphinScheduler export: the DATAX and SQOOP tasks of its workflows, in dependency order.
 local Task = require "kdts.import.task"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local datax = require "kdts.import.datax"
 local errors = require "kdts.errors"
 local selects = require "kdts.import.selects"

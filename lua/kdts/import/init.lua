@@ -2,7 +2,7 @@
 local Node = require "kdts.import.node"
 local Task = require "kdts.import.task"
 local compose = require "kdts.import.compose"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local text = require "kdts.recipe.text"
 

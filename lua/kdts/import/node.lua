@@ -1,6 +1,6 @@
 -- An object of the imported JSON that remembers which keys were read, so that none can vanish.
 -- A value of the wrong kind counts as unread.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local json = require("kdts.core").json
 local lpeg = require "lpeg"

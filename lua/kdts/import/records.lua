@@ -1,7 +1,7 @@
 -- Transfers from files and from MongoDB, whose settings KDTS names as DataX does.
 local Node = require "kdts.import.node"
 local columns = require "kdts.import.columns"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local json = require("kdts.core").json
 local target = require "kdts.import.target"

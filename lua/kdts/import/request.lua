@@ -1,7 +1,7 @@
 -- A KDTS build request: the inverse of backends/kdts/{datasource,data_block,mappings}.
 local address = require "kdts.import.address"
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local records = require "kdts.import.records"
 local schemes = require "kdts.url.schemes"
 local selects = require "kdts.import.selects"

@@ -1,7 +1,7 @@
 -- Transfers from the sources that are read with a SELECT.
 local address = require "kdts.import.address"
 local columns = require "kdts.import.columns"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local sql = require "kdts.import.sql"
 local target = require "kdts.import.target"
 

@@ -1,6 +1,6 @@
 -- Transfers from InfluxDB and OpenTSDB, which are read by name within a range.
 local columns = require "kdts.import.columns"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local sql = require "kdts.import.sql"
 local target = require "kdts.import.target"
 

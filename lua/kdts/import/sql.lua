@@ -1,5 +1,5 @@
 -- Just enough of SQL to take apart a list of columns and a SELECT from one table.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 local lpeg = require "lpeg"
 

@@ -1,6 +1,6 @@
 -- A SQOOP task of DolphinScheduler, from its form or its command line.
 local address = require "kdts.import.address"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local lpeg = require "lpeg"
 local selects = require "kdts.import.selects"

@@ -1,5 +1,5 @@
 -- The table that a job writes to, and the SQL that it runs there.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local sql = require "kdts.import.sql"
 
 ---@class kdts.ImportTarget

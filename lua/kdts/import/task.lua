@@ -1,5 +1,5 @@
 -- One job of the imported file, as it is being read. It becomes a recipe, or several.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 ---One source table on its way to one target table.
 ---@class kdts.ImportTransfer

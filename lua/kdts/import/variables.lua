@@ -1,5 +1,5 @@
 -- A job's ${variables} as options of its recipe. A secret in its SQL becomes one too.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local secrets = require "kdts.secrets"
 
 ---@class kdts.ImportVariables

@@ -1,5 +1,5 @@
 -- Asks which columns of a table are its time and its tags. Suggestions come from its keys.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local grid = require "kdts.ui.grid"
 local json = require("kdts.core").json
 local keys = require "kdts.scout.keys"

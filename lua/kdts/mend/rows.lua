@@ -1,9 +1,9 @@
 -- Writes the source's rows that a table lacks or has otherwise, and journals what became of them.
-local Merge = require "kdts.mend.merge"
+local Merge = require "kdts.copy.merge"
 local Pipeline = require "kdts.copy.pipeline"
 local account = require "kdts.copy.account"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local limits = require "kdts.copy.limits"
 local progress = require "kdts.copy.progress"

@@ -6,12 +6,12 @@ local Side = require "kdts.copy.side"
 local account = require "kdts.copy.account"
 local choices = require "kdts.preflight.choices"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local filters = require "kdts.targets.filters"
 local rejects = require "kdts.copy.rejects"
 local rows = require "kdts.mend.rows"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local surplus = {}
 

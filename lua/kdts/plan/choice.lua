@@ -1,6 +1,6 @@
 -- Which tables a job takes, and the rules and name of each.
 local Report = require "kdts.plan.report"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local groups = require "kdts.plan.groups"
 local matcher = require "kdts.recipe.matcher"
 local rename = require "kdts.plan.rename"

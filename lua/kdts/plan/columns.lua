@@ -1,9 +1,9 @@
 -- A table's columns as its rules leave them: chosen, renamed, computed or added, each with a slot.
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local rename = require "kdts.plan.rename"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local transforms = require "kdts.plan.transforms"
 
 ---One table while it is being planned.

@@ -1,7 +1,7 @@
 -- Settings that are each valid, but cannot be obeyed together.
 local Report = require "kdts.plan.report"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local groups = require "kdts.plan.groups"
 local lfs = require "lfs"
 local limits = require "kdts.plan.limits"

@@ -1,6 +1,6 @@
 -- The group that a table belongs to, and the shards that groups merge.
 local Report = require "kdts.plan.report"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local matcher = require "kdts.recipe.matcher"
 local suggest = require "kdts.suggest"
 

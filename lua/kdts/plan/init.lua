@@ -1,7 +1,7 @@
 -- From a job and a survey of both databases to a plan. Nothing here reads or writes a database.
 local Report = require "kdts.plan.report"
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local dialects = require "kdts.dialects"
 local existing = require "kdts.plan.existing"
 local groups = require "kdts.plan.groups"

@@ -1,8 +1,8 @@
 -- Keys, indexes and checks under the target's names. Whatever cannot hold there is reported.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local select = require "kdts.sources.sql.select"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local keys = {}
 

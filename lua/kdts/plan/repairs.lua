@@ -2,7 +2,7 @@
 local advice = require "kdts.repairs.advice"
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local repairs = require "kdts.repairs"
 
 local NEVER_NULL = "it is part of a key, or NOT NULL in an existing table"

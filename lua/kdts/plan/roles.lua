@@ -1,7 +1,7 @@
 -- The time column and the tags, and the range of time to read.
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local wishes = require "kdts.sources.wishes"
 
 local roles = {}

@@ -1,8 +1,8 @@
 -- The time column and tags that a time-series source marks itself.
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local limits = require "kdts.rules.limits"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local source_roles = {}
 

@@ -1,7 +1,7 @@
 -- Plans one table: its columns, their roles and types, and at last its DDL.
 local choice = require "kdts.plan.choice"
 local columns = require "kdts.plan.columns"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local existing = require "kdts.plan.existing"
 local json = require("kdts.core").json
 local limits = require "kdts.plan.limits"

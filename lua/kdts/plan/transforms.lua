@@ -1,5 +1,5 @@
 -- Which transform a column gets, and what the plan keeps of it. The plan holds no functions.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 local json = require("kdts.core").json
 local lpeg = require "lpeg"

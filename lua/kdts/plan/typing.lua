@@ -2,7 +2,7 @@
 local choice = require "kdts.plan.choice"
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local text = require "kdts.ui.text"
 local types = require "kdts.rules.types"
 

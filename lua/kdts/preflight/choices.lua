@@ -1,7 +1,7 @@
 -- What a recipe's rules mean for the checks on a table.
 local Report = require "kdts.plan.report"
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local choices = {}
 

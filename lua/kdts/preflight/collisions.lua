@@ -3,7 +3,7 @@ local Side = require "kdts.copy.side"
 local choices = require "kdts.preflight.choices"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 
 local collisions = {}

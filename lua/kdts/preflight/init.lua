@@ -1,10 +1,10 @@
 -- Reads the data before anything is written, and adds to the plan what would be lost.
 local choice = require "kdts.plan.choice"
 local choices = require "kdts.preflight.choices"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local each_table = require "kdts.copy.each_table"
 local review_table = require "kdts.preflight.table"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local preflight = {}
 

@@ -1,8 +1,8 @@
 -- Spares a clean table the scan: the catalogue proves what it can, and the source tests the rest.
 local choices = require "kdts.preflight.choices"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local select = require "kdts.sources.sql.select"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 ---@alias kdts.ScreenedColumn { source: kdts.SourceColumn, rule: kdts.ValueRule }
 

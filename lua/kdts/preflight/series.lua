@@ -2,7 +2,7 @@
 -- compared as they would be stored: by their bytes, and after any rounding.
 local core = require "kdts.core"
 local errors = require "kdts.errors"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 
 local MOST_EXAMPLES = 3

@@ -5,10 +5,10 @@ local Unfit = require "kdts.preflight.unfit"
 local account = require "kdts.copy.account"
 local choices = require "kdts.preflight.choices"
 local collisions = require "kdts.preflight.collisions"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local digest = require "kdts.copy.digest"
 local screen = require "kdts.preflight.screen"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 ---The findings, and the fields of kdts.TablePlan that the data settles.
 ---@class kdts.ReviewOutcome

@@ -1,5 +1,5 @@
 -- Finds and reads recipes: a user's files, and the stock ones by name.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local lfs = require "lfs"
 local suggest = require "kdts.suggest"

@@ -1,5 +1,5 @@
 -- Migrations: tables of recipe keys that have been checked against the schema.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local files = require "kdts.recipe.files"
 local schema = require "kdts.recipe.schema"

@@ -1,5 +1,5 @@
 -- Checks and merges values by the shapes in the schema.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local suggest = require "kdts.suggest"
 
 local shapes = {}

@@ -1,5 +1,5 @@
 -- The repairs that a user may choose. The converter calls one only for a value with its fault.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 ---A choice: a word, a value, or `{ replace = text }`.
 ---@alias kdts.RepairChoice kdts.Scalar|{ replace: string }

@@ -1,5 +1,5 @@
 -- The prompt's clients: made at first use, and with a gate before each call that writes or kills.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local help = require "kdts.repl.help"
 local members = require "kdts.repl.members"

@@ -1,5 +1,5 @@
 -- The names that can follow a value's dot or colon, for completion and help.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local LONGEST_CHAIN = 8
 

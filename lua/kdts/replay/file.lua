@@ -1,8 +1,8 @@
 -- Reads a reject file, which the user may have edited, one line at a time.
-local Layout = require "kdts.replay.layout"
+local Layout = require "kdts.rejects.layout"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
-local record = require "kdts.replay.record"
+local record = require "kdts.rejects.record"
 local rejects = require "kdts.copy.rejects"
 local text = require "kdts.recipe.text"
 

@@ -1,5 +1,5 @@
 -- The job of a replay: the run's recipe as it is today, less all that is done once per migration.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local origin = require "kdts.runs.origin"
 

@@ -1,8 +1,8 @@
 -- A kdts.Source of the rows that reject files name, read again from the database by their keys.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
-local record = require "kdts.replay.record"
+local record = require "kdts.rejects.record"
 local sources = require "kdts.sources"
 local sql_select = require "kdts.sources.sql.select"
 

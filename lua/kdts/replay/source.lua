@@ -1,7 +1,7 @@
 -- A run's reject files as a kdts.Source. Its tables are as that run saw them, and no database is
 -- asked.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local schema = require "kdts.recipe.schema"
 local sources = require "kdts.sources"

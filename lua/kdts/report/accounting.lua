@@ -1,5 +1,5 @@
 -- The table of row counts, laid out as the sum that it is.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local html = require "kdts.report.html"
 local text = require "kdts.ui.text"
 

@@ -1,5 +1,5 @@
 -- The lists of the page. What many tables or columns have in common is said once.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local html = require "kdts.report.html"
 local text = require "kdts.ui.text"
 

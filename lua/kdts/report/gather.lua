@@ -1,6 +1,6 @@
 -- What a stored run says of its rows, for both forms of the report.
 local chain = require "kdts.replay.chain"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local judge = require "kdts.report.verdict"
 local progress = require "kdts.copy.progress"
 local verifications = require "kdts.report.verifications"

@@ -3,7 +3,7 @@ local chain = require "kdts.replay.chain"
 local errors = require "kdts.errors"
 local gather = require "kdts.report.gather"
 local html = require "kdts.report.html"
-local reasons = require "kdts.replay.reasons"
+local reasons = require "kdts.rejects.reasons"
 local text = require "kdts.ui.text"
 
 local MOST_REASONS = 10

@@ -1,8 +1,8 @@
 -- The verdict, and all that limits it. It claims no more than the journal proves.
 local chain = require "kdts.replay.chain"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local details = require "kdts.report.details"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 local verifications = require "kdts.report.verifications"
 

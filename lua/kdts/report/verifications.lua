@@ -1,5 +1,5 @@
 -- What `kdtslua verify` has found in a run's tables since the run began.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local details = require "kdts.report.details"
 local html = require "kdts.report.html"
 local secrets = require "kdts.secrets"

@@ -1,5 +1,5 @@
 -- What a run needs of its job beyond the plan, and how that job is made again.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local lfs = require "lfs"
 local url = require "kdts.url"

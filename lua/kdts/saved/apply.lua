@@ -1,6 +1,6 @@
 -- A saved plan: its recipe and its edits become a job, which is planned and checked afresh.
 local Report = require "kdts.plan.report"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local document = require "kdts.saved.document"
 local drift = require "kdts.saved.drift"
 local edits = require "kdts.saved.edits"

@@ -2,7 +2,7 @@
 -- which is sealed. `as_planned` repeats the decisions, so that `apply` can tell which were edited:
 -- a type that a person chose may round, and one that planning chose may not.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local drift = require "kdts.saved.drift"
 local lfs = require "lfs"
 local plan_file = require "kdts.runs.plan_file"

@@ -1,6 +1,6 @@
 -- The source's schema in words, and what has changed between two of them. Row estimates and the
 -- next values of auto-increment columns are left out, since a live source changes them all day.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 
 local drift = {}

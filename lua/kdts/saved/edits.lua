@@ -1,5 +1,5 @@
 -- A reviewer's edits as rules for the ordinary planner, and the proof that it obeyed them.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local document = require "kdts.saved.document"
 local errors = require "kdts.errors"
 local schema = require "kdts.recipe.schema"

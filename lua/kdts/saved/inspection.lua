@@ -1,7 +1,7 @@
 -- What planning needs to know of a source, as a file, and a backend that plans from that alone.
 local Connections = require "kdts.copy.connections"
 local backends = require "kdts.backends"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local document = require "kdts.saved.document"
 local errors = require "kdts.errors"
 local json = require("kdts.core").json

@@ -1,5 +1,5 @@
 -- JSON for a reader and for `diff`: keys in the order of reading, and one line for each column.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 
 local FIRST = {

@@ -1,5 +1,5 @@
 -- Reads a saved plan, and refuses every edit that `apply` could not obey.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local document = require "kdts.saved.document"
 local errors = require "kdts.errors"
 local plan_file = require "kdts.runs.plan_file"

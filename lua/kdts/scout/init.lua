@@ -1,7 +1,7 @@
 -- Looks at a live source, and suggests an engine and rules for its tables.
 local Connections = require "kdts.copy.connections"
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local engines = require "kdts.rules.engines"
 local errors = require "kdts.errors"
 local json = require("kdts.core").json

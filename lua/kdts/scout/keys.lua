@@ -1,5 +1,5 @@
 -- What a table's declaration suggests for its time column, primary tags and catch-up cursor.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local limits = require "kdts.rules.limits"
 
 local keys = {}

@@ -1,5 +1,5 @@
 -- A suggestion as a short recipe, with its reasons as comments.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local keys = require "kdts.scout.keys"
 local text = require "kdts.ui.text"

@@ -1,5 +1,5 @@
 -- Finds the series in a sample: the columns that tell them apart, and those constant within them.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local keys = require "kdts.scout.keys"
 local limits = require "kdts.rules.limits"
 local text = require "kdts.ui.text"

@@ -1,6 +1,6 @@
 -- KDTS's DataSource as an endpoint, which has no file, socket or login but what the request gave.
 local address = require "kdts.import.address"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local faults = require "kdts.serve.faults"
 local fields = require "kdts.serve.fields"

@@ -1,5 +1,5 @@
 -- Prometheus's text format.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local metrics = {}
 

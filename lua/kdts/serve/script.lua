@@ -1,6 +1,6 @@
 -- A script as a job for the builtin backend. It is built as data, and nothing of it is loaded.
 local Connections = require "kdts.copy.connections"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local datasource = require "kdts.serve.datasource"
 local errors = require "kdts.errors"
 local pairing = require "kdts.serve.scripts.pairing"

@@ -1,7 +1,7 @@
 -- The plan and the cuts that all shares go by. The first share to get the lock settles them.
 local Record = require "kdts.shares.record"
 local copy = require "kdts.copy"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 ---@class kdts.Agreement

@@ -1,6 +1,6 @@
 -- One share of a saved plan, as `apply --shard I/N` names it, and the plans that cannot be shared.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local scrub = require("kdts.secrets").scrub
 

@@ -2,7 +2,7 @@
 local Record = require "kdts.shares.record"
 local Run = require "kdts.runs.run"
 local agreement = require "kdts.shares.agreement"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local progress = require "kdts.copy.progress"
 
 local journal = {}

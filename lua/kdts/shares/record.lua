@@ -2,7 +2,7 @@
 -- done. It outlasts them, so that a share which is run again copies nothing twice.
 local Connections = require "kdts.copy.connections"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local dialects = require "kdts.dialects"
 local errors = require "kdts.errors"
 local kwdb = require "kdts.targets.kwdb"

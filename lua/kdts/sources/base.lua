@@ -1,5 +1,5 @@
 -- What a source without SQL, views or snapshots would otherwise have to spell out.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local types = require "kdts.rules.types"
 

@@ -1,7 +1,7 @@
 -- The databases of a server, the system's own included. The endpoint need not name one.
 local Server = require "kdts.sources.series.server"
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local influxql = require "kdts.sources.influxdb.influxql"
 local sources = require "kdts.sources"
 local url = require "kdts.url"

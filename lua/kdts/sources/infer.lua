@@ -1,5 +1,5 @@
 -- Types for columns that declare none. They are wide, since later values have not been seen.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local infer = {}
 

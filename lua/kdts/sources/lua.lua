@@ -1,6 +1,6 @@
 -- A recipe's own reader as a kdts.Source.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local json = require("kdts.core").json
 local suggest = require "kdts.suggest"

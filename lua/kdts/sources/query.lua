@@ -1,6 +1,6 @@
 -- A source in which a table's `read.sql` stands for its rows, so that nothing above it knows.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 local transforms = require "kdts.plan.transforms"
 

@@ -1,7 +1,7 @@
 -- What a source may need to know of the recipe before it can list or inspect its tables.
 local choice = require "kdts.plan.choice"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local groups = require "kdts.plan.groups"
 
 local wishes = {}

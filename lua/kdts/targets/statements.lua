@@ -1,6 +1,6 @@
 -- The SQL that writes a planned table and reads it back.
 local errors = require "kdts.errors"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local transforms = require "kdts.plan.transforms"
 
 local statements = {}

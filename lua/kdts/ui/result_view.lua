@@ -113,7 +113,7 @@ end
 ---@param each kdts.TableResult
 local function show_reasons(stream, each)
   stream:paragraph("- ", ("%s: rejected rows are in %s"):format(each.name, each.reject_file))
-  local commonest, others = require "kdts.replay.reasons"(each.reject_file)
+  local commonest, others = require "kdts.rejects.reasons"(each.reject_file)
   for _, group in ipairs(commonest) do
     local rows = text.count(group.count, "row")
     local example = group.examples[1] ~= "" and ", such as " .. group.examples[1] or ""

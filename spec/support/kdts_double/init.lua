@@ -20,7 +20,7 @@
 --   fail                { table = N }: its first N scripts fail half way
 --   live                run DDL, preSql and `rows` on the KaiwuDB that the request names
 --   rows                { table = { SQL, ... } }: what its script writes
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local http_server = require "spec.support.http_server"
 local json = require("kdts.core").json
 local scratch = require "spec.support.scratch"

@@ -1,5 +1,5 @@
 -- The DDL that KDTS makes from a Database, with its silent changes to tags.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local refuse = require "spec.support.kdts_double.refuse"
 local sql = require "kdts.dialects.sql"

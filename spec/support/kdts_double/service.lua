@@ -1,6 +1,6 @@
 -- KDTS's ten endpoints, over the state of one server.
 local Jobs = require "spec.support.kdts_double.jobs"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local preview = require "spec.support.kdts_double.preview"
 local refuse = require "spec.support.kdts_double.refuse"

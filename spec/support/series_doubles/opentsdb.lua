@@ -1,7 +1,7 @@
 -- OpenTSDB 2.4's /api/query, for the aggregator "none". A read includes the end of its range, and a
 -- count does not. Options: series, each { metric, tags, points = { { ms, "JSON text" } } };
 -- `loses`, how many points of each series a read leaves out.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 
 local function points_of(series, first, last, counted, loses)

@@ -2,7 +2,7 @@
 -- Options: version, precision, row_limit, no_adapter, and tables by name, each with
 --   columns   as DESCRIBE gives them: { name, type, length, note }
 --   rows      in order of time: `time`, an epoch count, and JSON text by column, and for tbname
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 
 local DIGITS = { ms = 3, us = 6, ns = 9 }

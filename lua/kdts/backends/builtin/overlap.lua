@@ -7,7 +7,7 @@ local digest = require "kdts.copy.digest"
 local each_table = require "kdts.copy.each_table"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local overlap = {}
 

@@ -2,7 +2,7 @@
 local Report = require "kdts.plan.report"
 local add_dependents = require "kdts.targets.dependents"
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local planner = require "kdts.plan"
 local transforms = require "kdts.plan.transforms"
 local wishes = require "kdts.sources.wishes"

@@ -1,10 +1,10 @@
 -- What a run's journal says of one table, whether or not the run has ended.
 local account = require "kdts.copy.account"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local lfs = require "lfs"
 local progress = require "kdts.copy.progress"
 local rejects = require "kdts.copy.rejects"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local verify = require "kdts.backends.builtin.verify"
 
 ---@param run kdts.Run

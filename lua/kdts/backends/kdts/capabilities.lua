@@ -1,5 +1,5 @@
 -- What KDTS can do with each kind of source.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 ---@class kdts.Capability

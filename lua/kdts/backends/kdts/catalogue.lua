@@ -1,6 +1,6 @@
 -- Source tables as KDTS describes them, or as the recipe does where KDTS cannot.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local source_types = require "kdts.backends.kdts.source_types"
 

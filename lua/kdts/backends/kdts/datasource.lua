@@ -1,6 +1,6 @@
 -- An endpoint as KDTS's DataSource. It holds the password, so it is made afresh and never stored.
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 ---@class kdts.DataSource

@@ -1,5 +1,5 @@
 -- Reads a CREATE TABLE statement of KDTS's preview, whatever its layout.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local lpeg = require "lpeg"
 
 local ddl = {}

@@ -2,7 +2,7 @@
 -- starts, so every row is in exactly one, however poorly the cuts were chosen.
 local Request = require "kdts.backends.kdts.mappings.request"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local select = require "kdts.sources.sql.select"
 local sql = require "kdts.dialects.sql"
 local syntax = require "kdts.backends.kdts.mappings.syntax"

@@ -1,5 +1,5 @@
 -- Whether this machine can use a database itself, as well as through KDTS.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local sources = require "kdts.sources"
 local targets = require "kdts.targets"

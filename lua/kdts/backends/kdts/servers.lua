@@ -1,6 +1,6 @@
 -- The KDTS servers of a migration.
 local client = require "kdts.client"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 ---@class kdts.Servers

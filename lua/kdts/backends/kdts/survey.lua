@@ -2,7 +2,7 @@
 local add_dependents = require "kdts.targets.dependents"
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.backends.kdts.catalogue"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"

@@ -1,7 +1,7 @@
 -- What a recipe may ask of the builtin backend, and KDTS cannot do.
 local Report = require "kdts.plan.report"
 local choice = require "kdts.plan.choice"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local groups = require "kdts.plan.groups"
 local planner = require "kdts.plan"
 local shapes = require "kdts.recipe.shapes"

@@ -19,7 +19,7 @@ return {
   summary = "Stop a run, after a typed YES. The rows that it wrote stay.",
   options = { run_command.group("Options", run_command.CONFIRM, "json", "help") },
   run = run_command.runner(function(options, id)
-    local report, run_view = require "kdts.runs.report", require "kdts.ui.run_view"
+    local report, run_view = require "kdts.status", require "kdts.ui.run_view"
     local run <close> = require("kdts.runs").find(id)
     local status = report.status(run)
     if status.status == "running" or status.has_live_scripts then
@@ -29,7 +29,7 @@ return {
       run:close()
       status = report.status(run)
     else
-      status.notes = require("kdts.recipe.data").join(status.notes, "Nothing of it is running.")
+      status.notes = require("kdts.data").join(status.notes, "Nothing of it is running.")
     end
     run_view.report(options, status)
     return 0

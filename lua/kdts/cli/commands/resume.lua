@@ -23,8 +23,8 @@ end
 ---@param run kdts.Run
 ---@return integer exit_code of the run
 local function report_finished(options, run)
-  local status = require("kdts.runs.report").status(run)
-  status.notes = require("kdts.recipe.data").join(status.notes, "It has finished already.")
+  local status = require("kdts.status").status(run)
+  status.notes = require("kdts.data").join(status.notes, "It has finished already.")
   require("kdts.ui.run_view").report(options, status)
   return require("kdts.cli.outcome").EXIT_CODES[run.facts.status]
 end

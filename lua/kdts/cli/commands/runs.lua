@@ -10,7 +10,7 @@ return {
     for _, id in ipairs(runs.ids()) do
       local ok, run = require("kdts.errors").try(runs.load, id)
       if ok then
-        summaries[#summaries + 1] = require("kdts.runs.report").summary(run)
+        summaries[#summaries + 1] = require("kdts.status").summary(run)
       else
         require("kdts.ui.output").stderr:paragraph("Left out: ", run.message, "warning")
       end

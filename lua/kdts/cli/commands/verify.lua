@@ -1,4 +1,4 @@
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local run_command = require "kdts.cli.run_command"
 
 ---With NAME=CHOICE after it, --repair is the option that the run had, and must be passed on.

@@ -1,7 +1,7 @@
 -- The stage that runs the recipe's Lua functions: those of columns, then the row hook.
 local choice = require "kdts.plan.choice"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local suggest = require "kdts.suggest"
 local text = require "kdts.ui.text"

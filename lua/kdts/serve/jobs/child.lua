@@ -1,6 +1,6 @@
 -- What a job's process does: runs the script as any other migration, or goes on with its run.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local outcome = require "kdts.cli.outcome"

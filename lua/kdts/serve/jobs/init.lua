@@ -3,7 +3,7 @@
 local Store = require "kdts.serve.jobs.store"
 local child = require "kdts.serve.jobs.child"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local faults = require "kdts.serve.faults"
 local lfs = require "lfs"

@@ -1,5 +1,5 @@
 -- A job's state as it is stored, for the jobs that are not in memory and for the next server.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"

@@ -1,6 +1,6 @@
 -- What is known of one job, and how KDTS's Status tells it.
 local Run = require "kdts.runs.run"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local lfs = require "lfs"
 local system = require("kdts.core").system

@@ -3,7 +3,7 @@
 --   passwords/NAME   only while the script waits or runs
 --   jobs/NAME/       script.json, state.json once it is executed, outcome.json, job.log, runs/
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"

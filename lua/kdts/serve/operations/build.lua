@@ -1,6 +1,6 @@
 -- POST /datax/build: a script for each table, with all checked that needs no database.
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local datasource = require "kdts.serve.datasource"
 local errors = require "kdts.errors"
 local faults = require "kdts.serve.faults"

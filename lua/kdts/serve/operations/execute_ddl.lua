@@ -1,6 +1,6 @@
 -- POST /metadata/execute: keeps a DdlScript as a file, and runs it.
 local attempt = require "kdts.serve.attempt"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local datasource = require "kdts.serve.datasource"
 local ddl = require "kdts.backends.kdts.ddl"
 local errors = require "kdts.errors"

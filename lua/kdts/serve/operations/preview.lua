@@ -1,6 +1,6 @@
 -- POST /metadata/preview: the DDL for a posted Database. No database is asked.
 local attempt = require "kdts.serve.attempt"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local datasource = require "kdts.serve.datasource"
 local dialects = require "kdts.dialects"
 local faults = require "kdts.serve.faults"

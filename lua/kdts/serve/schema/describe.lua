@@ -1,6 +1,6 @@
 -- A source's table as KDTS's Table. What KDTS has no field for goes into fields of our own, which a
 -- client hands back to the preview: `valueType`, `columnDefault`, `nextSerial` and `unique`.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local source_types = require "kdts.backends.kdts.source_types"
 local types = require "kdts.rules.types"

@@ -1,6 +1,6 @@
 -- Posted SQL runs on a rehearsal target with the server's own login. So it is written afresh from
 -- its tokens, and may call only functions that touch nothing.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local sql = require "kdts.dialects.sql"
 
 local MAY_PRECEDE_BRACKETS = data.set {

@@ -1,5 +1,5 @@
 -- Reads the parts of KaiwuDB's CREATE TABLE into the plan that a dialect writes DDL from.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local ddl = require "kdts.backends.kdts.ddl"
 local errors = require "kdts.errors"
 local plain_sql = require "kdts.serve.schema.plain_sql"

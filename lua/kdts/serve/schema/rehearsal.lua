@@ -1,5 +1,5 @@
 -- KaiwuDB's DDL in a rehearsal target's words. No statement is passed on as it was posted.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local ddl = require "kdts.backends.kdts.ddl"
 local errors = require "kdts.errors"
 local faults = require "kdts.serve.faults"

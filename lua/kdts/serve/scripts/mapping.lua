@@ -2,7 +2,7 @@
 local Node = require "kdts.import.node"
 local Task = require "kdts.import.task"
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local faults = require "kdts.serve.faults"
 local records = require "kdts.import.records"
 local series = require "kdts.import.series"

@@ -1,7 +1,7 @@
 -- Pairs what a mapping reads with the columns that it writes, now that both tables can be seen.
 local Task = require "kdts.import.task"
 local columns = require "kdts.import.columns"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local select = require "kdts.sources.sql.select"
 local types = require "kdts.rules.types"
 

@@ -1,5 +1,5 @@
 -- A rehearsal target is opened with the server's own rights, and may be a file on its disk.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local sql = require "kdts.import.sql"
 

@@ -1,6 +1,6 @@
 -- The tables and columns of the URL's database.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local syntax = require "kdts.sources.clickhouse.syntax"
 local types = require "kdts.sources.clickhouse.types"
 

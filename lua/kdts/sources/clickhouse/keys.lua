@@ -1,6 +1,6 @@
 -- Cuts a table into ranges of its sorting key, and then of its partition key.
 local chunks = require "kdts.sources.sql.chunks"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local select = require "kdts.sources.sql.select"
 local types = require "kdts.sources.clickhouse.types"
 

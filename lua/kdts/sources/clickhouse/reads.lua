@@ -1,7 +1,7 @@
 -- Describing, checking, cutting and reading a selection.
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local keys = require "kdts.sources.clickhouse.keys"
 local select = require "kdts.sources.sql.select"

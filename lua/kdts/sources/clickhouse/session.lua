@@ -1,7 +1,7 @@
 -- Queries over HTTP, under settings that cannot shorten a result.
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local timeouts = require "kdts.sources.timeouts"
 

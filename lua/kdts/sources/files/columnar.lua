@@ -1,7 +1,7 @@
 -- The formats whose files state their own columns: Parquet, ORC and Avro.
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 local columnar = {}

@@ -1,6 +1,6 @@
 -- Finds, in the start of a delimited file, its delimiter, its header and what lies above that.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local driver = require "kdts.sources.files.driver"
 
 local dialect = {}

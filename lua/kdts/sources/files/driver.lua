@@ -1,7 +1,7 @@
 -- Requests to the C driver of text files.
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 local driver = {}

@@ -1,7 +1,7 @@
 -- Chooses how each column's text is read. Where two readings differ and the column's own values
 -- allow both, the user is asked.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local forms = {}
 

@@ -1,5 +1,5 @@
 -- Which files make which table, where the recipe does not say.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local kinds = require "kdts.sources.files.kinds"
 local system = require("kdts.core").system
 

@@ -1,6 +1,6 @@
 -- Files as a source, on any transport and in any format.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local driver = require "kdts.sources.files.driver"
 local errors = require "kdts.errors"
 local grouping = require "kdts.sources.files.grouping"

@@ -1,6 +1,6 @@
 -- Tells each file's format and compression by its name, and looks into zips.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local driver = require "kdts.sources.files.driver"
 
 local kinds = {}

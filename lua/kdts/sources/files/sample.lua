@@ -1,7 +1,7 @@
 -- The columns of a table of text files, from a sample of each file.
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local documents = require "kdts.sources.files.documents"
 local driver = require "kdts.sources.files.driver"
 local forms = require "kdts.sources.files.forms"

@@ -1,6 +1,6 @@
 -- What the text formats share: a kdts.FileFormat made from a way to find a file's layout.
 local Sample = require "kdts.sources.files.sample"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local driver = require "kdts.sources.files.driver"
 local forms = require "kdts.sources.files.forms"
 local json = require("kdts.core").json

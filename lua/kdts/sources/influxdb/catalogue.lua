@@ -1,5 +1,5 @@
 -- Measurements as tables.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local influxql = require "kdts.sources.influxdb.influxql"
 local layout = require "kdts.sources.series.layout"
 

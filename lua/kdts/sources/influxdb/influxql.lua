@@ -1,6 +1,6 @@
 -- Asking InfluxDB in InfluxQL, which both versions answer at /query.
 local Server = require "kdts.sources.series.server"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local spans = require "kdts.sources.series.spans"
 
 ---@class kdts.InfluxLink

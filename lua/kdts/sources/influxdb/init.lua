@@ -2,7 +2,7 @@
 local Server = require "kdts.sources.series.server"
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.influxdb.catalogue"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local influxql = require "kdts.sources.influxdb.influxql"
 local layout = require "kdts.sources.series.layout"
 local spans = require "kdts.sources.series.spans"

@@ -2,7 +2,7 @@
 local Reader = require "kdts.sources.sql.reader"
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local dialect = require "kdts.dialects.kaiwudb"
 local errors = require "kdts.errors"
 local facts = require "kdts.sources.sql.facts"

@@ -1,6 +1,6 @@
 -- The MongoDB filter of a selection, for either backend.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local json = core.json
 

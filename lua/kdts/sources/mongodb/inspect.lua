@@ -1,6 +1,6 @@
 -- A collection as a table.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local filter_of = require "kdts.sources.mongodb.filter"
 local json = require("kdts.core").json
 local sample = require "kdts.sources.mongodb.sample"

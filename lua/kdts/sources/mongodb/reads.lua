@@ -1,7 +1,7 @@
 -- Checking, cutting and reading a selection. Chunks are ranges of the `_id` index: `$gt` would
 -- match only keys of its own type.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local filter_of = require "kdts.sources.mongodb.filter"
 local json = require("kdts.core").json
 local select = require "kdts.sources.sql.select"

@@ -1,5 +1,5 @@
 -- The type that holds every BSON type that a field was seen with.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local types = {}
 

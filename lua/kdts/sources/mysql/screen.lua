@@ -1,6 +1,6 @@
 -- Has the server look for what a time-series table would lose. A test may suspect a good row, which
 -- costs only a scan, but must never pass a bad one.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local keys = require "kdts.sources.mysql.keys"
 local select = require "kdts.sources.sql.select"

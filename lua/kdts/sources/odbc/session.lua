@@ -1,7 +1,7 @@
 -- A connection through unixODBC, with the settings that its dialect asks for.
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local timeouts = require "kdts.sources.timeouts"
 local secrets = require "kdts.secrets"

@@ -1,7 +1,7 @@
 -- OpenTSDB as a kdts.Source. A table is one metric or, with a `structure`, several side by side.
 local Server = require "kdts.sources.series.server"
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local layout = require "kdts.sources.series.layout"
 local query = require "kdts.sources.opentsdb.query"
 local spans = require "kdts.sources.series.spans"

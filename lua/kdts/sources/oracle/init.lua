@@ -1,5 +1,5 @@
 -- Oracle as a kdts.Source.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local odbc = require "kdts.sources.odbc"
 local types = require "kdts.sources.oracle.types"
 

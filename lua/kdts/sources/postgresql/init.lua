@@ -2,7 +2,7 @@
 local Reader = require "kdts.sources.sql.reader"
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.postgresql.catalogue"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local facts = require "kdts.sources.sql.facts"
 local inspect = require "kdts.sources.postgresql.inspect"

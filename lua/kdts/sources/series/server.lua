@@ -1,6 +1,6 @@
 -- A time-series server over HTTP: small replies as Lua values, and rows through the C driver.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local timeouts = require "kdts.sources.timeouts"
 

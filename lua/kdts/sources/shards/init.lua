@@ -1,6 +1,6 @@
 -- A source in which each group's shards are one table, so that nothing above it knows of them.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local groups = require "kdts.plan.groups"
 local merge = require "kdts.sources.shards.merge"
 local widen = require "kdts.sources.shards.widen"

@@ -1,6 +1,6 @@
 -- Describes many shards as one source table, or refuses with their differences.
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local select = require "kdts.sources.sql.select"
 local text = require "kdts.ui.text"

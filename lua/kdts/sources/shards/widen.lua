@@ -1,5 +1,5 @@
 -- One column that holds every value of two.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local INT_DIGITS = { [16] = 5, [32] = 10, [64] = 19 }
 

@@ -1,5 +1,5 @@
 -- Literals that find a row by its key, as a reject file spells it.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 ---By the kind of the key's column. `bytes` takes hex digits, and `instant` a time that ends in
 ---+00:00. A kind that is absent has no literal that is sure to match.

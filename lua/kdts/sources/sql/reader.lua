@@ -2,7 +2,7 @@
 local base = require "kdts.sources.base"
 local chunks = require "kdts.sources.sql.chunks"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local select = require "kdts.sources.sql.select"
 local syntax = require "kdts.sources.sql.syntax"

@@ -1,6 +1,6 @@
 -- A SQLite column holds values of any kind, whatever it declares, so its values decide its type.
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local infer = require "kdts.sources.infer"
 local select = require "kdts.sources.sql.select"
 

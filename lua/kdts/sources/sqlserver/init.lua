@@ -1,5 +1,5 @@
 -- SQL Server as a kdts.Source.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local odbc = require "kdts.sources.odbc"
 local types = require "kdts.sources.sqlserver.types"
 

@@ -1,5 +1,5 @@
 -- What the values of each SQL Server type are, and how to select them so that they arrive whole.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local types = {}
 

@@ -1,7 +1,7 @@
 -- Super tables and plain tables. A child table is a series of its super table.
 local Server = require "kdts.sources.series.server"
 local base = require "kdts.sources.base"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local layout = require "kdts.sources.series.layout"
 
 local catalogue = {}

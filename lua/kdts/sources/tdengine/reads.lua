@@ -3,7 +3,7 @@
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.tdengine.catalogue"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local fragment = require "kdts.sources.sql.fragment"
 local lpeg = require "lpeg"

@@ -1,6 +1,6 @@
 -- What every kind of mapping is made from.
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 ---@class kdts.MappingRequest

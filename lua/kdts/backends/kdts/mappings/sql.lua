@@ -1,6 +1,6 @@
 -- Mappings for the sources that KDTS reads with a SELECT.
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local select = require "kdts.sources.sql.select"
 local syntax = require "kdts.backends.kdts.mappings.syntax"

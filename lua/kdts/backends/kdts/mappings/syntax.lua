@@ -1,5 +1,5 @@
 -- How each SQL source spells names and constants. KDTS pastes them into a SELECT as they come.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 local json = require("kdts.core").json
 local lpeg = require "lpeg"

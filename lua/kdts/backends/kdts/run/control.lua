@@ -1,6 +1,6 @@
 -- Looks at and stops a run's scripts from outside it, with no recipe and no password.
 local Servers = require "kdts.backends.kdts.servers"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local origin = require "kdts.runs.origin"
 local output = require "kdts.ui.output"

@@ -1,6 +1,6 @@
 -- The copy step: keeps KDTS supplied with scripts, and watches each to its end.
 local Watch = require "kdts.backends.kdts.run.watch"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local dispatch = require "kdts.backends.kdts.run.dispatch"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"

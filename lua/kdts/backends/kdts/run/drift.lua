@@ -1,5 +1,5 @@
 -- Stops at a gate if a table that is yet to be copied has other columns than the plan knows.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local survey = require "kdts.backends.kdts.survey"

@@ -1,6 +1,6 @@
 -- Makes the scripts that failed ready for another try, in which no row is written twice.
 local confirm = require "kdts.runs.confirm"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local digest = require "kdts.copy.digest"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"

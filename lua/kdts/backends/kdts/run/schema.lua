@@ -1,6 +1,6 @@
 -- Has KDTS create the tables. Its DDL may overwrite a table, so none is sent for one that has
 -- appeared since planning.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"
 local statements = require "kdts.backends.builtin.statements"

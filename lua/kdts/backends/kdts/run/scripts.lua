@@ -1,6 +1,6 @@
 -- The DataX script of each table or range, as the journal knows it. KDTS lists no tasks, so the
 -- name and the server that are stored here are the only handle on one.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local figures = require "kdts.backends.kdts.run.figures"
 local secrets = require "kdts.secrets"
 

@@ -1,6 +1,6 @@
 -- Builds scripts and has KDTS execute them. The journal is always a step ahead of the server, so
 -- no crash leaves a script running that the run does not know of.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local json = require("kdts.core").json
 local output = require "kdts.ui.output"

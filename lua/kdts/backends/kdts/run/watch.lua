@@ -1,6 +1,6 @@
 -- Follows the scripts in flight until each ends, or KDTS has been silent on it for too long.
 local Throughput = require "kdts.runs.throughput"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local figures = require "kdts.backends.kdts.run.figures"
 local output = require "kdts.ui.output"

@@ -1,5 +1,5 @@
 -- Delimited text.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local dialect = require "kdts.sources.files.dialect"
 local text_format = require "kdts.sources.files.text_format"
 

@@ -1,5 +1,5 @@
 -- What the transports over libcurl share: URLs, trust, and errors that give the way out.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local http = require("kdts.core").http
 local timeouts = require "kdts.sources.timeouts"

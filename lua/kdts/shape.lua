@@ -1,5 +1,5 @@
 -- Views of a planned table's columns.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 
 local shape = {}
 

@@ -1,5 +1,5 @@
 -- The commonest reasons in a reject file, for the closing summary and the report.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local text = require "kdts.ui.text"
 

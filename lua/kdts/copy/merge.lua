@@ -3,10 +3,10 @@
 local Narrowing = require "kdts.copy.narrowing"
 local Side = require "kdts.copy.side"
 local core = require "kdts.core"
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local filters = require "kdts.targets.filters"
 local read_back = require "kdts.copy.read_back"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 
 local MOST_NAMED = 10
 

@@ -1,5 +1,5 @@
 -- How a table's slots are named in its reject file, and what kinds of value they hold.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local sql_select = require "kdts.sources.sql.select"
 
 ---How far a row had come: as the source gave it, past the Lua hooks, or fitted to the target.

@@ -1,6 +1,6 @@
 -- One line of a reject file. docs/bad-rows.md describes the format.
-local Layout = require "kdts.replay.layout"
-local data = require "kdts.recipe.data"
+local Layout = require "kdts.rejects.layout"
+local data = require "kdts.data"
 local json = require("kdts.core").json
 local secrets = require "kdts.secrets"
 
