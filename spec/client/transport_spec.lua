@@ -42,6 +42,15 @@ describe("the KDTS client's transport", function()
     end)
   end
 
+  it("blames a field for 1001 only if the status names no other cause", function()
+    for status, words in pairs {
+      [400] = "A field", [401] = "KDTS_HEADER", [404] = "the prefix", [413] = "fewer tables",
+    } do
+      server:script { { status = status, json = { code = 1001, message = "refused" } } }
+      assert.matches(words, select(2, support.client(server):health()).hint, 1, true)
+    end
+  end)
+
   it("repeats a safe call with growing waits, and then gives up", function()
     server:script { { drop = true, times = 1 }, { status = 502, times = 1 }, UP }
     local client = support.client(server)

@@ -33,7 +33,8 @@ local BY_CODE = {
 
 local UNKNOWN_CODE = "This code is not in the published protocol. See the KDTS server's log."
 local CHECK_ADDRESS = "Check the address and the prefix: `kdtslua config` shows them."
-local CHECK_HEADER = "A proxy wants credentials. Put its header in KDTS_HEADER, as Name: value."
+local CHECK_HEADER = "The server, or a proxy before it, wants credentials. Put their header in "
+  .. "KDTS_HEADER, as Name: value."
 local MAYBE_RECEIVED = "The server may have acted on it. Check the status before sending it again."
 
 ---@type table<string, string>
@@ -46,6 +47,16 @@ local BY_CAUSE = {
   cut = "The connection broke. Check the KDTS server's log, and any proxy on the way.",
   too_large = CHECK_ADDRESS,
   protocol = CHECK_ADDRESS,
+}
+
+-- `kdtslua serve` gives these with 1001, although no field is at fault.
+---@type table<integer, string>
+local BY_REFUSAL = {
+  [401] = CHECK_HEADER,
+  [403] = CHECK_HEADER,
+  [404] = CHECK_ADDRESS,
+  [405] = CHECK_ADDRESS,
+  [413] = "The request is too large for the server. Send fewer tables at once.",
 }
 
 ---@param status integer
@@ -66,7 +77,7 @@ end
 ---@return string?
 function hints.of(err, call)
   if err.code then
-    return BY_CODE[err.code] or UNKNOWN_CODE
+    return err.code == "1001" and BY_REFUSAL[err.http_status] or BY_CODE[err.code] or UNKNOWN_CODE
   elseif err.cause == "server" then
     return call == "validate" and BY_CODE["2001"] or "See the KDTS server's log."
   end
