@@ -46,6 +46,12 @@ describe("OpenTSDB", function()
 
   after_each(function() server:stop() end)
 
+  it("lists the metrics that the server suggests only for their first letter", function()
+    server = start { series = { { metric = "débit" }, { metric = "énergie" }, { metric = "µs" } } }
+    local source <close> = support.open(server)
+    assert.same({ "débit", "µs", "énergie" }, support.names(source))
+  end)
+
   it("has each metric copied by the stock recipe, and no integer rounded", function()
     server = start { series = SERIES }
     local target = databases.sqlite()

@@ -44,8 +44,12 @@ return function(options)
     if request.path == "/api/version" then
       return { json = { version = "2.4.1" } }
     elseif request.path == "/api/suggest" then
-      local names = {}
-      for _, series in ipairs(options.series) do names[series.metric] = true end
+      local names, prefix = {}, request.query.q or ""
+      for _, series in ipairs(options.series) do
+        local found = prefix == "" and series.metric:find "^[!-}]"
+          or prefix ~= "" and series.metric:sub(1, #prefix) == prefix
+        names[series.metric] = found or nil
+      end
       return { json = json.array(data.names(names)) }
     elseif request.path == "/api/query" and request.query.arrays then
       return answer(options, json.decode(request.body))

@@ -16,12 +16,26 @@ local SHORT_HINT = "See the server's log for a query that failed or timed out."
 ---@field server kdts.SeriesServer
 local Source = base.class { takes = { "structure", "timeout", "connect_timeout" } }
 
+---With no prefix, the server suggests only names that begin with "!" to "}". It stores names as
+---Latin-1, and cannot search for the last letter of that.
+---@param server kdts.SeriesServer
+---@return table<string, true>
+local function all_metrics(server)
+  local names, prefixes = {}, { "", "~" }
+  for code = 0xA1, 0xFE do prefixes[#prefixes + 1] = utf8.char(code) end
+  for _, prefix in ipairs(prefixes) do
+    local form = Server.form { type = "metrics", max = tostring(MOST_METRICS), q = prefix }
+    local metrics = server:json { path = "/api/suggest?" .. form }
+    if #metrics >= MOST_METRICS then base.refuse("the server has a million metrics or more") end
+    for _, name in ipairs(metrics) do names[name] = true end
+  end
+  return names
+end
+
 function Source:list_tables(wishes)
   local names, listing = {}, {}
   if not wishes.defaults.structure then
-    local metrics = self.server:json { path = "/api/suggest?type=metrics&max=" .. MOST_METRICS }
-    if #metrics >= MOST_METRICS then base.refuse("the server has a million metrics or more") end
-    names = data.set(metrics)
+    names = all_metrics(self.server)
   elseif #wishes.listed == 0 then
     base.refuse("the metrics need the name of their table", "Give it with --table.")
   end
