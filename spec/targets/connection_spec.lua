@@ -63,6 +63,27 @@ describe("connecting through libpq", function()
     assert.equal("absent", os.getenv "PGSERVICE")
   end)
 
+  it("looks for this user's Kerberos ticket, unless the login is a caller's", function()
+    local server = postgresql.start()
+    scratch.write(server.options.cwd .. "/pg_hba.conf", "host all all 127.0.0.1/32 gss\n")
+    server:restart()
+    local settings = scratch.file("krb5.conf", [[
+      [libdefaults]
+      dns_lookup_kdc = false
+      dns_canonicalize_hostname = false
+    ]])
+    local script = scratch.file("login.lua", ([[
+      local endpoint = require("kdts.url").parse "postgresql://postgres@%s:%d/postgres"
+      endpoint.own_login_only = os.getenv "CALLER" ~= nil
+      print(select(2, pcall(require("kdts.targets").open, endpoint, "relational")).message)
+    ]]):format(server.host, server.port))
+    finally(function() server:stop() end)
+    local env = { KRB5_CONFIG = settings, KRB5CCNAME = "FILE:" .. settings .. ".ticket" }
+    assert.matches(env.KRB5CCNAME, command.kdtslua({ script }, { env = env }).stdout, 1, true)
+    env.CALLER = "yes"
+    assert.matches("MEMORY:kdtslua", command.kdtslua({ script }, { env = env }).stdout, 1, true)
+  end)
+
   it("does not go on without TLS when it is asked for, and says how to", function()
     for _, mode in ipairs { "verify", "require" } do
       assert.matches("tls=off", failure(ask, databases.postgresql().url .. "?tls=" .. mode).hint)

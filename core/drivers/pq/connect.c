@@ -89,12 +89,19 @@ static bool complete(PGconn *server, int timeout_s, kdts_error *error) {
   return true;
 }
 
-static char **environment_without_libpq_settings(void) {
-  size_t count = 0;
+/* libpq answers a server's wish for GSSAPI with this user's ticket, and only from version 16 can
+ * be told not to. Of two variables with one name, the first counts. */
+static char *const NO_TICKET[] = {"KRB5CCNAME=MEMORY:kdtslua", "KRB5_CLIENT_KTNAME=MEMORY:kdtslua",
+                                  "GSS_USE_PROXY=no"};
+
+static char **reduced_environment(bool hide_ticket) {
+  size_t count = 0, added = hide_ticket ? sizeof NO_TICKET / sizeof *NO_TICKET : 0;
   while (environ[count])
     count++;
-  char **kept = (char **)kdts_allocate(count + 1, sizeof *kept);
-  for (size_t from = 0, to = 0; from < count; from++)
+  char **kept = (char **)kdts_allocate(added + count + 1, sizeof *kept);
+  for (size_t i = 0; i < added; i++)
+    kept[i] = NO_TICKET[i];
+  for (size_t from = 0, to = added; from < count; from++)
     if (strncmp(environ[from], "PG", 2) != 0)
       kept[to++] = environ[from];
   return kept;
@@ -105,7 +112,7 @@ static char **environment_without_libpq_settings(void) {
  * recipe's hooks may run programs that need them. */
 PGconn *kdts_pq_connect(const kdts_options *options, kdts_error *error) {
   char **whole = environ;
-  char **reduced = environment_without_libpq_settings();
+  char **reduced = reduced_environment(kdts_option_text(options, "no_ticket") != NULL);
   environ = reduced;
   PGconn *server = start(options);
   int timeout_s = (int)kdts_option_integer(options, "timeout_s", DEFAULT_TIMEOUT_S);

@@ -1,7 +1,7 @@
 /* PostgreSQL and KaiwuDB, through libpq.
  *
  * connect: host, port, user, password, dbname, sslmode, sslrootcert, sslcert, sslkey, as libpq
- *          means them; timeout_s.
+ *          means them; timeout_s; no_ticket = true hides this user's Kerberos credentials.
  * read:    sql; copy = true reads by binary COPY where the result's types allow it.
  * write:   insert, the statement up to and with VALUES, and at most one of
  *          literals = true   values go into the statement's text, for KaiwuDB's time series;

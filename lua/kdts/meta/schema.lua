@@ -12,7 +12,7 @@
 ---@field params table<string, string> the URL's query
 ---@field tls "verify"|"require"|"prefer"|"off" `?tls=`; default "prefer" on loopback, else "verify"
 ---@field ca_file? string `?ca_file=`
----@field own_login_only? boolean no password file, key or agent of this machine's user is tried
+---@field own_login_only? boolean no password file, key, agent or ticket of this user is tried
 ---@field password? string held by the metatable, so that `pairs` and JSON never see it
 ---@field reader? kdts.LuaReader of the scheme "lua"; held likewise
 

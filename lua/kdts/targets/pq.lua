@@ -51,6 +51,7 @@ local function driver_options(endpoint, database)
     sslcert = no_file or endpoint.params.cert_file,
     sslkey = no_file or endpoint.params.key_file,
     passfile = no_file,
+    no_ticket = endpoint.own_login_only or nil,
     timeout_s = math.tointeger(endpoint.params.timeout),
   }
 end
