@@ -13,13 +13,19 @@ enum { CONNECT_TIMEOUT_S = 10, DEFAULT_TIMEOUT_S = 30, POLL_MS = 100 };
 /* Only MySQL's own headers have this number. */
 enum { MYSQL_IDLE_DISCONNECT = 4031 };
 
+/* The server picks the way to log in. GSSAPI is left out: it would use this user's ticket. */
+#define SCRAMBLED_LOGINS                                                                           \
+  "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec"
+#define ALL_LOGINS SCRAMBLED_LOGINS ",mysql_clear_password,dialog"
+
 struct kdts_mysql_link {
   MYSQL *mysql;
   char *host, *user, *password, *database, *tls, *ca_file; /* empty if not given */
   unsigned port;
   unsigned timeout_s;
-  bool patient;   /* silence is allowed while the server says that it is at work */
-  bool timed_out; /* why the last wait was given up */
+  bool may_lack_tls; /* although it is required: the library would log in all the same */
+  bool patient;      /* silence is allowed while the server says that it is at work */
+  bool timed_out;    /* why the last wait was given up */
 };
 
 /* The library's wait callback takes no context. */
@@ -92,6 +98,8 @@ static void set_options(const kdts_mysql_link *link) {
   mysql_optionsv(mysql, MARIADB_OPT_IO_WAIT, wait_for_socket);
   mysql_optionsv(mysql, MYSQL_OPT_SSL_ENFORCE, &encrypt);
   mysql_optionsv(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
+  mysql_optionsv(mysql, MARIADB_OPT_RESTRICTED_AUTH,
+                 link->may_lack_tls ? SCRAMBLED_LOGINS : ALL_LOGINS);
   if (verify && *link->ca_file)
     mysql_optionsv(mysql, MYSQL_OPT_SSL_CA, link->ca_file);
 }
@@ -103,10 +111,13 @@ static bool dial(kdts_mysql_link *link) {
     link->timeout_s = CONNECT_TIMEOUT_S;
   link->mysql = mysql_init(NULL);
   set_options(link);
-  if (!mysql_real_connect(kdts_mysql_use(link), link->host, link->user, link->password,
-                          *link->database ? link->database : NULL, link->port, NULL, 0))
+  bool connected =
+      mysql_real_connect(kdts_mysql_use(link), link->host, link->user, link->password,
+                         *link->database ? link->database : NULL, link->port, NULL, 0) != NULL;
+  if (!link->timed_out)
+    link->timeout_s = timeout_s;
+  if (!connected)
     return false;
-  link->timeout_s = timeout_s;
   /* On a blocking socket, TLS would wait inside the kernel and not in wait_for_socket. */
   my_socket socket = mysql_get_socket(link->mysql);
   fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) | O_NONBLOCK);
@@ -162,13 +173,26 @@ static char *copy_option(const kdts_options *options, const char *key, const cha
   return kdts_copy_string(text ? text : fallback);
 }
 
+static bool refuse_plain(kdts_error *error) {
+  return kdts_fail(error, KDTS_ERROR_FAILED, "2026", "the server does not offer TLS");
+}
+
+/* Unless it verifies, the library goes on in the clear when the server offers no TLS. So where TLS
+ * is required, a server that wants the password itself gets it only on a second call. */
 static bool establish(kdts_mysql_link *link, kdts_error *error) {
-  if (!dial(link))
+  const bool required = strcmp(link->tls, "require") == 0;
+  link->may_lack_tls = required;
+  bool connected = dial(link);
+  if (required && mysql_errno(link->mysql) == CR_PLUGIN_NOT_ALLOWED) {
+    if (!(link->mysql->server_capabilities & CLIENT_SSL))
+      return refuse_plain(error);
+    mysql_close(link->mysql);
+    link->may_lack_tls = false;
+    connected = dial(link);
+  }
+  if (!connected)
     return kdts_mysql_fail(link, NULL, error);
-  /* Unless it verifies, the library goes on in the clear when the server offers no TLS. */
-  if (strcmp(link->tls, "require") == 0 && !mysql_get_ssl_cipher(link->mysql))
-    return kdts_fail(error, KDTS_ERROR_FAILED, "2026", "the server does not offer TLS");
-  return true;
+  return !required || mysql_get_ssl_cipher(link->mysql) || refuse_plain(error);
 }
 
 kdts_mysql_link *kdts_mysql_open(const kdts_options *options, kdts_error *error) {

@@ -45,6 +45,7 @@ local CONNECT_HINTS = {
   ["2002"] = "Check the host and port, and that the server listens there.",
   ["2026"] = "Add ?ca_file=PATH to the URL to trust the server's certificate, ?tls=require to"
     .. " encrypt without verifying it, or ?tls=off if the server has no TLS.",
+  ["5010"] = "Use an account that logs in with a password.",
 }
 
 ---@class kdts.MysqlSession
