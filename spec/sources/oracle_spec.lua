@@ -41,6 +41,8 @@ INSERT INTO all_indexes VALUES ('SHIP', 'SHIP_IX', 'NORMAL', 'UNIQUE'),
 INSERT INTO all_ind_columns
   VALUES ('SHIP_IX', 'ID', 1), ('BY_NAME', 'NAME', 1), ('UP', 'SYS_NC00008$', 1);
 INSERT INTO all_triggers VALUES ('SHIP', 'AUDIT');
+INSERT INTO all_policies VALUES ('STOP', 'OWN', 'YES', 'YES'), ('STOP', 'OFF', 'YES', 'NO'),
+  ('STOP', 'WRITES', 'NO', 'YES');
 INSERT INTO all_objects VALUES ('BILLING', 'PACKAGE', 'N'), ('ISEQ$$_1', 'SEQUENCE', 'Y');
 ]]
 
@@ -53,6 +55,11 @@ describe("Oracle, against a double,", function()
       { name = "STOP", is_view = false },
     }, fixture.source:list_tables())
     assert.same({ "package BILLING" }, fixture.source:left_behind())
+  end)
+
+  it("names a policy that may hide rows", function()
+    assert.same({ "row policy OWN, and any rows that it hides from this user" },
+      fixture.source:inspect { "STOP" }[1].left_behind)
   end)
 
   it("finds keys, indexes, defaults and identities", function()

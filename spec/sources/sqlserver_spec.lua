@@ -29,6 +29,8 @@ INSERT INTO sys.indexes VALUES (1, 1, 'pk_ship', 1, 1, 1, 0), (1, 2, 'by_code', 
   (1, 3, 'some', 2, 1, 0, 1), (2, 1, 'pk_stop', 1, 1, 1, 0), (3, 0, NULL, 0, 0, 0, 0);
 INSERT INTO sys.index_columns VALUES (1, 1, 1, 1, 0), (1, 2, 2, 1, 1), (1, 2, 3, 0, 0),
   (1, 3, 2, 1, 0), (2, 1, 2, 2, 0), (2, 1, 1, 1, 0);
+INSERT INTO sys.security_policies VALUES (20, 'own', 1), (21, 'off', 0);
+INSERT INTO sys.security_predicates VALUES (20, 2, 0), (20, 2, 1), (21, 2, 0);
 INSERT INTO sys.foreign_keys VALUES (10, 'fk', 2, 1, 'SET_NULL', 'NO_ACTION');
 INSERT INTO sys.foreign_key_columns VALUES (10, 1, 2, 3, 1, 1);
 ]]
@@ -50,6 +52,11 @@ describe("SQL Server, against a double,", function()
     local wishes = { defaults = rules, named = {}, rules_for = function() return rules end }
     assert.same({ { name = "heap", is_view = false } }, fixture.source:list_tables(wishes))
     assert.same({ { "1" }, { "2" }, { "3" } }, (support.rows(fixture.source, "heap")))
+  end)
+
+  it("names a policy that may hide rows", function()
+    assert.same({ "row policy own, and any rows that it hides from this user" },
+      fixture.source:inspect { "stop" }[1].left_behind)
   end)
 
   it("finds types, keys, indexes, defaults and identities", function()

@@ -67,7 +67,10 @@ WHERE owner = %s AND constraint_type = 'C'
   AND NOT REGEXP_LIKE(search_condition_vc, '^"[^"]+" IS NOT NULL$')
 UNION ALL
 SELECT table_name, 'trigger ' || trigger_name FROM all_triggers
-WHERE table_owner = %s AND table_name IS NOT NULL]],
+WHERE table_owner = %s AND table_name IS NOT NULL
+UNION ALL
+SELECT object_name, 'row policy ' || policy_name || ', and any rows that it hides from this user'
+FROM all_policies WHERE object_owner = %s AND sel = 'YES' AND enable = 'YES']],
 
   objects = [[
 SELECT LOWER(object_type) || ' ' || object_name AS what FROM all_objects

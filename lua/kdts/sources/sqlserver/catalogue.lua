@@ -71,7 +71,13 @@ WHERE o.schema_id = SCHEMA_ID(%s) AND x.type IN ('C', 'TR', 'TA')
 UNION ALL
 SELECT o.name, CONCAT('the step of identity column ', i.name)
 FROM sys.identity_columns i JOIN sys.objects o ON o.object_id = i.object_id
-WHERE o.schema_id = SCHEMA_ID(%s) AND CAST(i.increment_value AS DECIMAL(38,0)) <> 1]],
+WHERE o.schema_id = SCHEMA_ID(%s) AND CAST(i.increment_value AS DECIMAL(38,0)) <> 1
+UNION ALL
+SELECT o.name, CONCAT('row policy ', s.name, ', and any rows that it hides from this user')
+FROM sys.security_predicates p
+JOIN sys.security_policies s ON s.object_id = p.object_id
+JOIN sys.objects o ON o.object_id = p.target_object_id
+WHERE o.schema_id = SCHEMA_ID(%s) AND p.predicate_type = 0 AND s.is_enabled = 1]],
 
   objects = [[
 SELECT CONCAT(REPLACE(LOWER(type_desc), '_', ' ') COLLATE DATABASE_DEFAULT, ' ',
