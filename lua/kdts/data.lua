@@ -20,6 +20,45 @@ function data.set(list)
   return set
 end
 
+---@param list any[]
+---@param wanted any
+---@return boolean
+function data.has(list, wanted)
+  for _, item in ipairs(list) do
+    if item == wanted then return true end
+  end
+  return false
+end
+
+---@generic T
+---@param list T[]
+---@return table<string, T>
+function data.by_name(list)
+  local found = {}
+  for _, item in ipairs(list) do found[item.name] = item end
+  return found
+end
+
+---@param list table[]
+---@param key string
+---@return any[] values each item's, in order
+function data.pluck(list, key)
+  local values = {}
+  for index, item in ipairs(list) do values[index] = item[key] end
+  return values
+end
+
+---Splits at commas, the Chinese one included.
+---@param list string
+---@return string[]
+function data.split(list)
+  local names = {}
+  for part in list:gsub("，", ","):gmatch("[^,]+") do
+    names[#names + 1] = part:match("^%s*(.*%S)")
+  end
+  return names
+end
+
 ---@param ... table? each is laid over those before it
 ---@return table copy one level deep
 function data.overlay(...)

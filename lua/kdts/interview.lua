@@ -6,6 +6,7 @@ local groups = require "kdts.plan.groups"
 local output = require "kdts.ui.output"
 local prompt = require "kdts.ui.prompt"
 local questions = require "kdts.interview.questions"
+local set_endpoint = require("kdts.job").set_endpoint
 local text = require "kdts.ui.text"
 local url = require "kdts.url"
 
@@ -36,18 +37,6 @@ local function refuse_missing(job, sides)
   end
   local message = ("no %s is given"):format(table.concat(sides, " or "))
   errors.raise("usage", message, table.concat(hints, "\n"))
-end
-
----A typed URL gets its password, and is checked, as one on the command line would be.
----@param job kdts.Job
----@param side "source"|"target"
----@param typed string
-local function set_endpoint(job, side, typed)
-  local file_key = side .. "_password_file"
-  local options = { [side] = typed, [file_key] = job[file_key] }
-  local endpoint = require("kdts.job").build({}, options)[side]
-  require("kdts.plan.conflicts")(require("kdts.data").overlay(job, { [side] = endpoint }))
-  job[side] = endpoint
 end
 
 ---@param job kdts.Job

@@ -1,4 +1,5 @@
 -- Lays the environment, and then the command line, over a recipe.
+local environment = require "kdts.environment"
 local refuse_conflicts = require "kdts.plan.conflicts"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
@@ -36,13 +37,6 @@ local layers_of = setmetatable({}, { __mode = "k" })
 ---@return string
 local function variable(side, suffix)
   return "KDTSLUA_" .. side:upper() .. (suffix or "")
-end
-
----@param name string
----@return string? value nil if it is empty
-local function environment(name)
-  local value = os.getenv(name)
-  return value ~= "" and value or nil
 end
 
 ---@param path string?

@@ -1,4 +1,5 @@
 -- Source and target URLs. A password is held where walking or printing an endpoint misses it.
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local schemes = require "kdts.url.schemes"
 local secrets = require "kdts.secrets"
@@ -16,17 +17,6 @@ local FORM = "A URL looks like mysql://USER@HOST:PORT/DATABASE or sqlite:PATH."
 ---@return string
 local function encode(text, unsafe)
   return (text:gsub(unsafe, function(char) return ("%%%02X"):format(char:byte()) end))
-end
-
----@param map table<string, any>
----@return string[]
-local function sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  return keys
 end
 
 ---@param host string
@@ -61,7 +51,7 @@ end
 local function server_endpoint(name, rest)
   local scheme = schemes.known[name]
   if not scheme then
-    local names = sorted_keys(schemes.known)
+    local names = data.names(schemes.known)
     names[#names + 1] = "sqlite"
     local all = "The schemes are " .. table.concat(names, ", ") .. "."
     errors.raise("usage", ('unknown URL scheme "%s"'):format(name), suggest.hint(name, names, all))
@@ -128,7 +118,7 @@ function url.format(endpoint)
   end
   local reserved = "[%c %%/:?#@&]"
   local query = {}
-  for index, name in ipairs(sorted_keys(endpoint.params)) do
+  for index, name in ipairs(data.names(endpoint.params)) do
     query[index] = name .. "=" .. encode(endpoint.params[name], "[%c %%#@&]")
   end
   return table.concat {

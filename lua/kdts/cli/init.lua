@@ -72,7 +72,7 @@ function cli.main(args)
     return code_or_error
   end
   local outcome = require "kdts.cli.outcome"
-  local json = require("kdts.cli.parse").has(args, "--json")
+  local json = require("kdts.data").has(args, "--json")
   return outcome.report({ json = json }, outcome.of_error(code_or_error))
 end
 

@@ -1,5 +1,6 @@
 -- Reads a command line by tables of options. A recipe declares its options while it runs, so the
 -- line must also be readable before all of them are known.
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local suggest = require "kdts.suggest"
 
@@ -12,17 +13,6 @@ local PASSWORD_HINT = "A password goes in KDTSLUA_SOURCE_PASSWORD or KDTSLUA_TAR
 ---@return string? placeholder nil for a flag
 function parse.placeholder(option)
   return option.value or option.choices and table.concat(option.choices, "|")
-end
-
----Splits at commas, the Chinese one included.
----@param list string
----@return string[]
-function parse.names(list)
-  local names = {}
-  for part in list:gsub("，", ","):gmatch("[^,]+") do
-    names[#names + 1] = part:match("^%s*(.*%S)")
-  end
-  return names
 end
 
 ---@param word string
@@ -39,7 +29,7 @@ local TYPES = {
   },
   integer = { expects = "a whole number", read = read_integer },
   number = { expects = "a number", read = tonumber },
-  names = { read = parse.names },
+  names = { read = data.split },
   repeated = { read = function(word) return { word } end },
 }
 
@@ -176,18 +166,6 @@ function parse.first_word(args, groups)
     end
     position = position + (parse.placeholder(index[spelling]) and not attached and 2 or 1)
   end
-end
-
----@param args string[]
----@param word string
----@return boolean
-function parse.has(args, word)
-  for _, each in ipairs(args) do
-    if each == word then
-      return true
-    end
-  end
-  return false
 end
 
 return parse

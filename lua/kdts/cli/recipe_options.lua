@@ -22,7 +22,7 @@ local function check(key, declaration)
     errors.raise("usage", "kdts.options takes { NAME = { help = ..., default = ... }, ... }")
   end
   for field in pairs(declaration) do
-    if not parse.has(FIELDS, field) then
+    if not data.has(FIELDS, field) then
       local hint = suggest.hint(tostring(field), FIELDS, "The keys are help, default and choices.")
       errors.raise("usage", ("kdts.options: %s has an unknown key %s"):format(key, field), hint)
     end

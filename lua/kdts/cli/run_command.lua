@@ -54,6 +54,19 @@ function run_command.group(title, ...)
   return group
 end
 
+---Enters the folder that a run was started in.
+---@param run kdts.Run
+---@param options table its password files are still found from here
+---@return table visit goes back when it is closed
+function run_command.enter(run, options)
+  for _, key in ipairs { "source_password_file", "target_password_file" } do
+    if options[key] and not options[key]:find("^/") then
+      options[key] = require("lfs").currentdir() .. "/" .. options[key]
+    end
+  end
+  return require("kdts.runs.origin").enter(run)
+end
+
 ---@param work fun(options: table, id: string?): integer
 ---@return fun(self: kdts.Command, args: string[]): integer
 function run_command.runner(work)

@@ -59,7 +59,7 @@ function saved_plan.or_recipe(command, args, via)
   local position = parse.first_word(args, data.join(command.options, EXAMINING))
   if not (position and saved_plan.is_one(args[position])) then
     return require("kdts.cli.script").load_job(command, args)
-  elseif parse.has(args, "--help") or parse.has(args, "-h") then
+  elseif data.has(args, "--help") or data.has(args, "-h") then
     return require("kdts.cli.script").load_job(command, { "--help" })
   end
   refuse_settled_options(command, args)

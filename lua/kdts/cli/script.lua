@@ -39,7 +39,7 @@ end
 ---@param call kdts.ScriptCall
 ---@return boolean
 local function wants_help(call)
-  return parse.has(call.args, "--help") or parse.has(call.args, "-h")
+  return data.has(call.args, "--help") or data.has(call.args, "-h")
 end
 
 ---@param call kdts.ScriptCall
@@ -139,7 +139,7 @@ function script.load_job(command, args)
     help.command(command.usage .. " [options]", command.summary, command.options)
     return nil
   end
-  if parse.has(args, "--json") and (call.is_recipe or command.needs_migration) then
+  if data.has(args, "--json") and (call.is_recipe or command.needs_migration) then
     script.divert_stdout()
   end
   rawset(_G, "arg", table.move(call.args, 1, #call.args, 1, { [0] = call.name }))

@@ -27,10 +27,7 @@ end
 ---@param path string
 ---@param values table<string, any>
 local function refuse_unknown_keys(path, values)
-  local keys = { "host", "port" }
-  for _, setting in ipairs(SETTINGS) do
-    keys[#keys + 1] = setting.key
-  end
+  local keys = data.join({ "host", "port" }, data.pluck(SETTINGS, "key"))
   local known = data.set(keys)
   for _, key in ipairs(data.names(values)) do
     if not known[key] and not key:find("^_") then

@@ -11,12 +11,7 @@ local target = require "kdts.import.target"
 
 local request = {}
 
-local SCHEMES = {
-  MYSQL = "mysql", ORACLE = "oracle", POSTGRESQL = "postgresql", SQLSERVER = "sqlserver",
-  CLICKHOUSE = "clickhouse", KAIWUDB = "kaiwudb", TDENGINE3X = "tdengine", TDENGINE2X = "tdengine2",
-  INFLUXDB1X = "influxdb", INFLUXDB2X = "influxdb2", OPENTSDB = "opentsdb", MONGODB = "mongodb",
-  FTP = "ftp", HDFS = "hdfs",
-}
+local SCHEMES = schemes.of_kdts_type
 local BY_URL = {
   INFLUXDB = series.influxdb, OPENTSDB = series.opentsdb_table, MONGODB = records.mongodb,
   FTP = records.files, HDFS = records.files,

@@ -1,7 +1,7 @@
 -- A question whose answer is some of a list of names.
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"
-local parse = require "kdts.cli.parse"
 local prompt = require "kdts.ui.prompt"
 local suggest = require "kdts.suggest"
 local text = require "kdts.ui.text"
@@ -32,9 +32,9 @@ local function accept(spec, answer)
     return {}
   end
   local choices = choices_of(spec)
-  local names, seen = parse.has(spec.candidates, answer) and { answer } or parse.names(answer), {}
+  local names, seen = data.has(spec.candidates, answer) and { answer } or data.split(answer), {}
   for _, name in ipairs(names) do
-    if not parse.has(spec.candidates, name) then
+    if not data.has(spec.candidates, name) then
       return nil, name .. " is not a choice. " .. suggest.hint(name, spec.candidates, choices)
     elseif seen[name] then
       return nil, name .. " is named twice."

@@ -117,9 +117,7 @@ end
 ---@param source kdts.SourceTable
 ---@return string[]
 local function parents_of(source)
-  local parents = {}
-  for index, key in ipairs(source.foreign_keys) do parents[index] = key.parent end
-  return parents
+  return data.pluck(source.foreign_keys, "parent")
 end
 
 ---Parents come first, since tables that exist already enforce their foreign keys during the copy.

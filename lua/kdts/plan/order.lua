@@ -1,11 +1,12 @@
+local data = require "kdts.data"
+
 ---Puts each item after those that it needs, and otherwise keeps the order. A cycle is cut anywhere.
 ---@generic T: { name: string }
 ---@param items T[]
 ---@param needs fun(item: T): string[] names; those of no item are passed over
 ---@return T[]
 return function(items, needs)
-  local waiting, ordered = {}, {}
-  for _, item in ipairs(items) do waiting[item.name] = item end
+  local waiting, ordered = data.by_name(items), {}
   local function place(name)
     local item = waiting[name]
     if not item then return end

@@ -19,9 +19,7 @@ local TIME_KINDS = data.set { "date", "timestamp", "instant" }
 ---@param draft kdts.TableDraft
 ---@return table<string, kdts.ColumnPlan> columns by source name, or else by target name
 local function nameable(draft)
-  local by_target = {}
-  for _, column in ipairs(draft.plan.columns) do by_target[column.name] = column end
-  return data.overlay(by_target, draft.copied)
+  return data.overlay(data.by_name(draft.plan.columns), draft.copied)
 end
 
 ---Gives the columns the roles that the rules ask for.

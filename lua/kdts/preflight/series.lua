@@ -1,6 +1,7 @@
 -- Finds the rows and tags that a time-series table would swallow without a word. Values are
 -- compared as they would be stored: by their bytes, and after any rounding.
 local core = require "kdts.core"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
@@ -64,11 +65,7 @@ end
 ---@param columns kdts.ColumnPlan[]
 ---@return string
 local function names_of(columns)
-  local names = {}
-  for index, column in ipairs(columns) do
-    names[index] = column.name
-  end
-  return table.concat(names, ", ")
+  return table.concat(data.pluck(columns, "name"), ", ")
 end
 
 ---@param question "repeated"|"taken"

@@ -18,8 +18,7 @@ local verifications = {}
 ---@param run kdts.Run
 ---@return table<string, kdts.VerifiedTable> latest by name on the target
 local function latest_of(run)
-  local planned, latest = {}, {}
-  for _, table_plan in ipairs(run.plan.tables) do planned[table_plan.name] = table_plan end
+  local planned, latest = data.by_name(run.plan.tables), {}
   for _, verification in ipairs(stored.since(run)) do
     local is_covering = (not verification.from or verification.from == run.plan.from)
       and (not verification.to or verification.to == run.plan.to)

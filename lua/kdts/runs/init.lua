@@ -1,6 +1,7 @@
 -- The state folder: runs, and the plans that were declined.
 local Run = require "kdts.runs.run"
 local core = require "kdts.core"
+local environment = require "kdts.environment"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"
@@ -22,8 +23,7 @@ end
 
 ---@return string path of the state folder
 function runs.root()
-  local root = own_root or os.getenv("KDTSLUA_STATE_DIR") or ""
-  return root == "" and ".kdtslua" or root
+  return own_root or environment "KDTSLUA_STATE_DIR" or ".kdtslua"
 end
 
 ---@param name string

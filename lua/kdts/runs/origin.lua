@@ -1,5 +1,6 @@
 -- What a run needs of its job beyond the plan, and how that job is made again.
 local data = require "kdts.data"
+local environment = require "kdts.environment"
 local errors = require "kdts.errors"
 local lfs = require "lfs"
 local url = require "kdts.url"
@@ -97,8 +98,8 @@ end
 ---@param plan kdts.Plan
 ---@return boolean
 local function is_given_already(side, migration, plan)
-  local variable = os.getenv("KDTSLUA_" .. side:upper()) or ""
-  local ok, endpoint = pcall(url.parse, variable ~= "" and variable or migration[side] or "")
+  local given = environment("KDTSLUA_" .. side:upper()) or migration[side] or ""
+  local ok, endpoint = pcall(url.parse, given)
   if not (ok and is_planned_database(endpoint, side, plan)) then
     return false
   end

@@ -4,6 +4,7 @@ local data = require "kdts.data"
 local document = require "kdts.saved.document"
 local drift = require "kdts.saved.drift"
 local edits = require "kdts.saved.edits"
+local environment = require "kdts.environment"
 local errors = require "kdts.errors"
 local origin = require "kdts.runs.origin"
 local planner = require "kdts.plan"
@@ -16,8 +17,8 @@ local apply = {}
 ---Whoever set the variable may believe that this is a rehearsal.
 ---@param saved kdts.SavedPlan
 local function refuse_other_target(saved)
-  local given = os.getenv("KDTSLUA_TARGET") or ""
-  if given ~= "" and document.address(url.parse(given)) ~= saved.target then
+  local given = environment "KDTSLUA_TARGET"
+  if given and document.address(url.parse(given)) ~= saved.target then
     errors.raise("usage", "KDTSLUA_TARGET is not the plan's target, " .. saved.target,
       "Unset it, or say with --target where to apply the plan.")
   end

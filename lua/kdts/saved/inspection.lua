@@ -115,8 +115,7 @@ end
 ---@param names string[]
 ---@return table[]
 function Offline:pick(key, names)
-  local by_name, picked = {}, {}
-  for _, each in ipairs(self.taken[key]) do by_name[each.name] = each end
+  local by_name, picked = data.by_name(self.taken[key]), {}
   for index, name in ipairs(names) do
     picked[index] = by_name[name] or self:refuse(('"%s" was not inspected'):format(name))
   end

@@ -54,8 +54,7 @@ end
 ---@param connections kdts.Connections
 ---@param shape kdts.Shape gets its roles, or the reason why it has none
 local function find_series(connections, shape)
-  local columns, names = {}, {}
-  for index, column in ipairs(shape.tables[1].columns) do columns[index] = column.name end
+  local columns = data.pluck(shape.tables[1].columns, "name")
   if not keys.time(shape.tables[1], columns) then
     shape.reason = "it has no date or time column"
     return
@@ -66,7 +65,7 @@ local function find_series(connections, shape)
     return more > 0 or more == 0 and a.name < b.name
   end)
   largest = table.move(largest, 1, SAMPLED_OF_A_SHAPE, 1, {})
-  for index, source in ipairs(largest) do names[index] = source.name end
+  local names = data.pluck(largest, "name")
   local sample = take_sample(connections, largest, wishes.of(connections.job))
   shape.roles, shape.reason = series.find(largest[1], sample)
   shape.evidence = ("%s %s of %s"):format(sample.is_whole and "all" or "the first",

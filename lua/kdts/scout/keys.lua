@@ -24,9 +24,7 @@ function keys.unique(source)
   local found = { source.primary_key }
   for _, index in ipairs(source.indexes) do
     if index.unique then
-      local key = {}
-      for position, column in ipairs(index.columns) do key[position] = column.name end
-      found[#found + 1] = key
+      found[#found + 1] = data.pluck(index.columns, "name")
     end
   end
   return found

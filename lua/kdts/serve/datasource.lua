@@ -5,16 +5,12 @@ local errors = require "kdts.errors"
 local faults = require "kdts.serve.faults"
 local fields = require "kdts.serve.fields"
 local jdbc = require "kdts.serve.jdbc"
+local schemes = require "kdts.url.schemes"
 local url = require "kdts.url"
 
 local datasource = {}
 
-local SCHEMES = {
-  MYSQL = "mysql", ORACLE = "oracle", POSTGRESQL = "postgresql", SQLSERVER = "sqlserver",
-  CLICKHOUSE = "clickhouse", KAIWUDB = "kaiwudb", TDENGINE3X = "tdengine", TDENGINE2X = "tdengine2",
-  INFLUXDB1X = "influxdb", INFLUXDB2X = "influxdb2", OPENTSDB = "opentsdb", MONGODB = "mongodb",
-  FTP = "ftp", HDFS = "hdfs",
-}
+local SCHEMES = schemes.of_kdts_type
 local ENGINES = { RELATIONAL = "relational", TIMESERIES = "timeseries" }
 -- KDTS speaks these systems' own protocols, and our readers speak HTTP.
 local HTTP_PORTS = {

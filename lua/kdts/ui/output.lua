@@ -1,4 +1,5 @@
 -- Everything that the runtime prints passes through here, and is cleaned on the way.
+local environment = require "kdts.environment"
 local secrets = require "kdts.secrets"
 local system = require("kdts.core").system
 local text = require "kdts.ui.text"
@@ -87,7 +88,7 @@ function output.open(file)
     file = file,
     width = width,
     redraws = redraws,
-    colour = redraws and (os.getenv("NO_COLOR") or "") == "",
+    colour = redraws and not environment "NO_COLOR",
   }, Stream)
 end
 

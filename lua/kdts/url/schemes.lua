@@ -34,5 +34,12 @@ return {
     },
     webhdfs = { port = 9870, files = true, params = { "timeout" } },
   },
+  -- By the `type` of KDTS's DataSource.
+  of_kdts_type = {
+    MYSQL = "mysql", ORACLE = "oracle", POSTGRESQL = "postgresql", SQLSERVER = "sqlserver",
+    CLICKHOUSE = "clickhouse", KAIWUDB = "kaiwudb", TDENGINE3X = "tdengine",
+    TDENGINE2X = "tdengine2", INFLUXDB1X = "influxdb", INFLUXDB2X = "influxdb2",
+    OPENTSDB = "opentsdb", MONGODB = "mongodb", FTP = "ftp", HDFS = "hdfs",
+  },
   aliases = { kwdb = "kaiwudb", mariadb = "mysql", mssql = "sqlserver", postgres = "postgresql" },
 }

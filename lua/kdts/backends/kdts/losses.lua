@@ -29,8 +29,7 @@ local HAZARDS = {
 ---@param table_plan kdts.TablePlan
 ---@return fun(): kdts.ColumnPlan?, kdts.SourceColumn columns that are read as the source has them
 local function stored_columns(table_plan)
-  local by_name = {}
-  for _, column in ipairs(table_plan.selection.table.columns) do by_name[column.name] = column end
+  local by_name = data.by_name(table_plan.selection.table.columns)
   return coroutine.wrap(function()
     for _, column in ipairs(table_plan.columns) do
       local stored = not column.sql and by_name[column.source_name]

@@ -90,8 +90,7 @@ end
 ---@param table_plan kdts.TablePlan
 ---@param created kdts.CreatedTable
 local function adopt_columns(context, table_plan, created)
-  local report, by_name = context.report, {}
-  for _, column in ipairs(created.columns) do by_name[column.name] = column end
+  local report, by_name = context.report, data.by_name(created.columns)
   for _, column in ipairs(table_plan.columns) do
     local made = by_name[column.name]
     by_name[column.name] = nil

@@ -127,9 +127,7 @@ end
 ---@param source kdts.SourceTable
 ---@return string
 local function column_names(source)
-  local names = {}
-  for index, column in ipairs(source.columns) do names[index] = column.name end
-  return table.concat(names, "\0")
+  return table.concat(data.pluck(source.columns, "name"), "\0")
 end
 
 ---Our own reader knows types and keys more exactly, if it reads the very tables that KDTS does.

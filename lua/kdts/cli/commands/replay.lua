@@ -2,15 +2,6 @@ local run_command = require "kdts.cli.run_command"
 
 local RECIPE = { name = "recipe", value = "FILE", help = "Use this recipe in place of the run's." }
 local REREAD = { name = "reread", help = "Read the rows from the source again, by their keys." }
-local PATHS = { "source_password_file", "target_password_file", "recipe" }
-
----@param options table its files are named from here, and read from the run's folder
-local function anchor_paths(options)
-  for _, key in ipairs(PATHS) do
-    options[key] = options[key] and require("kdts.core").system.real_path(options[key])
-      or options[key]
-  end
-end
 
 ---@type kdts.Command
 return {
@@ -39,8 +30,10 @@ return {
     if options.json then
       require("kdts.cli.script").divert_stdout()
     end
-    anchor_paths(options)
-    local _ <close> = require("kdts.runs.origin").enter(run)
+    -- A name that is no file here may be a stock recipe's.
+    options.recipe = options.recipe
+      and (require("kdts.core").system.real_path(options.recipe) or options.recipe)
+    local _ <close> = run_command.enter(run, options)
     return (require "kdts.cli.migrate"(replay.prepare(found, options)))
   end),
 }

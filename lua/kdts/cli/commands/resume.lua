@@ -10,15 +10,6 @@ local SERVERS = {
   help = "A KDTS server to go on with, in place of the run's. Repeat it for more.",
 }
 
----@param options table its password files are named from here, and read from the run's folder
-local function anchor_paths(options)
-  for _, key in ipairs { "source_password_file", "target_password_file" } do
-    if options[key] and not options[key]:find("^/") then
-      options[key] = require("lfs").currentdir() .. "/" .. options[key]
-    end
-  end
-end
-
 ---@param options table
 ---@param run kdts.Run
 ---@return integer exit_code of the run
@@ -55,8 +46,7 @@ return {
       require("kdts.cli.script").divert_stdout()
     end
     options.secret_options, options.set = run_command.secret_options(options.set), nil
-    anchor_paths(options)
-    local _ <close> = origin.enter(run)
+    local _ <close> = run_command.enter(run, options)
     local function resume(job) return require("kdts.workflow").resume(job, run) end
     return (require "kdts.cli.migrate"(origin.job(run.plan, run.origin, options), resume))
   end),

@@ -1,6 +1,7 @@
 -- Follows the scripts in flight until each ends, or KDTS has been silent on it for too long.
 local Throughput = require "kdts.runs.throughput"
 local data = require "kdts.data"
+local environment = require "kdts.environment"
 local errors = require "kdts.errors"
 local figures = require "kdts.backends.kdts.run.figures"
 local output = require "kdts.ui.output"
@@ -33,8 +34,7 @@ Watch.__index = Watch
 ---@param default number
 ---@return number
 local function seconds(variable, default)
-  local given = os.getenv(variable) or ""
-  local value = given == "" and default or tonumber(given)
+  local value = tonumber(environment(variable) or default)
   if not value or value <= 0 then
     errors.raise("usage", variable .. " takes a number of seconds above 0")
   end
