@@ -95,4 +95,10 @@ function errors.try(action, ...)
   return xpcall(action, as_error, ...)
 end
 
+---@param err kdts.Error
+---@param line string goes below the hint that it has
+function errors.add_hint(err, line)
+  err.hint = err.hint and err.hint .. "\n" .. line or line
+end
+
 return errors

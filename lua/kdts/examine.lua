@@ -9,6 +9,7 @@ local findings_view = require "kdts.ui.findings_view"
 local gates = require "kdts.gates"
 local output = require "kdts.ui.output"
 local select = require "kdts.sources.sql.select"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 local workflow = require "kdts.workflow"
 
@@ -119,7 +120,7 @@ local function compare_existing(connections, plan, appended)
         or connections.job.locate { "include" } == "--include")
       numbers[#numbers + 1] = number
       planned.primary_key = planned.primary_key or source_key_of(planned)
-      plan.tables[number] = choices.keeping(planned, rules.duplicates)
+      plan.tables[number] = shape.keeping(planned, rules.duplicates)
       scopes[number] =
         { window = window, shared = is_part or not window and (appended or range ~= nil) }
     end

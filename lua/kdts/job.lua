@@ -1,14 +1,12 @@
 -- Lays the environment, and then the command line, over a recipe.
+local endpoints = require "kdts.job.endpoints"
 local environment = require "kdts.environment"
 local refuse_conflicts = require "kdts.plan.conflicts"
 local data = require "kdts.data"
-local errors = require "kdts.errors"
 local read_repairs = require "kdts.repairs.option"
 local recipe = require "kdts.recipe"
 local schema = require "kdts.recipe.schema"
 local shapes = require "kdts.recipe.shapes"
-local text = require "kdts.recipe.text"
-local url = require "kdts.url"
 
 local job = {}
 
@@ -25,72 +23,9 @@ local DEFAULTS = {
 }
 
 local OVERRIDES = { "time", "primary_tags", "tags", "duplicates", "reject_unfit" }
-local LONGEST_PASSWORD = 4096
-
----@alias kdts.JobLayers { migration: kdts.Recipe, options: table }
 
 ---@type table<kdts.Job, kdts.JobLayers> apart from the job, since their URLs may hold passwords
 local layers_of = setmetatable({}, { __mode = "k" })
-
----@param side "source"|"target"
----@param suffix? string
----@return string
-local function variable(side, suffix)
-  return "KDTSLUA_" .. side:upper() .. (suffix or "")
-end
-
----@param path string?
----@return string? password the file's first line
-local function read_password(path)
-  if not path then return nil end
-  local file <close>, fault = io.open(path, "rb")
-  if not file then errors.raise("usage", "cannot read the password file " .. fault) end
-  ---@cast file -nil
-  local line = text.decode(file:read(LONGEST_PASSWORD + 1) or "", path):match("^[^\n]*")
-  if line == "" or #line > LONGEST_PASSWORD then
-    errors.raise("usage", ("the first line of %s is not a password"):format(path))
-  end
-  return line
-end
-
----A password in a URL ranks where the URL was given; at each level it beats a variable or a file.
----@param layers kdts.JobLayers
----@param side "source"|"target"
----@param in_url string?
----@return string?
-local function password_for(layers, side, in_url)
-  local file_key, options = side .. "_password_file", layers.options
-  return options[side] and in_url
-    or read_password(options[file_key])
-    or environment(variable(side)) and in_url
-    or environment(variable(side, "_PASSWORD"))
-    or read_password(environment(variable(side, "_PASSWORD_FILE")))
-    or in_url
-    or read_password(layers.migration[file_key])
-end
-
----@param layers kdts.JobLayers
----@param side "source"|"target"
----@param place? string where the URL was given
----@return kdts.Endpoint?
-local function endpoint_for(layers, side, place)
-  local given = layers.options[side] or environment(variable(side)) or layers.migration[side]
-  if not given then return nil end
-  local reader = type(layers.migration[side]) == "table" and layers.migration[side] or nil
-  ---@cast reader { name?: string }?
-  if reader and given == reader then given = "lua:" .. (reader.name or "reader") end
-  local ok, endpoint = errors.try(url.parse, given)
-  if not ok then
-    endpoint.message = (place and place .. ": " or "") .. endpoint.message
-    error(endpoint, 0)
-  end
-  if endpoint.host then
-    url.set_password(endpoint, password_for(layers, side, endpoint.password))
-  elseif endpoint.scheme == "lua" then
-    setmetatable(endpoint, { __index = { reader = reader } })
-  end
-  return endpoint
-end
 
 ---@param given table? the recipe's `tables`
 ---@param picked string[]? by --table
@@ -125,8 +60,8 @@ local function locator(migration, options)
     if options[key] ~= nil and key ~= "exclude" then
       return "--" .. tostring(key):gsub("_", "-")
     end
-    if (key == "source" or key == "target") and environment(variable(key)) then
-      return variable(key)
+    if (key == "source" or key == "target") and environment(endpoints.variable(key)) then
+      return endpoints.variable(key)
     end
     return migration[key] ~= nil and recipe.locate(migration, path) or nil
   end
@@ -156,8 +91,8 @@ function job.build(migration, options, recipe_info)
   built.exclude, built.vetoed = migration.exclude, options.exclude
   built.by_patterns = (options.include or not picked and (built.groups or built.include)) and true
   layers_of[built] = { migration = migration, options = options }
-  built.source = endpoint_for(layers_of[built], "source", built.locate { "source" })
-  built.target = endpoint_for(layers_of[built], "target", built.locate { "target" })
+  built.source = endpoints.of(layers_of[built], "source", built.locate { "source" })
+  built.target = endpoints.of(layers_of[built], "target", built.locate { "target" })
   refuse_conflicts(built)
   return built
 end
@@ -169,7 +104,7 @@ end
 function job.set_endpoint(built, side, given)
   local layers = data.overlay(layers_of[built])
   layers.options = data.overlay(layers.options, { [side] = given })
-  local endpoint = endpoint_for(layers, side)
+  local endpoint = endpoints.of(layers, side)
   refuse_conflicts(data.overlay(built, { [side] = endpoint }))
   built[side] = endpoint
 end

@@ -90,4 +90,14 @@ function shape.narrowed(table_plan, columns)
   return data.overlay(table_plan, narrow)
 end
 
+---The table with its rule for rows of equal keys replaced.
+---@param table_plan kdts.TablePlan
+---@param which? "first"|"last" nil: keep them all
+---@return kdts.TablePlan copy
+function shape.keeping(table_plan, which)
+  local copy = data.overlay(table_plan, { selection = data.overlay(table_plan.selection) })
+  copy.duplicates, copy.selection.ordered = which, which and true
+  return copy
+end
+
 return shape

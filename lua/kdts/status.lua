@@ -27,11 +27,11 @@ local table_result = require "kdts.backends.builtin.table_result"
 ---@field tables kdts.TableStatus[]
 ---@field notes? string[]
 
-local report = {}
+local run_status = {}
 
 ---@param run kdts.Run
 ---@return kdts.RunStatus with no tables
-function report.summary(run)
+function run_status.summary(run)
   local plan, status = run.plan, run:status()
   return {
     run = run.id,
@@ -63,8 +63,8 @@ end
 ---Asks KDTS about the scripts that were last seen unfinished. Writes nothing.
 ---@param run kdts.Run
 ---@return kdts.RunStatus
-function report.status(run)
-  local status = report.summary(run)
+function run_status.of(run)
+  local status = run_status.summary(run)
   status.notes = run.facts.notes
   if run.plan.via == "kdts" then
     require("kdts.backends.kdts.run.control").describe(run, status)
@@ -74,4 +74,4 @@ function report.status(run)
   return status
 end
 
-return report
+return run_status

@@ -1,7 +1,6 @@
 -- The path of every migration: inspect, plan, gates, schema, copy, verify.
 local backends = require "kdts.backends"
-local core = require "kdts.core"
-local data = require "kdts.data"
+local call_hook = require "kdts.workflow.call_hook"
 local errors = require "kdts.errors"
 local gates = require "kdts.gates"
 local interview = require "kdts.interview"
@@ -10,8 +9,8 @@ local plan_file = require "kdts.runs.plan_file"
 local plan_view = require "kdts.ui.plan_view"
 local planner = require "kdts.plan"
 local runs = require "kdts.runs"
-local secrets = require "kdts.secrets"
 local source_roles = require "kdts.plan.source_roles"
+local steps = require "kdts.workflow.steps"
 
 local workflow = {}
 
@@ -21,20 +20,6 @@ local workflow = {}
 ---@field listing fun(listing: kdts.TableListing[])
 ---@field survey fun(survey: kdts.Survey)
 ---@field plan fun(plan: kdts.Plan)
-
----@param job kdts.Job
----@param name string
----@param result kdts.Result
-local function call_hook(job, name, result)
-  local hook = job.hooks and job.hooks[name]
-  if hook then
-    local ok, err = errors.try(hook, { job = job, plan = result.plan, result = result })
-    if not ok then
-      err.message = ("the %s hook failed: %s"):format(name, err.message)
-      error(err, 0)
-    end
-  end
-end
 
 ---@param job kdts.Job
 ---@param backend kdts.Backend
@@ -59,111 +44,6 @@ local function make_plan(job, backend, result)
   result.plan = plan
   call_hook(job, "after_plan", result)
   return survey
-end
-
----@param run kdts.Run
----@param tables kdts.TableResult[]
----@return "done"|"differs"|"unverified"
-function workflow.status_of(run, tables)
-  local needs_proof = run.plan.verify and run.plan.mode ~= "schema"
-  local status = run.facts.incomplete and "differs" or "done"
-  for _, each in ipairs(tables) do
-    if each.verified == false or (each.rejected or 0) > 0 then
-      return "differs"
-    elseif status == "done" and each.verified == nil and needs_proof then
-      status = "unverified"
-    end
-  end
-  return status
-end
-
----@param job kdts.Job
----@param backend kdts.Backend
----@param run kdts.Run
----@param result kdts.Result
-local function take_steps(job, backend, run, result)
-  local function step(name, work)
-    run:once("step/" .. name, function()
-      call_hook(job, "before_" .. name, result)
-      local started = core.system.now()
-      work(backend, run)
-      result.step_seconds[name] = core.system.now() - started
-      result.tables = backend:results(run)
-      call_hook(job, "after_" .. name, result)
-      return true
-    end)
-    errors.check_interrupt()
-  end
-  local has_rows = run.plan.mode ~= "schema"
-  backend:prepare(run)
-  step("schema", backend.create_schema)
-  if has_rows then
-    step("copy", backend.copy)
-  end
-  backend:finish_schema(run)
-  if has_rows and run.plan.verify then
-    step("verify", backend.verify)
-  end
-  backend:run_post_sql(run)
-  for _, note in ipairs(job.shortfall and job.shortfall(run.plan, backend:results(run)) or {}) do
-    run:note(note)
-    run:record("incomplete", true)
-  end
-end
-
----@param err kdts.Error
----@param line string
-local function add_hint(err, line)
-  err.hint = table.concat(data.join(err.hint, line), "\n")
-end
-
----@param run kdts.Run
----@param err kdts.Error
----@return string
-local function way_on(run, err)
-  local when = err.kind == "interrupted" and "" or " once the cause is fixed"
-  if run.plan.share then
-    return ("The same command goes on with this share%s, on any machine."):format(when)
-  end
-  return ("The run can be resumed%s: kdtslua resume %s"):format(when, run.id)
-end
-
----@param run kdts.Run
----@param err kdts.Error
----@param result kdts.Result
-local function record_stop(run, err, result)
-  if err.kind == "detached" then
-    result.status = "detached"
-    result.notes = data.join(result.notes, err.message, err.hint)
-    return
-  end
-  -- Exit code 2 promises that nothing was written. A backend's gates come before its writes.
-  result.status, result.error = err.kind == "usage" and "failed" or errors.status(err), err
-  add_hint(err, way_on(run, err))
-end
-
----@param job kdts.Job
----@param backend kdts.Backend
----@param run kdts.Run acquired
----@param result kdts.Result
-local function execute(job, backend, run, result)
-  local started, was_trapped = core.system.now(), core.process.trap_interrupts(true)
-  result.run, result.step_seconds = run.id, {}
-  local ok, err = errors.try(take_steps, job, backend, run, result)
-  core.process.trap_interrupts(was_trapped)
-  result.tables, result.notes = backend:results(run), run.facts.notes
-  result.seconds, result.bottleneck = core.system.now() - started, run.facts.bottleneck
-  if ok then
-    result.status = workflow.status_of(run, result.tables)
-  else
-    record_stop(run, err, result)
-  end
-  errors.try(run.record, run, "ended", {
-    at = os.date("!%Y-%m-%d %H:%M:%S"),
-    status = result.status,
-    error = result.error and secrets.scrub(result.error.message),
-  })
-  errors.try(run.record, run, "status", result.status)
 end
 
 ---@param job kdts.Job
@@ -199,7 +79,7 @@ local function carry_out(job, backend, survey, result)
   end
   gates.pass(job, plan, as_file)
   local run <close> = runs.create(plan, origin.of(job))
-  execute(job, backend, run, result)
+  steps.execute(job, backend, run, result)
 end
 
 ---@param work fun(result: kdts.Result)
@@ -211,7 +91,8 @@ local function result_of(work)
     result.status, result.error = errors.status(err), err
   end
   if result.status == "failed" and not result.seconds then
-    add_hint(err, result.run and ("Run %s is as it was, and can be resumed."):format(result.run)
+    errors.add_hint(err, result.run
+      and ("Run %s is as it was, and can be resumed."):format(result.run)
       or "Nothing was written, so there is no run to resume.")
   end
   return result
@@ -281,7 +162,7 @@ function workflow.resume(job, run)
     local backend <close> = reopen_backend(job, run.plan, result)
     backend:reopen(run)
     run:record("status", nil)
-    execute(job, backend, run, result)
+    steps.execute(job, backend, run, result)
   end)
 end
 

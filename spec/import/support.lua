@@ -12,7 +12,7 @@ function support.recipes(document, values)
   local recipes = import.recipes(scratch.file("job.json", text))
   for _, recipe in ipairs(recipes) do
     recipe.keys = load_recipe(scratch.file("recipe.lua", recipe.text), function(declared)
-      return require("kdts.cli.recipe_options").values(declared, values or {})
+      return require("kdts.recipe.option_values").of(declared, values or {})
     end)
     recipe.notes = json.encode { recipe.warnings, recipe.to_do, recipe.not_carried_over }
   end

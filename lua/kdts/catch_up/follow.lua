@@ -9,6 +9,7 @@ local output = require "kdts.ui.output"
 local preflight = require "kdts.preflight"
 local result_view = require "kdts.ui.result_view"
 local runs = require "kdts.runs"
+local steps = require "kdts.workflow.steps"
 local text = require "kdts.ui.text"
 local workflow = require "kdts.workflow"
 
@@ -64,7 +65,7 @@ local function round(job, plan, keeps)
   end)
   local result = { run = run.id, tables = backend:results(run), notes = run.facts.notes }
   result.error = not ok and err or nil
-  result.status = ok and workflow.status_of(run, result.tables) or errors.status(err)
+  result.status = ok and steps.status_of(run, result.tables) or errors.status(err)
   run:record("status", result.status)
   if not keeps(result) then
     os.remove(run.folder .. "/run.json")

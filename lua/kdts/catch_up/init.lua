@@ -1,7 +1,6 @@
 -- A catch-up: merges into the target the rows whose cursor has passed the saved position.
 local bar = require "kdts.ui.progress"
 local choice = require "kdts.plan.choice"
-local choices = require "kdts.preflight.choices"
 local copy = require "kdts.copy"
 local cursor = require "kdts.catch_up.cursor"
 local data = require "kdts.data"
@@ -10,6 +9,7 @@ local positions = require "kdts.catch_up.positions"
 local progress = require "kdts.copy.progress"
 local rows = require "kdts.mend.rows"
 local schedule = require "kdts.copy.schedule"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 
 local catch_up = {}
@@ -42,7 +42,7 @@ function catch_up.review(job, plan)
   rows.make_repeatable(plan)
   for number, planned in ipairs(plan.tables) do
     local rules = choice.rules_for(job, planned.source_name)
-    local table_plan = choices.keeping(planned, rules.duplicates)
+    local table_plan = shape.keeping(planned, rules.duplicates)
     local of, fault = cursor.of(job, table_plan)
     local code, message, fix = obstacle(table_plan, fault)
     table_plan.cursor, plan.tables[number] = of or nil, table_plan

@@ -71,7 +71,7 @@ function cli.main(args)
   if ok then
     return code_or_error
   end
-  local outcome = require "kdts.cli.outcome"
+  local outcome = require "kdts.ui.outcome"
   local json = require("kdts.data").has(args, "--json")
   return outcome.report({ json = json }, outcome.of_error(code_or_error))
 end

@@ -1,6 +1,6 @@
 -- Runs a job for a person or a script at the command line.
 local interview = require "kdts.interview"
-local outcome = require "kdts.cli.outcome"
+local outcome = require "kdts.ui.outcome"
 local workflow = require "kdts.workflow"
 
 ---@param job kdts.Job

@@ -1,8 +1,8 @@
 -- The options that a recipe declares with `kdts.options`. Each one's default gives its type.
 local data = require "kdts.data"
 local errors = require "kdts.errors"
+local option_values = require "kdts.recipe.option_values"
 local parse = require "kdts.cli.parse"
-local secrets = require "kdts.secrets"
 local suggest = require "kdts.suggest"
 
 local recipe_options = {}
@@ -30,19 +30,13 @@ local function check(key, declaration)
 end
 
 ---@param key string
----@return boolean
-local function is_secret(key)
-  return (key:find("password") or key:find("secret") or key:find("token")) ~= nil
-end
-
----@param key string
 ---@param declaration { help?: string, default?: any, choices?: string[] }
 ---@return kdts.Option
 local function as_option(key, declaration)
   local default = declaration.default
   local form = FORMS[math.type(default) or type(default)] or { value = "TEXT" }
   local shown = type(default) == "table" and table.concat(default, ",") or default
-  local says_default = form.value and shown and shown ~= "" and not is_secret(key)
+  local says_default = form.value and shown and shown ~= "" and not option_values.is_secret(key)
   return {
     name = (default == true and "no-" or "") .. key:gsub("_", "-"),
     key = key,
@@ -70,27 +64,6 @@ function recipe_options.group(declarations, built_in)
     end
   end
   return group
-end
-
----Plans record these values, so one that holds a secret is kept where `pairs` does not see it.
----@param declarations table
----@param given table<string, any>
----@return table<string, any>
-function recipe_options.values(declarations, given)
-  local values, hidden = {}, {}
-  for key, declaration in pairs(declarations) do
-    local value = given[key]
-    if value == nil then
-      value = declaration.default
-    end
-    if type(value) == "string" and is_secret(key) then
-      secrets.register(value)
-    end
-    local holds_secret = type(value) == "string" and secrets.scrub(value) ~= value
-    local holder = holds_secret and hidden or values
-    holder[key] = value
-  end
-  return setmetatable(values, { __index = hidden })
 end
 
 return recipe_options

@@ -5,6 +5,7 @@ local errors = require "kdts.errors"
 local files = require "kdts.recipe.files"
 local help = require "kdts.cli.help"
 local load = require "kdts.recipe.load"
+local option_values = require "kdts.recipe.option_values"
 local parse = require "kdts.cli.parse"
 local recipe = require "kdts.recipe"
 local recipe_options = require "kdts.cli.recipe_options"
@@ -73,7 +74,7 @@ local function declare(call, declarations, description)
   elseif not call.is_recipe then
     parse.read(call.args, groups_of(call))
   end
-  return recipe_options.values(declarations, (parse.read(call.args, { own }, true)))
+  return option_values.of(declarations, (parse.read(call.args, { own }, true)))
 end
 
 ---@param call kdts.ScriptCall

@@ -4,7 +4,6 @@ local Narrowing = require "kdts.copy.narrowing"
 local Pipeline = require "kdts.copy.pipeline"
 local Side = require "kdts.copy.side"
 local account = require "kdts.copy.account"
-local choices = require "kdts.preflight.choices"
 local core = require "kdts.core"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
@@ -48,7 +47,7 @@ local function delete_round(work, most)
     -- By key alone, so that a row is not deleted because its new values were rejected.
     local columns = data.join(address)
     columns[#columns + 1] = window and not data.set(address)[window.column] and window.column or nil
-    compared = shape.narrowed(choices.keeping(whole, nil), columns)
+    compared = shape.narrowed(shape.keeping(whole, nil), columns)
     for index, column in ipairs(window and columns or {}) do
       if column == window.column then
         local narrow = data.overlay(window, { column = compared.columns[index] })

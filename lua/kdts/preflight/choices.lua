@@ -29,15 +29,6 @@ function choices.is_repaired(rules, column)
   return next(data.overlay(rules.repair, rules_of(rules, column).repair)) ~= nil
 end
 
----@param table_plan kdts.TablePlan
----@param which? "first"|"last" nil: keep them all
----@return kdts.TablePlan copy
-function choices.keeping(table_plan, which)
-  local copy = data.overlay(table_plan, { selection = data.overlay(table_plan.selection) })
-  copy.duplicates, copy.selection.ordered = which, which and true
-  return copy
-end
-
 ---A relational table refuses such rows itself, and they are set aside.
 ---@param job kdts.Job
 ---@param plan kdts.Plan

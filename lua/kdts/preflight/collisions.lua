@@ -1,6 +1,5 @@
 -- Rows that share a key, with each other or with the target's: what becomes of them.
 local Side = require "kdts.copy.side"
-local choices = require "kdts.preflight.choices"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 local shape = require "kdts.shape"
@@ -41,7 +40,7 @@ end
 ---@param review kdts.TableReview
 ---@return integer rows of the source whose key the target has, with other values
 local function count_unlike(review)
-  local whole = choices.keeping(review.table, review.outcome.duplicates)
+  local whole = shape.keeping(review.table, review.outcome.duplicates)
   local identity = shape.identity(whole)
   local tally <close> = core.tally()
   Side.source(review.own, review.plan, whole):tally(tally, identity, whole.columns)

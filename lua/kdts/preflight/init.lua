@@ -40,7 +40,7 @@ end
 ---@param number integer
 ---@param outcome kdts.ReviewOutcome
 local function adopt(plan, number, outcome)
-  local table_plan = choices.keeping(plan.tables[number], outcome.duplicates)
+  local table_plan = shape.keeping(plan.tables[number], outcome.duplicates)
   table_plan.overlap, table_plan.checked = outcome.overlap, outcome.checked
   plan.tables[number] = table_plan
   table.move(outcome.findings, 1, #outcome.findings, #plan.findings + 1, plan.findings)

@@ -3,7 +3,6 @@ local SeriesCheck = require "kdts.preflight.series"
 local Side = require "kdts.copy.side"
 local Unfit = require "kdts.preflight.unfit"
 local account = require "kdts.copy.account"
-local choices = require "kdts.preflight.choices"
 local collisions = require "kdts.preflight.collisions"
 local data = require "kdts.data"
 local digest = require "kdts.copy.digest"
@@ -89,7 +88,7 @@ local function scan(review, table_plan, appends)
       -- The rows that are dropped must have no say in the other checks.
       outcome.duplicates, outcome.findings = review.rules.duplicates, check:findings(source)
       review.on_rows = function() end
-      return scan(review, choices.keeping(table_plan, outcome.duplicates), appends)
+      return scan(review, shape.keeping(table_plan, outcome.duplicates), appends)
     end
     outcome.overlap = collisions.with_target(review, check)
     check:report_changing_tags { source, target }

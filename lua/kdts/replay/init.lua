@@ -2,13 +2,14 @@
 local File = require "kdts.replay.file"
 local Reread = require "kdts.replay.reread"
 local Source = require "kdts.replay.source"
-local chain = require "kdts.replay.chain"
+local chain = require "kdts.runs.chain"
 local data = require "kdts.data"
 local make_job = require "kdts.replay.job"
 local output = require "kdts.ui.output"
 local progress = require "kdts.copy.progress"
 local runs = require "kdts.runs"
 local schemes = require "kdts.url.schemes"
+local sources = require "kdts.sources"
 local text = require "kdts.ui.text"
 local url = require "kdts.url"
 local workflow = require "kdts.workflow"
@@ -69,11 +70,7 @@ local function install_source(self, database)
     return self.reread and Reread.new(database, self.files, self.run.plan.source_timezone)
       or Source.new(self.files, database.scheme)
   end
-  package.loaded["kdts.sources." .. chain.SCHEME] = { open = open }
-  -- Its rows are of the database's types.
-  package.preload[("kdts.sources.%s.types"):format(chain.SCHEME)] = function()
-    return (require(("kdts.sources.%s.types"):format(database.scheme)))
-  end
+  sources.register(chain.SCHEME, open)
   schemes.known[chain.SCHEME] = { port = 0, many_ports = true, params = { "reread" } }
   return url.parse(chain.url(self.run, self.reread))
 end

@@ -1,6 +1,7 @@
 -- The job of a replay: the run's recipe as it is today, less all that is done once per migration.
 local data = require "kdts.data"
 local errors = require "kdts.errors"
+local option_values = require "kdts.recipe.option_values"
 local origin = require "kdts.runs.origin"
 
 -- A pre_sql that empties a table must not run again, and the limits were for the whole table.
@@ -17,7 +18,7 @@ local function recipe_today(run, path, secret_options)
   end
   local given = data.overlay(before.options, secret_options)
   local migration, info = require "kdts.recipe.load"(path or before.path, function(declarations)
-    return require("kdts.cli.recipe_options").values(declarations, given)
+    return option_values.of(declarations, given)
   end)
   if not require("kdts.recipe").is_migration(migration) then
     errors.raise("usage", info.path .. " returns no migration")

@@ -1,5 +1,5 @@
 -- What a stored run says of its rows, for both forms of the report.
-local chain = require "kdts.replay.chain"
+local chain = require "kdts.runs.chain"
 local data = require "kdts.data"
 local judge = require "kdts.report.verdict"
 local progress = require "kdts.copy.progress"

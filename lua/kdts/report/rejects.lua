@@ -1,5 +1,5 @@
 -- The rows that were set aside: why, a sample, and what replays made of them.
-local chain = require "kdts.replay.chain"
+local chain = require "kdts.runs.chain"
 local errors = require "kdts.errors"
 local gather = require "kdts.report.gather"
 local html = require "kdts.report.html"

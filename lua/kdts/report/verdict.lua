@@ -1,5 +1,5 @@
 -- The verdict, and all that limits it. It claims no more than the journal proves.
-local chain = require "kdts.replay.chain"
+local chain = require "kdts.runs.chain"
 local data = require "kdts.data"
 local details = require "kdts.report.details"
 local shape = require "kdts.shape"

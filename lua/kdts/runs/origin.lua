@@ -1,8 +1,10 @@
 -- What a run needs of its job beyond the plan, and how that job is made again.
 local data = require "kdts.data"
+local endpoints = require "kdts.job.endpoints"
 local environment = require "kdts.environment"
 local errors = require "kdts.errors"
 local lfs = require "lfs"
+local option_values = require "kdts.recipe.option_values"
 local url = require "kdts.url"
 
 ---@class kdts.RunOrigin
@@ -81,12 +83,11 @@ local function reload(recipe, secret_options)
     errors.raise("usage", ("%s, or a file that it loads, has changed since the plan was made")
       :format(recipe.path), "Put it back as it was, or start a new run.")
   end
-  local values_of = require("kdts.cli.recipe_options").values
   local given, known = data.overlay(secret_options, recipe.options), data.set(recipe.file_hashes)
   local migration, info = require "kdts.recipe.load"({
     path = recipe.path,
     admit = recipe.file_hashes and function(hash) refuse_unless(known[hash]) end,
-  }, function(declarations) return values_of(declarations, given) end)
+  }, function(declarations) return option_values.of(declarations, given) end)
   refuse_unless(info.hash == recipe.hash and require("kdts.recipe").is_migration(migration))
   return migration
 end
@@ -98,7 +99,7 @@ end
 ---@param plan kdts.Plan
 ---@return boolean
 local function is_given_already(side, migration, plan)
-  local given = environment("KDTSLUA_" .. side:upper()) or migration[side] or ""
+  local given = environment(endpoints.variable(side)) or migration[side] or ""
   local ok, endpoint = pcall(url.parse, given)
   if not (ok and is_planned_database(endpoint, side, plan)) then
     return false

@@ -4,6 +4,16 @@ local schemes = require "kdts.url.schemes"
 
 local sources = {}
 
+---@type table<string, fun(): kdts.Source>
+local registered = {}
+
+---Adds a source that only this process has, such as the reject files of a replay.
+---@param scheme string
+---@param open fun(): kdts.Source
+function sources.register(scheme, open)
+  registered[scheme] = open
+end
+
 ---@param scheme string
 ---@return string
 local function module_for(scheme)
@@ -20,7 +30,7 @@ local function is_installed(name)
       return true
     end
   end
-  return package.loaded[name] ~= nil
+  return false
 end
 
 ---@param scheme string
@@ -39,6 +49,7 @@ end
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Source
 function sources.open(endpoint)
+  if registered[endpoint.scheme] then return registered[endpoint.scheme]() end
   local name = module_for(endpoint.scheme)
   if not is_installed(name) then
     error(errors.new {

@@ -1,7 +1,6 @@
 -- The keys that both the source and the target hold before an append. They are noted before the
 -- first write, since afterwards the run's own rows would pass for the target's.
 local Side = require "kdts.copy.side"
-local choices = require "kdts.preflight.choices"
 local core = require "kdts.core"
 local digest = require "kdts.copy.digest"
 local each_table = require "kdts.copy.each_table"
@@ -24,7 +23,7 @@ end
 ---@param number integer
 ---@return kdts.Digest replaced the target's rows that the copy writes over
 local function survey(run, own, number)
-  local table_plan = choices.keeping(run.plan.tables[number], nil)
+  local table_plan = shape.keeping(run.plan.tables[number], nil)
   local identity, target = shape.identity(table_plan), Side.target(own, table_plan)
   local tally <close> = core.tally()
   Side.source(own, run.plan, table_plan):tally(tally, identity)

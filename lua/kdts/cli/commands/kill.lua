@@ -19,15 +19,15 @@ return {
   summary = "Stop a run, after a typed YES. The rows that it wrote stay.",
   options = { run_command.group("Options", run_command.CONFIRM, "json", "help") },
   run = run_command.runner(function(options, id)
-    local report, run_view = require "kdts.status", require "kdts.ui.run_view"
+    local run_status, run_view = require "kdts.status", require "kdts.ui.run_view"
     local run <close> = require("kdts.runs").find(id)
-    local status = report.status(run)
+    local status = run_status.of(run)
     if status.status == "running" or status.has_live_scripts then
       run_view.show(require("kdts.ui.output").stderr, status)
       require "kdts.runs.confirm"(options, "The rows that were written stay.", "kill the run")
       stop(run)
       run:close()
-      status = report.status(run)
+      status = run_status.of(run)
     else
       status.notes = require("kdts.data").join(status.notes, "Nothing of it is running.")
     end

@@ -14,10 +14,10 @@ local SERVERS = {
 ---@param run kdts.Run
 ---@return integer exit_code of the run
 local function report_finished(options, run)
-  local status = require("kdts.status").status(run)
+  local status = require("kdts.status").of(run)
   status.notes = require("kdts.data").join(status.notes, "It has finished already.")
   require("kdts.ui.run_view").report(options, status)
-  return require("kdts.cli.outcome").EXIT_CODES[run.facts.status]
+  return require("kdts.ui.outcome").EXIT_CODES[run.facts.status]
 end
 
 ---@type kdts.Command
@@ -37,7 +37,7 @@ return {
     if run:is_finished() then
       return report_finished(options, run)
     end
-    if require("kdts.replay.chain").link(run) then
+    if require("kdts.runs.chain").link(run) then
       errors.raise("usage", ("run %s is a replay"):format(run.id),
         "Go on with: kdtslua replay " .. run.id)
     elseif options.resume_on and run.plan.via ~= "kdts" then

@@ -6,7 +6,7 @@ return {
   summary = "Show how far a run is; by default the latest.",
   options = { run_command.group("Options", "json", "help") },
   run = run_command.runner(function(options, id)
-    local status = require("kdts.status").status(require("kdts.runs").find(id))
+    local status = require("kdts.status").of(require("kdts.runs").find(id))
     require("kdts.ui.run_view").report(options, status)
     return 0
   end),

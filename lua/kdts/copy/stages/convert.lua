@@ -1,6 +1,6 @@
 -- The stage that makes each value fit its column, repairs it if the user chose so, or rejects its
 -- row.
-local Counter = require "kdts.repairs.counter"
+local Counter = require "kdts.copy.repair_counter"
 local account = require "kdts.copy.account"
 local advice = require "kdts.repairs.advice"
 local core = require "kdts.core"

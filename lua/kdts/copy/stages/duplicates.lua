@@ -1,7 +1,6 @@
 -- The stage that keeps one of the rows with the same time and primary tags. The server's own rule
 -- is never left to decide: it is cluster-wide, can change, and is hidden from most users.
 local Side = require "kdts.copy.side"
-local choices = require "kdts.preflight.choices"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 local shape = require "kdts.shape"
@@ -11,7 +10,7 @@ local duplicates = {}
 ---@param context kdts.StageContext
 ---@return kdts.Tally of the keys that will reach this stage
 local function tally_keys(context)
-  local every_row = choices.keeping(context.table, nil)
+  local every_row = shape.keeping(context.table, nil)
   every_row.overlap_file = nil
   local source, tally = Side.source(context.connections, context.plan, every_row), core.tally()
   source:tally(tally, shape.identity(every_row))

@@ -1,5 +1,4 @@
 -- The stage, just after the hooks, at which replayed rows that have passed them join the batch.
-local Source = require "kdts.replay.source"
 
 local rejoin = {}
 
@@ -15,7 +14,7 @@ local function stored_slots(source, table_plan)
   for _, column in ipairs(table_plan.columns) do
     if column.constant == nil then
       slots[column.slot] = stored[column.source_name or column.name] or slots[column.slot]
-        or Source.refuse_missing(table_plan.source_name, "the column " .. column.name)
+        or source.refuse_missing(table_plan.source_name, "the column " .. column.name)
     end
   end
   return slots
@@ -33,7 +32,7 @@ function rejoin.new(context)
   function stage.process(batch, into)
     for _, row in ipairs(source.held) do
       slots = slots or stored_slots(source, context.table)
-      Source.add(batch, row, slots)
+      source.add(batch, row, slots)
     end
     into.read, source.held = into.read + #source.held, {}
   end
