@@ -34,6 +34,7 @@ local function log_in(plugin, data, tls)
   ]]):format(PASSWORD, listener:getsockname().port, tls))
   local result = command.kdtslua { script }
   listener:close()
+  uv.run "nowait" -- luv crashes at exit if a handle is still closing
   return heard, result.stdout
 end
 
