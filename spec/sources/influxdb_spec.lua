@@ -178,6 +178,12 @@ describe("InfluxDB 2", function()
     assert.matches("dbrp create --bucket-id b1", err.hint, 1, true)
   end)
 
+  it("does not read another bucket that has taken this one's name in InfluxQL", function()
+    local url, server = version_2(database, { overridden = true })
+    finally(function() server:stop() end)
+    assert.matches("has no name in InfluxQL", support.failure(support.open, { url = url }).message)
+  end)
+
   it("takes no faulty reply for the end, and keeps the token out of URLs", function()
     local url, server = version_2(database)
     finally(function() server:stop() end)

@@ -8,6 +8,24 @@ local influxdb2 = {}
 local URL_HINT = "Write influxdb2://ORG@HOST/BUCKET, and give the token as the password."
 
 ---@param server kdts.SeriesServer
+---@param filter table<string, string>
+---@return table[]
+local function mappings(server, filter)
+  local content = server:json { path = "/api/v2/dbrps?" .. Server.form(filter) }.content
+  return type(content) == "table" and content or {}
+end
+
+---A name that the server derives from a bucket's own gives way to one given to another bucket.
+---@param server kdts.SeriesServer
+---@param mapping table
+---@param bucket table
+---@return boolean
+local function leads_to(server, mapping, bucket)
+  local filter = { orgID = bucket.orgID, db = mapping.database, rp = mapping.retention_policy }
+  return (mappings(server, filter)[1] or {}).bucketID == bucket.id
+end
+
+---@param server kdts.SeriesServer
 ---@param organization string
 ---@param name string
 ---@return { database: string, retention_policy: string }
@@ -17,11 +35,8 @@ local function mapping_of(server, organization, name)
   }
   local bucket = (found.buckets or {})[1] or Server.fail("failed",
     ('the token sees no bucket "%s" in "%s"'):format(name, organization), URL_HINT)
-  local mappings = server:json {
-    path = "/api/v2/dbrps?" .. Server.form { orgID = bucket.orgID, bucketID = bucket.id },
-  }
-  for _, mapping in ipairs(type(mappings.content) == "table" and mappings.content or {}) do
-    if mapping.bucketID == bucket.id then return mapping end
+  for _, mapping in ipairs(mappings(server, { orgID = bucket.orgID, bucketID = bucket.id })) do
+    if leads_to(server, mapping, bucket) then return mapping end
   end
   Server.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
     ("Give it one: influx v1 dbrp create --bucket-id %s --db NAME --rp autogen"):format(bucket.id))

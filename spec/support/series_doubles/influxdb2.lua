@@ -1,5 +1,6 @@
 -- The parts of InfluxDB 2's API that find a bucket. A real InfluxDB 1 answers its InfluxQL.
--- Options: token, org, bucket, unmapped, and the url, database, user and password of that server.
+-- Options: token, org, bucket, unmapped, overridden (another bucket has its InfluxQL name), and
+-- the url, database, user and password of that server.
 local core = require "kdts.core"
 
 return function(options)
@@ -26,7 +27,10 @@ return function(options)
       return { json = { buckets = core.json.array { bucket } } }
     elseif request.path == "/api/v2/dbrps" then
       local mapping = { bucketID = "b1", database = options.database, retention_policy = "autogen" }
-      local found = query.orgID == "a1" and query.bucketID == "b1" and not options.unmapped
+      local by_name = query.db == options.database and query.rp == "autogen"
+      if by_name and options.overridden then mapping.bucketID = "b2" end
+      local found = query.orgID == "a1" and (by_name or query.bucketID == "b1")
+        and not options.unmapped
       return { json = { content = core.json.array { found and mapping or nil } } }
     end
     return request.path == "/query" and forward(request) or { status = 404 }
