@@ -64,12 +64,13 @@ $(BUILD)/bundle.o: tools/bundle.lua tools/doc_comments.lua core/host/bundle.h \
 	@$(CC) -std=c11 $(COMPILE) -c -o $@ $(BUILD)/bundle.c
 
 # Changes only when its variable does, so a removed file or a new flag causes a rebuild.
-$(patsubst %,$(BUILD)/%.value,SOURCES BUNDLED COMPILE MODULE_LIST): $(BUILD)/%.value: FORCE
+WATCHED := SOURCES BUNDLED COMPILE MODULE_LIST ARROW_PREFIX
+$(WATCHED:%=$(BUILD)/%.value): $(BUILD)/%.value: FORCE
 	@mkdir -p $(@D)
 	@echo '$($*)' | cmp -s - $@ || echo '$($*)' > $@
 
 clean:
 	rm -rf $(BUILD)
 
-include tools/modules.mk tools/tasks.mk
+include tools/modules.mk tools/tasks.mk packaging/install.mk
 -include $(SOURCES:%=$(BUILD)/%.d)

@@ -25,7 +25,8 @@ static void *load(const kdts_module *module, kdts_error *error) {
   snprintf(path, sizeof path, "%s/%sdrivers/%s.so", folder, library ? "" : "kdts/", module->name);
   if (access(path, F_OK) != 0) {
     kdts_fail(error, KDTS_ERROR_FAILED, NULL,
-              "this kdtslua was built without its %s module (%s). Install %s, and run make again",
+              "this kdtslua was built without its %s module (%s). Install %s, and build kdtslua "
+              "from source, as docs/install.md describes",
               module->name, path, module->packages);
     return NULL;
   }

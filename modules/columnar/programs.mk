@@ -3,6 +3,7 @@
 ifndef ARROW_TARGET
 # A conda-forge environment with libparquet and orc.
 ARROW_PREFIX ?= build/tools/arrow
+ARROW_MODULES := orc parquet
 ARROW_TARGET := build/tools/arrow/lib/libparquet.so
 ARROW_CFLAGS := -isystem $(ARROW_PREFIX)/include
 ARROW_LIBS := -L$(ARROW_PREFIX)/lib -Wl,-rpath,$(abspath $(ARROW_PREFIX))/lib
@@ -20,6 +21,7 @@ define reader_rules
 $1_LIBS := -Wl,--defsym=kdts_driver_$1=kdts_columnar_driver
 SOURCES += $(wildcard modules/columnar/$1/*.c modules/columnar/$1/*.cpp)
 $(BUILD)/modules/columnar/$1/%.o tidy/modules/columnar/$1/%: MODULE_INCLUDES = -Imodules $2
+$(patsubst %,$(BUILD)/%.o,$(wildcard modules/columnar/$1/*.cpp)): $(BUILD)/ARROW_PREFIX.value
 $(BUILD)/kdts/drivers/$1.so: $(BUILD)/modules/columnar/driver.c.o | $(BUILD)/kdts/drivers/$1
 $(BUILD)/kdts/drivers/$1: $(patsubst %,$(BUILD)/%.o,$(READER_SOURCES) \
   $(wildcard modules/columnar/$1/*.c modules/columnar/$1/*.cpp))

@@ -1,0 +1,30 @@
+-- Installs the build under test, with the Makefile's own tasks.
+local command = require "spec.support.command"
+local scratch = require "spec.support.scratch"
+
+local installed = {}
+
+---Never rebuilds, since the flags of the build under test are not known here.
+function installed.make(...)
+  local build = command.executable:match "(.*)/"
+  return command.run({ "make", "--assume-old=all", "BUILD=" .. build, ... },
+    { env = { MAKEFLAGS = false, DESTDIR = false, PREFIX = false } })
+end
+
+---The prefix of a new installation.
+function installed.prefix()
+  local prefix = scratch.folder()
+  local result = installed.make("install", "PREFIX=" .. prefix)
+  assert(result.status == 0, result.stderr)
+  return prefix
+end
+
+---Migrates a CSV file with `program`, away from the checkout, and gives the rows that arrived.
+function installed.migrate(program)
+  local folder = scratch.file("pumps.csv", "id,name\n1,north\n2,南\n"):match "(.*)/"
+  command.check({ program, "files", "--source", "pumps.csv", "--target", "sqlite:t.db", "--yes" },
+    { cwd = folder, env = { LUA_PATH = false, LUA_CPATH = false } })
+  return command.check { "sqlite3", folder .. "/t.db", "SELECT * FROM pumps ORDER BY id" }
+end
+
+return installed
