@@ -25,7 +25,8 @@ _kdtslua_value() {
   recipe)
     _kdtslua_offer -W '@RECIPES@'
     _kdtslua_offer -d
-    _kdtslua_offer -f -X '!*.@(lua|json)' ;;
+    _kdtslua_offer -f -X '!*.lua'
+    _kdtslua_offer -f -X '!*.json' ;;
   esac
 }
 

@@ -30,7 +30,7 @@ _kdtslua() {
   if ((CURRENT == 2)); then
     _describe -t commands command known
     specs+=('--version[Show the version.]')
-  elif ((${${known%%:*}[(Ie)$words[2]]})); then
+  elif [[ -n ${known[(r)${(b)words[2]}:*]} ]]; then
     command=$words[2]
     shift words
     ((CURRENT--))

@@ -1,5 +1,5 @@
 -- The command line as data, read from the tables that parsing and --help follow.
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local load_recipe = require "kdts.recipe.load"
 local recipe_options = require "kdts.cli.recipe_options"
 

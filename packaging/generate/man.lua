@@ -1,4 +1,4 @@
-local data = require "kdts.recipe.data"
+local data = require "kdts.data"
 local help = require "kdts.cli.help"
 
 local lines = {}

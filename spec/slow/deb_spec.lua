@@ -34,7 +34,7 @@ describe("the Debian package", function()
     local program = root .. "/usr/bin/kdtslua"
     assert.equal("1|north\n2|南\n", installed.migrate(program))
     local script =
-      scratch.file("a.lua", [[print(select(2, require "kdts.core".connect("orc", {})))]])
+      scratch.file("a.lua", [[print(select(2, require "kdts.core".connect("orc", {})).message)]])
     assert.matches("conda%-forge.*docs/install%.md", command.check { program, script })
   end)
 end)
