@@ -1,6 +1,7 @@
 -- The command line as data, read from the tables that parsing and --help follow.
 local data = require "kdts.data"
 local load_recipe = require "kdts.recipe.load"
+local option_values = require "kdts.recipe.option_values"
 local recipe_options = require "kdts.cli.recipe_options"
 
 -- What a placeholder stands for, where a shell can offer it.
@@ -34,7 +35,7 @@ local function describe_recipe(name)
   local declared = {}
   local migration = load_recipe(name, function(declarations)
     declared = data.overlay(declared, declarations)
-    return recipe_options.values(declarations, {})
+    return option_values.of(declarations, {})
   end)
   local options = flatten { recipe_options.group(declared, {}) }
   return { name = name, summary = migration.description, options = options }
