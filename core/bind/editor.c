@@ -128,7 +128,8 @@ static void configure(editor *self, int history_size) {
   el_set(self->line, EL_PROMPT, give_prompt);
   el_set(self->line, EL_GETCFN, read_key);
   el_set(self->line, EL_HIST, history, self->history);
-  el_set(self->line, EL_ADDFN, "complete", "Complete a name", complete);
+  /* The narrow call would copy both texts, and never free them. */
+  el_wset(self->line, EL_ADDFN, L"complete", L"Complete a name", complete);
   el_set(self->line, EL_BIND, "^I", "complete", NULL);
   el_set(self->line, EL_BIND, "^R", "em-inc-search-prev", NULL);
   el_set(self->line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
