@@ -1,5 +1,6 @@
 local command = require "spec.support.command"
 local databases = require "spec.support.databases"
+local influxdb = require "spec.support.servers.influxdb"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
 local requests = require "spec.kdts.requests"
@@ -110,4 +111,26 @@ describe("kdtslua import", function()
     local result = import(2, scratch.file("a.json", (" "):rep(9 << 20)), "--json")
     assert.matches("over 8 MiB", json.decode(result.stdout).error.message)
   end)
+end)
+
+describe("a recipe imported from a KDTS request for InfluxDB", function()
+  for _, case in ipairs {
+    { read = "_time,height,buoy", written = "ts,height,buoy", time = "ts" },
+    { read = "time,height,buoy", written = "seen,height,buoy", time = "seen" },
+    { read = "_time,height,buoy", written = "_time,height,buoy", time = "_time" },
+    { read = "_time,height,buoy", written = "*", time = "ts" },
+    { read = "_time,height,buoy,ts", written = "*", time = "time" },
+  } do
+    it(("copies %s into %s"):format(case.read, case.written), function()
+      local extra = case.read:find ",ts$" and ",ts=3i" or ""
+      local source = influxdb.database(
+        ("swell,buoy=b1 height=1.5%s 1769990400000000001"):format(extra))
+      local request, target = requests.published "build_influxdb1", databases.sqlite()
+      request.tables[1].source.column, request.tables[1].target.column = case.read, case.written
+      local text = import(0, scratch.file("request.json", json.encode(request))).stdout
+      migration.expect(0, scratch.file("request.lua", text), source, target, "--via", "builtin")
+      assert.same({ { "1769990400000000001", "1.5", "b1" } },
+        target:rows(('SELECT swell."%s", height, buoy FROM swell'):format(case.time)))
+    end)
+  end
 end)

@@ -9,7 +9,7 @@ local function series(time, tag) return { time = time, primary_tags = { tag } } 
 
 local BERTHS = "berth_id INT4, label TEXT, depth_m FLOAT8, extra INT4"
 local CHILL = "at TIMESTAMPTZ, celsius FLOAT8, box INT4"
-local SWELL = "ts TIMESTAMPTZ, height FLOAT8, buoy VARCHAR(8)"
+local SWELL = "_time TIMESTAMPTZ, height FLOAT8, buoy VARCHAR(8)"
 -- What a request does not hold: the source's columns, and the roles in a time-series table.
 local KNOWN = {
   build_rdbms_where_split = { BERTHS },
@@ -22,8 +22,8 @@ local KNOWN = {
   build_kaiwudb = { "at TIMESTAMPTZ, metres FLOAT8, gauge INT4", series("at", "gauge") },
   build_tdengine3 = { CHILL, series("at", "box") },
   build_tdengine2 = { CHILL, series("at", "box") },
-  build_influxdb1 = { SWELL, series("ts", "buoy") },
-  build_influxdb2 = { SWELL, series("ts", "buoy") },
+  build_influxdb1 = { SWELL, series("_time", "buoy") },
+  build_influxdb2 = { SWELL, series("_time", "buoy") },
   build_opentsdb =
     { "ts TIMESTAMPTZ, speed FLOAT8, gust FLOAT8, mast VARCHAR(8)", series("ts", "mast") },
   build_mongodb = { nil, series("at", "truck") },

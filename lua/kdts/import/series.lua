@@ -6,6 +6,9 @@ local target = require "kdts.import.target"
 
 local series = {}
 
+-- What both backends call InfluxDB's time on the source.
+local INFLUX_TIME = "_time"
+
 ---@param node kdts.ImportNode
 ---@return string[]
 function series.names(node)
@@ -25,11 +28,17 @@ end
 function series.influxdb(task, source, node, into)
   local items, names = {}, {}
   for index, name in ipairs(series.names(node)) do
-    names[index] = (name == "_time" or name == "time") and "ts" or name
+    names[index] = name == "time" and INFLUX_TIME or name
     items[index] = { column = names[index], sql = name }
   end
   local name = node:text "measurement" or node:required "table"
   local rules = items[1] and columns.rules(task, items, into.columns[1] and into.columns or names)
+  for index, written in ipairs(rules and into.columns or {}) do
+    -- Unless a rule names it, the time gets another name on the target.
+    if names[index] == INFLUX_TIME and written == INFLUX_TIME then
+      rules.columns[INFLUX_TIME] = written
+    end
+  end
   task:add({
     source = source, table = name, rules = data.overlay(rules or nil, target.rules(into, name)),
     from = node:text "beginDateTime", to = node:text "endDateTime",

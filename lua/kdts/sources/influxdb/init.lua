@@ -3,6 +3,7 @@ local Server = require "kdts.sources.series.server"
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.influxdb.catalogue"
 local data = require "kdts.data"
+local facts = require "kdts.sources.sql.facts"
 local influxql = require "kdts.sources.influxdb.influxql"
 local layout = require "kdts.sources.series.layout"
 local spans = require "kdts.sources.series.spans"
@@ -12,7 +13,7 @@ local SHORT_HINT = "If points expired or were deleted meanwhile, resume the run.
 
 ---@class kdts.InfluxSource: kdts.BaseSource, kdts.InfluxLink
 ---@field policies string[]
-local Source = base.class { takes = { "timeout", "connect_timeout" } }
+local Source = base.class { takes = { "slice_seconds", "timeout", "connect_timeout" } }
 
 function Source:list_tables()
   local listing = {}
@@ -22,13 +23,13 @@ function Source:list_tables()
   return listing
 end
 
-function Source:inspect(names)
+function Source:inspect(names, wishes)
   local places, tables = catalogue.measurements(self, self.policies), {}
   for index, name in ipairs(names) do
     local place = places[name] or base.refuse(('there is no measurement "%s"'):format(name))
     tables[index] = catalogue.inspect(self, name, place)
   end
-  return tables
+  return facts.note_tuning(tables, wishes, "slice_seconds")
 end
 
 function Source:check(selection)
