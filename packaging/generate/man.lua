@@ -57,9 +57,9 @@ local function add_commands(commands)
 end
 
 ---Takes from the manual's tables the rows that match, as a term and its meaning.
-local function add_rows(title, pattern)
+local function add_rows(title, page, pattern)
   add(".SH " .. title)
-  for line in io.lines "docs/commands.md" do
+  for line in io.lines(page) do
     local term, meaning = line:match(pattern)
     if term then add_entry(term, (meaning:gsub("%[(.-)%]%b()", "%1"))) end
   end
@@ -78,8 +78,8 @@ return function(interface)
     add(".SS " .. escape(recipe.name), escape(recipe.summary))
     add_options(recipe.options)
   end
-  add_rows("ENVIRONMENT", "^| (`%u+_.-`) | (.*) |$")
-  add_rows("EXIT STATUS", "^| (%d+) | `%a+` | (.*) |$")
+  add_rows("ENVIRONMENT", "docs/commands.md", "^| (`%u+_.-`) | (.*) |$")
+  add_rows("EXIT STATUS", "docs/errors.md", "^| (%d+) | `%a+` | (.*) |$")
   add(".SH SEE ALSO", "The manual and the examples are in", ".I share/doc/kdtslua",
     "under the installation's prefix, such as /usr.")
   return lines

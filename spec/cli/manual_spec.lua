@@ -20,6 +20,10 @@ describe("docs/commands.md", function()
     end
     assert.same(declared, listed)
   end)
+end)
+
+describe("docs/errors.md", function()
+  local manual = scratch.read "docs/errors.md"
 
   it("lists exactly the exit codes", function()
     local listed = {}
