@@ -1,5 +1,8 @@
 -- The functions of `require "kdts"` that act. They load their machinery when they are called.
+local data = require "kdts.data"
 local errors = require "kdts.errors"
+local recipe = require "kdts.recipe"
+local suggest = require "kdts.suggest"
 
 local api = {}
 
@@ -41,11 +44,10 @@ end
 ---@param given table
 ---@return table
 local function read_options(given)
-  local data = require "kdts.data"
   local known, words = run_options(), {}
   for key, value in pairs(given) do
     if not known[key] then
-      local hint = require("kdts.suggest").hint(tostring(key), data.names(known))
+      local hint = suggest.hint(tostring(key), data.names(known))
       errors.raise("usage", "kdts.run has no option " .. tostring(key), hint)
     end
     words = data.join(words, as_words(key, known[key], value))
@@ -69,11 +71,11 @@ function api.run(migration, options)
   if type(migration) == "string" then
     local name = migration
     migration, info = require("kdts.recipe.load")(name)
-    if not require("kdts.recipe").is_migration(migration) then
+    if not recipe.is_migration(migration) then
       errors.raise("usage", name .. " returns no migration")
     end
   end
-  migration = require("kdts.recipe").migration(migration --[[@as kdts.Recipe]])
+  migration = recipe.migration(migration --[[@as kdts.Recipe]])
   local job = require("kdts.job").build(migration, read_options(options or {}), info)
   local exit_code, result = require("kdts.cli.migrate")(job)
   result.exit_code = exit_code
@@ -88,7 +90,7 @@ end
 function api.datasource(address, options)
   local url = require "kdts.url"
   options = options or {}
-  local wrong = require("kdts.data").overlay(options)
+  local wrong = data.overlay(options)
   wrong.engine, wrong.is_target, wrong.password = nil, nil, nil
   if next(wrong) or not ENGINES[options.engine or "relational"] then
     local hint = 'They are engine ("relational" or "timeseries"), is_target and password.'

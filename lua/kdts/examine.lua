@@ -7,10 +7,12 @@ local data = require "kdts.data"
 local errors = require "kdts.errors"
 local findings_view = require "kdts.ui.findings_view"
 local gates = require "kdts.gates"
+local mend = require "kdts.mend"
 local output = require "kdts.ui.output"
 local select = require "kdts.sources.sql.select"
 local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
+local verifications = require "kdts.runs.verifications"
 local workflow = require "kdts.workflow"
 
 local examine = {}
@@ -152,7 +154,7 @@ end
 ---@param compared table<integer, kdts.Comparison>
 ---@param scopes table<integer, kdts.CompareScope>
 local function repair(connections, result, compared, scopes)
-  local mended, numbers = require("kdts.mend").run(connections, result, compared, scopes), {}
+  local mended, numbers = mend.run(connections, result, compared, scopes), {}
   for number in pairs(mended) do numbers[#numbers + 1] = number end
   local again = compare.tables(connections, result.plan, { numbers = numbers, scopes = scopes })
   conclude_verify(result, data.overlay(compared, again))
@@ -176,7 +178,7 @@ function examine.verify(job)
   -- They are for a repair's report; the comparison has said all that concerns it.
   if verified.wording then verified.plan.findings = {} end
   if not verified.error then
-    local ok, err = errors.try(require("kdts.runs.verifications").record, verified)
+    local ok, err = errors.try(verifications.record, verified)
     if not ok then
       verified.notes = data.join(verified.notes, "No report will show this: " .. err.message)
     end

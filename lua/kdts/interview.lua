@@ -6,6 +6,7 @@ local groups = require "kdts.plan.groups"
 local output = require "kdts.ui.output"
 local prompt = require "kdts.ui.prompt"
 local questions = require "kdts.interview.questions"
+local roles = require "kdts.interview.roles"
 local set_endpoint = require("kdts.job").set_endpoint
 local text = require "kdts.ui.text"
 local url = require "kdts.url"
@@ -95,6 +96,19 @@ function interview.password(job, err)
   return false
 end
 
+---Does the work again whenever it fails for want of a password that the user then types.
+---@generic T
+---@param job kdts.Job
+---@param work fun(): T
+---@return T
+function interview.with_password(job, work)
+  while true do
+    local ok, result = errors.try(work)
+    if ok then return result end
+    if not interview.password(job, result) then error(result, 0) end
+  end
+end
+
 ---@param tables kdts.TableListing[]
 local function show_tables(tables)
   local rows = {}
@@ -140,7 +154,7 @@ end
 ---@param survey kdts.Survey
 function interview.roles(job, survey)
   if job.interactive and job.engine == "timeseries" then
-    require("kdts.interview.roles").ask(job, survey)
+    roles.ask(job, survey)
   end
 end
 

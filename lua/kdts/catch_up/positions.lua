@@ -1,7 +1,6 @@
 -- How far each table is known to be copied: one file for each source, target and table.
 local core = require "kdts.core"
 local cursor = require "kdts.catch_up.cursor"
-local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local lfs = require "lfs"
 local place = require "kdts.runs.place"
@@ -84,10 +83,8 @@ end
 function positions.find(run, target, table_plan, terms)
   local path, is_empty = path_of(run, table_plan), target:is_empty(table_plan.name)
   local saved = lfs.attributes(path) and files.read_json(path)
-  if saved and saved.format ~= FORMAT then
-    errors.raise("usage", ("%s has format %s, and this kdtslua reads format %d")
-      :format(path, saved.format, FORMAT), "Use the kdtslua that made it, or delete it.")
-  elseif saved and saved.holds_for == terms and not is_empty then
+  if saved then files.check_format(path, saved.format, FORMAT, "delete it") end
+  if saved and saved.holds_for == terms and not is_empty then
     return saved.at, true
   end
   local at = not (saved or is_empty) and from_target(target, table_plan) or nil

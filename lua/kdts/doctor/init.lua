@@ -1,6 +1,7 @@
 -- Checks what a migration needs. It changes nothing, and contacts only what the job names.
 local Chart = require "kdts.doctor.chart"
 local Connections = require "kdts.copy.connections"
+local backends = require "kdts.backends"
 local choice = require "kdts.plan.choice"
 local client = require "kdts.client"
 local config = require "kdts.client.config"
@@ -34,7 +35,7 @@ local function check_kdts(chart, job)
   errors.check(nil, server:health())
   chart:add("ok", server.url .. " answers")
   if not (job.source and job.target and job.target.scheme == "kaiwudb") then return false end
-  local backend <close> = require("kdts.backends").open(job)
+  local backend <close> = backends.open(job)
   backend:test_connections()
   chart:add("ok", "it reaches the source and the target")
   return true

@@ -2,6 +2,7 @@
 local core = require "kdts.core"
 local data = require "kdts.data"
 local lfs = require "lfs"
+local runs = require "kdts.runs"
 
 local machine = {}
 
@@ -14,7 +15,7 @@ end
 
 ---@param chart kdts.Chart
 function machine.folders(chart)
-  local state = require("kdts.runs").root()
+  local state = runs.root()
   local nearest = state
   while nearest ~= "." and nearest ~= "/" and not lfs.symlinkattributes(nearest) do
     nearest = nearest:match("^(.+)/[^/]+/*$") or nearest:match("^/") or "."

@@ -3,7 +3,10 @@ local Node = require "kdts.import.node"
 local Task = require "kdts.import.task"
 local compose = require "kdts.import.compose"
 local data = require "kdts.data"
+local datax = require "kdts.import.datax"
+local dolphin = require "kdts.import.dolphin"
 local errors = require "kdts.errors"
+local request = require "kdts.import.request"
 local text = require "kdts.recipe.text"
 
 local import = {}
@@ -40,7 +43,7 @@ end
 ---@return kdts.ImportTask[]
 local function workflow_tasks(root, name)
   local rest = Task.new(name, "")
-  local tasks = require("kdts.import.dolphin").read(root, rest)
+  local tasks = dolphin.read(root, rest)
   if not tasks[1] then
     local reasons = {}
     for index, note in ipairs(rest.notes) do reasons[index] = "Not carried over: " .. note.text end
@@ -58,10 +61,10 @@ local function tasks_in(path)
   local first, task = root:list()[1] or root, nil
   if root:has "job" then
     task = Task.new(name, "a DataX job")
-    require("kdts.import.datax").read(task, root)
+    datax.read(task, root)
   elseif root:child("source"):has "type" and root:has "target" then
     task = Task.new(name, "a KDTS build request")
-    require("kdts.import.request").read(task, root)
+    request.read(task, root)
   elseif first:has "processDefinitionJson" or first:has "taskDefinitionList" then
     return workflow_tasks(root, name)
   else

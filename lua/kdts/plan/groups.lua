@@ -10,7 +10,7 @@ local groups = {}
 ---@param name string of a table that the source has
 ---@return kdts.Group? group the first that matches
 ---@return integer? index
-function groups.matching(job, name)
+local function first_matching(job, name)
   for index, group in ipairs(job.groups or {}) do
     if matcher.find(group.match, name) then return group, index end
   end
@@ -32,7 +32,7 @@ end
 function groups.of(job, name)
   local group, index = groups.merging_into(job, name)
   if group then return group, index end
-  return groups.matching(job, name)
+  return first_matching(job, name)
 end
 
 ---@param job kdts.Job
@@ -92,7 +92,7 @@ end
 function groups.merge_listing(job, listing)
   local report, merged, members = Report.new(job), {}, {}
   for _, entry in ipairs(listing) do
-    local group = not entry.is_view and groups.matching(job, entry.name)
+    local group = not entry.is_view and first_matching(job, entry.name)
     local namesake, index = groups.merging_into(job, entry.name)
     if group and group.into then
       members[group] = members[group] or {}

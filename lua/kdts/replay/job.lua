@@ -1,8 +1,10 @@
 -- The job of a replay: the run's recipe as it is today, less all that is done once per migration.
 local data = require "kdts.data"
 local errors = require "kdts.errors"
+local load_recipe = require "kdts.recipe.load"
 local option_values = require "kdts.recipe.option_values"
 local origin = require "kdts.runs.origin"
+local recipe = require "kdts.recipe"
 
 -- A pre_sql that empties a table must not run again, and the limits were for the whole table.
 local ONCE_ONLY = { "pre_sql", "post_sql", "max_rejects", "max_reject_fraction", "all_or_nothing" }
@@ -17,10 +19,10 @@ local function recipe_today(run, path, secret_options)
     errors.raise("usage", ("run %s has no recipe file"):format(run.id), "Name one with --recipe.")
   end
   local given = data.overlay(before.options, secret_options)
-  local migration, info = require "kdts.recipe.load"(path or before.path, function(declarations)
+  local migration, info = load_recipe(path or before.path, function(declarations)
     return option_values.of(declarations, given)
   end)
-  if not require("kdts.recipe").is_migration(migration) then
+  if not recipe.is_migration(migration) then
     errors.raise("usage", info.path .. " returns no migration")
   end
   return migration, info

@@ -3,6 +3,7 @@ local chain = require "kdts.runs.chain"
 local data = require "kdts.data"
 local judge = require "kdts.report.verdict"
 local progress = require "kdts.copy.progress"
+local table_result = require "kdts.backends.builtin.table_result"
 local verifications = require "kdts.report.verifications"
 
 local COUNTS = {
@@ -38,7 +39,7 @@ local function results_of(run)
   end
   local results = {}
   for number = 1, #run.plan.tables do
-    results[number] = require "kdts.backends.builtin.table_result"(run, number)
+    results[number] = table_result(run, number)
   end
   return results
 end

@@ -62,4 +62,17 @@ function files.read_json(path)
   return files.check(path, core.json.decode(files.check(path, file:read("a"))))
 end
 
+---Raises a "usage" error if another version of kdtslua stored the thing.
+---@param path string
+---@param found any
+---@param known integer
+---@param other_way? string besides going back to that version
+function files.check_format(path, found, known, other_way)
+  if found ~= known then
+    errors.raise("usage",
+      ("%s has format %s, and this kdtslua reads format %d"):format(path, found, known),
+      ("Use the kdtslua that made it, or %s."):format(other_way or "a later one"))
+  end
+end
+
 return files

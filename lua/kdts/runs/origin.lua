@@ -1,10 +1,15 @@
 -- What a run needs of its job beyond the plan, and how that job is made again.
+local build_job = require("kdts.job").build
 local data = require "kdts.data"
 local endpoints = require "kdts.job.endpoints"
 local environment = require "kdts.environment"
 local errors = require "kdts.errors"
+local is_migration = require("kdts.recipe").is_migration
 local lfs = require "lfs"
+local load_recipe = require "kdts.recipe.load"
 local option_values = require "kdts.recipe.option_values"
+local schema = require "kdts.recipe.schema"
+local shapes = require "kdts.recipe.shapes"
 local url = require "kdts.url"
 
 ---@class kdts.RunOrigin
@@ -84,11 +89,11 @@ local function reload(recipe, secret_options)
       :format(recipe.path), "Put it back as it was, or start a new run.")
   end
   local given, known = data.overlay(secret_options, recipe.options), data.set(recipe.file_hashes)
-  local migration, info = require "kdts.recipe.load"({
+  local migration, info = load_recipe({
     path = recipe.path,
     admit = recipe.file_hashes and function(hash) refuse_unless(known[hash]) end,
   }, function(declarations) return option_values.of(declarations, given) end)
-  refuse_unless(info.hash == recipe.hash and require("kdts.recipe").is_migration(migration))
+  refuse_unless(info.hash == recipe.hash and is_migration(migration))
   return migration
 end
 
@@ -111,11 +116,9 @@ end
 ---@param job kdts.Job
 ---@param edits? table<string, kdts.TableRules>
 local function lay_edits(job, edits)
-  local merge = require("kdts.recipe.shapes").merge
-  local shape = require("kdts.recipe.schema").table_rules
   job.edits = edits
   for _, name in ipairs(edits and job.listed or {}) do
-    job.tables[name] = data.overlay(merge(shape, job.tables[name], edits[name]))
+    job.tables[name] = data.overlay(shapes.merge(schema.table_rules, job.tables[name], edits[name]))
   end
 end
 
@@ -145,7 +148,7 @@ function origin.job(plan, from, options, loaded)
       options[side] = plan[side].url
     end
   end
-  local job = require("kdts.job").build(migration, options, plan.recipe)
+  local job = build_job(migration, options, plan.recipe)
   job.kdts, job.source.port_assumed = data.overlay(from.kdts, job.kdts), from.port_assumed
   lay_edits(job, from.edits)
   return job

@@ -46,10 +46,7 @@ end
 ---@return kdts.Run
 function Run.load(folder)
   local stored = files.read_json(folder .. "/run.json")
-  if stored.format ~= Run.FORMAT then
-    errors.raise("usage", ("%s has format %s, and this kdtslua reads format %d")
-      :format(folder, stored.format, Run.FORMAT), "Use the kdtslua that made it, or a later one.")
-  end
+  files.check_format(folder, stored.format, Run.FORMAT)
   return Run.new(folder, stored)
 end
 

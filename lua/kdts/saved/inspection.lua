@@ -4,10 +4,12 @@ local backends = require "kdts.backends"
 local data = require "kdts.data"
 local document = require "kdts.saved.document"
 local errors = require "kdts.errors"
+local interview = require "kdts.interview"
 local json = require("kdts.core").json
 local matcher = require "kdts.recipe.matcher"
 local plan_file = require "kdts.runs.plan_file"
 local planner = require "kdts.plan"
+local refuse_conflicts = require "kdts.plan.conflicts"
 local take_survey = require "kdts.backends.builtin.survey"
 local transforms = require "kdts.plan.transforms"
 local url = require "kdts.url"
@@ -194,8 +196,8 @@ function inspection.open(job)
   if place(job.source) ~= place(url.parse(taken.source)) then
     self:refuse(("it is of %s, and the source is %s"):format(taken.source, url.format(job.source)))
   end
-  require("kdts.interview").connections(job)
-  require "kdts.plan.conflicts"(job)
+  interview.connections(job)
+  refuse_conflicts(job)
   refuse_online_work(job)
   return self --[[@as kdts.Backend]]
 end

@@ -1,4 +1,5 @@
 -- Reports a result, and gives the exit code for it.
+local document = require "kdts.ui.document"
 local errors = require "kdts.errors"
 local output = require "kdts.ui.output"
 local result_view = require "kdts.ui.result_view"
@@ -29,7 +30,7 @@ end
 function outcome.report(options, result)
   result_view.show(options, result)
   if options.json then
-    output.stdout:json(require("kdts.ui.document").of(result))
+    output.stdout:json(document.of(result))
   end
   return outcome.EXIT_CODES[result.status]
 end

@@ -1,6 +1,7 @@
 -- What came of a run, for people: the closing table, the notes, and one line of verdict.
 local grid = require "kdts.ui.grid"
 local output = require "kdts.ui.output"
+local reasons = require "kdts.rejects.reasons"
 local text = require "kdts.ui.text"
 
 local result_view = {}
@@ -113,7 +114,7 @@ end
 ---@param each kdts.TableResult
 local function show_reasons(stream, each)
   stream:paragraph("- ", ("%s: rejected rows are in %s"):format(each.name, each.reject_file))
-  local commonest, others = require "kdts.rejects.reasons"(each.reject_file)
+  local commonest, others = reasons(each.reject_file)
   for _, group in ipairs(commonest) do
     local rows = text.count(group.count, "row")
     local example = group.examples[1] ~= "" and ", such as " .. group.examples[1] or ""
@@ -187,7 +188,7 @@ local function show_bottleneck(stream, result)
 end
 
 ---@param err kdts.Error
-function result_view.show_error(err)
+local function show_error(err)
   local lead = ERROR_LEADS[err.kind] or "Error: "
   local message = (err.side and err.side .. ": " or "") .. err.message
   output.stderr:paragraph(lead, message, ERROR_LEADS[err.kind] and "warning" or "bad")
@@ -213,7 +214,7 @@ function result_view.show(options, result)
     stream:paragraph("", verdict .. (result.run and (" Run %s."):format(result.run) or ""), style)
   end
   if result.error then
-    result_view.show_error(result.error)
+    show_error(result.error)
   end
 end
 

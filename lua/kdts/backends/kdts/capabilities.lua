@@ -10,7 +10,6 @@ local errors = require "kdts.errors"
 ---@field metadata? boolean KDTS can describe its tables
 ---@field discover? boolean KDTS can build scripts without being given the tables
 ---@field files? boolean its columns go by position
----@field needs_range? boolean
 ---@field port integer the one that KDTS expects
 ---@field limits string[]
 
@@ -35,7 +34,6 @@ local TDENGINE = data.overlay(TIMED, {
 local INFLUXDB = data.overlay(TIMED, {
   source_type = "INFLUXDB",
   metadata = true,
-  needs_range = true,
   port = 8086,
   limits = {
     MILLISECONDS,
@@ -82,8 +80,7 @@ local SOURCES = {
   influxdb = data.overlay(INFLUXDB, { title = "InfluxDB 1", type = "INFLUXDB1X" }),
   influxdb2 = data.overlay(INFLUXDB, { title = "InfluxDB 2", type = "INFLUXDB2X" }),
   opentsdb = data.overlay(TIMED, {
-    title = "OpenTSDB", type = "OPENTSDB", source_type = "OPENTSDB", needs_range = true,
-    port = 4242,
+    title = "OpenTSDB", type = "OPENTSDB", source_type = "OPENTSDB", port = 4242,
     limits = { "KDTS may read only the first metric of a table; check that each one arrived." },
   }),
   mongodb = data.overlay(TIMED, {

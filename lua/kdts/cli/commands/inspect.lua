@@ -17,15 +17,6 @@ local function job_of(command, args)
   return require("kdts.job").build({}, options)
 end
 
----@param job kdts.Job
----@return table inspection
-local function take(job)
-  local inspection = require "kdts.saved.inspection"
-  local ok, taken = errors.try(inspection.take, job)
-  if not ok and not require("kdts.interview").password(job, taken) then error(taken, 0) end
-  return ok and taken or inspection.take(job)
-end
-
 ---@type kdts.Command
 return {
   usage = "inspect [RECIPE]",
@@ -44,7 +35,10 @@ return {
       errors.raise("usage", job.source and "no file is named" or "no source is given",
         "Usage: kdtslua inspect RECIPE -o FILE, or kdtslua inspect --source URL -o FILE")
     end
-    local taken, output = take(job), require "kdts.ui.output"
+    local taken = require("kdts.interview").with_password(job, function()
+      return require("kdts.saved.inspection").take(job)
+    end)
+    local output = require "kdts.ui.output"
     local content = require "kdts.saved.layout"(taken)
     require("kdts.runs.plan_file").save(job.plan_file, "inspection", content)
     output.for_people(job):line(("Saved the schema of %s in %s.")

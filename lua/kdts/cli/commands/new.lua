@@ -22,17 +22,6 @@ local function save(path, source)
   output.stderr:line(("Wrote %s. Read it, and then: kdtslua plan %s"):format(path, path))
 end
 
----@param job kdts.Job
----@param engine? kdts.Engine
----@return kdts.Suggestion
-local function suggest(job, engine)
-  while true do
-    local ok, result = errors.try(require("kdts.scout").suggest, job, engine)
-    if ok then return result end
-    if not require("kdts.interview").password(job, result) then error(result, 0) end
-  end
-end
-
 ---@type kdts.Command
 return {
   usage = "new",
@@ -50,7 +39,9 @@ return {
       errors.raise("usage", "no source is given",
         "Give --source URL or set KDTSLUA_SOURCE, such as mysql://USER@HOST/DATABASE.")
     end
-    local suggestion = suggest(job, options.engine)
+    local suggestion = require("kdts.interview").with_password(job, function()
+      return require("kdts.scout").suggest(job, options.engine)
+    end)
     local source = require("kdts.scout.recipe")(job, suggestion)
     if options.output then save(options.output, source) end
     if options.json then

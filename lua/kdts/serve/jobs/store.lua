@@ -49,16 +49,11 @@ function Store.open(folder)
   files.make_folder(folder .. "/jobs")
   files.make_folder(folder .. "/passwords")
   folder = files.check(folder, system.real_path(folder))
-  local lock, marker = take_lock(folder), folder .. "/format.json"
-  if not lfs.attributes(marker) then
-    files.write_json(marker, { format = FORMAT })
-  end
-  local format = files.read_json(marker).format
-  if format ~= FORMAT then
-    lock:close()
-    errors.raise("usage", ("%s has format %s, and this kdtslua reads format %d")
-      :format(folder, format, FORMAT), "Use the kdtslua that made it, or a later one.")
-  end
+  local marker = folder .. "/format.json"
+  local stored = lfs.attributes(marker) and files.read_json(marker)
+  if stored then files.check_format(folder, stored.format, FORMAT) end
+  local lock = take_lock(folder)
+  if not stored then files.write_json(marker, { format = FORMAT }) end
   return setmetatable({ folder = folder, lock = lock }, Store)
 end
 

@@ -136,7 +136,7 @@ return function(backend, run)
   local ok, err = errors.try(copy, backend, run)
   if not ok then
     if any(run, scripts.IN_FLIGHT) or any(run, scripts.TO_SUBMIT) then
-      err.hint = (err.hint and err.hint .. "\n" or "") .. describe_rest(run)
+      errors.add_hint(err, describe_rest(run))
     end
     error(err, 0)
   end

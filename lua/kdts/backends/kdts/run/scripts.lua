@@ -166,7 +166,7 @@ end
 ---@param client kdts.Client
 ---@param name string
 ---@return kdts.Sighting?, kdts.ClientError?
-function scripts.ask(client, name)
+local function ask_server(client, name)
   local status, err = client:status(name)
   if err and err.code == JOB_TIMED_OUT then
     status = { status = "FAILED", message = err.message }
@@ -193,7 +193,7 @@ function scripts.asker(run, client_at)
     if silences[url] then
       return nil, silences[url]
     end
-    local seen, err = scripts.ask(client_at(url), scripts.get(run, number).name)
+    local seen, err = ask_server(client_at(url), scripts.get(run, number).name)
     silences[url] = err and err.transport and err
     return seen, err
   end
