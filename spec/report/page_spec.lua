@@ -13,6 +13,7 @@ local function run_through_kdts(table_count)
       source_name = "t" .. number,
       post_sql = {},
       selection = {},
+      kdts = {},
       columns = { { name = "v", source_type = "mediumint", type = "INT4", rule = {} } },
     }
   end
