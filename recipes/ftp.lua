@@ -9,8 +9,13 @@
 -- 3. Review the plan. The table is then created, and the files are fetched and loaded.
 local kdts = require "kdts"
 
+local options = kdts.options {
+  kdts_timezone = { help = "The zone in which the KDTS server reads a time with no offset." },
+}
+
 return kdts.extend("files", {
   description = "Load files from an FTP or SFTP server into KaiwuDB's time-series engine.",
   accepts = { "ftp", "ftps", "sftp" },
   engine = "timeseries",
+  kdts = { timezone = options.kdts_timezone },
 })

@@ -12,12 +12,14 @@ local kdts = require "kdts"
 local options = kdts.options {
   principal = { help = "The Kerberos principal." },
   keytab = { help = "The path of its keytab, on the KDTS server." },
+  kdts_timezone = { help = "The zone in which the KDTS server reads a time with no offset." },
 }
 
 return kdts.extend("files", {
   description = "Load files from HDFS into KaiwuDB's time-series engine.",
   accepts = { "hdfs", "webhdfs" },
   engine = "timeseries",
+  kdts = { timezone = options.kdts_timezone },
   defaults = {
     read = {
       kerberos = (options.principal or options.keytab)

@@ -179,7 +179,10 @@ describe("files", function()
     it("over " .. scheme .. " get DDL from us, with the time first and constants", function()
       local rules = STRUCTURE .. ', primary_tags = { "bridge" }, tags = { "n" }, add = { n = 7 }'
       local case = { source = far(scheme, ""), recipe = RULES:format(rules) }
-      local result = expect(0, case, "--table", "w")
+      assert.is_true(expect(3, case, "--table", "w").findings["file-time-zone"].blocks)
+      case.recipe = case.recipe .. ', kdts = { timezone = "+08:00" }'
+      says(expect(3, case, "--table", "w"), "in +08:00, and the files' are in UTC")
+      local result = expect(0, case, "--table", "w", "--source-timezone", "+08:00")
       assert.is_nil(result.sent.preview)
       assert.matches('^CREATE TABLE "w" %(%s*"at" TIMESTAMPTZ.*"kg" FLOAT8.*TAGS.*"n" INT'
         .. '.*PRIMARY TAGS %("bridge"%)', result.plan.kdts.ddl_script.table.w)

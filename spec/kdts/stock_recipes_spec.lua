@@ -10,6 +10,7 @@ local WEEK = { "--from", "2026-02-01", "--to", "2026-02-08" }
 local RANGE = { beginDateTime = "2026-02-01 00:00:00", endDateTime = "2026-02-08 00:00:00" }
 local ROLES = { "--time", "at", "--primary-tags", "gauge" }
 local DECLARED = { "--table", "levels", "--columns", "at TIMESTAMPTZ, metres FLOAT8, gauge INT4" }
+local IN_UTC = { "--kdts-timezone", "UTC" }
 local LISTED = { table = "levels", column = "at,metres,gauge" }
 local FIELDS =
   { { index = 0, type = "date" }, { index = 1, type = "double" }, { index = 2, type = "long" } }
@@ -97,7 +98,7 @@ local CASES = {
     },
   },
   {
-    "ftp", "sftp", data.join(DECLARED, ROLES, { "--header", "--delimiter", "\\t" }),
+    "ftp", "sftp", data.join(DECLARED, ROLES, { "--header", "--delimiter", "\\t" }, IN_UTC),
     type = "FTP", series = true,
     source = {
       sourceType = "FTP", protocol = "sftp", path = { "/tides" }, column = FIELDS,

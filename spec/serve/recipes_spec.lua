@@ -77,7 +77,7 @@ describe("a stock recipe through kdtslua serve", function()
       recipe = "ftp", source = { url = url }, engine = "timeseries",
       args = { "--table", "weighings", "--time", "taken", "--primary-tags", "bridge", "--header",
         "--columns", "taken TIMESTAMPTZ, kg FLOAT8, bridge INT4",
-        "--time-format", "%d/%m/%Y %H:%M" },
+        "--time-format", "%d/%m/%Y %H:%M", "--kdts-timezone", "UTC" },
       query = "SELECT taken, kg, bridge FROM weighings",
       rows = { "2024-01-31 08:00:00+00:00|1.5|3", "2024-02-01 09:30:00+00:00|2.25|4" },
     })

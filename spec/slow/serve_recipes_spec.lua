@@ -51,6 +51,6 @@ describe("a stock recipe through kdtslua serve", function()
     finally(source.stop)
     source.put("/lake/w.csv", "2024-01-31 08:00:00,1.5,3\n")
     weighings("hdfs", ("hdfs://%s@%s:%d/lake/w.csv"):format(hadoop.USER, source.host, source.port),
-      "--no-header")
+      "--no-header", "--kdts-timezone", "UTC")
   end)
 end)

@@ -27,7 +27,7 @@
 ---@field query? table a MongoDB filter
 ---@field sample? integer how many rows types are inferred from
 ---@field flatten? boolean false keeps sub-documents whole
----@field final? boolean read a ClickHouse table as if it were merged
+---@field final? boolean read a ClickHouse table as if it were merged; default: by its engine
 ---@field path? string|string[]
 ---@field format? string
 ---@field decimal? "."|","
@@ -51,6 +51,7 @@
 
 ---The KDTS server, and how it is to copy. Rates and bad rows are counted for each table.
 ---@class kdts.KdtsSettings: kdts.ClientOptions
+---@field timezone? string in which the server reads a file's times that have no offset
 ---@field channels? integer
 ---@field fetch_size? integer
 ---@field batch_size? integer

@@ -229,6 +229,7 @@ local kdts = record {
   max_bad_rows = count_from_zero,
   max_bad_fraction = fraction,
   write_mode = words("insert", "upsert"),
+  timezone = text 'a zone, such as "Asia/Shanghai" or "+08:00"',
 }
 
 local name_rule = {

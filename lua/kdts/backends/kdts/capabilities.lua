@@ -45,8 +45,7 @@ local FILES = data.overlay(TIMED, {
   files = true,
   limits = {
     MILLISECONDS,
-    "KDTS drops a time's fraction and offset unless read.time_format has %L and %z. It reads a "
-      .. "time with no offset in a zone of its own, which may be UTC+8.",
+    "KDTS drops a time's fraction and offset unless read.time_format has %L and %z.",
     "KDTS cuts the fraction off a number in an integer column.",
   },
 })

@@ -26,6 +26,7 @@ local url = require "kdts.url"
 ---@field connections kdts.Connections
 ---@field reach table<kdts.SideName, boolean> whether this machine can use that side itself
 ---@field obstacles table<kdts.SideName, string> why not
+---@field sees_files? boolean this machine can read the source's files, if not as KDTS does
 ---@field asked_database string
 ---@field metadata table KDTS's Database; empty if it cannot describe the source
 ---@field described table<string, table> its tables, by their names on the source

@@ -8,6 +8,7 @@ local data_block = require "kdts.backends.kdts.data_block"
 local database = require "kdts.backends.kdts.database"
 local dialects = require "kdts.dialects"
 local errors = require "kdts.errors"
+local file_losses = require "kdts.backends.kdts.file_losses"
 local json = require("kdts.core").json
 local losses = require "kdts.backends.kdts.losses"
 local mappings = require "kdts.backends.kdts.mappings"
@@ -183,6 +184,9 @@ return function(backend, plan)
       mapping = not is_refused and mapping_of(backend, plan, table_plan) or nil,
       source_columns = catalogue.fingerprint(backend.described[table_plan.source_name]),
     }
+    if backend.capability.files and not is_refused and plan.mode ~= "schema" then
+      file_losses(backend, table_plan, report)
+    end
   end
   plan.kdts = {
     url = backend.client.url,

@@ -184,6 +184,7 @@ local function look_at_source(backend, found)
   for index, name in ipairs(backend.chosen.tables) do
     found.tables[index] = describe_table(backend, name, found.existing)
   end
+  backend.sees_files = backend.capability.files and backend.reach.source
   if backend.reach.source then
     local ok, inspected, obstacle = errors.try(inspect_directly, backend, found.tables)
     backend:set_obstacle("source", not ok and reach.explain(inspected) or obstacle)
