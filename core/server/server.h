@@ -28,7 +28,7 @@ typedef struct {
   struct MHD_Connection *connection;
   int socket;
   time_t deadline; /* of the client's present step; 0 for none */
-  char peer[INET6_ADDRSTRLEN];
+  char peer[INET6_ADDRSTRLEN], peer_port[sizeof "65535"];
   const char *method, *path;
   kdts_buffer body;
   size_t max_body_bytes;

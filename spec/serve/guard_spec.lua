@@ -23,6 +23,17 @@ describe("the server's guards", function()
     lazy_setup(function() server = serve.start() end)
     lazy_teardown(function() server.stop() end)
 
+    it("answers no other user of the machine", function()
+      if require("luv").getuid() ~= 0 then return pending "only root can act as another user" end
+      local function status_for(path)
+        return command.check {
+          "setpriv", "--reuid=65534", "curl", "-qs", "--noproxy", "*", "-o", "/dev/null",
+          "-w", "%{http_code}", server.url .. path,
+        }
+      end
+      assert.same({ "403", "200" }, { status_for(API .. "/health"), status_for "/healthz" })
+    end)
+
     it("takes only loopback names as Host", function()
       for _, host in ipairs { "localhost", "LOCALHOST:8989", "127.0.0.1:1", "[::1]:8989" } do
         assert.same({ 200, 0 }, query { Host = host }, host)

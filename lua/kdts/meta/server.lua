@@ -15,6 +15,7 @@
 ---@field id integer good until `admit` or `reply`
 ---@field stage "head"|"body" how much has arrived
 ---@field peer string
+---@field peer_port string
 ---@field method string
 ---@field path string
 ---@field headers table<string, string> by lower-case name

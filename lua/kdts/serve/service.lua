@@ -12,6 +12,7 @@ local routes = require "kdts.serve.routes"
 ---@field jobs kdts.Jobs
 ---@field calls kdts.Calls
 ---@field token? string
+---@field port integer
 ---@field replies table<string, table<integer, integer>> counts, by path and HTTP status
 local Service = {}
 Service.__index = Service
@@ -90,7 +91,9 @@ end
 function Service:handle(request)
   local route, started = routes.by_path[request.path], core.system.now()
   if request.stage == "head" then
-    local refusal = guard.check_caller(request.headers, self.token, route and route.is_public)
+    local is_public = route and route.is_public
+    local refusal = guard.check_caller(request.headers, self.token, is_public)
+      or not (self.token or is_public) and guard.check_user(request, self.port)
       or guard.check_form(request, route)
     if refusal then
       self:send(request, refusal, started)
