@@ -48,6 +48,10 @@ describe("shards", function()
     migration.expect(3, path, source, target)
     migration.expect(4, { "verify", path }, source, target)
     migration.expect(0, path, source, target, "--if-exists", "replace")
+    for _, pick in ipairs { "--include", "--exclude" } do
+      assert.matches("leaves out %d of its shards",
+        migration.expect(3, path, source, target, "--if-exists", "replace", pick, "r_1").stderr)
+    end
     target:run "DELETE FROM r WHERE shard = '1'"
     migration.expect(0, path, source, target, "--if-exists", "append", "--include", "r_1")
     migration.expect(0, { "verify", path }, source, target, "--table", "r")

@@ -86,6 +86,7 @@
 ---@field long_tags? table<string, true> those that the data showed to be too long for primary tags
 ---@field shards? kdts.Shard[] the stored tables that it merges
 ---@field shard_tag? string the column that holds a shard's `value`
+---@field unpicked_shards? integer how many belong to it, and are left out of this run
 ---@field details table the source's own notes, for its reads
 ---Set where the rows come from a reject file.
 ---@field replayed? { expressions: table<string, kdts.SourceColumn>, past_hooks: boolean }
@@ -104,6 +105,7 @@
 ---@field matched? string[] of a merged table: all that its group matches
 ---@field shards? kdts.ShardListing[] those of them that are copied
 ---@field shard_tag? string
+---@field unpicked_shards? integer
 ---@field estimated_rows? integer
 
 ---What to read from one table. Field N fills slot N.

@@ -43,8 +43,9 @@ end
 ---@param report kdts.PlanReport
 ---@param name string on the target
 ---@param found? kdts.ExistingTable
+---@param unpicked_shards? integer
 ---@return "create"|"replace"|"append"|"refuse"
-function existing.action(report, name, found)
+function existing.action(report, name, found, unpicked_shards)
   local job = report.job
   if not found and job.mode ~= "data" then return "create" end
   if not found then
@@ -56,7 +57,12 @@ function existing.action(report, name, found)
   if found.unseen then
     state = "the table may exist: its database does, and this machine cannot look into it"
   end
-  if job.if_exists == "replace" then
+  if job.if_exists == "replace" and unpicked_shards and not found.empty then
+    report:block("shards-dropped", ("%s, and this run leaves out %d of its shards, whose rows "
+      .. "would be dropped with it"):format(state, unpicked_shards), { table = name,
+      fix = "pick all its shards; or delete the rows of these, and use --if-exists append" })
+    return "refuse"
+  elseif job.if_exists == "replace" then
     report:note("table-replaced", state .. "; it will be dropped", { table = name })
     return "replace"
   elseif job.if_exists == "append" or job.mode == "data" and found.empty then

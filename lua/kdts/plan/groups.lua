@@ -46,9 +46,15 @@ end
 ---@param job kdts.Job
 ---@param name string
 ---@return boolean
-function groups.is_excluded(job, name)
+local function recipe_excludes(job, name)
   return job.tables[name] == false or matcher.find(job.exclude, name) ~= nil
-    or matcher.find(job.vetoed, name) ~= nil
+end
+
+---@param job kdts.Job
+---@param name string
+---@return boolean
+function groups.is_excluded(job, name)
+  return recipe_excludes(job, name) or matcher.find(job.vetoed, name) ~= nil
 end
 
 ---`include` picks among the shards, unless it is the merged table that was asked for.
@@ -70,14 +76,17 @@ end
 ---@return kdts.TableListing
 local function merged_entry(job, group, entries)
   local merged, shards = { name = group.into, is_view = false, matched = {} }, {}
+  local belonging = 0
   for index, entry in ipairs(entries) do
     merged.matched[index] = entry.name
+    belonging = belonging + (recipe_excludes(job, entry.name) and 0 or 1)
     if not groups.is_excluded(job, entry.name) then
       shards[#shards + 1] = data.overlay(entry, { value = matcher.find(group.match, entry.name) })
     end
   end
   table.sort(shards, function(a, b) return a.name < b.name end)
   merged.shards, merged.shard_tag = included(job, group.into, shards), group.shard_tag
+  merged.unpicked_shards = belonging > #merged.shards and belonging - #merged.shards or nil
   for _, shard in ipairs(merged.shards) do
     merged.estimated_rows = shard.estimated_rows
       and shard.estimated_rows + (merged.estimated_rows or 0) or merged.estimated_rows

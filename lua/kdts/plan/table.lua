@@ -45,7 +45,7 @@ local function new_draft(context, source)
   local plan = {
     name = name,
     source_name = source.name,
-    action = existing.action(context.report, name, found),
+    action = existing.action(context.report, name, found, source.unpicked_shards),
     estimated_rows = source.estimated_rows,
     selection = {
       table = storable(source),
