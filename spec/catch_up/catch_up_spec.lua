@@ -23,6 +23,16 @@ describe("rows that turn up behind the cursor (P03)", function()
     assert.equal("1,2,3,4,5", (late_rows "5s"))
   end)
 
+  it("arrive when a clock west of UTC goes back", function()
+    local source, target = databases.postgresql(), databases.sqlite()
+    local recipe = migration.recipe 'defaults = { cursor = "at" }'
+    local insert = "INSERT INTO t VALUES (%d, now() AT TIME ZONE 'UTC' - interval '%d hours')"
+    source:run("CREATE TABLE t (id int PRIMARY KEY, at timestamp NOT NULL);" .. insert:format(1, 7))
+    migration.expect(0, recipe, source, target)
+    source:run(insert:format(2, 8))
+    assert.equal(1, migration.expect(0, recipe, source, target, "--catch-up").tables.t.new)
+  end)
+
   it("are named by verify without one", function()
     local ids, recipe, source, target = late_rows "0s"
     assert.equal("1,2,3,5", ids)

@@ -11,6 +11,7 @@ local cursor = {}
 local TIME_KINDS = data.set { "date", "timestamp", "instant" }
 -- Room for a transaction that commits after a later one.
 local LOOK_BACK_S, LOOK_BACK_NUMBERS = 60, 100
+local WESTMOST_OFFSET_S = 12 * 3600
 
 ---@class kdts.CursorPlan
 ---@field column string on the source
@@ -18,6 +19,7 @@ local LOOK_BACK_S, LOOK_BACK_NUMBERS = 60, 100
 ---@field look_back integer seconds, or numbers
 ---@field nullable boolean
 ---@field is_series_time boolean
+---@field has_unknown_zone? boolean
 
 ---@param table_plan kdts.TablePlan
 ---@param name string
@@ -59,6 +61,7 @@ function cursor.of(job, table_plan)
       or is_time and LOOK_BACK_S or LOOK_BACK_NUMBERS,
     nullable = column.nullable,
     is_series_time = column.name == time,
+    has_unknown_zone = is_time and column.type.kind ~= "instant" and not job.source_timezone or nil,
   }
 end
 
@@ -135,7 +138,8 @@ local function scan(source, selection, column, visit)
   end
 end
 
----A time in the future is no position: the rows written until then would be passed over.
+---A time in the future is no position: the rows written until then would be passed over. With no
+---zone, any of the last hours may be the source's future, or come again when its clocks go back.
 ---@param source kdts.Source
 ---@param selection kdts.Selection
 ---@param of kdts.CursorPlan
@@ -144,13 +148,14 @@ end
 ---@return boolean has_future
 function cursor.reach(source, selection, of, zone)
   local now, greatest, has_future = os.time(), nil, false
+  local surely_past = of.has_unknown_zone and now - WESTMOST_OFFSET_S or math.maxinteger
   local function visit(value)
     local at = value and (of.kind == "integer" and math.tointeger(tonumber(value))
       or of.kind == "time" and (core.parse_time(tostring(value), zone) or {}).seconds)
     if value == "infinity" or at and of.kind == "time" and at > now then
       has_future = true
     elseif at then
-      greatest = math.max(at, greatest or at)
+      greatest = math.min(math.max(at, greatest or at), surely_past)
     end
   end
   if not source.greatest then
