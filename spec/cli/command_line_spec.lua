@@ -135,6 +135,15 @@ describe("kdtslua", function()
       has(result.stdout, 'hunter2\t{"days":7,"site_name":"north","tidy":true}')
     end)
 
+    it("hides a secret one from ps, under any usual name", function()
+      local result = run([[local given = require("kdts").options { api_key = {}, db_pass = {} }
+        print(io.open("/proc/self/cmdline"):read "a", next(given), #given.api_key)]],
+        "--api-key", "hunter2", "--db-pass=swordfish")
+      assert.matches("api%-key.*nil\t7", result.stdout)
+      assert.not_matches("hunter2", result.stdout)
+      assert.not_matches("swordfish", result.stdout)
+    end)
+
     it("refuses one that would shadow kdtslua's own", function()
       has(run('require("kdts").options { table = {} }').stderr, "--table is one of kdtslua's own")
     end)

@@ -26,6 +26,7 @@ describe("the history", function()
 
   for _, entry in ipairs {
     'x = "hunter2"',
+    'print("hunter2")',
     "x = [==[\nhunter2]==]",
     "db.password = 'hunter2'",
     'client:validate { ["password"] =\n"hunter2" }',

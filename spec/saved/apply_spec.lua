@@ -45,6 +45,11 @@ describe("a saved plan", function()
     return path
   end
 
+  it("can be read only by its owner", function()
+    local path = plan("mysql", source, databases.sqlite())
+    assert.equal("rw-------", require("lfs").attributes(path, "permissions"))
+  end)
+
   it("is the same each time, has no password, and gives each column a line", function()
     local user, target = source:as_new_user "hunter22", databases.sqlite()
     local text = scratch.read(plan("mysql", user, target))

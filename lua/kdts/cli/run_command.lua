@@ -1,6 +1,7 @@
 -- What the commands on stored runs share.
 local errors = require "kdts.errors"
 local shared = require "kdts.cli.options"
+local system = require("kdts.core").system
 
 local run_command = {}
 
@@ -32,6 +33,7 @@ function run_command.secret_options(pairs_given)
       errors.raise("usage", "--set takes NAME=VALUE")
     end
     values[name], values[name:gsub("-", "_")] = value, value
+    system.hide_argument(pair)
   end
   return values
 end

@@ -1,12 +1,22 @@
 -- The values of the options that a recipe declares with `kdts.options`.
 local secrets = require "kdts.secrets"
+local system = require("kdts.core").system
 
 local option_values = {}
+
+-- Narrower than secrets.is_mentioned: the value is starred wherever it turns up in the output.
+local SECRET_NAMES = {
+  "passw", "passphrase", "%f[%a]pass%f[%A]", "%f[%a]pwd?%f[%A]", "secret", "token", "credential",
+  "%f[%a]auth%f[%A]", "authoriz", "bearer", "cookie", "api_?key", "access_?key", "private_?key",
+}
 
 ---@param key string
 ---@return boolean
 function option_values.is_secret(key)
-  return (key:find("password") or key:find("secret") or key:find("token")) ~= nil
+  for _, pattern in ipairs(SECRET_NAMES) do
+    if key:lower():find(pattern) then return true end
+  end
+  return false
 end
 
 ---Plans record these values, so one that holds a secret is kept where `pairs` does not see it.
@@ -22,6 +32,7 @@ function option_values.of(declarations, given)
     end
     if type(value) == "string" and option_values.is_secret(key) then
       secrets.register(value)
+      system.hide_argument(value)
     end
     local holds_secret = type(value) == "string" and secrets.scrub(value) ~= value
     local holder = holds_secret and hidden or values

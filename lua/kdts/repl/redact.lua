@@ -4,7 +4,7 @@ local entries = require "kdts.repl.entries"
 local secrets = require "kdts.secrets"
 
 local MASK = '"***"'
-local KNOWN_CALLS = { "^kdts[.:]", "^client[.:]", "^print$", "^help$", "^require$", "^dofile$" }
+local KNOWN_CALLS = { "^kdts[.:]", "^client[.:]", "^help$", "^require$", "^dofile$" }
 
 ---@param literal string with its quotes
 ---@return string? url with its password masked; nil if it is not plainly a URL

@@ -1,4 +1,5 @@
 -- The files that -o names, plans and inspections: how they are written, and read back.
+local editor = require("kdts.core").editor
 local errors = require "kdts.errors"
 local json = require("kdts.core").json
 local lfs = require "lfs"
@@ -36,6 +37,8 @@ function plan_file.save(path, kind, content)
     errors.raise("usage", ("-o: cannot save the %s: %s"):format(kind, reason), "Name another file.")
   end
   if holds_other_data(path, kind) then refuse(path .. " exists, and is not " .. NAMES[kind]) end
+  -- Findings quote rows. If this fails, so does the next step, with the reason.
+  if not lfs.attributes(path) then editor.make_private_file(path) end
   local file <close>, fault = io.open(path, "wb")
   if file then
     fault = select(2, file:write(content)) or select(2, file:flush())
