@@ -126,7 +126,7 @@ function advice.fix(plan, table_plan, column, fault)
   elseif key then
     return repair_line(plan, column, key, choice --[[@as kdts.RepairChoice]])
   elseif fault == "unreadable" and table_plan.selection.table.place then
-    return "mend the file, or give the column another type with --columns"
+    return "mend the file; if the line is sound and a value does not fit, see --columns"
   elseif fault == "expired" then
     return past_retention(table_plan, column) or mend(plan)
   elseif fault == "zone" then
