@@ -139,15 +139,16 @@ describe("ClickHouse", function()
     assert.equal("158", support.failure(reading.rows, server:url "rationed", "counted").code)
   end)
 
-  it("says whether unmerged rows are read", function()
+  it("reads rows merged, unless it is told not to", function()
     server:run("CREATE TABLE versions (k Int32, v Int32) ENGINE = ReplacingMergeTree(v) ORDER BY k",
       "SYSTEM STOP MERGES", "INSERT INTO versions VALUES (1, 2)",
       "INSERT INTO versions VALUES (1, 1)")
-    local source, selection = reading.select(server:url(), "versions")
+    local source, selection =
+      reading.select(server:url(), "versions", { read = { final = false } })
     assert.matches("as stored", selection.table.notes[1])
     assert.same({ { "1", "1" }, { "1", "2" } }, (support.read(source, selection)))
     assert.same({ "2" }, (reading.in_chunks(1, server:url(), "versions",
-      { read = { final = true } }, { fields = { { column = "v" } } })))
+      {}, { fields = { { column = "v" } } })))
   end)
 
   it("cuts by any key, with each row in one chunk", function()

@@ -145,6 +145,13 @@ describe("MongoDB", function()
     assert.equal("kept", json.decode(rejects[1].row._id.text).extra)
   end)
 
+  it("reads a text search, which cannot be cut into chunks", function()
+    server:insert("notes", { '{"_id": 1, "t": "tide"}', '{"_id": 2, "t": "tide"}', '{"_id": 3}' })
+    server:run '{"createIndexes": "notes", "indexes": [{"key": {"t": "text"}, "name": "t"}]}'
+    assert.same({ "1", "2" }, (reading.in_chunks(1, server.url, "notes",
+      { read = { query = { ["$text"] = { ["$search"] = "tide" } } } })))
+  end)
+
   it("filters by date, ObjectId, 64-bit number and time range", function()
     local function ids(query, extra)
       return (reading.in_chunks(2, server.url, "timed", { read = { query = query } }, extra))

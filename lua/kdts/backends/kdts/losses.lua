@@ -44,6 +44,10 @@ end
 ---@param report kdts.PlanReport
 function losses.review(source_type, table_plan, report)
   local hazards = HAZARDS[source_type] or {}
+  if (table_plan.selection.table.details or {}).final then
+    report:block("unmerged-rows", "KDTS would also copy rows that a merge replaces or cancels",
+      { table = table_plan.name, fix = "select them with FINAL in read.sql, or use --via builtin" })
+  end
   for column, stored in stored_columns(table_plan) do
     local about = { table = table_plan.name, column = column.name }
     local hazard = hazards[stored.native:match "^%w*"]

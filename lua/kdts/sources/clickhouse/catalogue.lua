@@ -40,17 +40,21 @@ local function by_table(session, expressions, rest)
 end
 
 ---@param engine string
----@param final? boolean
+---@return boolean whether it stores rows that a merge would replace, cancel or add up
+local function is_merging(engine)
+  for _, word in ipairs(MERGING) do
+    if engine:find(word) then return true end
+  end
+  return false
+end
+
+---@param engine string
+---@param final boolean
 ---@return string? note
 local function note_merging(engine, final)
-  for _, word in ipairs(MERGING) do
-    if engine:find(word) then
-      local how = final and "merged, with FINAL"
-        or "as stored, with those that a merge would replace, cancel or add up;"
-          .. " read = { final = true } reads them merged"
-      return ("the rows of this %s are read %s"):format(engine, how)
-    end
-  end
+  local how = final and "merged, with FINAL"
+    or "as stored, with those that a merge would replace, cancel or add up"
+  return is_merging(engine) and ("the rows of this %s are read %s"):format(engine, how) or nil
 end
 
 ---@param rows string[][] of system.columns
@@ -81,13 +85,17 @@ local function table_of(row, column_rows, wishes)
       :format(name, engine), "Copy the table that it feeds.")
   end
   local rules, columns, left_behind = wishes.rules_for(name), columns_of(column_rows)
+  local final = (rules.read or {}).final
+  if final == nil then final = is_merging(engine) end
   return base.table(name,
     rules.structure and base.declared(name, rules.structure, wishes.engine) or columns, {
       left_behind = left_behind,
-      notes = { note_merging(engine, (rules.read or {}).final) },
+      notes = { note_merging(engine, final) },
       details = {
         sorting_key = syntax.split_key(sorting_key),
-        partition_key = syntax.split_key(partition_key),
+        -- FINAL merges across partitions, but only across those that a query reads.
+        partition_key = syntax.split_key(final and "" or partition_key),
+        final = final or nil,
       },
     })
 end

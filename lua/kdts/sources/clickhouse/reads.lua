@@ -15,9 +15,9 @@ local SECONDS_PER_DAY = 86400
 ---@param selection kdts.Selection
 ---@return string
 local function from_of(selection)
-  local final = selection.read and selection.read.final
-  return selection.table.details.from
-    or syntax.quote_name(selection.table.name) .. (final and " FINAL" or "")
+  local details = selection.table.details
+  return details.from
+    or syntax.quote_name(selection.table.name) .. (details.final and " FINAL" or "")
 end
 
 ---What the server refuses before it reads a row is the user's to mend.

@@ -146,7 +146,7 @@ end
 ---@return kdts.SourceTable
 function inspect.columns(relation, columns)
   local label = syntax.quote_name(relation.table)
-  local from = (relation.kind == "r" and "ONLY " or "") .. syntax.quote_name(relation.schema)
+  local from = (relation.has_heirs and "ONLY " or "") .. syntax.quote_name(relation.schema)
   local source_table = base.table(relation.name, {}, {
     estimated_rows = relation.estimated_rows,
     estimated_bytes = relation.estimated_bytes,
