@@ -2,6 +2,7 @@ local clickhouse = require "spec.support.servers.clickhouse"
 local data = require "kdts.data"
 local exchanges = require "spec.serve.exchanges"
 local mongodb = require "spec.support.servers.mongodb"
+local optional = require "spec.support.optional"
 
 local function listed_and_previewed(source)
   assert.equal("SUCCEED", exchanges.call("validate", source))
@@ -23,6 +24,7 @@ describe("a source that KDTS cannot describe", function()
   end)
 
   it("is described here: MongoDB", function()
+    if optional.skips("MongoDB", pending) then return end
     local server = mongodb.start()
     finally(function() server:stop() end)
     server:insert("t", { '{"_id": 1, "level": 1.5}' })

@@ -1,4 +1,7 @@
 local columnar = require "spec.support.columnar"
+local optional = require "spec.support.optional"
+
+if optional.skips("Parquet and ORC", pending) then return end
 
 local PAIRS = { pairs = { "json", '[{"key":1,"value":"a"}]', "[]" } }
 

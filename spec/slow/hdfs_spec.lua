@@ -1,5 +1,8 @@
 local hadoop = require "spec.support.servers.hadoop"
+local optional = require "spec.support.optional"
 local support = require "spec.transports.support"
+
+if optional.skips("Hadoop", pending) then return end
 
 describe("HDFS", function()
   local server

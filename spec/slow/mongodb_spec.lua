@@ -5,9 +5,12 @@ local databases = require "spec.support.databases"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
 local mongodb = require "spec.support.servers.mongodb"
+local optional = require "spec.support.optional"
 local reading = require "spec.sources.reading"
 local scratch = require "spec.support.scratch"
 local support = require "spec.sources.support"
+
+if optional.skips("MongoDB", pending) then return end
 
 local certificate, key = scratch.file "cert.pem", scratch.file "key.pem"
 command.check {

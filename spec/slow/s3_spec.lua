@@ -1,6 +1,9 @@
 local minio = require "spec.support.servers.minio"
+local optional = require "spec.support.optional"
 local support = require "spec.transports.support"
 local uv = require "luv"
+
+if optional.skips("MinIO", pending) then return end
 
 describe("S3, as MinIO serves it", function()
   local server

@@ -3,6 +3,7 @@ local databases = require "spec.support.databases"
 local hadoop = require "spec.support.servers.hadoop"
 local migration = require "spec.support.migration"
 local mongodb = require "spec.support.servers.mongodb"
+local optional = require "spec.support.optional"
 local serve = require "spec.support.serve"
 local through_serve = require "spec.support.through_serve"
 
@@ -23,6 +24,7 @@ describe("a stock recipe through kdtslua serve", function()
   end
 
   it("mongodb", function()
+    if optional.skips("MongoDB", pending) then return end
     local source = mongodb.start()
     finally(function() source:stop() end)
     source:insert("w", {
@@ -47,6 +49,7 @@ describe("a stock recipe through kdtslua serve", function()
   end)
 
   it("hdfs", function()
+    if optional.skips("Hadoop", pending) then return end
     local source = hadoop.start()
     finally(source.stop)
     source.put("/lake/w.csv", "2024-01-31 08:00:00,1.5,3\n")

@@ -4,12 +4,13 @@
 -- `run` and `rows` go through the system's own client, so they are independent of our drivers.
 local kaiwudb = require "spec.support.servers.kaiwudb"
 local mysql = require "spec.support.servers.mysql"
+local optional = require "spec.support.optional"
 local postgresql = require "spec.support.servers.postgresql"
 local scratch = require "spec.support.scratch"
 local sqlite = require "spec.support.servers.sqlite"
 local uv = require "luv"
 
-local databases = { has_mysql8 = mysql.oracle_mysqld ~= nil, has_real_kaiwudb = kaiwudb.is_real }
+local databases = { has_mysql8 = optional.has "MySQL", has_real_kaiwudb = kaiwudb.is_real }
 
 local Database = {}
 Database.__index = Database

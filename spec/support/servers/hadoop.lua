@@ -2,14 +2,14 @@
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
 local http = require("kdts.core").http
+local optional = require "spec.support.optional"
 local scratch = require "spec.support.scratch"
 local uv = require "luv"
 
 local hadoop = { USER = uv.os_get_passwd().username }
 
 -- Java 11: on 8, Debian's Jersey fails at the first "%" in a URL.
-local JAVA = os.getenv "KDTSLUA_TEST_JAVA" or "build/tools/jdk/bin/java"
-local SPARK = os.getenv "KDTSLUA_TEST_SPARK" or "build/tools/spark"
+local JAVA, SPARK = optional.java, optional.spark
 local DEBIAN_JARS = { "jersey1-core", "jersey1-server", "jersey1-servlet", "jsr311-api", "asm" }
 
 local function class_path(folder)

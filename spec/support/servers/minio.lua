@@ -1,11 +1,10 @@
 -- MinIO, which checks signatures as S3 does.
 local daemon = require "spec.support.servers.daemon"
 local http = require("kdts.core").http
+local optional = require "spec.support.optional"
 local scratch = require "spec.support.scratch"
 
 local minio = { KEY = "mover", SECRET = "minio/s3cret+key" }
-
-local PROGRAM = os.getenv "KDTSLUA_TEST_MINIO" or "build/tools/minio/bin/minio"
 
 local function put(server, path, body)
   local reply = assert(http.request {
@@ -38,7 +37,7 @@ function minio.start()
       },
     },
     words = function(port)
-      return { PROGRAM, "server", folder, "--address", daemon.HOST .. ":" .. port }
+      return { optional.minio, "server", folder, "--address", daemon.HOST .. ":" .. port }
     end,
   }
   server.url = ("http://%s:%d"):format(server.host, server.port)

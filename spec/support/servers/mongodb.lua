@@ -1,12 +1,10 @@
 -- MongoDB with authentication, filled through kdtslua's own driver.
 local core = require "kdts.core"
 local daemon = require "spec.support.servers.daemon"
+local optional = require "spec.support.optional"
 local scratch = require "spec.support.scratch"
-local uv = require "luv"
 
 local mongodb = { PASSWORD = "p@ss:w0rd/mg" }
-
-mongodb.mongod = os.getenv "KDTSLUA_TEST_MONGOD" or uv.fs_realpath "build/tools/mongodb/bin/mongod"
 
 local CREATE_USER = '{"createUser": "%s", "pwd": "%s", "roles": ["%s"]}'
 
@@ -43,7 +41,7 @@ function mongodb.start(...)
     insert = insert,
     words = function(port)
       return {
-        "sh", "-c", 'exec "$@" >&2', "sh", assert(mongodb.mongod, "no MongoDB: run `make tools`"),
+        "sh", "-c", 'exec "$@" >&2', "sh", optional.mongod,
         "--dbpath", folder, "--bind_ip", daemon.HOST, "--port", port, "--nounixsocket", "--auth",
         "--wiredTigerCacheSizeGB", "0.25", "--setParameter=diagnosticDataCollectionEnabled=false",
         table.unpack(flags),

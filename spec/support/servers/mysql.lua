@@ -1,13 +1,11 @@
 -- MariaDB and MySQL, both reached through the `mariadb` client.
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
+local optional = require "spec.support.optional"
 local scratch = require "spec.support.scratch"
 local uv = require "luv"
 
 local mysql = { scheme = "mysql", admin = "root", admin_database = "mysql" }
-
-mysql.oracle_mysqld = os.getenv "KDTSLUA_TEST_MYSQLD"
-  or uv.fs_realpath "build/tools/mysql/bin/mysqld"
 
 local function server_words(program, folder, ...)
   return {
@@ -38,7 +36,7 @@ function mysql.start_mariadb()
 end
 
 function mysql.start_oracle()
-  local program = assert(mysql.oracle_mysqld, "no MySQL: run `make tools`")
+  local program = assert(optional.mysqld, "no MySQL: run `make tools`")
   local folder = scratch.folder()
   command.check(server_words(program, folder, "--initialize-insecure"))
   return start(program, folder, "--mysqlx=OFF")
