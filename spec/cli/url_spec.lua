@@ -82,6 +82,9 @@ describe("a URL", function()
       ["mysql://u:hunter2@h/d?cafile=x"] = "Did you mean ca_file?",
       ["mysql://u:hunter2@h/d?tls=yes"] = "tls mode",
       ["mysql://u:a@hunter2/b@h"] = "unclear which @",
+      ["mysql://u:a@b/hunter2@h:65536"] = "unclear which @",
+      ["mysql://u:12/hunter2@"] = "unclear which @",
+      ["sftp://u:a@b/hunter2@*.csv"] = "unclear which @",
       ["mysql://u:hunter2%00@h/d"] = "control character",
       ["sqlite:"] = "no file",
     } do

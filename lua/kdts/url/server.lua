@@ -151,7 +151,8 @@ function server.read(text, scheme)
   for at in before_params(text):gmatch("()@") do
     local reading
     reading, fault = read(text:sub(1, at - 1), text:sub(at + 1), scheme)
-    if reading and found then
+    -- With a slip after the true "@", the reading found would take the password for a place.
+    if found and (reading or text:sub(1, at):find("^[^/?]*:")) then
       return nil, { message = "it is unclear which @ ends the login", hint = ESCAPE_HINT }
     end
     found = found or reading
