@@ -72,5 +72,5 @@ $(WATCHED:%=$(BUILD)/%.value): $(BUILD)/%.value: FORCE
 clean:
 	rm -rf $(BUILD)
 
-include tools/modules.mk tools/tasks.mk packaging/install.mk
+include tools/modules.mk tools/tasks.mk packaging/install.mk tools/fuzz.mk
 -include $(SOURCES:%=$(BUILD)/%.d)
