@@ -40,18 +40,24 @@ static uint64_t doubled(const kdts_group *group) {
   return group->count[SOURCE] ? extra(group) : 0;
 }
 
+static uint64_t held(const kdts_group *group) {
+  return group->count[SOURCE] ? group->count[TARGET] : 0;
+}
+
 static uint64_t changed(const kdts_group *group) {
   return group->count[SOURCE] == group->count[TARGET] && group->sum[SOURCE] != group->sum[TARGET];
 }
 
-static const char *const question_names[] = {"repeated", "taken",   "varying", "missing",
-                                             "extra",    "doubled", "changed", NULL};
-static question *const questions[] = {repeated, taken, varying, missing, extra, doubled, changed};
+static const char *const question_names[] = {"repeated", "taken",   "varying", "missing", "extra",
+                                             "doubled",  "changed", "held",    NULL};
+static question *const questions[] = {repeated, taken,   varying, missing,
+                                      extra,    doubled, changed, held};
 enum { QUESTION_COUNT = sizeof questions / sizeof *questions };
 
 typedef struct {
   question *asked;
   uint64_t rows;
+  uint64_t sum; /* of the target's values, in the groups that count */
   kdts_hash_counts *keys;
 } answer;
 
@@ -96,6 +102,7 @@ static void ask_group(void *context, const kdts_group *group) {
   for (answer *each = self->answers; each < self->answers + self->count; each++) {
     uint64_t rows = each->asked(group);
     each->rows += rows;
+    each->sum += rows ? group->sum[TARGET] : 0;
     if (rows && each->keys->size < self->most_keys)
       kdts_hash_counts_add(each->keys, group->key)->count = (uint32_t)group->count[SOURCE];
   }
@@ -120,6 +127,8 @@ static int tally_ask(lua_State *L) {
     lua_pushvalue(L, last + 1 + i);
     lua_pushinteger(L, (lua_Integer)self.answers[i].rows);
     lua_setfield(L, -2, "count");
+    lua_pushinteger(L, (lua_Integer)self.answers[i].sum);
+    lua_setfield(L, -2, "sum");
     lua_setfield(L, -2, lua_tostring(L, first + i));
   }
   return 1;

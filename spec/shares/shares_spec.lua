@@ -1,5 +1,6 @@
 local command = require "spec.support.command"
 local databases = require "spec.support.databases"
+local lfs = require "lfs"
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 
@@ -24,7 +25,9 @@ end
 local function plan(source, target, fields)
   local path = scratch.folder() .. "/plan.json"
   local recipe = migration.recipe("chunk_rows = 100, jobs = 1, " .. (fields or ""))
-  command.kdtslua { "plan", recipe, "--source", source.url, "--target", target.url, "-o", path }
+  local result =
+    command.kdtslua { "plan", recipe, "--source", source.url, "--target", target.url, "-o", path }
+  assert(lfs.attributes(path), result.stderr)
   return path
 end
 
@@ -52,50 +55,50 @@ local function assert_same_rows(source, target)
 end
 
 ---A time-series database's record is outside it, on a server that may outlive the spec.
-local function drop_record(target, result)
+local function drop_record(kind, target, result)
   local name = result.stderr:match("kdtslua_shares_%x+")
-  if databases.has_real_kaiwudb then target:run("DROP TABLE IF EXISTS defaultdb." .. name) end
+  if kind.system == "kaiwudb" and databases.has_real_kaiwudb then
+    target:run("DROP TABLE IF EXISTS defaultdb." .. name)
+  end
 end
 
 for _, kind in ipairs(migration.TARGETS) do
   local fields = kind.engine == "timeseries" and SERIES or ""
-  -- What matters here is how a real server locks.
-  if kind.system == "postgresql" or kind.system == "kaiwudb" and databases.has_real_kaiwudb then
-    describe("three shares on " .. kind.name, function()
-      it("cover every row once when they start together", function()
-        local source, target = new_source(), kind.open()
-        if kind.system == "kaiwudb" then target:run("DROP DATABASE " .. target.name) end
-        local path, verdicts = plan(source, target, fields), 0
-        for _, process in ipairs { start(path, "0/3"), start(path, "1/3"), start(path, "2/3") } do
-          local result = process:wait()
-          assert(result.status == 0 or result.status == 5, result.stderr)
-          verdicts = verdicts + (result.status == 0 and 1 or 0)
-        end
-        assert.is_true(verdicts > 0)
-        local again = migration.read(expect(0, path, "1/3"))
-        assert.same({ 900, 900, 0, 0, 0, true }, migration.counts(again.tables.keyless))
-        assert_same_rows(source, target)
-        drop_record(target, again)
-      end)
-
-      it("do so in turn, while the source grows and one is killed", function()
-        local source, target = new_source(), kind.open()
-        local path = plan(source, target, fields)
-        has(expect(5, path, "2/3").stderr, "Not finished yet: share 0, 1.")
-        local before = count(target, "keyed")
-        assert.equal(300, before)
-        source:run "INSERT INTO keyed VALUES (-5, '2023-01-01', 1, 7)"
-        local doomed = start(path, "1/3", "--max-rows-per-second", "200")
-        assert(command.wait_until(function() return count(target, "keyed") > before end, 30))
-        doomed:kill "sigkill"
-        assert.equal(137, doomed:wait().status)
-        has(expect(5, path, "0/3").stderr, "Not finished yet: share 1.")
-        expect(0, path, "1/3")
-        drop_record(target, expect(0, path, "2/3"))
-        assert_same_rows(source, target)
-      end)
+  describe("three shares on " .. kind.name, function()
+    it("cover every row once when they start together", function()
+      local source, target = new_source(), kind.open()
+      if kind.system == "kaiwudb" then target:run("DROP DATABASE " .. target.name) end
+      local path, last = plan(source, target, fields), nil
+      for _, process in ipairs { start(path, "0/3"), start(path, "1/3"), start(path, "2/3") } do
+        local result = process:wait()
+        assert.equal(0, result.status, result.stderr)
+        has(result.stderr, "Done and verified")
+        last = result.stderr:find("Every share has") and result or last
+      end
+      has(last.stderr, "DROP TABLE kdtslua_shares_")
+      local again = migration.read(expect(0, path, "1/3"))
+      assert.same({ 900, 900, 0, 0, 0, true }, migration.counts(again.tables.keyless))
+      assert_same_rows(source, target)
+      drop_record(kind, target, again)
     end)
-  end
+
+    it("do so in turn, while the source grows and one is killed", function()
+      local source, target = new_source(), kind.open()
+      local path = plan(source, target, fields)
+      has(expect(0, path, "2/3").stderr, "Not finished yet: share 0, 1.")
+      local before = count(target, "keyed")
+      assert.equal(300, before)
+      source:run "INSERT INTO keyed VALUES (-5, '2023-01-01', 1, 7)"
+      local doomed = start(path, "1/3", "--max-rows-per-second", "200")
+      assert(command.wait_until(function() return count(target, "keyed") > before end, 30))
+      doomed:kill "sigkill"
+      assert.equal(137, doomed:wait().status)
+      has(expect(0, path, "0/3").stderr, "Not finished yet: share 1.")
+      expect(0, path, "1/3")
+      drop_record(kind, target, expect(0, path, "2/3"))
+      assert_same_rows(source, target)
+    end)
+  end)
 end
 
 describe("shares", function()
@@ -108,7 +111,7 @@ describe("shares", function()
       post_sql = { "INSERT INTO log SELECT 'post', count(*) FROM keyed", "DELETE FROM keyless" }]])
     has(expect(3, path, "0/2").stderr, "the table exists")
     local keys = "pg_constraint WHERE contype = 'f'"
-    expect(5, path, "1/2", "--if-exists", "replace")
+    expect(0, path, "1/2", "--if-exists", "replace")
     assert.equal(0, count(target, keys))
     expect(0, path, "0/2", "--if-exists", "replace")
     expect(0, path, "1/2", "--if-exists", "replace")
@@ -119,7 +122,7 @@ describe("shares", function()
   it("notice a lost row, a lost table and another N", function()
     local target = databases.postgresql()
     local path = plan(source, target)
-    expect(5, path, "0/2")
+    expect(0, path, "0/2")
     has(expect(3, path, "1/3").stderr, "started with --shard I/2")
     target:run "DELETE FROM keyless WHERE id = (SELECT min(id) FROM keyless)"
     assert.is_false(migration.read(expect(4, path, "1/2")).tables.keyless.verified)
@@ -127,13 +130,56 @@ describe("shares", function()
     has(expect(3, path, "0/2").stderr, "table keyless is gone")
   end)
 
+  it("each verify their own rows, also when run again", function()
+    local target = databases.postgresql()
+    local path = plan(source, target)
+    expect(0, path, "0/3")
+    local own = target:rows("SELECT min(id) FROM keyed")[1][1]
+    local own_keyless = target:rows("SELECT min(id) FROM keyless")[1][1]
+    expect(0, path, "1/3")
+    target:run("UPDATE keyed SET v = -1 WHERE id = " .. own)
+    target:run("DELETE FROM keyless WHERE id = " .. own_keyless)
+    has(expect(0, path, "1/3").stderr, "Done and verified")
+    local result = migration.read(expect(4, path, "0/3"))
+    assert.is_true(result.tables.sites.verified)
+    has(result.stderr, "keyed: some rows on the target differ")
+    has(result.stderr, "keyless: the target lacks 1 row")
+  end)
+
+  it("verify what was written, and claim no more, when the source changes", function()
+    local live, target = new_source(), databases.postgresql()
+    local path = plan(live, target)
+    expect(0, path, "0/2")
+    live:run "UPDATE keyed SET v = 0; DELETE FROM keyless WHERE id % 2 = 0"
+    local result = migration.read(expect(0, path, "0/2"))
+    assert.is_true(result.tables.keyed.verified)
+    has(result.stderr, "keyless: left for the last share to verify")
+    has(result.stderr, "Done, not verified")
+    has(expect(0, path, "1/2").stderr, "Done and verified")
+  end)
+
+  it("set rejected rows aside, and go on past a limit that is raised", function()
+    local target = databases.postgresql()
+    local path = plan(source, target, [[tables = { "keyless" }, defaults = { max_rejects = 1 },
+      pre_sql = "ALTER TABLE keyless ADD CHECK (v % 100 <> 50)"]])
+    local stopped = expect(1, path, "0/2").stderr
+    has(stopped, "give a higher --max-rejects")
+    assert.not_matches("resume", stopped)
+    local first = migration.read(expect(4, path, "0/2", "--max-rejects", "9")).tables.keyless
+    assert.same({ 500, 495, 5, 0, 0, true }, migration.counts(first))
+    local last = migration.read(expect(4, path, "1/2", "--max-rejects", "9")).tables.keyless
+    assert.same({ 900, 891, 9, 0, 0, true }, migration.counts(last))
+    assert.equal(4, #migration.rejects(last))
+    assert.equal(891, count(target, "keyless"))
+  end)
+
   it("append once, but not under foreign keys", function()
     local target = databases.postgresql()
     expect(0, plan(source, target), "0/1")
     has(expect(3, plan(source, target, 'if_exists = "append"'), "0/2").stderr, "foreign keys")
     local path = plan(source, target, 'if_exists = "append", mode = "data", tables = { "keyless" }')
-    expect(5, path, "0/2")
-    expect(5, path, "0/2")
+    expect(0, path, "0/2")
+    expect(0, path, "0/2")
     expect(0, path, "1/2")
     assert.equal(1800, count(target, "keyless"))
   end)
@@ -142,7 +188,7 @@ describe("shares", function()
     local target = databases.postgresql()
     local user = target:as_new_user "hunter22"
     local path = plan(source, user)
-    expect(5, path, "0/2", "--target", user.url)
+    expect(0, path, "0/2", "--target", user.url)
     local before = count(target, "keyed")
     local first = start(path, "1/2", "--target", user.url, "--max-rows-per-second", "100")
     assert(command.wait_until(function() return count(target, "keyed") > before end, 30))
@@ -155,7 +201,7 @@ describe("shares", function()
   end)
 
   for variable, pattern in pairs {
-    JOB_COMPLETION_INDEX = "\n +%- (kdtslua apply [^\n]*)",
+    JOB_COMPLETION_INDEX = "\n +%- (exec kdtslua apply [^\n]*)",
     SLURM_ARRAY_TASK_ID = "```sh\n(.-)```",
   } do
     it("run from the manual's lines for " .. variable, function()
@@ -169,17 +215,16 @@ describe("shares", function()
         local env = { PATH = path, [variable] = tostring(index) }
         return command.run({ "sh", "-c", script }, { cwd = folder, env = env }).status
       end
-      assert.same({ 0, 0, 0, 1 }, { run(0), run(1), run(2), run(3) })
+      assert.same({ 0, 0, 0, 2 }, { run(0), run(1), run(2), run(3) })
       assert_same_rows(source, target)
     end)
   end
 
-  it("are refused when out of range, or for a file", function()
+  it("are refused when out of range, or for a catch-up", function()
     local path = plan(source, databases.sqlite())
     has(expect(2, path, "3/3").stderr, "I counts from 0 to 2")
     has(expect(2, path, "/3").stderr, "see that it is set")
     has(expect(2, path, "0/0").stderr, "N must be from 1")
-    has(expect(2, path, "0/3").stderr, "SQLite is a file")
-    has(expect(2, plan(source, databases.postgresql()), "0/3", "--catch-up").stderr, "in shares")
+    has(expect(2, path, "0/3", "--catch-up").stderr, "in shares")
   end)
 end)

@@ -64,7 +64,7 @@ function limits.check(run, number, total, is_whole)
     errors.raise("failed", ("%s: %s of the %s read were rejected, which is past %s = %s")
       :format(table_plan.name, total.rejected, text.count(total.read, "row"), key,
         run.facts[key] or table_plan[key]),
-      ("The reject file says why. To go on, resume with a higher --%s.")
+      ("The reject file says why. To go on, give a higher --%s.")
         :format((key:gsub("_", "-"))))
   end
 end
@@ -78,7 +78,7 @@ function limits.check_streak(name, streak, most_rejects, last)
   if streak > math.max(LONGEST_STREAK, most_rejects or 0) then
     errors.raise("failed", ("%s: the target refused %s one after another, the last with: %s")
       :format(name, text.count(streak, "row"), last.message),
-      "To set all such rows aside, which is slow, resume with a high --max-rejects.")
+      "To set all such rows aside, which is slow, go on with a high --max-rejects.")
   end
 end
 

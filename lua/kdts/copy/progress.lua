@@ -34,6 +34,12 @@ function progress.merged_key(table_index)
   return "merged/" .. table_index
 end
 
+---@param table_index integer
+---@return string key of the kdts.ShareProof of a share's own rows
+function progress.proof_key(table_index)
+  return "proof/" .. table_index
+end
+
 ---@param run kdts.Run
 ---@param table_index integer
 ---@return boolean whether some chunk was begun and not finished

@@ -28,8 +28,9 @@ Side.__index = Side
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
+---@param chunks? kdts.Chunk[] to read in place of the whole table
 ---@return kdts.Side
-function Side.source(connections, plan, table_plan)
+function Side.source(connections, plan, table_plan, chunks)
   local self = { name = "source", slots = {}, source_key = table_plan.source_key }
   for _, column in ipairs(table_plan.columns) do
     self.slots[column] = column.slot
@@ -37,12 +38,14 @@ function Side.source(connections, plan, table_plan)
   function self.scan(visit)
     local pipeline = Pipeline.new(connections, plan, table_plan)
     local batch <close> = core.batch(table_plan.width, BATCH_ROWS, BATCH_BYTES)
-    local cursor = pipeline:open()
     self.account = account.new()
-    while cursor:read(batch) do
-      local rejects = {}
-      pipeline:process(batch, self.account, function(reject) rejects[#rejects + 1] = reject end)
-      visit(batch, rejects)
+    for index = 1, chunks and #chunks or 1 do
+      local cursor = pipeline:open(chunks and chunks[index])
+      while cursor:read(batch) do
+        local rejects = {}
+        pipeline:process(batch, self.account, function(reject) rejects[#rejects + 1] = reject end)
+        visit(batch, rejects)
+      end
     end
   end
   return setmetatable(self, Side)
@@ -83,10 +86,12 @@ end
 ---@param tally kdts.Tally
 ---@param key kdts.ColumnPlan[]
 ---@param value? kdts.ColumnPlan[]
-function Side:tally(tally, key, value)
+---@param on_rows? fun(count: integer)
+function Side:tally(tally, key, value, on_rows)
   local key_hasher, value_hasher = self:hasher(key), value and self:hasher(value)
   self.scan(function(batch)
     errors.check(nil, tally:add(self.name, batch, key_hasher, value_hasher))
+    if on_rows then on_rows(#batch) end
   end)
 end
 

@@ -191,6 +191,12 @@ function RowSet:dump() end
 ---| "extra" rows that the target has more of
 ---| "doubled" the extra rows of keys that the source has too
 ---| "changed" keys with as many rows on both sides, but other values
+---| "held" the target's rows with keys that the source has too
+
+---@class kdts.Answer
+---@field count integer
+---@field keys kdts.RowSet
+---@field sum integer of the target's values for them; in 63 bits, a digest's first half
 
 ---Groups rows by key, in bounded memory.
 ---@class kdts.Tally
@@ -208,7 +214,7 @@ function Tally:close() end
 ---Each answer's keys are counted as often as the source has them.
 ---@param most_keys integer to keep for each answer
 ---@param ... kdts.Question
----@return table<kdts.Question, { count: integer, keys: kdts.RowSet }>?, kdts.Error?
+---@return table<kdts.Question, kdts.Answer>?, kdts.Error?
 function Tally:ask(most_keys, ...) end
 
 ---@alias kdts.Repaired { row: integer, column: integer, how: string }

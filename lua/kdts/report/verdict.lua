@@ -104,6 +104,8 @@ local function scope_of(facts)
     and ("This is a replay. It covers only the rows that run %s rejected."):format(replayed)
   lines[#lines + 1] = plan.catch_up and "This is a catch-up. It covers only the rows that it read, "
     .. "and sees no deletes; kdtslua verify compares whole tables." or nil
+  lines[#lines + 1] = plan.share and not facts.run.facts.is_last_share
+    and ("This is share %s. It covers only that share's rows."):format(plan.share) or nil
   lines[#lines + 1] = plan.repairs and "This is a repair, of the tables that differed." or nil
   lines[#lines + 1] = (plan.from or plan.to) and ("It covers only the rows from %s up to %s.")
     :format(plan.from or "the start", plan.to or "the end")

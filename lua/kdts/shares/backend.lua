@@ -1,5 +1,6 @@
--- The builtin backend, for one share. Whichever share comes first makes the tables; whichever ends
--- last adds indexes and foreign keys, verifies the rows of all, and runs the post SQL.
+-- The builtin backend, for one share. Whichever share comes first makes the tables, and each
+-- verifies its own rows. Whichever ends last adds indexes and foreign keys, verifies the rows of
+-- all, and runs the post SQL.
 local Builtin = require "kdts.backends.builtin"
 local Ledger = require "kdts.copy.ledger"
 local Record = require "kdts.shares.record"
@@ -8,15 +9,17 @@ local copy = require "kdts.copy"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
 local journal = require "kdts.shares.journal"
+local proof = require "kdts.shares.proof"
 local shares = require "kdts.shares"
 local statements = require "kdts.backends.builtin.statements"
+local take_turn = require "kdts.shares.turn"
 local verify = require "kdts.backends.builtin.verify"
 
 ---@class kdts.ShareBackend: kdts.BuiltinBackend
 ---@field share kdts.Share
 ---@field record kdts.ShareRecord
 ---@field agreed? kdts.Agreement
----@field is_last? boolean
+---@field turn? file*
 local Backend = setmetatable({}, Builtin)
 Backend.__index = Backend
 
@@ -34,6 +37,12 @@ function Backend.open(job)
   local self = Builtin.open(job) --[[@as kdts.ShareBackend]]
   self.share, self.record = job.share, Record.new(job)
   return setmetatable(self, Backend)
+end
+
+function Backend:test_connections()
+  local job = self.connections.job
+  if self.record.is_file and not job.dry_run then self.turn = take_turn(job.target.path) end
+  Builtin.test_connections(self)
 end
 
 ---The agreement is written before any table is touched. So if there is none after a look at the
@@ -143,29 +152,42 @@ function Backend:copy(run)
   copy.run(run, self.connections)
 end
 
----@return integer[] indexes of the shares that have rows left to copy
+---@return integer[] indexes of the other shares that have rows left to copy or to verify
 function Backend:unfinished()
-  local copied, open = self.record:shares_with("copied"), {}
-  for index = 0, self.share.count - 1 do open[#open + 1] = not copied[index] and index or nil end
+  local finished, open = self.record:shares_with("finished"), {}
+  finished[self.share.index] = true
+  for index = 0, self.share.count - 1 do open[#open + 1] = not finished[index] and index or nil end
   return open
 end
 
+---A share is finished only after it has read its rows back, since post SQL may change them.
 ---@param run kdts.Run
-function Backend:finish_schema(run)
+---@return boolean is_last
+function Backend:finish_share(run)
+  if run.plan.verify and self:unfinished()[1] then proof.record(run, self.connections) end
+  run:record("finished", true)
   local open = self:unfinished()
   if open[1] then
     local named = table.concat(open, ", ", 1, math.min(#open, MOST_NAMED))
-    return run:note(("These are the rows of share %s. Not finished yet: share %s%s. The last to "
+    run:note(("These are the rows of share %s. Not finished yet: share %s%s. The last to "
       .. "finish adds indexes and foreign keys, %sand runs the post SQL."):format(run.plan.share,
       named, open[MOST_NAMED + 1] and ", …" or "",
       run.plan.verify and "verifies the rows of all shares, " or ""))
   end
+  return not open[1]
+end
+
+---@param run kdts.Run
+function Backend:finish_schema(run)
+  if not self:finish_share(run) then return end
   self.record:lock()
-  self.is_last = true
+  run:record("is_last_share", true)
   journal.restore(run, self.record:read(Record.COMMON))
   journal.gather(run, self.record, self.agreed, self.share)
   run:note("Every share has copied its rows, and these counts are of them all. Rejected rows are "
     .. "in the state folder of the process that met them.")
+  run:note(("The shares' record stays on the target, so that a late retry doubles nothing. Once no "
+    .. "share can start again, %s"):format(self.record.removal))
   if run.facts.incomplete then
     run:note("The target refused an index, constraint or view; an earlier share's output names it.")
   end
@@ -174,17 +196,18 @@ end
 
 ---@param run kdts.Run
 function Backend:verify(run)
-  if self.is_last then Builtin.verify(self, run) end
+  if run.facts.is_last_share then Builtin.verify(self, run) end
 end
 
 ---@param run kdts.Run
 function Backend:run_post_sql(run)
-  if self.is_last then statements.last(run, self.connections) end
+  if run.facts.is_last_share then statements.last(run, self.connections) end
 end
 
 function Backend:close()
   self.record:close()
   Builtin.close(self)
+  if io.type(self.turn) == "file" then self.turn:close() end
 end
 Backend.__close = Backend.close
 

@@ -35,9 +35,6 @@ local function refuse_job(job)
   if job.via == "kdts" then
     errors.raise("usage", "--shard is only for the builtin backend, and this plan is for KDTS",
       "Plan with --via builtin.")
-  elseif job.target.scheme == "sqlite" then
-    errors.raise("usage", "--shard needs a server as its target, and SQLite is a file",
-      "Rehearse shares on PostgreSQL, or leave --shard out.")
   elseif job.catch_up or job.follow or job.interval then
     errors.raise("usage", "a catch-up cannot be run in shares", "Leave --shard out.")
   elseif job.mode == "schema" then

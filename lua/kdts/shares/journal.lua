@@ -8,7 +8,7 @@ local progress = require "kdts.copy.progress"
 local journal = {}
 
 -- By the first word of a fact's key.
-local OWN = data.set { "chunk", "undone", "ledger", "copied" }
+local OWN = data.set { "chunk", "undone", "ledger", "copied", "finished" }
 local COMMON = data.set { "sql", "baseline", "incomplete", "ready" }
 local VERDICT = data.set { "found", "compared" }
 
@@ -46,7 +46,9 @@ function journal.attach(run, record, agreed, share)
   ---@diagnostic disable-next-line: duplicate-set-field
   function run.record(_, key, value)
     local kind = key:match("^[^/]*")
-    if OWN[kind] then
+    -- A worker holds SQLite's lock until its chunk ends. The ledger has the commits before that.
+    local is_midway = record.is_file and kind == "chunk" and value and not value.done
+    if OWN[kind] and not is_midway then
       record:write_own(key, value)
     elseif COMMON[kind] or keeps_verdict and VERDICT[kind] then
       record:write_locked(Record.COMMON, key, value)

@@ -11,6 +11,8 @@ local statements = require "kdts.backends.builtin.statements"
 ---@class kdts.ShareRecord
 ---@field name string
 ---@field place string in words
+---@field removal string how to drop it, in words and SQL
+---@field is_file boolean it is in SQLite, where shares take turns and so need no other lock
 ---@field private share kdts.Share
 ---@field private table string quoted
 ---@field private quote fun(text: string): string
@@ -41,9 +43,12 @@ function Record.new(job)
   local own_job = data.overlay(job, { target = target, engine = "relational" })
   local dialect = dialects.get(target.scheme, "relational")
   local name = "kdtslua_shares_" .. job.share.family
+  local database = target.path or "database " .. target.database
   return setmetatable({
     name = name,
-    place = ("table %s in database %s"):format(name, target.database),
+    place = ("table %s in %s"):format(name, database),
+    removal = ("run this in %s: DROP TABLE %s;"):format(database, name),
+    is_file = target.scheme == "sqlite",
     share = job.share,
     table = dialect.table_name(name),
     quote = dialect.quote_text,
@@ -52,10 +57,22 @@ function Record.new(job)
   }, Record)
 end
 
+---@param method "query"|"execute"
+---@param sql string that may be repeated
+---@return any
+function Record:send(method, sql)
+  -- A connection to SQLite must not be open when workers are forked.
+  local _ <close> = self.is_file and self.connections
+  return self.connections:retrying(function()
+    local target = self.connections:target()
+    return target[method](target, sql)
+  end)
+end
+
 ---@param sql string that may be repeated
 ---@return table[]
 function Record:query(sql)
-  return self.connections:retrying(function() return self.connections:target():query(sql) end)
+  return self:send("query", sql)
 end
 
 ---Other shares may be doing the same.
@@ -64,7 +81,7 @@ function Record:create(database_ddl)
   local create = "CREATE TABLE IF NOT EXISTS %s (part INT8, name TEXT, fact TEXT,"
     .. " PRIMARY KEY (part, name))"
   for _, sql in ipairs(data.join(database_ddl, create:format(self.table))) do
-    local ok, err = errors.try(self.query, self, sql)
+    local ok, err = errors.try(self.send, self, "execute", sql)
     if not ok and not statements.is_already_there(err) then
       err.message = ("%s\nin: %s"):format(err.message, sql)
       err.hint = ("The shares need to make %s."):format(self.place)
@@ -78,7 +95,9 @@ end
 function Record:read(part)
   local facts, sql = {}, ("SELECT name, fact FROM %s WHERE part = %d"):format(self.table, part)
   local ok, rows = errors.try(self.query, self, sql .. kwdb.NO_LIMIT)
-  if not ok and not NOT_THERE[rows.code] then error(rows, 0) end
+  if not (ok or NOT_THERE[rows.code] or self.is_file and rows.message:find("no such table")) then
+    error(rows, 0)
+  end
   for _, row in ipairs(ok and rows or {}) do facts[row[1]] = core.json.decode(row[2]).value end
   return facts
 end
@@ -117,10 +136,12 @@ end
 
 ---Waits for the other shares. The server lets go when a holder dies, so no clock is involved.
 function Record:lock()
-  self.holder:retrying(function()
-    self.holder:target():begin()
-    self.holder:target():execute(self:upsert(LOCK, "lock", self.share.index))
-  end)
+  if not self.is_file then
+    self.holder:retrying(function()
+      self.holder:target():begin()
+      self.holder:target():execute(self:upsert(LOCK, "lock", self.share.index))
+    end)
+  end
   self.is_locked = true
 end
 
@@ -134,7 +155,7 @@ end
 ---@param value any
 function Record:write_locked(part, name, value)
   assert(self.is_locked, "the record is not locked")
-  if not errors.try(function() self.holder:target():query("SELECT 1") end) then
+  if not (self.is_file or errors.try(function() self.holder:target():query("SELECT 1") end)) then
     errors.check_interrupt()
     errors.raise("failed", "the connection that kept the other shares waiting was lost")
   end

@@ -11,7 +11,8 @@ local steps = {}
 ---@param tables kdts.TableResult[]
 ---@return "done"|"differs"|"unverified"
 function steps.status_of(run, tables)
-  local needs_proof = run.plan.verify and run.plan.mode ~= "schema"
+  -- What one share cannot prove of its rows, the last share does.
+  local needs_proof = run.plan.verify and run.plan.mode ~= "schema" and not run.plan.share
   local status = run.facts.incomplete and "differs" or "done"
   for _, each in ipairs(tables) do
     if each.verified == false or (each.rejected or 0) > 0 then

@@ -36,7 +36,7 @@ local function is_to_be_repeated(job, sql)
   job.cut_sql = nil
   if not answer then
     errors.raise("gate", "this statement was cut short, and may or may not have taken effect: "
-      .. sql, "Look at the target, then resume with --cut-sql repeat or --cut-sql skip.")
+      .. sql, "Look at the target, then go on with --cut-sql repeat or --cut-sql skip.")
   end
   return answer == "repeat"
 end

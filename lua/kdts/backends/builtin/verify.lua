@@ -123,8 +123,12 @@ end
 ---@param total kdts.Account
 ---@param result kdts.TableResult
 function verify.judge(run, number, total, result)
-  local found = run.facts["found/" .. number]
-  if OwnRows.serves(run.plan, run.plan.tables[number]) and run.facts.copied then
+  local found, proof = run.facts["found/" .. number], run.facts[progress.proof_key(number)]
+  if proof and not run.facts.is_last_share then
+    result.verified = proof.verified
+    result.notes =
+      data.join(result.notes, proof.note, shape.unverified_notes(run.plan.tables[number]))
+  elseif OwnRows.serves(run.plan, run.plan.tables[number]) and run.facts.copied then
     shared.judge_keyed(total, result)
   elseif found then
     local expected = expected_of(run, number, total)

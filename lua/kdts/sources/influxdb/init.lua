@@ -9,7 +9,7 @@ local layout = require "kdts.sources.series.layout"
 local spans = require "kdts.sources.series.spans"
 
 local DIGITS = 9
-local SHORT_HINT = "If points expired or were deleted meanwhile, resume the run."
+local SHORT_HINT = "If points expired or were deleted meanwhile, go on with the run."
 
 ---@class kdts.InfluxSource: kdts.BaseSource, kdts.InfluxLink
 ---@field policies string[]
