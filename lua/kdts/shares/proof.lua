@@ -8,7 +8,7 @@ local digest = require "kdts.copy.digest"
 local each_table = require "kdts.copy.each_table"
 local errors = require "kdts.errors"
 local progress = require "kdts.copy.progress"
-local shape = require "kdts.plan.shape"
+local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 
 ---@class kdts.ShareProof
