@@ -40,7 +40,7 @@ function data.by_name(list)
 end
 
 ---@param list table[]
----@param key string
+---@param key string|integer
 ---@return any[] values each item's, in order
 function data.pluck(list, key)
   local values = {}

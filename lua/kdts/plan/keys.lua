@@ -1,7 +1,6 @@
 -- Keys, indexes and checks under the target's names. Whatever cannot hold there is reported.
 local data = require "kdts.data"
 local json = require("kdts.core").json
-local select = require "kdts.sources.sql.select"
 local shape = require "kdts.shape"
 
 local keys = {}
@@ -143,7 +142,7 @@ end
 function keys.carry_own(draft)
   if draft.existing then
     local key = draft.job.engine == "relational" and draft.existing.key
-    local filled = data.set(select.names(draft.plan.columns))
+    local filled = data.set(data.pluck(draft.plan.columns, "name"))
     -- Rows are looked up by their key, which the target must then have no hand in.
     for _, name in ipairs(draft.job.shared and key or {}) do key = filled[name] and key end
     draft.plan.primary_key = key and json.array(data.join(key)) or nil

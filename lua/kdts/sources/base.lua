@@ -5,10 +5,17 @@ local types = require "kdts.rules.types"
 
 local base = {}
 
+---@param kind kdts.ErrorKind
+---@param message string
+---@param hint? string
+function base.fail(kind, message, hint)
+  error(errors.new { kind = kind, side = "source", message = message, hint = hint }, 0)
+end
+
 ---@param message string
 ---@param hint? string
 function base.refuse(message, hint)
-  error(errors.new { kind = "usage", side = "source", message = message, hint = hint }, 0)
+  base.fail("usage", message, hint)
 end
 
 ---@class kdts.BaseSource: kdts.Source
@@ -37,12 +44,24 @@ base.Source = Source
 
 ---A class to fill with `list_tables`, `inspect` and `read`, and to use as a metatable.
 ---@param fields? table such as `takes`
+---@param of_session? table<string, function> methods that take the source's `session` for `self`
 ---@return table
-function base.class(fields)
+function base.class(fields, of_session)
   local class = data.overlay(Source, fields)
+  for name, method in pairs(of_session or {}) do
+    class[name] = function(source, ...) return method(source.session, ...) end
+  end
   class.__index = class
   function class.__close(source) source:close() end
   return class
+end
+
+---@param connection kdts.Connection
+---@param request kdts.DriverOptions
+---@return kdts.Cursor
+function base.cursor(connection, request)
+  errors.check("source", connection:start_read(request))
+  return { read = function(_, batch) return errors.check("source", connection:read(batch)) end }
 end
 
 ---@param name string
@@ -53,6 +72,15 @@ function base.table(name, columns, fields)
   return data.overlay({
     name = name, columns = columns, indexes = {}, foreign_keys = {}, checks = {}, left_behind = {},
   }, fields)
+end
+
+---The listing of a source that has no views.
+---@param names string[]
+---@return kdts.TableListing[]
+function base.listing(names)
+  local listing = {}
+  for index, name in ipairs(names) do listing[index] = { name = name, is_view = false } end
+  return listing
 end
 
 ---An `inspect_views` for a source whose views no target understands.

@@ -33,12 +33,12 @@ local function mapping_of(server, organization, name)
   local found = server:json {
     path = "/api/v2/buckets?" .. Server.form { org = organization, name = name },
   }
-  local bucket = (found.buckets or {})[1] or Server.fail("failed",
+  local bucket = (found.buckets or {})[1] or base.fail("failed",
     ('the token sees no bucket "%s" in "%s"'):format(name, organization), URL_HINT)
   for _, mapping in ipairs(mappings(server, { orgID = bucket.orgID, bucketID = bucket.id })) do
     if leads_to(server, mapping, bucket) then return mapping end
   end
-  Server.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
+  base.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
     ("Give it one: influx v1 dbrp create --bucket-id %s --db NAME --rp autogen"):format(bucket.id))
 end
 

@@ -1,5 +1,5 @@
 -- Opens a source. The module `kdts.sources.SCHEME` reads the URLs of that scheme.
-local errors = require "kdts.errors"
+local base = require "kdts.sources.base"
 local schemes = require "kdts.url.schemes"
 
 local sources = {}
@@ -52,12 +52,8 @@ function sources.open(endpoint)
   if registered[endpoint.scheme] then return registered[endpoint.scheme]() end
   local name = module_for(endpoint.scheme)
   if not is_installed(name) then
-    error(errors.new {
-      kind = "usage",
-      side = "source",
-      message = ("there is no built-in reader for %s sources"):format(endpoint.scheme),
-      hint = "Check that --source and --target are not swapped. A KDTS server may read it.",
-    }, 0)
+    base.refuse(("there is no built-in reader for %s sources"):format(endpoint.scheme),
+      "Check that --source and --target are not swapped. A KDTS server may read it.")
   end
   return require(name).open(endpoint)
 end

@@ -13,8 +13,7 @@ local Source = base.class { version = "a reader in Lua", needs_no_snapshot = tru
 ---@param message string
 ---@param hint? string
 local function fail(name, message, hint)
-  message = ('the reader of "%s" %s'):format(name, message)
-  error(errors.new { kind = "failed", side = "source", message = message, hint = hint }, 0)
+  base.fail("failed", ('the reader of "%s" %s'):format(name, message), hint)
 end
 
 ---Passes on what `pcall` gave. The core's errors keep their kind, so a lost connection is retried.

@@ -1,4 +1,5 @@
 -- The SQL that writes a planned table and reads it back.
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local shape = require "kdts.shape"
 local transforms = require "kdts.plan.transforms"
@@ -68,11 +69,7 @@ end
 ---@param engine kdts.Engine
 ---@return integer[]
 local function key_positions(plan, engine)
-  local in_primary_key = {}
-  for _, name in ipairs(plan.primary_key or {}) do
-    in_primary_key[name] = true
-  end
-  local key = {}
+  local in_primary_key, key = data.set(plan.primary_key), {}
   for position, column in ipairs(plan.columns) do
     local names_a_point = column.role == "time" or column.role == "primary_tag"
     if names_a_point or engine == "relational" and in_primary_key[column.name] then

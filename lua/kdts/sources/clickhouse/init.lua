@@ -8,7 +8,7 @@ local syntax = require "kdts.sources.clickhouse.syntax"
 
 ---@class kdts.ClickhouseSource: kdts.BaseSource
 ---@field session kdts.ClickhouseSession
-local Source = base.class { takes = { "structure", "final", "split_by" }, syntax = syntax }
+local Source = base.class({ takes = { "structure", "final", "split_by" }, syntax = syntax }, reads)
 
 function Source:list_tables()
   return catalogue.list_tables(self.session)
@@ -19,26 +19,6 @@ function Source:inspect(names, wishes)
 end
 
 Source.inspect_views = base.opaque_views
-
-function Source:describe(source_table, sql)
-  return reads.describe(self.session, source_table, sql)
-end
-
-function Source:outputs(query)
-  return reads.outputs(self.session, query)
-end
-
-function Source:check(selection)
-  reads.check(self.session, selection)
-end
-
-function Source:chunks(selection, rows)
-  return reads.chunks(self.session, selection, rows)
-end
-
-function Source:read(selection, chunk)
-  return reads.start(self.session, selection, chunk)
-end
 
 function Source:close()
   self.session.connection:close()

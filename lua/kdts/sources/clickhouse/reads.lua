@@ -1,8 +1,8 @@
 -- Describing, checking, cutting and reading a selection.
 local base = require "kdts.sources.base"
+local blame = require "kdts.sources.blame"
 local core = require "kdts.core"
 local data = require "kdts.data"
-local errors = require "kdts.errors"
 local keys = require "kdts.sources.clickhouse.keys"
 local select = require "kdts.sources.sql.select"
 local syntax = require "kdts.sources.clickhouse.syntax"
@@ -20,25 +20,12 @@ local function from_of(selection)
     or syntax.quote_name(selection.table.name) .. (details.final and " FINAL" or "")
 end
 
----What the server refuses before it reads a row is the user's to mend.
----@param subject string
----@param action function
----@return any
-local function as_usage(subject, action)
-  local ok, result = errors.try(action)
-  if ok then return result end
-  if result.kind == "failed" then
-    result.kind, result.message = "usage", subject .. ": " .. result.message
-  end
-  error(result, 0)
-end
-
 ---@param session kdts.ClickhouseSession
 ---@param source_table kdts.SourceTable
 ---@param sql string
 ---@return kdts.SourceColumn
 function reads.describe(session, source_table, sql)
-  return as_usage(("the SQL `%s` on %s"):format(sql, source_table.name), function()
+  return blame.on(blame.expression(source_table, sql), function()
     local enclosed, from = select.field(syntax, { sql = sql }), from_of { table = source_table }
     return types.column(sql, session:types_of({ enclosed }, from)[1])
   end)
@@ -48,7 +35,7 @@ end
 ---@param query string
 ---@return string[]
 function reads.outputs(session, query)
-  return as_usage("the query " .. query, function() return session:names_of(query) end)
+  return blame.on("the query " .. query, function() return session:names_of(query) end)
 end
 
 ---The first day or second that is not before the bound.
@@ -120,7 +107,7 @@ end
 ---@param selection kdts.Selection
 ---@param chunk? kdts.Chunk
 ---@return kdts.Cursor
-function reads.start(session, selection, chunk)
+function reads.read(session, selection, chunk)
   local expressions, wires, aliases = select_list(session, selection)
   local conditions = data.join(conditions_of(session, selection), chunk and chunk.condition)
   local order = data.join(selection.table.details.sorting_key, aliases)
@@ -132,9 +119,8 @@ end
 ---@param session kdts.ClickhouseSession
 ---@param selection kdts.Selection
 function reads.check(session, selection)
-  local where = selection.where and (" where `%s`"):format(selection.where) or ""
-  as_usage(selection.table.name .. where, function()
-    reads.start(session, selection, { condition = "0" }):read(core.batch(#selection.fields + 1))
+  blame.on(blame.selection(selection), function()
+    reads.read(session, selection, { condition = "0" }):read(core.batch(#selection.fields + 1))
   end)
 end
 

@@ -3,6 +3,7 @@ local base = require "kdts.sources.base"
 local core = require "kdts.core"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
+local hints = require "kdts.sources.hints"
 local timeouts = require "kdts.sources.timeouts"
 
 local ROW_END = "toUInt16(65279) AS kdtslua_row_end"
@@ -17,20 +18,17 @@ local WHOLE_RESULTS = {
 -- These fail aloud, unless `result_overflow_mode` says otherwise.
 local LOUD = data.set { "max_result_rows", "max_result_bytes" }
 
-local LOGIN_HINT =
-  "Check the user, and the password in the URL, its file or KDTSLUA_SOURCE_PASSWORD."
 local LIMIT_HINT = "This user's settings profile sets a limit. Raise it, or use another user."
 local HTTP_HINT = "Give the port of the HTTP interface: 8123, or 8443 with TLS."
 local HINTS = {
-  ["81"] = "Check the database's name at the end of the URL.",
+  ["81"] = hints.DATABASE,
   ["158"] = LIMIT_HINT, ["159"] = LIMIT_HINT, ["307"] = LIMIT_HINT, ["396"] = LIMIT_HINT,
-  ["192"] = LOGIN_HINT, ["193"] = LOGIN_HINT, ["194"] = LOGIN_HINT, ["516"] = LOGIN_HINT,
+  ["192"] = hints.LOGIN, ["193"] = hints.LOGIN, ["194"] = hints.LOGIN, ["516"] = hints.LOGIN,
   protocol = HTTP_HINT,
   status = HTTP_HINT,
   timeout = "If the server needs longer, add ?timeout=SECONDS to the URL.",
-  tls = "Add ?ca_file=PATH to the URL to trust the server's certificate, ?tls=require to encrypt"
-    .. " without verifying it, or ?tls=off if this port has no TLS.",
-  unreachable = "Check the host and port, and that the server listens there.",
+  tls = hints.TLS,
+  unreachable = hints.REACH,
 }
 -- Too many queries, a timeout or a failure between servers.
 local PASSING = data.set { "202", "209", "210", "279" }

@@ -7,7 +7,7 @@ local C, Ct, P, S, V = lpeg.C, lpeg.Ct, lpeg.P, lpeg.S, lpeg.V
 local QUOTED = fragment.quoted("'", true) + fragment.quoted('"', true) + fragment.quoted("`", true)
 
 ---@class kdts.ClickhouseSyntax: kdts.SqlSyntax
-local syntax = { QUOTED = QUOTED, opaque = QUOTED + "--" * (1 - P "\n") ^ 0, second_digits = 9 }
+local syntax = { QUOTED = QUOTED, opaque = QUOTED + fragment.LINE_COMMENT, second_digits = 9 }
 
 ---@param name string
 ---@return string

@@ -1,5 +1,6 @@
 -- Asking InfluxDB in InfluxQL, which both versions answer at /query.
 local Server = require "kdts.sources.series.server"
+local base = require "kdts.sources.base"
 local data = require "kdts.data"
 local spans = require "kdts.sources.series.spans"
 
@@ -50,7 +51,7 @@ function influxql.rows(link, statement, rules)
   for line in link.server:fetch(influxql.call(link, statement, rules)):gmatch "[^\n]+" do
     local document = link.server:decode(line)
     local result = (document.results or {})[1] or {}
-    if document.error or result.error then Server.fail("failed", document.error or result.error) end
+    if document.error or result.error then base.fail("failed", document.error or result.error) end
     complete = not result.partial
     for _, series in ipairs(result.series or {}) do
       complete = complete and not series.partial
@@ -59,7 +60,7 @@ function influxql.rows(link, statement, rules)
       end
     end
   end
-  if not complete then Server.fail("connection", "the reply ended before its last row") end
+  if not complete then base.fail("connection", "the reply ended before its last row") end
   return rows
 end
 

@@ -16,11 +16,7 @@ local SHORT_HINT = "If points expired or were deleted meanwhile, go on with the 
 local Source = base.class { takes = { "slice_seconds", "timeout", "connect_timeout" } }
 
 function Source:list_tables()
-  local listing = {}
-  for index, name in ipairs(data.names(catalogue.measurements(self, self.policies))) do
-    listing[index] = { name = name, is_view = false }
-  end
-  return listing
+  return base.listing(data.names(catalogue.measurements(self, self.policies)))
 end
 
 function Source:inspect(names, wishes)
@@ -73,7 +69,7 @@ local function check_no_new_fields(link, selection, span)
   local counts = influxql.counts(link, data.overlay(measurement, { items = new }), span)
   for index, item in ipairs(new) do
     if counts[index] > 0 then
-      Server.fail("failed", ('table "%s" has gained the %s field "%s" since it was planned')
+      base.fail("failed", ('table "%s" has gained the %s field "%s" since it was planned')
         :format(selection.table.name, item.type, item.key), "Plan the migration again.")
     end
   end

@@ -4,7 +4,6 @@ local base = require "kdts.sources.base"
 local core = require "kdts.core"
 local data = require "kdts.data"
 local dialect = require "kdts.dialects.kaiwudb"
-local errors = require "kdts.errors"
 local facts = require "kdts.sources.sql.facts"
 local inspect = require "kdts.sources.kaiwudb.inspect"
 local kwdb = require "kdts.targets.kwdb"
@@ -73,10 +72,7 @@ end
 ---@param source_table kdts.SourceTable
 ---@param structure? { name: string }[]
 local function check_structure(source_table, structure)
-  local declared = {}
-  for _, column in ipairs(structure or {}) do
-    declared[column.name] = true
-  end
+  local declared = data.by_name(structure or {})
   local wanted = table.concat(data.names(select.columns_by_name(source_table)), ", ")
   if next(declared) and table.concat(data.names(declared), ", ") ~= wanted then
     base.refuse(('table "%s" has the columns %s, unlike its `structure`')
@@ -200,12 +196,8 @@ function kaiwudb.open(endpoint)
   source.engine = kwdb.engine(source, database)
   if not source.engine then
     connection:close()
-    error(errors.new {
-      kind = "failed",
-      side = "source",
-      message = ('there is no database "%s" that this user can see'):format(database),
-      hint = "Check the name at the end of the URL, and the user's grants.",
-    }, 0)
+    base.fail("failed", ('there is no database "%s" that this user can see'):format(database),
+      "Check the name at the end of the URL, and the user's grants.")
   end
   source:execute "SET default_transaction_read_only = on"
   return source

@@ -7,7 +7,7 @@ local reads = require "kdts.sources.mongodb.reads"
 
 ---@class kdts.MongodbSource: kdts.BaseSource
 ---@field session kdts.MongodbSession
-local Source = base.class { takes = { "structure", "query", "sample", "flatten" } }
+local Source = base.class({ takes = { "structure", "query", "sample", "flatten" } }, reads)
 
 ---@param session kdts.MongodbSession
 ---@return { name: string, type: string }[]
@@ -39,22 +39,6 @@ function Source:inspect(names, wishes)
 end
 
 Source.inspect_views = base.opaque_views
-
-function Source:check(selection)
-  if selection.where then
-    base.refuse(('collection "%s": MongoDB cannot obey `where`'):format(selection.table.name),
-      'Give a filter instead, as in read = { query = { truck = { ["$gt"] = 12 } } }.')
-  end
-  reads.check(self.session, selection)
-end
-
-function Source:chunks(selection, rows)
-  return reads.chunks(self.session, selection, rows)
-end
-
-function Source:read(selection, chunk)
-  return reads.start(self.session, selection, chunk)
-end
 
 function Source:close()
   self.session.connection:close()

@@ -28,6 +28,10 @@ end
 ---@param session kdts.MongodbSession
 ---@param selection kdts.Selection
 function reads.check(session, selection)
+  if selection.where then
+    base.refuse(('collection "%s": MongoDB cannot obey `where`'):format(selection.table.name),
+      'Give a filter instead, as in read = { query = { truck = { ["$gt"] = 12 } } }.')
+  end
   local range = selection.range
   local column = range and select.columns_by_name(selection.table)[range.column]
   local kind = column and column.type.kind
@@ -78,7 +82,7 @@ end
 ---@param selection kdts.Selection
 ---@param chunk? kdts.Chunk
 ---@return kdts.Cursor
-function reads.start(session, selection, chunk)
+function reads.read(session, selection, chunk)
   local options = { sort = BY_ID, allowDiskUse = session.sorts_on_disk or nil }
   return session:start(data.overlay(find(selection, options, chunk), {
     form = "row",

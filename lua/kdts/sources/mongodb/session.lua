@@ -2,6 +2,7 @@
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
+local hints = require "kdts.sources.hints"
 local timeouts = require "kdts.sources.timeouts"
 
 local json = core.json
@@ -13,9 +14,6 @@ local HINTS = {
   ["13"] = "Give a user in the URL who has the role `read` on this database.",
   ["18"] = LOGIN_HINT,
 }
-local REACH_HINT = "Check the host and port, and that the server listens there."
-local TLS_HINT = REACH_HINT .. " Add ?ca_file=PATH to the URL to trust the server's certificate,"
-  .. " ?tls=require to encrypt without verifying it, or ?tls=off if the server has no TLS."
 
 ---@class kdts.MongodbSession
 ---@field connection kdts.Connection
@@ -104,7 +102,9 @@ local function connect(endpoint, tls)
   local ok, build = errors.try(session.command, session, "buildInfo", 1)
   if not ok then
     connection:close()
-    if build.kind == "connection" then build.hint = tls == "off" and REACH_HINT or TLS_HINT end
+    if build.kind == "connection" then
+      build.hint = hints.REACH .. (tls == "off" and "" or " " .. hints.TLS)
+    end
     error(build, 0)
   end
   local major, minor = table.unpack(build.versionArray)

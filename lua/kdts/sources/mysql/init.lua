@@ -1,5 +1,6 @@
 -- MySQL and MariaDB as a kdts.Source.
 local Session = require "kdts.sources.mysql.session"
+local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.mysql.catalogue"
 local facts = require "kdts.sources.sql.facts"
 local inspect = require "kdts.sources.mysql.inspect"
@@ -8,12 +9,11 @@ local screen = require "kdts.sources.mysql.screen"
 local snapshot = require "kdts.sources.mysql.snapshot"
 local syntax = require "kdts.sources.mysql.syntax"
 
----@class kdts.MysqlSource: kdts.Source
+---@class kdts.MysqlSource: kdts.BaseSource
 ---@field endpoint kdts.Endpoint
 ---@field session kdts.MysqlSession
 ---@field in_snapshot? boolean
-local Source = { takes = { "split_by" }, syntax = syntax }
-Source.__index = Source
+local Source = base.class({ takes = { "split_by" }, syntax = syntax }, reads)
 
 function Source:list_tables()
   return catalogue.list_tables(self.session)
@@ -31,28 +31,8 @@ function Source:left_behind()
   return catalogue.other_objects(self.session)
 end
 
-function Source:describe(source_table, sql)
-  return reads.describe(self.session, source_table, sql)
-end
-
-function Source:outputs(query)
-  return reads.outputs(self.session, query)
-end
-
-function Source:check(selection)
-  reads.check(self.session, selection)
-end
-
-function Source:chunks(selection, rows)
-  return reads.chunks(self.session, selection, rows)
-end
-
 function Source:screen(selection, request)
   return screen(self.session, selection, request)
-end
-
-function Source:read(selection, chunk)
-  return reads.start(self.session, selection, chunk)
 end
 
 function Source:begin_snapshot()
@@ -74,14 +54,9 @@ function Source:hold_writes(names)
   return snapshot.hold_writes(self.endpoint, names)
 end
 
-function Source:greatest(selection, column)
-  return reads.greatest(self.session, selection, column)
-end
-
 function Source:close()
   self.session:close()
 end
-Source.__close = Source.close
 
 local mysql = {}
 

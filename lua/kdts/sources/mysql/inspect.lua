@@ -1,7 +1,7 @@
 -- Tables and views as kdts.SourceTable and kdts.SourceView.
+local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.mysql.catalogue"
 local defaults = require "kdts.sources.mysql.defaults"
-local errors = require "kdts.errors"
 local expressions = require "kdts.sources.mysql.expressions"
 local indexes = require "kdts.sources.mysql.indexes"
 local select = require "kdts.sources.sql.select"
@@ -51,8 +51,8 @@ local function note_behaviour(source_table, column, row)
   if (row.EXTRA or ""):lower():find "on update" then
     leave_behind(source_table, "ON UPDATE of %s", column.name)
   end
-  local base = types.base(column.native)
-  if base == "enum" or base == "set" then
+  local family = types.base(column.native)
+  if family == "enum" or family == "set" then
     leave_behind(source_table, "the list of values that %s allows", column.name)
   end
 end
@@ -143,13 +143,9 @@ end
 ---@param name string
 ---@param row? table of TABLES, whose comment says what is wrong with a broken table or view
 local function refuse_unreadable(session, name, row)
-  error(errors.new {
-    kind = "usage",
-    side = "source",
-    message = row and ("%s cannot be read: %s"):format(name, row.TABLE_COMMENT)
-      or ("%s has no table %s that this user can see"):format(session.database, name),
-    hint = "Check the name and the user's grants, or leave it out.",
-  }, 0)
+  base.refuse(row and ("%s cannot be read: %s"):format(name, row.TABLE_COMMENT)
+    or ("%s has no table %s that this user can see"):format(session.database, name),
+    "Check the name and the user's grants, or leave it out.")
 end
 
 local TOPICS = {

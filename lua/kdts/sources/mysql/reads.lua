@@ -1,6 +1,8 @@
 -- Describing, checking, cutting and reading a selection.
+local base = require "kdts.sources.base"
+local blame = require "kdts.sources.blame"
 local chunks = require "kdts.sources.sql.chunks"
-local errors = require "kdts.errors"
+local data = require "kdts.data"
 local keys = require "kdts.sources.mysql.keys"
 local select = require "kdts.sources.sql.select"
 local syntax = require "kdts.sources.mysql.syntax"
@@ -8,18 +10,14 @@ local types = require "kdts.sources.mysql.types"
 
 local reads = {}
 
----Has the server parse a statement without running it. What it refuses is the user's to mend.
+---Has the server parse a statement without running it.
 ---@param session kdts.MysqlSession
 ---@param request kdts.DriverOptions
 ---@param subject string
 ---@return { name: string, type: string }[]
 local function prepare(session, request, subject)
   request.prepare_only = true
-  local fields, err = session.connection:start_read(request)
-  if err and err.kind == "failed" then
-    err.kind, err.message = "usage", subject .. ": " .. err.message
-  end
-  return errors.check("source", fields, err)
+  return blame.rehearse(subject, session.connection, request)
 end
 
 ---@param session kdts.MysqlSession
@@ -30,7 +28,7 @@ local function type_of_expression(session, source_table, sql)
   local enclosed, from = select.field(syntax, { sql = sql }), keys.from(source_table)
   -- WHERE refuses aggregate and window functions, which would merge rows or vary with the chunks.
   local statement = select.statement({ enclosed }, from, { enclosed .. " IS NULL" })
-  local subject = ("the SQL `%s` on %s"):format(sql, source_table.name)
+  local subject = blame.expression(source_table, sql)
   local native = prepare(session, { sql = statement }, subject)[1].type
   local charset = ("CHARSET(MAX(IF(1, %s, NULL)))"):format(enclosed)
   local is_text = types.of(native).kind == "text"
@@ -51,7 +49,7 @@ end
 ---@param query string
 ---@return string[]
 function reads.outputs(session, query)
-  return select.names(prepare(session, { sql = query:sub(2, -2) }, "the query " .. query))
+  return data.pluck(prepare(session, { sql = query:sub(2, -2) }, "the query " .. query), "name")
 end
 
 ---@param session kdts.MysqlSession
@@ -97,9 +95,7 @@ end
 ---@param session kdts.MysqlSession
 ---@param selection kdts.Selection
 function reads.check(session, selection)
-  local subject = selection.table.name
-    .. (selection.where and (" where `%s`"):format(selection.where) or "")
-  prepare(session, request_for(session, selection, {}), subject)
+  prepare(session, request_for(session, selection, {}), blame.selection(selection))
 end
 
 ---A filter that keeps few rows is best left to whichever index the server picks for it.
@@ -132,12 +128,8 @@ end
 ---@param selection kdts.Selection
 ---@param chunk? kdts.Chunk
 ---@return kdts.Cursor
-function reads.start(session, selection, chunk)
-  local connection = session.connection
-  errors.check("source", connection:start_read(request_for(session, selection, chunk or {})))
-  return {
-    read = function(_, batch) return errors.check("source", connection:read(batch)) end,
-  }
+function reads.read(session, selection, chunk)
+  return base.cursor(session.connection, request_for(session, selection, chunk or {}))
 end
 
 ---@param session kdts.MysqlSession

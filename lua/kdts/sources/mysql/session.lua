@@ -1,7 +1,9 @@
 -- A connection whose settings are ours, whatever the server's defaults.
 local base = require "kdts.sources.base"
 local core = require "kdts.core"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
+local hints = require "kdts.sources.hints"
 local syntax = require "kdts.sources.mysql.syntax"
 local timeouts = require "kdts.sources.timeouts"
 
@@ -35,16 +37,13 @@ local SETTINGS = {
   lock_wait_timeout = 120,
 }
 
-local LOGIN_HINT =
-  "Check the user, and the password in the URL, its file or KDTSLUA_SOURCE_PASSWORD."
 local CONNECT_HINTS = {
   ["1044"] = "Check the database's name, and grant this user SELECT on it.",
-  ["1045"] = LOGIN_HINT,
-  ["1049"] = "Check the database's name at the end of the URL.",
-  ["1698"] = LOGIN_HINT,
-  ["2002"] = "Check the host and port, and that the server listens there.",
-  ["2026"] = "Add ?ca_file=PATH to the URL to trust the server's certificate, ?tls=require to"
-    .. " encrypt without verifying it, or ?tls=off if the server has no TLS.",
+  ["1045"] = hints.LOGIN,
+  ["1049"] = hints.DATABASE,
+  ["1698"] = hints.LOGIN,
+  ["2002"] = hints.REACH,
+  ["2026"] = hints.TLS,
   ["5010"] = "Use an account that logs in with a password.",
 }
 
@@ -86,11 +85,7 @@ end
 local function configure(session)
   -- First, since init_connect may have changed them, and they shape every later answer.
   session:execute("SET NAMES utf8mb4, sql_select_limit = " .. NO_LIMIT .. ", sql_big_selects = 1")
-  local names = {}
-  for name in pairs(SETTINGS) do
-    names[#names + 1] = name
-  end
-  local assignments = {}
+  local names, assignments = data.names(SETTINGS), {}
   for name in pairs(session:show(("SHOW SESSION VARIABLES WHERE Variable_name IN (%s)"):format(
     syntax.list(names, syntax.quote_text)))) do
     assignments[#assignments + 1] = name .. " = " .. SETTINGS[name]

@@ -2,6 +2,7 @@
 local fragment = require "kdts.sources.sql.fragment"
 local key_literals = require "kdts.sources.sql.key_literals"
 local lpeg = require "lpeg"
+local standard = require "kdts.sources.sql.syntax"
 
 local P = lpeg.P
 
@@ -55,6 +56,6 @@ local ESCAPES = { ["0"] = "\0", n = "\n", r = "\r", Z = "\26" }
 syntax.TEXT = "'" * lpeg.Cs((P "''" / "'" + "\\" * lpeg.C(1) / function(letter)
   return ESCAPES[letter] or letter
 end + (1 - P "'")) ^ 0) * "'"
-syntax.NAME = "`" * lpeg.Cs((P "``" / "`" + (1 - P "`")) ^ 0) * "`"
+syntax.NAME = standard.between "`"
 
 return syntax

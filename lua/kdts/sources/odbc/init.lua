@@ -47,7 +47,7 @@ local snapshot = require "kdts.sources.odbc.snapshot"
 ---@field server kdts.OdbcServer
 ---@field schema string of the last listing
 ---@field sql_names table<string, string> of the tables that were inspected
-local Source = base.class()
+local Source = base.class(nil, reads)
 
 ---@param rules? kdts.TableRules
 ---@return string?
@@ -90,38 +90,10 @@ function Source:inspect(names, wishes)
   return facts.note_tuning(tables, wishes, "split_by")
 end
 
----Neither system's SQL is translated.
-function Source.inspect_views(_, names)
-  local views = {}
-  for index, name in ipairs(names) do
-    views[index] = { name = name, tables = {} }
-  end
-  return views
-end
+Source.inspect_views = base.opaque_views
 
 function Source:left_behind()
   return inspect.other_objects(self.session, self.schema)
-end
-
-function Source:describe(source_table, sql)
-  local mapping = reads.map_expression(self.session, source_table, sql)
-  return { name = sql, native = mapping.native, type = mapping.type, nullable = true }
-end
-
-function Source:outputs(query)
-  return reads.outputs(self.session, query)
-end
-
-function Source:check(selection)
-  reads.check(self.session, selection)
-end
-
-function Source:chunks(selection, rows)
-  return reads.chunks(self.session, selection, rows)
-end
-
-function Source:read(selection, chunk)
-  return reads.start(self.session, selection, chunk or {})
 end
 
 function Source:begin_snapshot()

@@ -1,7 +1,8 @@
 -- Describing, checking, cutting and reading a selection.
 local base = require "kdts.sources.base"
+local blame = require "kdts.sources.blame"
 local chunks = require "kdts.sources.sql.chunks"
-local errors = require "kdts.errors"
+local data = require "kdts.data"
 local select = require "kdts.sources.sql.select"
 
 local reads = {}
@@ -19,34 +20,30 @@ local function fill(template, value)
   return (string.gsub(template or "%s", "%%s", function() return value end))
 end
 
----Runs a statement that gives no row. What the server refuses is the user's to mend.
----@param session kdts.OdbcSession
----@param request kdts.DriverOptions
----@param subject string
----@return { name: string, type: string }[]
-local function rehearse(session, request, subject)
-  local fields, err = session.connection:start_read(request)
-  if err and err.kind == "failed" then
-    err.kind, err.message = "usage", subject .. ": " .. err.message
-  end
-  return errors.check("source", fields, err)
-end
-
 ---@param session kdts.OdbcSession
 ---@param source_table kdts.SourceTable
 ---@param sql string
 ---@return kdts.OdbcMapping
-function reads.map_expression(session, source_table, sql)
+local function map_expression(session, source_table, sql)
   local dialect = session.dialect
   local enclosed = select.field(dialect.syntax, { sql = sql })
   -- WHERE refuses aggregate and window functions, which would merge rows or vary with the chunks.
   local statement =
     select.statement({ enclosed }, source_table.details.from, { NO_ROW, enclosed .. " IS NULL" })
-  local subject = ("the SQL `%s` on %s"):format(sql, source_table.name)
-  local name, size, digits =
-    rehearse(session, { sql = statement }, subject)[1].type:match "^(.*)%((%d+),(%-?%d+)%)$"
+  local subject = blame.expression(source_table, sql)
+  local field = blame.rehearse(subject, session.connection, { sql = statement })[1]
+  local name, size, digits = field.type:match "^(.*)%((%d+),(%-?%d+)%)$"
   return dialect.map(
     dialect.described(name:lower(), math.tointeger(size) or 0, math.tointeger(digits) or 0))
+end
+
+---@param session kdts.OdbcSession
+---@param source_table kdts.SourceTable
+---@param sql string
+---@return kdts.SourceColumn
+function reads.describe(session, source_table, sql)
+  local mapping = map_expression(session, source_table, sql)
+  return { name = sql, native = mapping.native, type = mapping.type, nullable = true }
 end
 
 ---@param session kdts.OdbcSession
@@ -54,7 +51,8 @@ end
 ---@return string[]
 function reads.outputs(session, query)
   local statement = select.statement({ "*" }, query .. " q", { NO_ROW })
-  return select.names(rehearse(session, { sql = statement }, "the query " .. query))
+  local fields = blame.rehearse("the query " .. query, session.connection, { sql = statement })
+  return data.pluck(fields, "name")
 end
 
 ---@param session kdts.OdbcSession
@@ -63,7 +61,7 @@ end
 ---@return kdts.OdbcMapping
 local function mapping_of(session, selection, field)
   local name = selection.table.name
-  local mapping = field.sql and reads.map_expression(session, selection.table, field.sql)
+  local mapping = field.sql and map_expression(session, selection.table, field.sql)
     or selection.table.details.mappings[field.column]
     or base.refuse(("%s has no column %s"):format(name, field.column))
   if mapping.refusal then
@@ -114,9 +112,8 @@ end
 ---@param session kdts.OdbcSession
 ---@param selection kdts.Selection
 function reads.check(session, selection)
-  local subject = selection.table.name
-    .. (selection.where and (" where `%s`"):format(selection.where) or "")
-  rehearse(session, request_for(session, selection, NO_ROW), subject)
+  local request = request_for(session, selection, NO_ROW)
+  blame.rehearse(blame.selection(selection), session.connection, request)
 end
 
 ---The columns at the key's start that have exact literals.
@@ -186,14 +183,10 @@ end
 
 ---@param session kdts.OdbcSession
 ---@param selection kdts.Selection
----@param chunk kdts.Chunk
+---@param chunk? kdts.Chunk
 ---@return kdts.Cursor
-function reads.start(session, selection, chunk)
-  local connection = session.connection
-  errors.check("source", connection:start_read(request_for(session, selection, chunk.condition)))
-  return {
-    read = function(_, batch) return errors.check("source", connection:read(batch)) end,
-  }
+function reads.read(session, selection, chunk)
+  return base.cursor(session.connection, request_for(session, selection, chunk and chunk.condition))
 end
 
 return reads

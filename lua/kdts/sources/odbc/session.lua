@@ -3,14 +3,12 @@ local base = require "kdts.sources.base"
 local core = require "kdts.core"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
-local timeouts = require "kdts.sources.timeouts"
+local hints = require "kdts.sources.hints"
 local secrets = require "kdts.secrets"
+local timeouts = require "kdts.sources.timeouts"
 
 local DRIVER_HINT = "Install the vendor's ODBC driver. `odbcinst -q -d` lists the installed ones;"
   .. " add ?driver=NAME to the URL to choose one, by its name or its library's path."
-local LOGIN_HINT =
-  "Check the user, and the password in the URL, its file or KDTSLUA_SOURCE_PASSWORD."
-local REACH_HINT = "Check the host and port, and that the server listens there. "
 -- unixODBC says 01000 when it cannot load a library.
 local NO_DRIVER = data.set { "01000", "IM002", "IM003", "IM004" }
 
@@ -53,9 +51,9 @@ local function explain(err, dialect, driver)
     err.message = ('the ODBC driver "%s" cannot be loaded: %s'):format(driver, err.message)
     err.hint = DRIVER_HINT
   elseif err.code == "28000" then
-    err.hint = LOGIN_HINT
+    err.hint = hints.LOGIN
   elseif (err.code or "") ~= "" then
-    err.hint = REACH_HINT .. dialect.tls_hint
+    err.hint = hints.REACH .. " " .. dialect.tls_hint
   end
 end
 

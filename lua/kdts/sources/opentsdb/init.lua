@@ -33,7 +33,7 @@ local function all_metrics(server)
 end
 
 function Source:list_tables(wishes)
-  local names, listing = {}, {}
+  local names = {}
   if not wishes.defaults.structure then
     names = all_metrics(self.server)
   elseif #wishes.listed == 0 then
@@ -42,10 +42,7 @@ function Source:list_tables(wishes)
   for _, name in ipairs(wishes.named) do
     if wishes.rules_for(name).structure then names[name] = true end
   end
-  for index, name in ipairs(data.names(names)) do
-    listing[index] = { name = name, is_view = false }
-  end
-  return listing
+  return base.listing(data.names(names))
 end
 
 function Source.left_behind()

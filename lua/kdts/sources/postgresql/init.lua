@@ -3,7 +3,6 @@ local Reader = require "kdts.sources.sql.reader"
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.postgresql.catalogue"
 local data = require "kdts.data"
-local errors = require "kdts.errors"
 local facts = require "kdts.sources.sql.facts"
 local inspect = require "kdts.sources.postgresql.inspect"
 local pq = require "kdts.targets.pq"
@@ -83,11 +82,7 @@ function Source:inspect_views(names)
 end
 
 function Source:left_behind()
-  local objects = {}
-  for position, row in ipairs(self:query(catalogue.OTHER_OBJECTS)) do
-    objects[position] = row[1]
-  end
-  return objects
+  return data.pluck(self:query(catalogue.OTHER_OBJECTS), 1)
 end
 
 function Source:type_of_sql(source_table, sql)
@@ -123,12 +118,9 @@ function Source:lock_unchanged(source_table)
   self:execute(("ROLLBACK TO unlocked; SELECT FROM %s LIMIT 0"):format(source_table.details.from))
   local rewritten = self:query(REWRITTEN)[1]
   if rewritten then
-    error(errors.new {
-      kind = "failed",
-      side = "source",
-      message = ('table "%s" was truncated or rewritten during the copy'):format(rewritten[1]),
-      hint = "Resume the run to read it as it is now.",
-    }, 0)
+    base.fail("failed",
+      ('table "%s" was truncated or rewritten during the copy'):format(rewritten[1]),
+      "Resume the run to read it as it is now.")
   end
 end
 

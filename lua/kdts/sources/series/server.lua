@@ -1,4 +1,5 @@
 -- A time-series server over HTTP: small replies as Lua values, and rows through the C driver.
+local base = require "kdts.sources.base"
 local core = require "kdts.core"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
@@ -16,13 +17,6 @@ local MAX_REPLY_BYTES = 512 << 20
 local BUSY = data.set { 429, 502, 503, 504 }
 local LOGIN_HINT = "Check the user, the password or token, and the right to read."
 local TLS_HINT = "Add ?ca_file=PATH for a private CA, or ?tls=off if the server has no TLS."
-
----@param kind kdts.ErrorKind
----@param message string
----@param hint? string
-function Server.fail(kind, message, hint)
-  error(errors.new { kind = kind, side = "source", message = message, hint = hint }, 0)
-end
 
 ---@param endpoint kdts.Endpoint
 ---@param token? string in place of the user and password
@@ -102,7 +96,7 @@ function Server:fetch(call)
   local reply = self:send(call)
   if reply.status >= 300 then
     local words = complaint_in(reply.body)
-    Server.fail(BUSY[reply.status] and "connection" or "failed",
+    base.fail(BUSY[reply.status] and "connection" or "failed",
       ("%s answered with HTTP status %d%s")
         :format(self.url, reply.status, words and ": " .. words or ""),
       (reply.status == 401 or reply.status == 403) and LOGIN_HINT or nil)
@@ -115,7 +109,7 @@ end
 function Server:decode(text)
   local document = core.json.decode(text)
   if type(document) ~= "table" then
-    Server.fail("failed", ("the reply of %s is not whole JSON"):format(self.url),
+    base.fail("failed", ("the reply of %s is not whole JSON"):format(self.url),
       "Check that the URL names the server's HTTP port.")
   end
   return document

@@ -14,6 +14,8 @@ function fragment.quoted(mark, backslash_escapes)
   return mark * (backslash_escapes and "\\" * P(1) + plain or plain) ^ 0 * mark
 end
 
+fragment.LINE_COMMENT = "--" * (1 - P "\n") ^ 0
+
 local BLOCK_COMMENT = "/*" * (1 - P "*/") ^ 0 * "*/"
 local MARK = S "();'\"`" + "/*"
 

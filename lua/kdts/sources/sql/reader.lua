@@ -1,5 +1,6 @@
 -- What the PostgreSQL, KaiwuDB and SQLite sources share: checking, cutting and reading a selection.
 local base = require "kdts.sources.base"
+local blame = require "kdts.sources.blame"
 local chunks = require "kdts.sources.sql.chunks"
 local core = require "kdts.core"
 local data = require "kdts.data"
@@ -50,24 +51,9 @@ function Reader:execute(sql)
   self:checked(self.connection:execute(sql))
 end
 
----Runs SQL that the user had a hand in. What the server refuses is theirs to mend.
----@generic T
----@param subject string
----@param work fun(): T
----@return T
-function Reader.blaming(subject, work)
-  local ok, outcome = errors.try(work)
-  if ok then
-    return outcome
-  elseif outcome.kind == "failed" or outcome.kind == "data" then
-    outcome.kind, outcome.message = "usage", subject .. ": " .. outcome.message
-  end
-  error(outcome, 0)
-end
-
 function Reader:describe(source_table, sql)
   local enclosed = select.field(self.syntax, { sql = sql })
-  return self.blaming(("the SQL `%s` on %s"):format(sql, source_table.name), function()
+  return blame.on(blame.expression(source_table, sql), function()
     -- WHERE refuses aggregate and window functions, which would merge rows or vary with the chunks.
     self:query(select.statement({}, source_table.details.from, { enclosed .. " IS NULL" })
       .. " LIMIT 0")
@@ -76,9 +62,9 @@ function Reader:describe(source_table, sql)
 end
 
 function Reader:outputs(query)
-  return self.blaming("the query " .. query, function()
+  return blame.on("the query " .. query, function()
     local sql = ("SELECT * FROM %s q LIMIT 0"):format(query)
-    local names = select.names(self:checked(self.connection:start_read { sql = sql }))
+    local names = data.pluck(self:checked(self.connection:start_read { sql = sql }), "name")
     local batch <close> = core.batch(#names)
     self:checked(self.connection:read(batch))
     return names
@@ -107,9 +93,7 @@ function Reader:conditions(selection)
 end
 
 function Reader:check(selection)
-  local subject = selection.table.name
-    .. (selection.where and (" where `%s`"):format(selection.where) or "")
-  self.blaming(subject, function()
+  blame.on(blame.selection(selection), function()
     return self:query(select.statement(self:select_list(selection), selection.table.details.from,
       self:conditions(selection)) .. " LIMIT 0")
   end)

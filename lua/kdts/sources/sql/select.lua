@@ -1,5 +1,6 @@
 -- The SELECT that reads a kdts.Selection.
-local errors = require "kdts.errors"
+local base = require "kdts.sources.base"
+local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 
 ---How one system spells what the shared SQL needs.
@@ -16,11 +17,7 @@ local select = {}
 ---@param source_table kdts.SourceTable
 ---@return table<string, kdts.SourceColumn>
 function select.columns_by_name(source_table)
-  local columns = {}
-  for _, column in ipairs(source_table.columns) do
-    columns[column.name] = column
-  end
-  return columns
+  return data.by_name(source_table.columns)
 end
 
 ---@param syntax kdts.SqlSyntax
@@ -53,13 +50,9 @@ local function add_range(syntax, selection, conditions)
   local column = select.columns_by_name(selection.table)[range.column]
   local form = column and BOUND_BY_KIND[column.type.kind]
   if not form then
-    error(errors.new {
-      kind = "usage",
-      side = "source",
-      message = ("--from and --to need a date or time column, and %s.%s is not one"):format(
-        selection.table.name, range.column),
-      hint = "Choose the rows with `where` in the recipe instead.",
-    }, 0)
+    base.refuse(("--from and --to need a date or time column, and %s.%s is not one")
+      :format(selection.table.name, range.column),
+      "Choose the rows with `where` in the recipe instead.")
   end
   local name = (syntax.time_column or syntax.quote_name)(range.column)
   if range.from then
@@ -90,14 +83,6 @@ function select.statement(expressions, from, conditions)
   local list = #expressions > 0 and table.concat(expressions, ", ") or "NULL"
   local where = #conditions > 0 and " WHERE " .. table.concat(conditions, " AND ") or ""
   return "SELECT " .. list .. " FROM " .. from .. where
-end
-
----@param fields { name: string }[] of a result
----@return string[]
-function select.names(fields)
-  local names = {}
-  for index, field in ipairs(fields) do names[index] = field.name end
-  return names
 end
 
 return select

@@ -1,4 +1,4 @@
--- Standard SQL's spelling, which PostgreSQL, KaiwuDB and SQLite share.
+-- Standard SQL's spelling, which PostgreSQL, KaiwuDB, SQLite and Oracle share.
 local fragment = require "kdts.sources.sql.fragment"
 local lpeg = require "lpeg"
 local sql = require "kdts.dialects.sql"

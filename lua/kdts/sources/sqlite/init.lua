@@ -1,6 +1,7 @@
 -- A SQLite file as a kdts.Source. It is opened for reading only.
 local Reader = require "kdts.sources.sql.reader"
 local base = require "kdts.sources.base"
+local blame = require "kdts.sources.blame"
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 local facts = require "kdts.sources.sql.facts"
@@ -47,7 +48,7 @@ function Source:inspect(names, wishes)
     if not relations[name] then
       base.refuse(('the source has no table "%s"'):format(name))
     end
-    tables[position] = self.blaming(('table "%s" cannot be read'):format(name), function()
+    tables[position] = blame.on(('table "%s" cannot be read'):format(name), function()
       return inspect.table(self, relations[name])
     end)
   end

@@ -15,7 +15,7 @@ local IN_UTC = ("(datetime(substr(@, 1, 19) || %s) || substr(@, 20, length(@) - 
 local syntax = {
   quote_name = standard.quote_name,
   opaque = fragment.quoted "'" + fragment.quoted '"' + fragment.quoted "`" + BRACKETED / 0
-    + "--" * (1 - lpeg.P "\n") ^ 0,
+    + fragment.LINE_COMMENT,
   second_digits = 9,
   -- A time is stored in any spelling, which reading it forgets.
   key_literals = key_literals.new(standard.quote_text, "X'%s'"),

@@ -8,7 +8,7 @@ local P = lpeg.P
 local BRACKETED = "[" * (P "]]" + (1 - P "]")) ^ 0 * "]"
 
 local syntax = {
-  opaque = fragment.quoted "'" + fragment.quoted '"' + BRACKETED + "--" * (1 - P "\n") ^ 0,
+  opaque = fragment.quoted "'" + fragment.quoted '"' + BRACKETED + fragment.LINE_COMMENT,
   second_digits = 7,
 }
 

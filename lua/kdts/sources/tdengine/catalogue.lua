@@ -1,5 +1,4 @@
 -- Super tables and plain tables. A child table is a series of its super table.
-local Server = require "kdts.sources.series.server"
 local base = require "kdts.sources.base"
 local data = require "kdts.data"
 local layout = require "kdts.sources.series.layout"
@@ -58,7 +57,7 @@ local function database_row(session)
   for _, row in ipairs(session:query(sql)) do
     if row.name == session.database then return row end
   end
-  Server.fail("failed", ('the user sees no database "%s"'):format(session.database))
+  base.fail("failed", ('the user sees no database "%s"'):format(session.database))
 end
 
 ---@param names string[]
@@ -66,7 +65,7 @@ end
 ---@return string[] names
 local function all_of(names, count)
   if #names < count then
-    Server.fail("failed", ("the server counts %d tables, but listed %d"):format(count, #names),
+    base.fail("failed", ("the server counts %d tables, but listed %d"):format(count, #names),
       catalogue.LIMIT_HINT)
   end
   return names

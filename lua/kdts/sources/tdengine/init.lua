@@ -7,14 +7,10 @@ local reads = require "kdts.sources.tdengine.reads"
 ---@class kdts.TdengineSource: kdts.BaseSource
 ---@field session kdts.TdengineSession
 local Source =
-  base.class { takes = { "structure", "allow_rounding", "timeout", "connect_timeout" } }
+  base.class({ takes = { "structure", "allow_rounding", "timeout", "connect_timeout" } }, reads)
 
 function Source:list_tables()
-  local listing = {}
-  for index, name in ipairs(catalogue.names(self.session)) do
-    listing[index] = { name = name, is_view = false }
-  end
-  return listing
+  return base.listing(catalogue.names(self.session))
 end
 
 function Source:inspect(names, wishes)
@@ -30,19 +26,6 @@ end
 function Source.describe(_, source_table)
   base.refuse(('table "%s": only KDTS reads a column\'s `sql` from TDengine')
     :format(source_table.name), "Use { lua = function(value) ... end }, or target_sql.")
-end
-
-function Source:check(selection)
-  reads.check(self.session, selection)
-  reads.check_where(self.session, selection)
-end
-
-function Source:chunks(selection, rows)
-  return reads.chunks(self.session, selection, rows)
-end
-
-function Source:read(selection, chunk)
-  return reads.start(self.session, selection, chunk)
 end
 
 function Source:close()

@@ -1,12 +1,11 @@
 -- Cutting and reading a selection. The REST service ends a reply as if it were whole both at its
 -- row limit and when the query fails halfway, so each reply is held against a count.
 local base = require "kdts.sources.base"
+local blame = require "kdts.sources.blame"
 local catalogue = require "kdts.sources.tdengine.catalogue"
 local core = require "kdts.core"
 local data = require "kdts.data"
-local errors = require "kdts.errors"
 local fragment = require "kdts.sources.sql.fragment"
-local lpeg = require "lpeg"
 local select = require "kdts.sources.sql.select"
 local spans = require "kdts.sources.series.spans"
 
@@ -15,7 +14,7 @@ local reads = {}
 -- A piece may have twice as many, which is within version 2's default limit of 10,240.
 local PAGE_ROWS = 5000
 local OPAQUE = fragment.quoted("'", true) + fragment.quoted('"', true) + fragment.quoted "`"
-  + "--" * (1 - lpeg.P "\n") ^ 0
+  + fragment.LINE_COMMENT
 local FLOATS = data.set { "single", "float" }
 local SHORT_HINT = catalogue.LIMIT_HINT .. " It also sends no NaN or infinity."
 
@@ -59,7 +58,7 @@ end
 
 ---@param session kdts.TdengineSession
 ---@param selection kdts.Selection
-function reads.check(session, selection)
+local function check_readable(session, selection)
   local source_table = selection.table
   if selection.range and selection.range.column ~= source_table.roles.time then
     base.refuse(('table "%s": --from and --to apply only to its first column, "%s"')
@@ -77,15 +76,11 @@ end
 
 ---@param session kdts.TdengineSession
 ---@param selection kdts.Selection
-function reads.check_where(session, selection)
+function reads.check(session, selection)
+  check_readable(session, selection)
   if not selection.where then return end
   local sql = statement(session, selection, { session:quote(selection.table.roles.time) }, {})
-  local ok, err = errors.try(session.query, session, sql .. " LIMIT 0")
-  if not ok and err.kind == "failed" then
-    base.refuse(("%s where `%s`: %s"):format(selection.table.name, selection.where, err.message))
-  elseif not ok then
-    error(err, 0)
-  end
+  blame.on(blame.selection(selection), function() return session:query(sql .. " LIMIT 0") end)
 end
 
 ---@param session kdts.TdengineSession
@@ -162,8 +157,8 @@ end
 ---@param selection kdts.Selection
 ---@param chunk? kdts.Span
 ---@return kdts.Cursor
-function reads.start(session, selection, chunk)
-  reads.check(session, selection)
+function reads.read(session, selection, chunk)
+  check_readable(session, selection)
   local span, page = spans.overlap(range_of(selection), chunk), 0
   local pages = spans.is_empty(span) and {}
     or session.major == 2 and spans.cut(probe(session, selection), span, PAGE_ROWS) or { span }

@@ -28,7 +28,7 @@ end
 function Session:query(sql, rules)
   local reply = self.server:json(self:call(sql, rules))
   if reply.desc or type(reply.data) ~= "table" then
-    Server.fail("failed", reply.desc or "the reply is not TDengine's")
+    base.fail("failed", reply.desc or "the reply is not TDengine's")
   end
   for _, row in ipairs(reply.data) do
     for index, column in ipairs(reply.head or reply.column_meta) do

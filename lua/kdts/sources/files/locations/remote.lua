@@ -1,6 +1,6 @@
 -- What the transports over libcurl share: URLs, trust, and errors that give the way out.
+local base = require "kdts.sources.base"
 local data = require "kdts.data"
-local errors = require "kdts.errors"
 local http = require("kdts.core").http
 local timeouts = require "kdts.sources.timeouts"
 local url = require "kdts.url"
@@ -57,8 +57,7 @@ end
 ---@param err kdts.Error
 ---@param hint? string
 function remote.raise(path, err, hint)
-  local message = path .. ": " .. err.message
-  error(errors.new { kind = err.kind, side = "source", message = message, hint = hint }, 0)
+  base.fail(err.kind, path .. ": " .. err.message, hint)
 end
 
 ---@param path string
