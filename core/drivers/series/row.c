@@ -62,13 +62,10 @@ READING(read_hex) {
 READING(read_instant) {
   if (cell->token == SERIES_STRING)
     return parse_as(KDTS_INSTANT, cell, value) && value->kind == KDTS_INSTANT;
-  int64_t count, unit = kdts_nanos_per_unit(epoch_digits);
+  int64_t count;
   if (!kdts_read_integer(cell->text.bytes, cell->text.size, &count))
     return false;
-  int64_t per_second = KDTS_NANOS_PER_SECOND / unit, rest = count % per_second;
-  *value = (kdts_value){.kind = KDTS_INSTANT,
-                        .seconds = count / per_second - (rest < 0),
-                        .nanos = (uint32_t)((rest < 0 ? rest + per_second : rest) * unit)};
+  *value = kdts_time_of_epoch_count(KDTS_INSTANT, count, epoch_digits);
   return true;
 }
 
