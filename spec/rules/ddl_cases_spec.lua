@@ -2,6 +2,7 @@
 local cjson = require "cjson"
 local core = require "kdts.core"
 local dialects = require "kdts.dialects"
+local periods = require "kdts.rules.periods"
 local rules = require "kdts.rules"
 
 local kaiwudb = dialects.get("kaiwudb", "timeseries")
@@ -99,11 +100,13 @@ end
 
 local function database_objections(sql)
   local name = take_name((sql:match "DATABASE (.*)$"):gsub("^IF NOT EXISTS", ""))
-  local options = {
-    retention = sql:match "RETENTIONS (%w+)",
-    partition_interval = sql:match "PARTITION INTERVAL (%w+)",
-  }
-  return rules.check_database(name, options, sql:find "^CREATE TS" and "timeseries" or "relational")
+  local dialect = dialects.get("kaiwudb", sql:find "^CREATE TS" and "timeseries" or "relational")
+  local objections = { (dialect.check_name(name, "database")) }
+  for key, words in pairs { retention = "RETENTIONS", partition_interval = "PARTITION INTERVAL" } do
+    local text = sql:match(words .. " (%w+)")
+    if text then objections[#objections + 1] = select(2, periods[key](text)) end
+  end
+  return objections
 end
 
 local cases = {}

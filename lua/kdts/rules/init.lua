@@ -96,25 +96,24 @@ local function check_roles(plan, add, refuses_add)
   at_most(count.time + count.value, limits.max_columns, "columns", "pick some with only = { ... }")
 end
 
----@param key "retention"|"partition_interval"
 ---@param text string?
 ---@param engine kdts.Engine
 ---@param add kdts.AddFault
-local function check_period(key, text, engine, add)
+local function check_retention(text, engine, add)
   if not text then
     return
   elseif engine ~= "timeseries" then
-    local fix = ("remove %s = ..., or use --engine timeseries"):format(key)
-    return add("bad-period", ("only time-series data has a %s"):format(key), fix)
+    return add("bad-period", "only time-series data has a retention",
+      "remove retention = ..., or use --engine timeseries")
   end
-  local period, reason = periods[key](text)
+  local period, reason = periods.retention(text)
   if not period then
-    local fix = ('set it as in %s = "30d"'):format(key)
-    add("bad-period", ("%s %s %s"):format(key, quoted(text), reason), fix)
+    add("bad-period", ("retention %s %s"):format(quoted(text), reason),
+      'set it as in retention = "30d"')
   end
 end
 
----@param table_name string?
+---@param table_name string
 ---@return kdts.Finding[] faults, kdts.AddFault add
 local function collector(table_name)
   local faults = {}
@@ -156,23 +155,7 @@ function rules.check(plan, engine, refuses_add)
   if engine == "timeseries" then
     check_roles(plan, add, refuses_add)
   end
-  check_period("retention", plan.retention, engine, add)
-  return faults
-end
-
----@param name string? nil on a rehearsal target
----@param options kdts.DatabaseOptions
----@param engine kdts.Engine
----@return kdts.Finding[] faults
-function rules.check_database(name, options, engine)
-  local faults, add = collector(nil)
-  local bad_name = name and names.check(name, "database", engine)
-  if name and bad_name then
-    local message = ("the database name %s %s"):format(quoted(name), bad_name)
-    add("bad-name", message, "name another in --target")
-  end
-  check_period("retention", options.retention, engine, add)
-  check_period("partition_interval", options.partition_interval, engine, add)
+  check_retention(plan.retention, engine, add)
   return faults
 end
 
