@@ -39,6 +39,22 @@ function data.by_name(list)
   return found
 end
 
+---@param list? table[]
+---@param key string
+---@return table<any, table[]> by_value the items that share each value of the key
+---@return table[][] groups the same, in the order of their first items
+function data.group(list, key)
+  local by_value, groups = {}, {}
+  for _, item in ipairs(list or {}) do
+    if not by_value[item[key]] then
+      groups[#groups + 1] = {}
+      by_value[item[key]] = groups[#groups]
+    end
+    table.insert(by_value[item[key]], item)
+  end
+  return by_value, groups
+end
+
 ---@param list table[]
 ---@param key string|integer
 ---@return any[] values each item's, in order

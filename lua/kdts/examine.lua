@@ -9,7 +9,6 @@ local findings_view = require "kdts.ui.findings_view"
 local gates = require "kdts.gates"
 local mend = require "kdts.mend"
 local output = require "kdts.ui.output"
-local select = require "kdts.sources.sql.select"
 local shape = require "kdts.shape"
 local text = require "kdts.ui.text"
 local verifications = require "kdts.runs.verifications"
@@ -52,7 +51,7 @@ end
 ---@return kdts.Window? window nil if the target does not hold the range's column as it was
 local function window_of(table_plan, rules)
   local range = assert(table_plan.selection.range)
-  local stored = select.columns_by_name(table_plan.selection.table)[range.column].type
+  local stored = data.by_name(table_plan.selection.table.columns)[range.column].type
   for _, column in ipairs(table_plan.columns) do
     local rule = column.rule
     local is_exact = TIME_KINDS[rule.kind] and (rule.digits or 0) >= (stored.digits or 0)

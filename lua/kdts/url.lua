@@ -141,4 +141,13 @@ function url.set_password(endpoint, password)
   })
 end
 
+---@param scheme string
+---@param host string
+---@param port? integer
+---@return string origin as libcurl takes it
+function url.origin(scheme, host, port)
+  local name = host:find(":") and "[" .. host:gsub("%%", "%%25") .. "]" or host
+  return ("%s://%s%s"):format(scheme, name, port and ":" .. port or "")
+end
+
 return url

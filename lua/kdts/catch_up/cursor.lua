@@ -25,7 +25,7 @@ local WESTMOST_OFFSET_S = 12 * 3600
 ---@param name string
 ---@return kdts.SourceColumn?
 local function column_named(table_plan, name)
-  local columns = select.columns_by_name(table_plan.selection.table)
+  local columns = data.by_name(table_plan.selection.table.columns)
   for _, column in ipairs(table_plan.columns) do
     if column.name == name and not columns[name] then return columns[column.source_name] end
   end

@@ -1,7 +1,6 @@
 -- Spares a clean table the scan: the catalogue proves what it can, and the source tests the rest.
 local choices = require "kdts.preflight.choices"
 local data = require "kdts.data"
-local select = require "kdts.sources.sql.select"
 local shape = require "kdts.shape"
 
 ---@alias kdts.ScreenedColumn { source: kdts.SourceColumn, rule: kdts.ValueRule }
@@ -58,7 +57,7 @@ end
 ---@param rules kdts.TableRules
 ---@return kdts.ScreenRequest? request nil if the source cannot see the values as they are written
 local function request_for(plan, table_plan, rules)
-  local stored, identity = select.columns_by_name(table_plan.selection.table), {}
+  local stored, identity = data.by_name(table_plan.selection.table.columns), {}
   local found = { time = {}, primary_tag = {}, tag = {} }
   for _, column in ipairs(shape.with_roles(table_plan, "time", "primary_tag", "tag")) do
     local source = stored[column.source_name]

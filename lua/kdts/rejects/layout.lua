@@ -1,6 +1,5 @@
 -- How a table's slots are named in its reject file, and what kinds of value they hold.
 local data = require "kdts.data"
-local sql_select = require "kdts.sources.sql.select"
 
 ---How far a row had come: as the source gave it, past the Lua hooks, or fitted to the target.
 ---@alias kdts.RowForm "read"|"transformed"|"converted"
@@ -51,7 +50,7 @@ function Layout.new(table_plan)
   local self = { table = table_plan, slots = {}, by_slot = {}, has_hooks = has_hooks(table_plan) }
   self.expressions = expressions_of(table_plan)
   local fields, taken = table_plan.selection.fields, {}
-  local stored = sql_select.columns_by_name(table_plan.selection.table)
+  local stored = data.by_name(table_plan.selection.table.columns)
   local function add(slot, name, column)
     local field = fields[slot] or {}
     local read = stored[field.column] or self.expressions[field.sql]

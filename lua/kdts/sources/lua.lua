@@ -40,8 +40,8 @@ end
 ---@param engine kdts.Engine
 ---@return kdts.SourceTable
 local function describe(name, own, engine)
-  local columns, by_name = base.declared(name, own.structure, engine), {}
-  for _, column in ipairs(columns) do by_name[column.name] = column end
+  local columns = base.declared(name, own.structure, engine)
+  local by_name = data.by_name(columns)
   for _, named in ipairs(data.join(own.key, own.time, own.tags)) do
     if not by_name[named] then
       base.refuse(('the structure of "%s" has no column "%s"'):format(name, named),
@@ -97,8 +97,7 @@ end
 ---@param selection kdts.Selection
 ---@return fun(row: any): table by slot
 local function slot_filler(selection)
-  local name, known = selection.table.name, {}
-  for _, column in ipairs(selection.table.columns) do known[column.name] = true end
+  local name, known = selection.table.name, data.by_name(selection.table.columns)
   return function(row)
     if type(row) ~= "table" then fail(name, ("gave a %s for a row"):format(type(row))) end
     for key in pairs(row) do

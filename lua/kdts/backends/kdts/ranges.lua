@@ -45,7 +45,7 @@ end
 ---@param source_table kdts.SourceTable
 ---@return kdts.SourceColumn? column that leads its primary key, or else an index
 local function key_column(source_table)
-  local columns = select.columns_by_name(source_table)
+  local columns = data.by_name(source_table.columns)
   local names = { (source_table.primary_key or {})[1] }
   for _, index in ipairs(names[1] and {} or source_table.indexes) do
     names[#names + 1] = index.columns[1].name
@@ -136,7 +136,7 @@ local function by_time(backend, selection, count)
     end
   end
   end_at(range.to)
-  local column = select.columns_by_name(selection.table)[range.column]
+  local column = data.by_name(selection.table.columns)[range.column]
   return cuts[1] and column and { column = column, cuts = cuts, selections = selections } or nil
 end
 

@@ -2,7 +2,6 @@
 local Task = require "kdts.import.task"
 local columns = require "kdts.import.columns"
 local data = require "kdts.data"
-local select = require "kdts.sources.sql.select"
 local types = require "kdts.rules.types"
 
 local pairing = {}
@@ -40,7 +39,7 @@ end
 ---@param found kdts.ExistingTable
 ---@param engine kdts.Engine
 function pairing.declare(mapping, names, found, engine)
-  local rules, by_name = mapping.rules, select.columns_by_name(found --[[@as table]])
+  local rules, by_name = mapping.rules, data.by_name(found.columns)
   if rules.read.by_position and not rules.structure then
     rules.structure = {}
     for index in ipairs(names) do
@@ -49,7 +48,7 @@ function pairing.declare(mapping, names, found, engine)
       rules.structure[index] = { name = name, type = "TEXT" }
     end
   end
-  local declared = select.columns_by_name { columns = rules.structure or {} }
+  local declared = data.by_name(rules.structure or {})
   local formats = rules.read.time_format or {}
   for index, item in ipairs(mapping.items) do
     local field, column = declared[item.column], by_name[names[index]]
@@ -98,7 +97,7 @@ end
 ---@param found kdts.ExistingTable
 ---@return kdts.TableRules rules
 function pairing.rules(mapping, names, source, found)
-  local items, by_name = items_read(mapping, source), select.columns_by_name(found --[[@as table]])
+  local items, by_name = items_read(mapping, source), data.by_name(found.columns)
   columns.require_pairs(items, names)
   -- OpenTSDB's points bring their tags along, unlisted.
   for _, tag in ipairs(mapping.kind == "OPENTSDB" and source.roles.tags or {}) do

@@ -5,6 +5,7 @@ local data = require "kdts.data"
 local errors = require "kdts.errors"
 local hints = require "kdts.sources.hints"
 local timeouts = require "kdts.sources.timeouts"
+local url = require "kdts.url"
 
 local ROW_END = "toUInt16(65279) AS kdtslua_row_end"
 local SORT_BYTES = 256 << 20
@@ -138,12 +139,11 @@ end
 ---@return kdts.ClickhouseSession
 local function connect(endpoint, scheme)
   local connect_timeout_ms, timeout_ms = timeouts.of(endpoint)
-  local host = endpoint.host:find ":" and "[" .. endpoint.host .. "]" or endpoint.host
   local session = setmetatable({
     connection = check(core.connect("clickhouse", {})),
     request = {
-      url = ("%s://%s:%d/?database=%s"):format(scheme, host, endpoint.port,
-        core.http.escape(endpoint.database)),
+      url = url.origin(scheme, endpoint.host, endpoint.port)
+        .. "/?database=" .. core.http.escape(endpoint.database),
       user = endpoint.user or "default",
       password = endpoint.password or "",
       ca_file = endpoint.ca_file,

@@ -75,14 +75,11 @@ function Files:discover(wishes, wanted)
   local files, left_out = kinds.list(self.location, self:paths(read), read)
   self.left_out = left_out
   return grouping.tables(self.endpoint, files, function(file)
-    local format, names = kinds.format(file.format), {}
+    local format = kinds.format(file.format)
     if format.names then
       return format.names(self.location, file, read, declared_in(file.stem, rules, wishes))
     end
-    for index, column in ipairs((format.inspect(self.location, { file }, read))) do
-      names[index] = column.name
-    end
-    return names
+    return data.pluck(format.inspect(self.location, { file }, read), "name")
   end, wanted)
 end
 

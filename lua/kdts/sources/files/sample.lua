@@ -64,8 +64,7 @@ end
 function Sample:survey(request)
   request.most_bytes = self.file_bytes
   if self.read.time_format then
-    local names = {}
-    for index, found in ipairs(driver.survey(request).columns) do names[index] = found.name end
+    local names = data.pluck(driver.survey(request).columns, "name")
     request.column, request.pattern = names, {}
     for index, name in ipairs(names) do request.pattern[index] = self:column(name).pattern or "" end
   end

@@ -100,9 +100,7 @@ end
 ---@param declared? kdts.SourceColumn[]
 ---@return string[]
 local function names_of(declared)
-  local names = {}
-  for index, column in ipairs(declared or {}) do names[index] = column.name end
-  return names
+  return data.pluck(declared or {}, "name")
 end
 
 ---@param syntax kdts.TextSyntax

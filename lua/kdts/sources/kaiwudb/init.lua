@@ -73,7 +73,7 @@ end
 ---@param structure? { name: string }[]
 local function check_structure(source_table, structure)
   local declared = data.by_name(structure or {})
-  local wanted = table.concat(data.names(select.columns_by_name(source_table)), ", ")
+  local wanted = table.concat(data.names(data.by_name(source_table.columns)), ", ")
   if next(declared) and table.concat(data.names(declared), ", ") ~= wanted then
     base.refuse(('table "%s" has the columns %s, unlike its `structure`')
       :format(source_table.name, wanted),
@@ -146,7 +146,7 @@ function Source:conditions(selection)
   if self.engine ~= "timeseries" or not range then
     return Reader.conditions(self, selection)
   end
-  local column = select.columns_by_name(selection.table)[range.column]
+  local column = data.by_name(selection.table.columns)[range.column]
   local digits = column and column.type.digits or 6
   for _, bound in pairs { range.from, range.to } do
     if digits == 9 and bound.instant:find "%.%d%d%d%d%d%d0*[1-9]" then

@@ -1,10 +1,10 @@
 -- KaiwuDB's tables as kdts.SourceTable, from its SHOW statements.
 local base = require "kdts.sources.base"
+local data = require "kdts.data"
 local default_of = require "kdts.sources.sql.defaults"
 local facts = require "kdts.sources.sql.facts"
 local kwdb = require "kdts.targets.kwdb"
 local lpeg = require "lpeg"
-local select = require "kdts.sources.sql.select"
 local syntax = require "kdts.sources.sql.syntax"
 local types = require "kdts.sources.kaiwudb.types"
 
@@ -75,7 +75,7 @@ end
 ---@param index kdts.Index
 ---@param hidden table<string, true>
 local function add_primary_key(source_table, index, hidden)
-  local columns, names, key = select.columns_by_name(source_table), {}, {}
+  local columns, names, key = data.by_name(source_table.columns), {}, {}
   for position, part in ipairs(index.columns) do
     names[position] = part.name
     key[position] = #key == position - 1 and is_comparable(columns[part.name]) and part.name or nil
@@ -89,7 +89,7 @@ end
 ---@param primary? string the name of the primary key's index
 ---@param hidden table<string, true>
 local function add_indexes(source, source_table, primary, hidden)
-  local indexes, by_name, columns = {}, {}, select.columns_by_name(source_table)
+  local indexes, by_name, columns = {}, {}, data.by_name(source_table.columns)
   for _, row in ipairs(source:query("SHOW INDEXES FROM " .. source_table.details.from)) do
     if not by_name[row.index_name] then
       by_name[row.index_name] = { name = row.index_name, unique = not row.non_unique, columns = {} }

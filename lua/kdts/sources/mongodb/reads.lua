@@ -4,7 +4,6 @@ local base = require "kdts.sources.base"
 local data = require "kdts.data"
 local filter_of = require "kdts.sources.mongodb.filter"
 local json = require("kdts.core").json
-local select = require "kdts.sources.sql.select"
 
 local reads = {}
 
@@ -33,7 +32,7 @@ function reads.check(session, selection)
       'Give a filter instead, as in read = { query = { truck = { ["$gt"] = 12 } } }.')
   end
   local range = selection.range
-  local column = range and select.columns_by_name(selection.table)[range.column]
+  local column = range and data.by_name(selection.table.columns)[range.column]
   local kind = column and column.type.kind
   if range and kind ~= "instant" and kind ~= "timestamp" then
     base.refuse(("--from and --to need a field that holds only dates, and %s.%s is not one")

@@ -1,4 +1,5 @@
 -- A table's indexes and foreign keys, from the catalogue's rows.
+local data = require "kdts.data"
 local keys = require "kdts.sources.mysql.keys"
 
 local indexes = {}
@@ -7,15 +8,7 @@ local indexes = {}
 ---@param name_field string
 ---@return table[][] the rows of each name, in name order
 local function group(rows, name_field)
-  local groups, by_name = {}, {}
-  for _, row in ipairs(rows) do
-    local name = row[name_field]
-    if not by_name[name] then
-      by_name[name] = {}
-      groups[#groups + 1] = by_name[name]
-    end
-    table.insert(by_name[name], row)
-  end
+  local _, groups = data.group(rows, name_field)
   table.sort(groups, function(a, b) return a[1][name_field] < b[1][name_field] end)
   return groups
 end

@@ -1,10 +1,11 @@
 -- Tables and views as kdts.SourceTable and kdts.SourceView.
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.mysql.catalogue"
+local data = require "kdts.data"
 local defaults = require "kdts.sources.mysql.defaults"
 local expressions = require "kdts.sources.mysql.expressions"
 local indexes = require "kdts.sources.mysql.indexes"
-local select = require "kdts.sources.sql.select"
+local leave_behind = require("kdts.sources.sql.facts").leave_behind
 local syntax = require "kdts.sources.mysql.syntax"
 local types = require "kdts.sources.mysql.types"
 
@@ -30,13 +31,6 @@ local function column_of(row, is_mariadb)
     default = defaults.of(row.COLUMN_DEFAULT, row.EXTRA or "", type, is_mariadb),
     comment = unless_empty(row.COLUMN_COMMENT),
   }
-end
-
----@param source_table kdts.SourceTable
----@param what string
----@param ... string
-local function leave_behind(source_table, what, ...)
-  table.insert(source_table.left_behind, what:format(...))
 end
 
 ---@param source_table kdts.SourceTable
@@ -131,7 +125,7 @@ local function table_of(facts, is_mariadb)
     details = { charsets = {} },
   }
   add_columns(source_table, facts.columns, row.AUTO_INCREMENT, is_mariadb)
-  local columns = select.columns_by_name(source_table)
+  local columns = data.by_name(source_table.columns)
   indexes.add(source_table, facts.indexes, columns)
   indexes.add_foreign_keys(source_table, facts.key_columns, facts.key_rules)
   add_checks(source_table, facts.checks, columns)

@@ -1,5 +1,5 @@
 -- The index that a table is cut on, and literals that compare exactly as that index sorts.
-local select = require "kdts.sources.sql.select"
+local data = require "kdts.data"
 local syntax = require "kdts.sources.mysql.syntax"
 local types = require "kdts.sources.mysql.types"
 
@@ -134,7 +134,7 @@ end
 ---@param source_table kdts.SourceTable which has a key
 ---@return kdts.ChunkKey
 function keys.chunk_key(session, source_table)
-  local key, columns, parts = source_table.details.key, select.columns_by_name(source_table), {}
+  local key, columns, parts = source_table.details.key, data.by_name(source_table.columns), {}
   for position, name in ipairs(key.columns) do
     parts[position] = part_of(columns[name], source_table.details.charsets[name])
   end

@@ -56,7 +56,7 @@ end
 ---@param selection kdts.Selection
 ---@return string[] expressions, integer[] witnessed
 local function select_list(session, selection)
-  local columns = select.columns_by_name(selection.table)
+  local columns = data.by_name(selection.table.columns)
   local expressions, witnesses, witnessed = {}, {}, {}
   for slot, field in ipairs(selection.fields) do
     local sql = select.field(syntax, field)

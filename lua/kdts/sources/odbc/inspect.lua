@@ -11,6 +11,7 @@
 --
 -- A flag is 1 or 0. The rows of an index or a foreign key come together, in column order.
 local base = require "kdts.sources.base"
+local data = require "kdts.data"
 local defaults = require "kdts.sources.odbc.defaults"
 
 local inspect = {}
@@ -31,21 +32,6 @@ local function ask(session, topic, schema)
     end
   end
   return rows
-end
-
----@param rows? table[]
----@param field string
----@return table<string, table[]> by_value, table[][] in_order
-local function group(rows, field)
-  local by_value, in_order = {}, {}
-  for _, row in ipairs(rows or {}) do
-    if not by_value[row[field]] then
-      by_value[row[field]] = {}
-      in_order[#in_order + 1] = by_value[row[field]]
-    end
-    table.insert(by_value[row[field]], row)
-  end
-  return by_value, in_order
 end
 
 ---@param rows table[]
@@ -97,7 +83,7 @@ end
 function inspect.catalogue(session, schema)
   local catalogue = { schema = schema } ---@type table<string, any>
   for _, topic in ipairs { "tables", "columns", "indexes", "foreign_keys", "extras" } do
-    catalogue[topic] = group(ask(session, topic, schema), "table_name")
+    catalogue[topic] = data.group(ask(session, topic, schema), "table_name")
   end
   return catalogue
 end
@@ -191,10 +177,10 @@ function inspect.table(session, catalogue, name)
     add_column(session, found, row)
     nullable[row.name] = row.nullable == "1"
   end
-  for _, rows in ipairs(select(2, group(catalogue.indexes[name], "name"))) do
+  for _, rows in ipairs(select(2, data.group(catalogue.indexes[name], "name"))) do
     add_index(found, rows, nullable)
   end
-  for _, rows in ipairs(select(2, group(catalogue.foreign_keys[name], "name"))) do
+  for _, rows in ipairs(select(2, data.group(catalogue.foreign_keys[name], "name"))) do
     add_foreign_key(found, rows)
   end
   table.sort(found.left_behind)

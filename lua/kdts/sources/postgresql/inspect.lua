@@ -1,10 +1,10 @@
 -- PostgreSQL's relations as kdts.SourceTable.
 local base = require "kdts.sources.base"
 local catalogue = require "kdts.sources.postgresql.catalogue"
+local data = require "kdts.data"
 local default_of = require "kdts.sources.sql.defaults"
 local facts = require "kdts.sources.sql.facts"
 local json = require("kdts.core").json
-local select = require "kdts.sources.sql.select"
 local syntax = require "kdts.sources.sql.syntax"
 local types = require "kdts.sources.postgresql.types"
 
@@ -181,16 +181,13 @@ end
 ---@param names table<integer, string> of every listed table
 ---@return kdts.SourceTable[]
 function inspect.tables(source, relations, names)
-  local oids, answers, tables = {}, {}, {}
-  for position, relation in ipairs(relations) do
-    oids[position] = relation.oid
-  end
+  local oids, answers, tables = data.pluck(relations, "oid"), {}, {}
   for _, topic in ipairs { "columns", "sequences", "indexes", "constraints", "others" } do
     answers[topic] = catalogue.ask(source, topic, oids)
   end
   for position, relation in ipairs(relations) do
     local source_table = inspect.columns(relation, answers.columns[relation.oid])
-    local columns = select.columns_by_name(source_table)
+    local columns = data.by_name(source_table.columns)
     for _, row in ipairs(answers.sequences[relation.oid]) do
       add_sequence(source, source_table, columns[row.column], row)
     end

@@ -4,6 +4,7 @@ local core = require "kdts.core"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
 local timeouts = require "kdts.sources.timeouts"
+local url = require "kdts.url"
 
 ---@class kdts.SeriesServer
 ---@field url string
@@ -23,8 +24,6 @@ local TLS_HINT = "Add ?ca_file=PATH for a private CA, or ?tls=off if the server 
 ---@return kdts.SeriesServer
 function Server.new(endpoint, token)
   local secure = endpoint.tls == "verify" or endpoint.tls == "require"
-  local host = assert(endpoint.host)
-  host = host:find ":" and "[" .. host:gsub("%%", "%%25") .. "]" or host
   local login = { ca_file = endpoint.ca_file, insecure = endpoint.tls == "require" or nil }
   if token then
     login.headers = { "Authorization: Token " .. token }
@@ -32,7 +31,7 @@ function Server.new(endpoint, token)
     login.user, login.password = endpoint.user, endpoint.password or ""
   end
   return setmetatable({
-    url = ("%s://%s:%d"):format(secure and "https" or "http", host, endpoint.port),
+    url = url.origin(secure and "https" or "http", endpoint.host, endpoint.port),
     login = login,
     timeout_s = timeouts.given(endpoint),
     connection = errors.check("source", core.connect("series", {})),

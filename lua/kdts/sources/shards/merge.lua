@@ -2,7 +2,6 @@
 local base = require "kdts.sources.base"
 local data = require "kdts.data"
 local json = require("kdts.core").json
-local select = require "kdts.sources.sql.select"
 local text = require "kdts.ui.text"
 local widen = require "kdts.sources.shards.widen"
 
@@ -15,7 +14,7 @@ local MOST_DIFFERENCES = 10
 ---@param columns kdts.SourceColumn[] as wide as the shards so far need; is changed
 ---@param differ fun(format: string, ...: string)
 local function take_in(first, shard, columns, differ)
-  local own = select.columns_by_name(shard)
+  local own = data.by_name(shard.columns)
   for index, column in ipairs(columns) do
     local other = own[column.name]
     local wide = other and widen(column, other)
@@ -108,7 +107,7 @@ end
 ---@param merged kdts.SourceTable
 ---@param tag string
 local function add_tag(merged, tag)
-  if select.columns_by_name(merged)[tag] then
+  if data.by_name(merged.columns)[tag] then
     base.refuse(('the shards of "%s" have a column "%s" already'):format(merged.name, tag),
       "Give shard_tag another name.")
   end

@@ -1,5 +1,6 @@
 -- Cuts a table into ranges of an index. Only the server ever compares two keys, so its collations
 -- and orders hold. The first and last ranges are open, so every possible row is in exactly one.
+local data = require "kdts.data"
 local select = require "kdts.sources.sql.select"
 
 ---One column of the key to cut on. NULL must sort first in the index.
@@ -48,10 +49,7 @@ end
 ---@return string
 local function compare_key(parts, operator, boundary, row_values)
   if row_values then
-    local names = {}
-    for index, part in ipairs(parts) do
-      names[index] = part.sql
-    end
+    local names = data.pluck(parts, "sql")
     return ("(%s) %s (%s)"):format(table.concat(names, ", "), operator,
       table.concat(boundary --[[@as string[] ]], ", "))
   end

@@ -1,6 +1,6 @@
 -- Adds what a catalogue says to a kdts.SourceTable.
 local base = require "kdts.sources.base"
-local select = require "kdts.sources.sql.select"
+local data = require "kdts.data"
 
 local facts = {}
 
@@ -16,7 +16,7 @@ end
 ---@param clause string
 ---@param expressions table from kdts.sources.sql.expressions
 function facts.add_check(source_table, name, clause, expressions)
-  local expression = expressions.check(clause, select.columns_by_name(source_table))
+  local expression = expressions.check(clause, data.by_name(source_table.columns))
   if expression then
     table.insert(source_table.checks, { name = name, expression = expression })
   else
@@ -62,7 +62,7 @@ function facts.views(definitions, names, expressions, tables_known)
     local definition = definitions[name] or ""
     local tables = expressions.tables_read(definition, table_of)
     for _, read in ipairs(tables) do
-      columns[read] = columns[read] or select.columns_by_name(tables_known.describe(read))
+      columns[read] = columns[read] or data.by_name(tables_known.describe(read).columns)
     end
     views[position] =
       { name = name, tables = tables, query = expressions.view(definition, table_of, columns) }

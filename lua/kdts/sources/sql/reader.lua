@@ -110,7 +110,7 @@ end
 ---@param source_table kdts.SourceTable which has a key
 ---@return kdts.ChunkKey
 function Reader:chunk_key(source_table)
-  local details, columns, parts = source_table.details, select.columns_by_name(source_table), {}
+  local details, columns, parts = source_table.details, data.by_name(source_table.columns), {}
   for position, name in ipairs(details.key) do
     local sql = qualified(details, name)
     local probe, literal = self:key_part(sql, columns[name])
@@ -177,7 +177,7 @@ function Reader:read(selection, chunk)
 end
 
 function Reader:greatest(selection, column)
-  local is_time = select.columns_by_name(selection.table)[column].type.kind ~= "int"
+  local is_time = data.by_name(selection.table.columns)[column].type.kind ~= "int"
   local name = (is_time and self.syntax.time_column or self.syntax.quote_name)(column)
   return self:query(select.statement({ ("max(%s)"):format(name) }, selection.table.details.from,
     self:conditions(selection)))[1][1]

@@ -14,12 +14,6 @@ local fragment = require "kdts.sources.sql.fragment"
 
 local select = {}
 
----@param source_table kdts.SourceTable
----@return table<string, kdts.SourceColumn>
-function select.columns_by_name(source_table)
-  return data.by_name(source_table.columns)
-end
-
 ---@param syntax kdts.SqlSyntax
 ---@param field table one of a selection's fields
 ---@return string
@@ -47,7 +41,7 @@ end
 ---@param conditions string[]
 local function add_range(syntax, selection, conditions)
   local range = assert(selection.range)
-  local column = select.columns_by_name(selection.table)[range.column]
+  local column = data.by_name(selection.table.columns)[range.column]
   local form = column and BOUND_BY_KIND[column.type.kind]
   if not form then
     base.refuse(("--from and --to need a date or time column, and %s.%s is not one")

@@ -1,5 +1,6 @@
 -- SQLite's tables as kdts.SourceTable.
 local base = require "kdts.sources.base"
+local data = require "kdts.data"
 local default_of = require "kdts.sources.sql.defaults"
 local facts = require "kdts.sources.sql.facts"
 local lpeg = require "lpeg"
@@ -83,7 +84,7 @@ end
 ---@param source_table kdts.SourceTable
 ---@param key string[]
 local function add_primary_key(source, source_table, key)
-  local tests, parts, columns = {}, {}, select.columns_by_name(source_table)
+  local tests, parts, columns = {}, {}, data.by_name(source_table.columns)
   for position, name in ipairs(key) do
     tests[position], parts[position] = syntax.quote_name(name) .. " IS NULL", { name = name }
   end
@@ -178,7 +179,7 @@ local function choose_key(source, source_table, definition)
   end
   details.key, details.key_counts = key, key and not has_index
   if key and not has_index then
-    add_serial(source, source_table, select.columns_by_name(source_table)[key[1]], definition)
+    add_serial(source, source_table, data.by_name(source_table.columns)[key[1]], definition)
   end
 end
 

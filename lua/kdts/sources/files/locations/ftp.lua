@@ -2,6 +2,7 @@
 local Session = require "kdts.sources.files.locations.session"
 local errors = require "kdts.errors"
 local remote = require "kdts.sources.files.locations.remote"
+local url = require "kdts.url"
 
 local IMPLICIT_TLS_PORT = 990
 local HINTS = {
@@ -41,7 +42,7 @@ local function open(endpoint)
     end
   end
   local is_implicit = endpoint.port == IMPLICIT_TLS_PORT and tls ~= "off"
-  local origin = remote.origin(is_implicit and "ftps" or "ftp", endpoint.host, endpoint.port)
+  local origin = url.origin(is_implicit and "ftps" or "ftp", endpoint.host, endpoint.port)
   return setmetatable({
     settings = remote.request(remote.settings(endpoint), {
       ftp_tls = tls == "verify" or tls == "require",

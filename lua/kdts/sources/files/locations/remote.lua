@@ -16,15 +16,6 @@ function remote.escape_path(path)
   return (path:gsub("[^/]+", http.escape))
 end
 
----@param scheme string
----@param host string
----@param port? integer
----@return string
-function remote.origin(scheme, host, port)
-  local name = host:find(":") and "[" .. host:gsub("%%", "%%25") .. "]" or host
-  return ("%s://%s%s"):format(scheme, name, port and ":" .. port or "")
-end
-
 ---HTTP cannot negotiate, so "prefer" is plain too. It is the default only on loopback.
 ---@param tls string an endpoint's mode
 ---@return "http"|"https"

@@ -98,7 +98,7 @@ function s3_settings.read(endpoint)
       "Write s3://HOST:PORT/BUCKET/PATH, or s3://BUCKET/PATH?endpoint=https://HOST:PORT.")
   end
   local scheme = remote.http_scheme(endpoint.tls)
-  return settings, remote.origin(scheme, endpoint.host, endpoint.port), true
+  return settings, url.origin(scheme, endpoint.host, endpoint.port), true
 end
 
 return s3_settings

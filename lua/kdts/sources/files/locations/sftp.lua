@@ -87,7 +87,7 @@ local function open(endpoint)
   if params.tls or params.ca_file or (params.host_key or "any") ~= "any" then
     errors.raise("usage", "SFTP trusts a server by ?known_hosts_file=PATH or ?host_key=any")
   end
-  local origin = remote.origin("sftp", endpoint.host, endpoint.port)
+  local origin = url.origin("sftp", endpoint.host, endpoint.port)
   return setmetatable({
     settings = remote.request(remote.settings(endpoint), {
       user = endpoint.user or os.getenv("USER"),

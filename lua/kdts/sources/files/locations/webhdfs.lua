@@ -2,6 +2,7 @@
 local core = require "kdts.core"
 local errors = require "kdts.errors"
 local remote = require "kdts.sources.files.locations.remote"
+local url = require "kdts.url"
 
 local HTTP_PORT = 9870
 local RPC_PORTS = { [8020] = true, [9000] = true, [9820] = true }
@@ -175,7 +176,7 @@ local function open(endpoint)
   settings.user = settings.password and settings.user
   return setmetatable({
     settings = settings,
-    origin = remote.origin(remote.http_scheme(endpoint.tls), endpoint.host, port),
+    origin = url.origin(remote.http_scheme(endpoint.tls), endpoint.host, port),
     port = port,
     user = endpoint.user,
   }, WebHdfs)
