@@ -2,9 +2,8 @@
 #include "bind/json.h"
 
 #include "values/decimal.h"
+#include "values/json_strict.h"
 #include "values/number_text.h"
-
-#include <yajl/yajl_parse.h>
 
 #define DECODER_CLASS "kdts.json.Decoder"
 
@@ -96,10 +95,15 @@ static int on_end(void *context) {
   return store(context);
 }
 
-static int push_syntax_error(lua_State *L, const decoder *self, const char *text, size_t position) {
+static int line_at(const char *text, size_t position) {
   int line = 1;
   for (size_t i = 0; i < position; i++)
     line += text[i] == '\n';
+  return line;
+}
+
+static int push_syntax_error(lua_State *L, const decoder *self, const char *text, size_t position) {
+  int line = line_at(text, position);
   lua_pushnil(L);
   if (self->depth > KDTS_JSON_MAX_DEPTH) {
     lua_pushfstring(L, "line %d: nested more than %d deep", line, KDTS_JSON_MAX_DEPTH);
@@ -124,9 +128,15 @@ static int decode(lua_State *L) {
   *self = (decoder){.L = L, .parser = yajl_alloc(&callbacks, NULL, self)};
   if (yajl_parse(self->parser, (const unsigned char *)text, size) != yajl_status_ok)
     return push_syntax_error(L, self, text, yajl_get_bytes_consumed(self->parser));
-  if (yajl_complete_parse(self->parser) != yajl_status_ok)
+  if (!kdts_json_ends_well(self->parser))
     return push_syntax_error(L, self, text, size);
-  return 1;
+  const char *half = kdts_json_find_half_pair(text, size);
+  if (!half)
+    return 1;
+  lua_pushnil(L);
+  lua_pushfstring(L, "line %d: a \\u escape is half of a surrogate pair",
+                  line_at(text, (size_t)(half - text)));
+  return 2;
 }
 
 static int mark_array(lua_State *L) {

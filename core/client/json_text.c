@@ -1,5 +1,7 @@
 #include "client/json_text.h"
 
+#include "values/json_strict.h"
+
 #include <stdlib.h>
 #include <yajl/yajl_gen.h>
 #include <yajl/yajl_parse.h>
@@ -69,7 +71,7 @@ static bool scan(scanner *self, kdts_json_text json) {
   self->parser = yajl_alloc(&callbacks, NULL, self);
   bool valid =
       yajl_parse(self->parser, (const unsigned char *)json.text, json.size) == yajl_status_ok &&
-      yajl_complete_parse(self->parser) == yajl_status_ok;
+      kdts_json_ends_well(self->parser);
   yajl_free(self->parser);
   return valid;
 }

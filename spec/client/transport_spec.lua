@@ -27,6 +27,8 @@ describe("the KDTS client's transport", function()
     { "a redirect", { status = 307, headers = { Location = "/b" } }, "status", "not followed" },
     { "a cut reply", { json = UP.json, cut = 9 }, "cut", "connection broke" },
     { "half a document", { body = '{"code":0,"data":{"status":"UP"}' }, "protocol", "broken" },
+    { "a string after the document", { body = '{"code":0,"data":{"status":"UP"}} "a' },
+      "protocol", "broken" },
     { "no reply", { drop = true }, "cut", "connection broke" },
     { "a flood", { body = (" "):rep(1 << 20), endless = true }, "too_large", "over the limit" },
     { "a trickle", { body = " ", endless = true, pause_s = 0.02 }, "timeout", "KDTS_TIMEOUT" },

@@ -22,6 +22,17 @@ describe("JSON", function()
     assert.matches("nested", select(2, json.decode(("["):rep(100000))))
   end)
 
+  it("refuses half of a surrogate pair, which no text can hold", function()
+    for _, half in ipairs { "\\ud800", "\\uDBFF\\u0041", "\\udc00", "\\ud83d\\ude00\\ude00" } do
+      assert.matches("^line 2: .*surrogate", select(2, json.decode('[\n"' .. half .. '"]')))
+    end
+    assert.equal("😀\\ud800\u{d7ff}", json.decode [["\uD83D\ude00\\ud800\ud7ff"]])
+  end)
+
+  it("refuses a string that opens after the value", function()
+    assert.matches("trailing", select(2, json.decode '{"a":1} "b'))
+  end)
+
   it("refuses what it cannot hold", function()
     local loop = {}
     loop.self = loop

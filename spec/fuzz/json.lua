@@ -4,7 +4,10 @@ local json = require("kdts.core").json
 return function(input)
   local value, reason = json.decode(input)
   if value == nil then return assert(reason:find "^line %d+: ") end
+  local listed, complaint = json.decode("[" .. input .. "]")
+  assert(listed or complaint:find "nested", "the input is more than one value")
   local text = json.encode(value, true)
+  assert(not (utf8.len(input) and text:find "[^\\]\\ufffd"), "UTF-8 gave other bytes")
   assert(utf8.len(text), "the JSON is not UTF-8")
   local again, fault = json.decode(text)
   assert(again ~= nil, fault)

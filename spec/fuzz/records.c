@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const char *bytes, size_t size) {
   static const char *const forms[] = {"0", "1", "2", "3", "4", "5", "6", "7", "10"};
   input from = {bytes, size};
   const kdts_option *format = CHOOSE(&from, formats);
-  bool is_csv = strcmp(format[0].value, "csv") == 0; /* the last two modes are for it alone */
+  bool is_csv = strcmp(format[0].value, "csv") == 0; /* no other format has every mode */
   const char *mode = modes[take_byte(&from) % (is_csv ? 4 : 2)], *form = CHOOSE(&from, forms);
   char *text = terminated(from);
   const kdts_option items[] = {format[0],      format[1],      format[2],       {"mode", mode},

@@ -1,9 +1,9 @@
 /* JSON and JSON Lines. Objects become dotted paths; an array within a record keeps its own text. */
 #include "drivers/files/tree.h"
 
+#include "values/json_strict.h"
+
 #include <stdlib.h>
-#include <strings.h>
-#include <yajl/yajl_parse.h>
 
 typedef struct {
   kdts_tree tree;
@@ -28,22 +28,9 @@ static int goes_on(const document *self) {
   return !self->tree.reader->failed;
 }
 
-/* yajl would turn half of a surrogate pair into a question mark, or join it to its neighbour. */
-static bool has_half_pair(const char *text, size_t size) {
-  const char *end = text + size;
-  for (const char *at = text; at < end && (at = memchr(at, '\\', (size_t)(end - at))); at += 2) {
-    if (end - at < 6 || at[1] != 'u' || strncasecmp(at + 2, "d8", 2) < 0 ||
-        strncasecmp(at + 2, "db", 2) > 0)
-      continue;
-    if (end - at < 12 || strncasecmp(at + 6, "\\udc", 4) < 0 || strncasecmp(at + 6, "\\udf", 4) > 0)
-      return true;
-  }
-  return false;
-}
-
 static void end_record(document *self, size_t end) {
   const char *raw = self->raw.bytes + self->record_start;
-  if (has_half_pair(raw, end - self->record_start))
+  if (kdts_json_find_half_pair(raw, end - self->record_start))
     kdts_record_refuse(self->tree.reader, "holds half of a surrogate pair");
   kdts_record_end(self->tree.reader, raw, end - self->record_start);
 }
@@ -244,7 +231,7 @@ static void finish_json(void *parser) {
     feed_json(self, "\n", 1);
   else if (self->tree.depth > 0 || self->lists > 0)
     kdts_file_fail(reader, reader->line, "the file ends in the middle of its JSON");
-  else if (!self->by_line && yajl_complete_parse(self->yajl) != yajl_status_ok)
+  else if (!self->by_line && !kdts_json_ends_well(self->yajl))
     fail_syntax(self);
 }
 
