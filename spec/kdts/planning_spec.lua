@@ -199,6 +199,13 @@ describe("files", function()
     says(expect(2, case, "--table", "w", "--if-exists", "append"), "cannot tell the columns")
   end)
 
+  it("may have bytes, which KDTS cannot read from MongoDB", function()
+    local recipe = [[engine = "timeseries", defaults = { time = "at", primary_tags = { "n" },
+      structure = kdts.structure "at TIMESTAMPTZ, b VARBYTES(9), n INT4" }]]
+    local result = expect(3, { source = far("mongodb", "plant"), recipe = recipe }, "--table", "w")
+    assert.equal("b", result.findings["reader-loss"].column)
+  end)
+
   it("are offered a constant primary tag, as MongoDB is not", function()
     local function text_for(scheme)
       local recipe = ('engine = "timeseries", defaults = { time = "at", %s }'):format(STRUCTURE)

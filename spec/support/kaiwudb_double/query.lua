@@ -30,11 +30,14 @@ local function constant(value, name, cursor)
   return whole_column and value .. " AS " .. storage.name(name) or value
 end
 
+local CLUSTER_ID = ("%x"):format(math.random(0))
+
 local SESSION_FUNCTIONS = {
   cluster_logical_timestamp = function() return os.time() .. "000000000.0000000000" end,
   current_database = function(session) return storage.text(session.settings.database) end,
   current_user = function(session) return storage.text(session.user.name) end,
   version = function() return storage.text(settings.VERSION) end,
+  ["kwdb_internal.cluster_id"] = function() return storage.text(CLUSTER_ID) end,
   ["kwdb_internal.is_admin"] = function(session) return tostring(session.user.admin or false) end,
 }
 

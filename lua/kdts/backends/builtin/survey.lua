@@ -4,6 +4,7 @@ local add_dependents = require "kdts.targets.dependents"
 local choice = require "kdts.plan.choice"
 local data = require "kdts.data"
 local planner = require "kdts.plan"
+local refuse_own_source = require "kdts.backends.own_source"
 local transforms = require "kdts.plan.transforms"
 local wishes = require "kdts.sources.wishes"
 
@@ -60,6 +61,7 @@ return function(connections, chosen)
     target_names[#target_names + 1] = planner.target_name(job, view)
   end
   local existing = target:existing(target_names)
+  refuse_own_source(job, tables, existing, connections)
   if job.if_exists == "replace" and next(existing) then
     add_dependents(target --[[@as kdts.SqlTarget]], existing)
   end

@@ -22,7 +22,6 @@ local HAZARDS = {
     bool = "DataX's reader turns NULL into false",
     unreadable = "DataX's reader may refuse this type; read it as text with { sql = ... }",
   },
-  MONGODB = { varbytes = "DataX's reader passes on a text form of the object, not its bytes" },
   OPENTSDB = { float8 = "integers above 2^53 are rounded" },
 }
 
@@ -53,7 +52,10 @@ function losses.review(source_type, table_plan, report)
     local hazard = hazards[stored.native:match "^%w*"]
       or hazards[source_types.family(source_type, stored.native)]
     if hazard then report:note("reader-loss", hazard, about) end
-    if stored.type.kind == "bytes" and column.rule.bytes_as_hex then
+    if stored.type.kind == "bytes" and source_type == "MONGODB" then
+      report:block("reader-loss", "DataX's reader passes on a description of it, not its bytes",
+        data.overlay(about, { fix = "leave the field out, or use --via builtin" }))
+    elseif stored.type.kind == "bytes" and column.rule.bytes_as_hex then
       report:block("binary-tag", "a primary tag is text, and DataX cannot spell bytes in hex",
         data.overlay(about, { fix = 'spell them on the source: { sql = "HEX(...)" } in columns' }))
     end

@@ -7,6 +7,7 @@ local errors = require "kdts.errors"
 local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
 local reach = require "kdts.backends.kdts.reach"
+local refuse_own_source = require "kdts.backends.own_source"
 local types = require "kdts.rules.types"
 local unsupported = require "kdts.backends.kdts.unsupported"
 local wishes = require "kdts.sources.wishes"
@@ -227,7 +228,9 @@ function survey.take(backend, chosen)
   end
   find_earlier_database(backend)
   survey.look_at_target(backend, found)
+  local connections = backend.reach.source and backend.reach.target and backend.connections or nil
   look_at_source(backend, found)
+  refuse_own_source(backend.job, found.tables, found.existing, connections)
   return found
 end
 
