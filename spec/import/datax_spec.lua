@@ -1,3 +1,4 @@
+local json = require("kdts.core").json
 local scratch = require "spec.support.scratch"
 local support = require "spec.import.support"
 local usage = require("spec.plan.support").usage
@@ -15,6 +16,13 @@ local function query(text, columns)
 end
 
 describe("importing a DataX job", function()
+  it("gives a recipe that does not run while the job's masking is missing", function()
+    local job = json.decode(scratch.read "spec/fixtures/import/datax.json")
+    job.job.content[1].transformer = { { name = "dx_replace" } }
+    assert.error_matches(function() support.recipes(json.encode(job), { first_id = 5 }) end,
+      "transformers as transforms, then delete this line")
+  end)
+
   it("carries over what it can, and lists the rest", function()
     local recipe =
       support.recipes(scratch.read "spec/fixtures/import/datax.json", { first_id = 5 })[1]

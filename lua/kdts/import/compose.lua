@@ -161,6 +161,7 @@ local function recipe_of(task, batch, name)
     and ("local options = kdts.options %s\n\nreturn kdts.migration(kdts.fill(%s, options))")
       :format(writer.literal(variables.options), body)
     or "return kdts.migration " .. body
+  if task.stop then code = ("error(%s)\n\n%s"):format(writer.literal(task.stop), code) end
   recipe.text =
     ('%s\nlocal kdts = require "kdts"\n\n%s\n'):format(header(recipe, task.origin), code)
   return recipe

@@ -204,6 +204,7 @@ function datax.read(task, root)
   if content:has "transformer" then
     task:note("warning", "The job's transformers are not carried over, so rows arrive unfiltered, "
       .. "unmasked and unchanged. Write them as the recipe's transforms.")
+    task.stop = "Write the job's transformers as transforms, then delete this line."
   end
   read_limits(task, job:child "setting")
 end

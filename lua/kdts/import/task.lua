@@ -20,6 +20,7 @@ local data = require "kdts.data"
 ---@field transfers kdts.ImportTransfer[]
 ---@field variables table<string, string> the values that the file gives them
 ---@field passwords string[]
+---@field stop? string why its recipes must not run until they are edited
 ---@field notes { kind: "warning"|"todo"|"lost", text: string }[]
 ---@field private noted table<string, true>
 local Task = {}
