@@ -30,9 +30,8 @@ function data.has(list, wanted)
   return false
 end
 
----@generic T
----@param list T[]
----@return table<string, T>
+---@param list table[]
+---@return table<string, any>
 function data.by_name(list)
   local found = {}
   for _, item in ipairs(list) do found[item.name] = item end

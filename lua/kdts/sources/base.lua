@@ -8,6 +8,7 @@ local base = {}
 ---@param kind kdts.ErrorKind
 ---@param message string
 ---@param hint? string
+---@return any never so that it may stand where a value is expected
 function base.fail(kind, message, hint)
   error(errors.new { kind = kind, side = "source", message = message, hint = hint }, 0)
 end

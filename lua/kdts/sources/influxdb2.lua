@@ -38,7 +38,7 @@ local function mapping_of(server, organization, name)
   for _, mapping in ipairs(mappings(server, { orgID = bucket.orgID, bucketID = bucket.id })) do
     if leads_to(server, mapping, bucket) then return mapping end
   end
-  base.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
+  return base.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
     ("Give it one: influx v1 dbrp create --bucket-id %s --db NAME --rp autogen"):format(bucket.id))
 end
 

@@ -21,7 +21,7 @@ local function inherit(self, key)
   return Queries[key] or function(_, ...) return found(inner, ...) end
 end
 
----@param rules? kdts.TableRules|false
+---@param rules? kdts.TableRules|kdts.Selection|false
 ---@return string?
 local function query_in(rules)
   return rules and rules.read and rules.read.sql or nil

@@ -12,7 +12,7 @@ local reads = {}
 
 local SECONDS_PER_DAY = 86400
 
----@param selection kdts.Selection
+---@param selection kdts.Selection|{ table: kdts.SourceTable }
 ---@return string
 local function from_of(selection)
   local details = selection.table.details
@@ -120,7 +120,8 @@ end
 ---@param selection kdts.Selection
 function reads.check(session, selection)
   blame.on(blame.selection(selection), function()
-    reads.read(session, selection, { condition = "0" }):read(core.batch(#selection.fields + 1))
+    local cursor = reads.read(session, selection, { condition = "0" })
+    return cursor:read(core.batch(#selection.fields + 1))
   end)
 end
 

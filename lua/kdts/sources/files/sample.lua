@@ -13,7 +13,7 @@ local TOTALS = data.set {
   "total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计", "總計", "合計",
 }
 
----@class kdts.Sample
+---@class kdts.FileSample
 ---@field read kdts.ReadRules
 ---@field file_bytes integer how much of each file is looked at
 ---@field columns kdts.TextColumn[]
@@ -28,7 +28,7 @@ Sample.__index = Sample
 
 ---@param read kdts.ReadRules
 ---@param file_count integer
----@return kdts.Sample
+---@return kdts.FileSample
 function Sample.new(read, file_count)
   return setmetatable({
     read = read,

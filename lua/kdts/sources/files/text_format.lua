@@ -62,7 +62,7 @@ local function open_rows(location, file, details, fields, most_bytes)
   return driver.cursor(driver.request(location, file, details.read, layout, request))
 end
 
----@param sample kdts.Sample
+---@param sample kdts.FileSample
 ---@param files kdts.TableFile[]
 ---@param layouts table[]
 local function note_missing_columns(sample, files, layouts)
@@ -78,7 +78,7 @@ end
 ---@param syntax kdts.TextSyntax
 ---@param search table
 ---@param files kdts.TableFile[]
----@param sample kdts.Sample
+---@param sample kdts.FileSample
 ---@return table[] layouts
 local function survey_files(syntax, search, files, sample)
   local layouts, positions = {}, {}

@@ -57,7 +57,7 @@ local function database_row(session)
   for _, row in ipairs(session:query(sql)) do
     if row.name == session.database then return row end
   end
-  base.fail("failed", ('the user sees no database "%s"'):format(session.database))
+  return base.fail("failed", ('the user sees no database "%s"'):format(session.database))
 end
 
 ---@param names string[]
