@@ -5,7 +5,7 @@ local core = require "kdts.core"
 local data = require "kdts.data"
 local dialects = require "kdts.dialects"
 local errors = require "kdts.errors"
-local kwdb = require "kdts.targets.kwdb"
+local kwdb = require "kdts.pq.kwdb"
 local statements = require "kdts.backends.builtin.statements"
 
 ---@class kdts.ShareRecord

@@ -1,7 +1,7 @@
 -- KaiwuDB, with either engine.
 local Base = require "kdts.targets.base"
-local kwdb = require "kdts.targets.kwdb"
-local pq = require "kdts.targets.pq"
+local kwdb = require "kdts.pq.kwdb"
+local pq = require "kdts.pq"
 local statements = require "kdts.targets.statements"
 
 ---@class kdts.KaiwudbTarget: kdts.SqlTarget

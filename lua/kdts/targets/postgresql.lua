@@ -1,6 +1,6 @@
 -- PostgreSQL as a rehearsal target. Tables live in schema public.
 local Base = require "kdts.targets.base"
-local pq = require "kdts.targets.pq"
+local pq = require "kdts.pq"
 local statements = require "kdts.targets.statements"
 
 local DUPLICATE_KEY = "23505"

@@ -1,5 +1,5 @@
 -- What the values of each KaiwuDB type are, and how to select them so that they arrive whole.
-local kwdb = require "kdts.targets.kwdb"
+local kwdb = require "kdts.pq.kwdb"
 local rules = require "kdts.rules.types"
 
 local types = {}
