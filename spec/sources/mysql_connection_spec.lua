@@ -108,8 +108,8 @@ support.on_each_server(describe, pending, "a connection", function(new_database,
   end)
 
   it("waits for a server that is slow but at work", function()
-    local source <close> = open_with_timeout(database:as_new_user "pw", 1)
-    assert.same({ { "0" } }, (support.read(source, slow(source, 1.4))))
+    local source <close> = open_with_timeout(database:as_new_user "pw", 2)
+    assert.same({ { "0" } }, (support.read(source, slow(source, 2.4))))
   end)
 
   it("notices Ctrl-C while it waits", function()
