@@ -1,5 +1,6 @@
 -- A table's indexes and foreign keys, from the catalogue's rows.
 local data = require "kdts.data"
+local facts = require "kdts.sources.sql.facts"
 local keys = require "kdts.sources.mysql.keys"
 
 local indexes = {}
@@ -38,20 +39,14 @@ end
 ---@param columns table<string, kdts.SourceColumn>
 local function add_index(source_table, rows, columns)
   local index = { name = rows[1].INDEX_NAME, unique = tonumber(rows[1].NON_UNIQUE) == 0 }
-  local names = {}
   index.columns = {}
   for position, row in ipairs(rows) do
-    names[position] = row.COLUMN_NAME
     index.columns[position] = { name = row.COLUMN_NAME, descending = row.COLLATION == "D" or nil }
   end
-  local peculiar = peculiarity(rows, columns)
   if index.name == "PRIMARY" then
-    source_table.primary_key = names
-  elseif peculiar then
-    table.insert(source_table.left_behind,
-      ("%sindex %s (%s)"):format(index.unique and "unique " or "", index.name, peculiar))
+    source_table.primary_key = data.pluck(rows, "COLUMN_NAME")
   else
-    table.insert(source_table.indexes, index)
+    facts.add_index(source_table, index, peculiarity(rows, columns))
   end
 end
 
@@ -77,19 +72,14 @@ end
 ---@param rule table
 ---@return kdts.ForeignKey
 local function foreign_key(rows, rule)
-  local key = {
+  return {
     name = rows[1].CONSTRAINT_NAME,
     parent = rows[1].REFERENCED_TABLE_NAME,
-    columns = {},
-    parent_columns = {},
+    columns = data.pluck(rows, "COLUMN_NAME"),
+    parent_columns = data.pluck(rows, "REFERENCED_COLUMN_NAME"),
     on_delete = rule.DELETE_RULE,
     on_update = rule.UPDATE_RULE,
   }
-  for position, row in ipairs(rows) do
-    key.columns[position] = row.COLUMN_NAME
-    key.parent_columns[position] = row.REFERENCED_COLUMN_NAME
-  end
-  return key
 end
 
 ---@param source_table kdts.SourceTable
@@ -108,7 +98,7 @@ function indexes.add_foreign_keys(source_table, column_rows, rule_rows)
     local obstacle = elsewhere ~= rows[1].TABLE_SCHEMA and "to the database " .. elsewhere
       or not rules[name] and "this user cannot see its actions; grant SHOW VIEW"
     if obstacle then
-      table.insert(source_table.left_behind, ("foreign key %s (%s)"):format(name, obstacle))
+      facts.leave_behind(source_table, "foreign key %s (%s)", name, obstacle)
     else
       table.insert(source_table.foreign_keys, foreign_key(rows, rules[name]))
     end

@@ -112,18 +112,12 @@ end
 ---@return kdts.SourceTable
 local function table_of(facts, is_mariadb)
   local row = facts.tables[1]
-  local source_table = {
-    name = row.TABLE_NAME,
+  local source_table = base.table(row.TABLE_NAME, {}, {
     estimated_rows = row.TABLE_ROWS,
     estimated_bytes = row.DATA_LENGTH,
     comment = row.TABLE_TYPE ~= "VIEW" and unless_empty(row.TABLE_COMMENT) or nil,
-    columns = {},
-    indexes = {},
-    foreign_keys = {},
-    checks = {},
-    left_behind = {},
     details = { charsets = {} },
-  }
+  })
   add_columns(source_table, facts.columns, row.AUTO_INCREMENT, is_mariadb)
   local columns = data.by_name(source_table.columns)
   indexes.add(source_table, facts.indexes, columns)

@@ -13,6 +13,7 @@
 local base = require "kdts.sources.base"
 local data = require "kdts.data"
 local defaults = require "kdts.sources.odbc.defaults"
+local facts = require "kdts.sources.sql.facts"
 
 local inspect = {}
 
@@ -32,17 +33,6 @@ local function ask(session, topic, schema)
     end
   end
   return rows
-end
-
----@param rows table[]
----@param field string
----@return string[]
-local function pluck(rows, field)
-  local values = {}
-  for index, row in ipairs(rows) do
-    values[index] = row[field]
-  end
-  return values
 end
 
 ---@param syntax kdts.SqlSyntax
@@ -72,7 +62,7 @@ end
 ---@param schema string
 ---@return string[]
 function inspect.other_objects(session, schema)
-  local objects = pluck(ask(session, "objects", schema), "what")
+  local objects = data.pluck(ask(session, "objects", schema), "what")
   table.sort(objects)
   return objects
 end
@@ -123,8 +113,7 @@ end
 local function add_index(found, rows, nullable)
   local first, columns, never_null = rows[1], {}, true
   if first.peculiarity then
-    table.insert(found.left_behind, ("index %s (%s)"):format(first.name, first.peculiarity))
-    return
+    return facts.leave_behind(found, "index %s (%s)", first.name, first.peculiarity)
   end
   for index, row in ipairs(rows) do
     columns[index] = { name = row.column_name, descending = row.descending == "1" or nil }
@@ -132,11 +121,11 @@ local function add_index(found, rows, nullable)
   end
   local unique = first.is_unique == "1"
   if first.is_primary == "1" then
-    found.primary_key = pluck(rows, "column_name")
+    found.primary_key = data.pluck(rows, "column_name")
     found.details.key = found.primary_key
     return
   elseif unique and never_null and not found.details.key then
-    found.details.key = pluck(rows, "column_name")
+    found.details.key = data.pluck(rows, "column_name")
   end
   table.insert(found.indexes, { name = first.name, unique = unique, columns = columns })
 end
@@ -146,12 +135,11 @@ end
 local function add_foreign_key(found, rows)
   local first = rows[1]
   if first.peculiarity then
-    table.insert(found.left_behind, ("foreign key %s (%s)"):format(first.name, first.peculiarity))
-    return
+    return facts.leave_behind(found, "foreign key %s (%s)", first.name, first.peculiarity)
   end
   table.insert(found.foreign_keys, {
-    name = first.name, columns = pluck(rows, "column_name"),
-    parent = first.parent, parent_columns = pluck(rows, "parent_column"),
+    name = first.name, columns = data.pluck(rows, "column_name"),
+    parent = first.parent, parent_columns = data.pluck(rows, "parent_column"),
     on_delete = first.on_delete, on_update = first.on_update,
   })
 end
@@ -170,7 +158,7 @@ function inspect.table(session, catalogue, name)
   local listed, nullable = catalogue.tables[name][1], {}
   local found = base.table(name, {}, {
     estimated_rows = math.tointeger(listed.row_count), comment = listed.remark, notes = {},
-    left_behind = pluck(catalogue.extras[name] or {}, "what"),
+    left_behind = data.pluck(catalogue.extras[name] or {}, "what"),
     details = { from = from, is_view = listed.is_view == "1", mappings = {} },
   })
   for _, row in ipairs(catalogue.columns[name]) do
