@@ -25,21 +25,20 @@ end
 
 ---Options that the default command has too are only named, since OPTIONS explains them.
 local function add_command(command, common)
-  local shared, own = {}, {}
+  local titles, names, own = {}, {}, {}
   for _, group in ipairs(command.groups) do
-    for _, option in ipairs(not common[group] and group or {}) do
+    titles[#titles + 1] = common[group] and group.title or nil
+    for _, option in ipairs(common[group] and {} or group) do
       if common[option] then
-        shared[#shared + 1] = "--" .. option.name
+        names[#names + 1] = "--" .. option.name
       else
         own[#own + 1] = option
       end
     end
   end
   add(".SS " .. escape("kdtslua " .. command.usage), escape(command.summary))
-  for _, group in ipairs(command.groups) do
-    shared[#shared + 1] = common[group] and ('those under "%s"'):format(group.title) or nil
-  end
-  if shared[1] then add(escape("Options: " .. table.concat(shared, ", ") .. ".")) end
+  if titles[1] then add(".PP", escape("Groups of options: " .. table.concat(titles, ", "))) end
+  if names[1] then add(".PP", escape("Options: " .. table.concat(names, ", "))) end
   add_options(own)
 end
 
