@@ -1,4 +1,5 @@
 local databases = require "spec.support.databases"
+local json = require("kdts.core").json
 local lfs = require "lfs"
 local scratch = require "spec.support.scratch"
 local support = require "spec.runs.support"
@@ -18,6 +19,16 @@ describe("format 1", function()
       local target, path = databases.sqlite(), scratch.file("plan.json", saved)
       site:expect(0, { "apply", path, "--recipe", RECIPE, "--target", target.url, "--yes" }, here)
       assert.same({ { "2", "b", "7" } }, target:rows "SELECT id, remark, plant FROM readings")
+    end
+  end)
+
+  it("of a plan is refused when a part that it needs went with its seal", function()
+    for _, key in ipairs { "source", "engine", "source_schema", "as_planned" } do
+      local saved = json.decode(scratch.read(FIXTURES .. "format_1.json"))
+      saved[key], saved.seals[key] = nil, nil
+      local _, err = pcall(require "kdts.saved.read", scratch.file("plan.json", json.encode(saved)))
+      assert.equal("usage", err.kind)
+      assert.matches(key, err.message)
     end
   end)
 

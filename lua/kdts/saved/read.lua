@@ -60,7 +60,10 @@ local PLAN = object({
   tables = list_of(TABLE),
   views = list_of(object({ from = NAME, name = NAME }, { "from", "name" }, { "sql" })),
   seals = { is = "table", values = NAME },
-}, { "target", "settings", "tables", "views", "seals" }, document.SEALED)
+}, {
+  "source", "target", "engine", "settings", "tables", "views", "source_schema", "as_planned",
+  "seals",
+}, document.SEALED)
 
 ---@alias kdts.Complain fun(place: string, problem: string)
 
