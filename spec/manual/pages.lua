@@ -50,7 +50,7 @@ function pages.commands(path)
   for line in pages.prose(path):gmatch "\n    ([^\n]+)" do code[#code + 1] = line end
   local commands = {}
   for line in table.concat(code, "\n"):gsub("\\\n", ""):gmatch "[^\n]+" do
-    local rest = line:match "^[ -]*[%w/]*kdtslua (.*)"
+    local rest = line:gsub("exec ", ""):match "^[ -]*[%w/]*kdtslua (.*)"
     commands[#commands + 1] = rest and arguments(" " .. rest)
   end
   return commands
