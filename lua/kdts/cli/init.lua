@@ -1,4 +1,5 @@
 -- The command line. Modules are loaded where they are needed, so that start-up stays quick.
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 
 local cli = {}
@@ -72,7 +73,7 @@ function cli.main(args)
     return code_or_error
   end
   local outcome = require "kdts.ui.outcome"
-  local json = require("kdts.data").has(args, "--json")
+  local json = data.has(args, "--json")
   return outcome.report({ json = json }, outcome.of_error(code_or_error))
 end
 

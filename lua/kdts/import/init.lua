@@ -17,20 +17,8 @@ local KINDS = "It takes a DataX job, a KDTS build request or a DolphinScheduler 
 ---@param path string
 ---@return kdts.ImportNode
 local function read(path)
-  local file <close>, fault = io.open(path, "rb")
-  if not file then errors.raise("usage", "cannot read " .. fault) end
-  ---@cast file -nil
-  local bytes, read_fault = file:read((LARGEST_MIB << 20) + 1)
-  if read_fault then errors.raise("usage", ("cannot read %s: %s"):format(path, read_fault)) end
-  if #(bytes or "") > LARGEST_MIB << 20 then
-    errors.raise("usage", ("%s is over %d MiB, too large to import"):format(path, LARGEST_MIB),
-      KINDS)
-  end
-  local source = text.decode(bytes or "", path)
-  if not utf8.len(source) then
-    errors.raise("usage", path .. " is not UTF-8", "Save it as UTF-8.")
-  end
-  local value, reason = Node.decode(source)
+  local bytes = text.read_bytes(path, LARGEST_MIB, "to import", KINDS)
+  local value, reason = Node.decode(text.decode_utf8(bytes, path))
   if type(value) ~= "table" then
     errors.raise("usage", ("%s is not a JSON document: %s"):format(path, reason or "one value"),
       KINDS)

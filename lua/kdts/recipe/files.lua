@@ -13,20 +13,12 @@ local text = require "kdts.recipe.text"
 local files = {}
 
 local LARGEST_MIB = 16
-local LARGEST_BYTES = LARGEST_MIB << 20
 
 ---@param path string
 ---@return kdts.RecipeFile
 function files.read(path)
-  local file <close>, open_fault = io.open(path, "rb")
-  if not file then errors.raise("usage", "cannot read " .. open_fault) end
-  ---@cast file -nil
-  local bytes, read_fault = file:read(LARGEST_BYTES + 1)
-  if read_fault then errors.raise("usage", ("cannot read %s: %s"):format(path, read_fault)) end
-  if #(bytes or "") > LARGEST_BYTES then
-    errors.raise("usage", ("%s is over %d MiB, too large for a recipe"):format(path, LARGEST_MIB))
-  end
-  return { name = path, source = text.clean(bytes or "", path) }
+  local bytes = text.read_bytes(path, LARGEST_MIB, "for a recipe")
+  return { name = path, source = text.clean(bytes, path) }
 end
 
 ---@return table<string, string> sources by name

@@ -1,8 +1,9 @@
--- From the bytes that an editor saved to a Lua function.
+-- From the file that an editor saved to its text, or to a Lua function.
 local errors = require "kdts.errors"
 
 local text = {}
 
+local PIECE_BYTES = 1 << 20
 local RESAVE = "Save the file as UTF-8."
 
 -- What word processors and Chinese input methods put in place of Lua's punctuation.
@@ -22,6 +23,50 @@ function text.decode(bytes, name)
     errors.raise("usage", name .. ' is saved as UTF-16 ("Unicode" in Notepad)', RESAVE)
   end
   return (bytes:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"))
+end
+
+---In pieces, since Lua sets aside as much memory as one read asks for.
+---@param file file*
+---@param largest_mib integer
+---@return string bytes which stop soon after the limit
+---@return string? fault
+function text.read_bounded(file, largest_mib)
+  local pieces = {}
+  while #pieces * PIECE_BYTES <= largest_mib << 20 do
+    local piece, fault = file:read(PIECE_BYTES)
+    if not piece then return table.concat(pieces), fault end
+    pieces[#pieces + 1] = piece
+  end
+  return table.concat(pieces)
+end
+
+---Raises a "usage" error if the file cannot be read, or is too large.
+---@param path string
+---@param largest_mib integer
+---@param purpose string such as "for a recipe"
+---@param hint? string for a file that is too large
+---@return string bytes
+function text.read_bytes(path, largest_mib, purpose, hint)
+  local file <close>, open_fault = io.open(path, "rb")
+  if not file then errors.raise("usage", "cannot read " .. open_fault) end
+  ---@cast file -nil
+  local bytes, read_fault = text.read_bounded(file, largest_mib)
+  if read_fault then errors.raise("usage", ("cannot read %s: %s"):format(path, read_fault)) end
+  if #bytes > largest_mib << 20 then
+    local message = ("%s is over %d MiB, too large %s"):format(path, largest_mib, purpose)
+    errors.raise("usage", message, hint)
+  end
+  return bytes
+end
+
+---As `decode`, for a file that must be UTF-8 throughout.
+---@param bytes string
+---@param name string
+---@return string
+function text.decode_utf8(bytes, name)
+  local content = text.decode(bytes, name)
+  if not utf8.len(content) then errors.raise("usage", name .. " is not UTF-8", RESAVE) end
+  return content
 end
 
 ---@param bytes string

@@ -10,26 +10,13 @@ local plan_file = { FORMAT = 1 }
 
 ---@alias kdts.SavedKind "plan"|"inspection"
 
-local LARGEST_MIB, PIECE_BYTES = 256, 1 << 14
+local LARGEST_MIB = 256
 local NAMES = { plan = "a plan", inspection = "an inspection" }
 local SYNTAX_HINT = 'JSON has straight quotes ("), no comments, and no comma before ] or }.'
 
 local STRING = '"' * ("\\" * lpeg.P(1) + (1 - lpeg.P '"')) ^ 0 * '"'
 local MARK = lpeg.C(STRING) * lpeg.S " \t\n" ^ 0 * ":" + lpeg.C(lpeg.S "{}\n")
 local NEXT_MARK = (-MARK * (STRING + 1)) ^ 0 * MARK * lpeg.Cp()
-
----In pieces, since Lua sets aside as much memory as one read asks for.
----@param file file*
----@return string bytes which stop soon after the limit, string? fault
-local function read_bounded(file)
-  local pieces = {}
-  while #pieces * PIECE_BYTES <= LARGEST_MIB << 20 do
-    local piece, fault = file:read(PIECE_BYTES)
-    if not piece then return table.concat(pieces), fault end
-    pieces[#pieces + 1] = piece
-  end
-  return table.concat(pieces)
-end
 
 ---@param path string
 ---@param kind kdts.SavedKind
@@ -38,7 +25,7 @@ local function holds_other_data(path, kind)
   local found = lfs.attributes(path)
   if not found or found.mode ~= "file" or found.size == 0 then return false end
   local file <close> = io.open(path, "rb")
-  return not (file and read_bounded(file):find('"kdtslua"%s*:%s*"' .. kind .. '"'))
+  return not (file and text.read_bounded(file, LARGEST_MIB):find('"kdtslua"%s*:%s*"' .. kind .. '"'))
 end
 
 ---Replaces only a file of its kind. Written in place: the path may be a link, a pipe or a device.
@@ -57,24 +44,6 @@ function plan_file.save(path, kind, content)
     fault = select(2, file:write(content)) or select(2, file:flush())
   end
   if fault then refuse(fault) end
-end
-
----@param path string
----@return string
-local function read_text(path)
-  local file <close>, open_fault = io.open(path, "rb")
-  if not file then errors.raise("usage", "cannot read " .. open_fault) end
-  ---@cast file -nil
-  local bytes, fault = read_bounded(file)
-  if fault or #bytes > LARGEST_MIB << 20 then
-    errors.raise("usage",
-      ("cannot read %s: %s"):format(path, fault or ("it is over %d MiB"):format(LARGEST_MIB)))
-  end
-  local content = text.decode(bytes, path)
-  if not utf8.len(content) then
-    errors.raise("usage", path .. " is not UTF-8", "Save the file as UTF-8.")
-  end
-  return content
 end
 
 ---A parser keeps one of the two, and the other may be the reviewer's edit.
@@ -112,7 +81,7 @@ end
 ---@param kind kdts.SavedKind
 ---@return table
 function plan_file.read(path, kind)
-  local content = read_text(path)
+  local content = text.decode_utf8(text.read_bytes(path, LARGEST_MIB, "for " .. NAMES[kind]), path)
   local document, reason = json.decode(content)
   if reason and content:find('"kdtslua"') then
     errors.raise("usage", ("%s: %s"):format(path, reason), SYNTAX_HINT)

@@ -1,6 +1,7 @@
 -- Reads a CREATE TABLE statement of KDTS's preview, whatever its layout.
 local data = require "kdts.data"
 local lpeg = require "lpeg"
+local syntax = require "kdts.sources.sql.syntax"
 
 local ddl = {}
 
@@ -28,15 +29,11 @@ local STARTS_CONSTRAINT =
 
 local P, R, S, V = lpeg.P, lpeg.R, lpeg.S, lpeg.V
 
-local function quoted(mark)
-  return mark * lpeg.Cs((P(mark .. mark) / mark + (1 - P(mark))) ^ 0) * mark
-end
-
 local SPACE = (S " \t\r\n" + "--" * (1 - P "\n") ^ 0 + "/*" * (1 - P "*/") ^ 0 * "*/") ^ 0
-local NAME = quoted '"' / function(name) return { name = name } end
+local NAME = syntax.between '"' / function(name) return { name = name } end
 local ESCAPED_TEXT = S "eE" * "'" * ("\\" * P(1) + "''" + (1 - P "'")) ^ 0 * "'"
 local TEXT = ESCAPED_TEXT / function() return {} end
-  + quoted "'" / function(text) return { text = text } end
+  + syntax.between "'" / function(text) return { text = text } end
 local WORD = (R("az", "AZ", "09", "\128\255") + S "_$") ^ 1
   / function(word) return { word = word:upper(), name = word:lower() } end
 local MARK = (1 - S "()\"'") / function(mark) return { mark = mark } end

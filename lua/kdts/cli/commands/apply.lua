@@ -1,3 +1,4 @@
+local errors = require "kdts.errors"
 local run_command = require "kdts.cli.run_command"
 local saved_plan = require "kdts.cli.saved_plan"
 
@@ -18,7 +19,7 @@ return {
   },
   run = run_command.runner(function(options, path)
     if not path then
-      require("kdts.errors").raise("usage", "no plan is named", "Usage: kdtslua apply PLAN")
+      errors.raise("usage", "no plan is named", "Usage: kdtslua apply PLAN")
     end
     return (require "kdts.cli.migrate"(saved_plan.job(path, options)))
   end),

@@ -1,3 +1,4 @@
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local run_command = require "kdts.cli.run_command"
 
@@ -29,7 +30,7 @@ return {
       run:close()
       status = run_status.of(run)
     else
-      status.notes = require("kdts.data").join(status.notes, "Nothing of it is running.")
+      status.notes = data.join(status.notes, "Nothing of it is running.")
     end
     run_view.report(options, status)
     return 0

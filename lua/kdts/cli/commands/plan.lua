@@ -1,3 +1,5 @@
+local data = require "kdts.data"
+
 local OFFLINE = {
   title = "Offline",
   { name = "inspection", value = "FILE", help = "Plan from what inspect saved; do not connect." },
@@ -7,7 +9,7 @@ local OFFLINE = {
 return {
   usage = "plan RECIPE",
   summary = "Show what the migration would do, and write nothing. -o FILE saves the plan.",
-  options = require("kdts.data").join(require("kdts.cli.commands.run").options, { OFFLINE }),
+  options = data.join(require("kdts.cli.commands.run").options, { OFFLINE }),
   needs_migration = true,
   run = function(self, args)
     local job = require("kdts.cli.script").load_job(self, args)

@@ -1,3 +1,4 @@
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local run_command = require "kdts.cli.run_command"
 
@@ -15,7 +16,7 @@ local SERVERS = {
 ---@return integer exit_code of the run
 local function report_finished(options, run)
   local status = require("kdts.status").of(run)
-  status.notes = require("kdts.data").join(status.notes, "It has finished already.")
+  status.notes = data.join(status.notes, "It has finished already.")
   require("kdts.ui.run_view").report(options, status)
   return require("kdts.ui.outcome").EXIT_CODES[run.facts.status]
 end

@@ -1,3 +1,4 @@
+local errors = require "kdts.errors"
 local run_command = require "kdts.cli.run_command"
 
 ---@type kdts.Command
@@ -8,7 +9,7 @@ return {
   run = run_command.runner(function(options)
     local runs, summaries = require "kdts.runs", {}
     for _, id in ipairs(runs.ids()) do
-      local ok, run = require("kdts.errors").try(runs.load, id)
+      local ok, run = errors.try(runs.load, id)
       if ok then
         summaries[#summaries + 1] = require("kdts.status").summary(run)
       else

@@ -6,18 +6,13 @@ local errors = require "kdts.errors"
 local faults = require "kdts.serve.faults"
 local fields = require "kdts.serve.fields"
 local json = require("kdts.core").json
+local quote_name = require("kdts.sources.mysql.syntax").quote_name
 local script = require "kdts.serve.script"
 local sources = require "kdts.sources"
 local wishes = require "kdts.sources.wishes"
 
 local NOTHING = "No datax contents generated from config"
 local HAS_TABLES = data.set { "RDBMS", "KAIWUDB", "TDENGINE" }
-
----@param name string
----@return string
-local function quoted(name)
-  return "`" .. name:gsub("`", "``") .. "`"
-end
 
 ---Each table goes into the one of its name, and each column likewise.
 ---@param endpoint kdts.Endpoint
@@ -36,8 +31,8 @@ local function discover(endpoint, engine)
   end
   for index, found in ipairs(names[1] and source:inspect(names, all) or {}) do
     local list = {}
-    for position, column in ipairs(found.columns) do list[position] = quoted(column.name) end
-    local both = { table = quoted(found.name), column = table.concat(list, ",") }
+    for position, column in ipairs(found.columns) do list[position] = quote_name(column.name) end
+    local both = { table = quote_name(found.name), column = table.concat(list, ",") }
     mappings[index] = {
       source = data.overlay(both, { sourceType = kind }),
       target = data.overlay(both, { sourceType = "KAIWUDB" }),

@@ -119,8 +119,7 @@ end
 ---@param transfer kdts.ImportTransfer
 ---@return kdts.SelectItem[]
 local function declared_items(_, transfer)
-  local names = {}
-  for index, column in ipairs(transfer.rules.structure) do names[index] = column.name end
+  local names = data.pluck(transfer.rules.structure, "name")
   return names[1] and plain_items(names) or {}
 end
 
