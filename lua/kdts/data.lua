@@ -84,7 +84,7 @@ function data.overlay(...)
   return copy
 end
 
----@param ... string|any[]|nil a string counts as a list of one
+---@param ... string|any[]|false|nil a string counts as a list of one
 ---@return any[]
 function data.join(...)
   local joined = {}

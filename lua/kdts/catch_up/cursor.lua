@@ -116,14 +116,15 @@ function cursor.window(source, selection, of, position, zone)
   local bound = of.kind == "time" and bound_at(from, zone) or nil
   -- Where clocks go back, a later row has an earlier wall clock.
   local hour_on = bound and assert(bound_at(from + 3600 + of.look_back, zone)).wall
-  if bound and core.parse_time(hour_on).seconds - core.parse_time(bound.wall).seconds
+  if bound and hour_on and core.parse_time(hour_on).seconds - core.parse_time(bound.wall).seconds
     < 3600 + of.look_back then
     bound = bound_at(from - 3600, zone)
   end
-  local recent = of.kind == "integer" and where(syntax, selection, ("%s >= %d"):format(name, from))
+  local recent = syntax and of.kind == "integer"
+    and where(syntax, selection, ("%s >= %d"):format(name, from))
     or within(syntax, selection, { column = of.column, from = bound })
-  local has_nulls = syntax and of.nullable and recent ~= selection
-  return { recent, has_nulls and where(syntax, selection, name .. " IS NULL") or nil }
+  local has_nulls = of.nullable and recent ~= selection
+  return { recent, syntax and has_nulls and where(syntax, selection, name .. " IS NULL") or nil }
 end
 
 ---@param source kdts.Source
@@ -165,7 +166,8 @@ function cursor.reach(source, selection, of, zone)
   visit(source:greatest(selection, of.column))
   if has_future then
     local range = { column = of.column, to = bound_at(now + 1, zone) }
-    local past = select.conditions(source.syntax, { table = selection.table, range = range })[1]
+    local until_now = { table = selection.table, fields = selection.fields, range = range }
+    local past = select.conditions(source.syntax, until_now)[1]
     visit(source:greatest(where(source.syntax, selection, past), of.column))
   end
   return greatest, has_future

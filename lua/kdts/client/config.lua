@@ -14,7 +14,7 @@ local json = require("kdts.core").json
 ---@field header? string
 
 ---@class kdts.ResolvedSetting
----@field value? string|number
+---@field value? any text or a number, as the setting has it
 ---@field origin "environment"|"argument"|"file"|"default"
 ---@field from string the variable or the file, or else the origin again
 ---@field overrides? boolean the environment won over a different argument

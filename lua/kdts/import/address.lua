@@ -7,7 +7,7 @@ local data = require "kdts.data"
 ---@field host string with its port, if any
 ---@field user? string
 ---@field database? string
----@field params table<string, string>
+---@field params table<string, string?>
 
 local address = {}
 

@@ -135,6 +135,7 @@ end
 ---@param name string
 ---@return kdts.ImportedRecipe
 local function recipe_of(task, batch, name)
+  ---@type table<string, any>
   local recipe = { name = name, warnings = {}, to_do = {}, not_carried_over = {} }
   for _, note in ipairs(task.notes) do
     local text = Variables.hide(note.text, task.passwords, function() return "***" end)

@@ -50,7 +50,7 @@ end
 ---@return string
 function Node:path_of(key)
   if type(key) == "number" then return ("%s[%d]"):format(self.path, key - 1) end
-  return self.path == "" and key or self.path .. "." .. key
+  return (self.path == "" and "" or self.path .. ".") .. key
 end
 
 ---@param value any
@@ -180,7 +180,7 @@ end
 ---@return string[] paths of the values that nothing has read. Any value might be a secret.
 function Node:unread(paths)
   paths = paths or {}
-  local keys = data.names(self.value)
+  local keys = data.names(self.value) ---@type (string|integer)[]
   for index in ipairs(self.value) do keys[#keys + 1] = index end
   for _, key in ipairs(keys) do
     if not self.taken[key] and self:has(key) then

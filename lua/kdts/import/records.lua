@@ -72,7 +72,7 @@ local function file_columns(task, node, into)
   columns.require_pairs(fields, into.columns)
   local rules = { structure = {}, only = {}, add = {}, columns = {} }
   for position, field in ipairs(fields) do
-    local name, index = into.columns[position] or "column_" .. position, field:count("index", 0)
+    local name, index = into.columns[position] or ("column_" .. position), field:count("index", 0)
     local type_name = type_of(task, field:text "type")
     if not index then
       if field.value.value == nil then field:refuse("index", "is missing") end

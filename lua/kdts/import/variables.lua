@@ -26,7 +26,7 @@ function Variables.hide(text, passwords, stand_in)
   for _, pattern in ipairs(SECRET_PLACES) do
     local pieces, at = {}, 1
     for from, after in text:lower():gmatch(pattern) do
-      local secret = text:sub(from, after - 1)
+      local secret = text:sub(from --[[@as integer]], after - 1)
       local shown = secret:find "^%${" and secret or stand_in(secret)
       pieces[#pieces + 1] = text:sub(at, from - 1) .. shown
       at = after

@@ -49,7 +49,7 @@ local function delete_round(work, most)
     columns[#columns + 1] = window and not data.set(address)[window.column] and window.column or nil
     compared = shape.narrowed(shape.keeping(whole, nil), columns)
     for index, column in ipairs(window and columns or {}) do
-      if column == window.column then
+      if window and column == window.column then
         local narrow = data.overlay(window, { column = compared.columns[index] })
         work = data.overlay(work, { scope = { window = narrow } })
       end
@@ -125,7 +125,7 @@ function surplus.insert(work)
     if written == 0 or written >= missing or missing <= KEYS_PER_ROUND then
       local unchanged = total.read + total.added - total.filtered - total.rejected - new
       return rows.record(work.run, work.number, total, piece,
-        { new = new, updated = 0, unchanged = unchanged, settled = true })
+        { new = new, updated = 0, unchanged = unchanged, settled = true, read = {}, notes = {} })
     end
   end
 end

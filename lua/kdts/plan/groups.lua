@@ -144,7 +144,7 @@ function groups.idle(job, names)
         any = true
       else
         local place = job.locate and job.locate(data.join(path, term.pattern or term))
-        local guess = not term.pattern and suggest.hint(term, names)
+        local guess = type(term) == "string" and suggest.hint(term, names)
         messages[#messages + 1] = ('%s"%s" in %s matches no table%s'):format(
           place and place .. ": " or "", term.pattern or term, path.title,
           guess and ". " .. guess or "")

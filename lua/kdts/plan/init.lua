@@ -84,9 +84,11 @@ local function check_group_columns(context, drafts)
   local present = {}
   for _, draft in ipairs(drafts) do
     local group = groups.of(context.job, draft.source.name)
-    for name in pairs(group and data.overlay(draft.source_columns, draft.copied) or {}) do
+    if group then
       present[group] = present[group] or {}
-      present[group][name] = true
+      for name in pairs(data.overlay(draft.source_columns, draft.copied)) do
+        present[group][name] = true
+      end
     end
   end
   for index, group in ipairs(context.job.groups or {}) do

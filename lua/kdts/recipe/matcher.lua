@@ -28,7 +28,7 @@ end
 ---@return string pattern
 local function from_glob(glob)
   local body = glob:gsub("%*+", "*"):gsub("%p", function(sign)
-    return WILDCARDS[sign] or "%" .. sign
+    return WILDCARDS[sign] or ("%" .. sign)
   end)
   return "^" .. body .. "$"
 end

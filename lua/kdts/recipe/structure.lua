@@ -13,8 +13,7 @@ local COLUMNS = Ct(COLUMN * ("," * COLUMN) ^ 0) * (P "," * BLANK ^ 0) ^ -1 * -1
 
 ---Reads a table's `structure` from text.
 ---@param text string? such as "at TIMESTAMPTZ, price DECIMAL(10,2)"
----@return { name: string, type: string }[]? structure nil without text
----@overload fun(text: string): { name: string, type: string }[]
+---@return any structure a list of `{ name, type }`; nil without text
 return function(text)
   if text == nil then return nil end
   return COLUMNS:match(text) or errors.raise("usage", ('cannot read the columns "%s"'):format(text),

@@ -3,7 +3,7 @@ local errors = require "kdts.errors"
 
 local text = {}
 
-local PIECE_BYTES = 1 << 20
+local PIECE_BYTES = 1 << 14
 local RESAVE = "Save the file as UTF-8."
 
 -- What word processors and Chinese input methods put in place of Lua's punctuation.

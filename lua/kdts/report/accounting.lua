@@ -22,7 +22,8 @@ local LEGENDS = {
 local function titles_of(facts)
   local titles = {}
   for index, count in ipairs(facts.counts) do
-    titles[index] = TITLES[facts.run.plan.via][count] or "#+ " .. count:gsub("^.", string.upper)
+    titles[index] = TITLES[facts.run.plan.via][count]
+      or ("#+ " .. count:gsub("^.", string.upper))
   end
   return data.join("Table", titles, "Verification")
 end

@@ -12,7 +12,7 @@ local UNITS = { { "hours", 3600 }, { "minutes", 60 }, { "seconds", 1 } }
 ---@alias kdts.Axis { step: number, ticks: integer, most: number }
 
 ---Samples that are close together are joined, since a rate over an instant is noise.
----@param samples kdts.Sample[]
+---@param samples kdts.RateSample[]
 ---@param as_rate boolean
 ---@return kdts.ChartStep[]
 local function steps_of(samples, as_rate)

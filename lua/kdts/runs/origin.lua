@@ -117,7 +117,8 @@ end
 ---@param edits? table<string, kdts.TableRules>
 local function lay_edits(job, edits)
   job.edits = edits
-  for _, name in ipairs(edits and job.listed or {}) do
+  if not edits then return end
+  for _, name in ipairs(job.listed) do
     job.tables[name] = data.overlay(shapes.merge(schema.table_rules, job.tables[name], edits[name]))
   end
 end

@@ -25,7 +25,8 @@ local function holds_other_data(path, kind)
   local found = lfs.attributes(path)
   if not found or found.mode ~= "file" or found.size == 0 then return false end
   local file <close> = io.open(path, "rb")
-  return not (file and text.read_bounded(file, LARGEST_MIB):find('"kdtslua"%s*:%s*"' .. kind .. '"'))
+  local content = file and text.read_bounded(file, LARGEST_MIB)
+  return not (content and content:find('"kdtslua"%s*:%s*"' .. kind .. '"'))
 end
 
 ---Replaces only a file of its kind. Written in place: the path may be a link, a pipe or a device.

@@ -6,19 +6,19 @@ local system = require("kdts.core").system
 local LEAST_GAP_S, GAP_SHARE = 0.25, 1 / 60
 
 ---Time counts only while some process copies. `done` is rows read, or through KDTS, tables.
----@alias kdts.Sample { seconds: number, done: number }
+---@alias kdts.RateSample { seconds: number, done: number }
 
 ---@class kdts.Throughput
 ---@field run kdts.Run
 ---@field count integer of samples
----@field last kdts.Sample
+---@field last kdts.RateSample
 ---@field origin number on the clock
 ---@field done number
 local Throughput = {}
 Throughput.__index = Throughput
 
 ---@param run kdts.Run
----@return kdts.Sample[]
+---@return kdts.RateSample[]
 function Throughput.samples(run)
   local samples = {}
   repeat

@@ -16,6 +16,7 @@ local verifications = {}
 ---@field read? integer
 ---@field found? integer
 ---@field verified boolean
+---@field at? string when; a report adds it
 ---@field note string
 
 ---@class kdts.Verification

@@ -16,7 +16,7 @@ local scout = {}
 local SAMPLED_OF_A_SHAPE = 4
 
 ---Tables with the same columns and keys, and what suits them.
----@class kdts.Shape
+---@class kdts.TableShape
 ---@field tables kdts.SourceTable[]
 ---@field names string[]
 ---@field is_marked? boolean the source names the time and tags itself
@@ -28,14 +28,15 @@ local SAMPLED_OF_A_SHAPE = 4
 ---@field engine kdts.Engine
 ---@field reason string for the engine
 ---@field version string of the source
----@field shapes kdts.Shape[]
+---@field shapes kdts.TableShape[]
 ---@field views string[] left out
 
 ---@param tables kdts.SourceTable[]
----@return kdts.Shape[]
+---@return kdts.TableShape[]
 local function shapes_of(tables)
   local shapes, by_outline = {}, {}
   for _, source in ipairs(tables) do
+    ---@type any[]
     local outline = { keys.unique(source), source.roles or false }
     for _, column in ipairs(source.columns) do
       outline[#outline + 1] = { column.name, column.type.kind, column.next_serial ~= nil }
@@ -52,7 +53,7 @@ local function shapes_of(tables)
 end
 
 ---@param connections kdts.Connections
----@param shape kdts.Shape gets its roles, or the reason why it has none
+---@param shape kdts.TableShape gets its roles, or the reason why it has none
 local function find_series(connections, shape)
   local columns = data.pluck(shape.tables[1].columns, "name")
   if not keys.time(shape.tables[1], columns) then
@@ -72,7 +73,7 @@ local function find_series(connections, shape)
     text.count(sample.rows, "row"), table.concat(names, ", "))
 end
 
----@param shape kdts.Shape
+---@param shape kdts.TableShape
 ---@return boolean whether its rows look like readings, which are added and never changed
 local function is_readings(shape)
   local roles, source = shape.roles, shape.tables[1]
@@ -96,7 +97,7 @@ local function settled_engine(connections, asked)
   return engine, engine and "The target database exists, with this engine."
 end
 
----@param shapes kdts.Shape[]
+---@param shapes kdts.TableShape[]
 ---@return kdts.Engine, string reason
 local function engine_for(shapes)
   local readings, others = {}, {}

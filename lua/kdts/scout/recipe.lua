@@ -11,7 +11,7 @@ local NAMES_SHOWN = 5
 ---Tables that get the same rules.
 ---@alias kdts.Bunch { names: string[], entries: kdts.WriterEntry[] }
 
----@param shape kdts.Shape with roles
+---@param shape kdts.TableShape with roles
 ---@return kdts.WriterEntry[]
 local function role_entries(shape)
   local roles, entries = assert(shape.roles), {}
@@ -32,7 +32,7 @@ local function role_entries(shape)
   })
 end
 
----@param shape kdts.Shape
+---@param shape kdts.TableShape
 ---@param engine kdts.Engine
 ---@return kdts.WriterEntry[]
 local function entries_for(shape, engine)
@@ -145,6 +145,7 @@ end
 ---@return string source
 return function(job, suggestion)
   local views = suggestion.views[1] and text.list(suggestion.views, NAMES_SHOWN)
+  ---@type table
   local recipe = data.join({
     { key = "source", value = url.format(job.source) },
     { key = "source_password_file", value = job.source_password_file },

@@ -13,7 +13,7 @@ local BATCH_ROWS = 1000
 ---@field longest integer in bytes
 ---@field has_gaps? boolean a value is NULL, or unreadable like a zero date
 
----@class kdts.Sample
+---@class kdts.RowSample
 ---@field rows integer
 ---@field is_whole boolean no row of these tables was left unread
 ---@field table_of integer[] by row
@@ -28,6 +28,7 @@ local function add_values(sampled, numbers, batch, slot)
   for row = 1, #batch do
     local spelt, kind = batch:text(row, slot)
     local day = is_time and kind == "text" and (spelt or ""):match("^%d+%-%d+%-%d+")
+    ---@type string|false
     local value = kind ~= "invalid" and not (day and not core.parse_time(day)) and spelt or false
     if not numbers[value] then
       sampled.distinct = sampled.distinct + 1
@@ -62,7 +63,7 @@ end
 ---@param connections kdts.Connections
 ---@param tables kdts.SourceTable[] with the same columns
 ---@param wishes kdts.Wishes
----@return kdts.Sample
+---@return kdts.RowSample
 return function(connections, tables, wishes)
   local sample, fields, numbers = { rows = 0, is_whole = true, table_of = {}, columns = {} }, {}, {}
   for slot, column in ipairs(tables[1].columns) do

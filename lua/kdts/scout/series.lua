@@ -59,7 +59,7 @@ local function is_constant_within(groups, sampled)
 end
 
 ---A column with one value shows nothing, and is safer as a value than as a tag.
----@param sample kdts.Sample
+---@param sample kdts.RowSample
 ---@param groups kdts.Grouping
 ---@param taken string[]
 ---@return string[]
@@ -102,7 +102,7 @@ local function likeness(sampled)
     or sampled.column.type.kind == "int" and 0 or 1
 end
 
----@param sample kdts.Sample
+---@param sample kdts.RowSample
 ---@param least_likeness integer
 ---@return kdts.SampledColumn[] columns whose values repeat, the likeliest first
 local function candidates_of(sample, least_likeness)
@@ -120,7 +120,7 @@ local function candidates_of(sample, least_likeness)
   return table.move(found, 1, MOST_CANDIDATES, 1, {})
 end
 
----@param sample kdts.Sample
+---@param sample kdts.RowSample
 ---@param moments kdts.Grouping the rows by table and time
 ---@param candidates kdts.SampledColumn[]
 ---@return kdts.SampledColumn[]? smallest set that is unique with the time; of equals, the likeliest
@@ -143,7 +143,7 @@ local function smallest_unique(sample, moments, candidates)
   end
 end
 
----@param sample kdts.Sample
+---@param sample kdts.RowSample
 ---@param names string[]
 ---@param by_name table<string, kdts.SampledColumn>
 ---@return kdts.Grouping
@@ -154,7 +154,7 @@ local function series_of(sample, names, by_name)
 end
 
 ---@param source kdts.SourceTable
----@param sample kdts.Sample
+---@param sample kdts.RowSample
 ---@param time string
 ---@param by_name table<string, kdts.SampledColumn>
 ---@return string[]? primary_tags, string reason
@@ -186,7 +186,7 @@ local function choose_primary_tags(source, sample, time, by_name)
 end
 
 ---@param source kdts.SourceTable
----@param sample kdts.Sample
+---@param sample kdts.RowSample
 ---@return { time: string, primary_tags: string[], tags: string[] }? roles no tags: one series
 ---@return string reason for the primary tags, or why nothing fits
 function series.find(source, sample)

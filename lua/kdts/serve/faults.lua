@@ -12,6 +12,7 @@ end
 
 ---@param code integer|string
 ---@param message string
+---@return any nothing it never returns, so it may follow an `or`
 function faults.raise(code, message)
   error(faults.new(code, message), 0)
 end

@@ -152,7 +152,7 @@ function server.read(text, scheme)
     local reading
     reading, fault = read(text:sub(1, at - 1), text:sub(at + 1), scheme)
     -- With a slip after the true "@", the reading found would take the password for a place.
-    if found and (reading or text:sub(1, at):find("^[^/?]*:")) then
+    if found and (reading or text:sub(1, at --[[@as integer]]):find("^[^/?]*:")) then
       return nil, { message = "it is unclear which @ ends the login", hint = ESCAPE_HINT }
     end
     found = found or reading

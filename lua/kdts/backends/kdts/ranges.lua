@@ -99,8 +99,9 @@ local function by_key(backend, plan, table_plan, size)
     syntax.of_range(Request.new(backend.job, plan, data.overlay(table_plan, { selection = keyed })))
   local literal = column.type.kind == "int" and tostring
     or function(cut) return spelling.time_literal(clock(cut)) end
+  local unranged = { table = selection.table, fields = selection.fields, where = selection.where }
   for index = 1, #cuts + 1 do
-    local conditions = data.join(select.conditions(spelling, { where = selection.where }),
+    local conditions = data.join(select.conditions(spelling, unranged),
       between(spelling.quote_name(column.name), cuts, index, literal, column.nullable))
     selections[index] = data.overlay(selection, { where = table.concat(conditions, " AND ") })
   end
@@ -116,8 +117,8 @@ local function by_time(backend, selection, count)
   local range = selection.range
   if not (range and range.from and range.to) then return nil end
   local unit_s = backend.capability.source_type == "OPENTSDB" and HOUR_S or 1
-  local first, last = core.parse_time(range.from.wall), core.parse_time(range.to.wall)
-  local span_s = assert(last).seconds - assert(first).seconds
+  local first = assert(core.parse_time(range.from.wall))
+  local span_s = assert(core.parse_time(range.to.wall)).seconds - first.seconds
   local cuts, selections, from = {}, {}, range.from
   local function end_at(to)
     local piece = { column = range.column, from = from, to = to }

@@ -95,7 +95,7 @@ end
 ---@param value table
 local function write_private(path, value)
   local file, draft = system.private_file(path)
-  files.check(path, file, draft)
+  file = files.check(path, file, draft)
   local written, reason = file:write(core.json.encode(value))
   local closed, close_reason = file:close()
   if not (written and closed) then

@@ -24,7 +24,9 @@ local function discover(endpoint, engine)
     faults.raise("4001", NOTHING .. ": this source's tables must be named in `tables`")
   end
   local source <close> = sources.open(endpoint)
-  local all = wishes.of { tables = {}, listed = {}, overrides = {}, engine = engine }
+  ---@type table all that wishes read of a job
+  local no_rules = { tables = {}, listed = {}, overrides = {}, engine = engine }
+  local all = wishes.of(no_rules)
   local names, mappings = {}, {}
   for _, listed in ipairs(source:list_tables(all)) do
     names[#names + 1] = not listed.is_view and listed.name or nil

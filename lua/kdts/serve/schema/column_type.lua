@@ -11,7 +11,8 @@ local types = require "kdts.rules.types"
 ---@return kdts.Type? held nil if the source's type is not known
 local function held_by(source_type, posted)
   local native = fields.text(posted, "sourceColumnType")
-  local is_known = native and type_names[source_type] and source_types.family(source_type, native)
+  local is_known = source_type and native and type_names[source_type]
+    and source_types.family(source_type, native)
   return fields.object(posted, "valueType")
     or is_known and source_types.of(source_type --[[@as string]], posted) or nil
 end

@@ -23,7 +23,8 @@ end
 
 ---@param tokens table[]
 ---@param first integer
----@return table[] group the next in brackets, string? name the last before it
+---@return table[] group the next in brackets
+---@return string? name the last before it
 local function next_group(tokens, first)
   for index = first, #tokens do
     if tokens[index].group then return tokens[index].group, tokens[index - 1].name end
@@ -94,7 +95,7 @@ end
 local function add_default(column, tokens)
   local at = find(tokens, "DEFAULT")
   local first = at and tokens[at + 1]
-  if not first or first.word == "NULL" then return end
+  if not (at and first) or first.word == "NULL" then return end
   if first.word == "NEXTVAL" then
     column.next_serial, column.sequence = "1", (next_group(tokens, at)[1] or {}).text
     return

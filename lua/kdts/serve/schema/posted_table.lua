@@ -135,7 +135,7 @@ local function add_constraints(plan, constraints)
     elseif check then
       local renamed = renamed_check(plan, check)
       table.insert(renamed and plan.checks or plan.left_out,
-        renamed or "check " .. fields.text(check, "name", true))
+        renamed or ("check " .. fields.text(check, "name", true)))
     else
       refuse("3002", plan, "a constraint is not one that this server's metadata gave")
     end

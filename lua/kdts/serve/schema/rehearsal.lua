@@ -9,6 +9,7 @@ local posted_ddl = require "kdts.serve.schema.posted_ddl"
 local find, next_group = posted_ddl.find, posted_ddl.next_group
 
 ---@param reason string
+---@return any nothing it never returns, so it may follow an `or`
 local function refuse(reason) errors.raise("failed", reason) end
 
 ---@param state table

@@ -19,6 +19,7 @@ local target = require "kdts.import.target"
 ---@field to? string
 ---@field into kdts.ImportTarget
 ---@field upsert? boolean
+---@field positions? { name: string }[] the fields listed, for a file that names its own
 
 local STAR = { sql = "*" }
 local QUERY_TABLE = "(querySql)"

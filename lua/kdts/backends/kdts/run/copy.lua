@@ -78,7 +78,7 @@ end
 
 ---@param backend kdts.KdtsBackend
 ---@param watch kdts.Watch
----@return kdts.Error? refusal that nothing in flight can lift
+---@return kdts.ClientError? refusal that nothing in flight can lift
 local function keep_supplied(backend, watch)
   local run, held, refusal = watch.run, {}, nil
   while true do

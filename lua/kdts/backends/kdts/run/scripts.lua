@@ -69,7 +69,7 @@ function scripts.parts(run)
     end
     parts_of[run] = { parts, by_table }
   end
-  return table.unpack(parts_of[run])
+  return parts_of[run][1], parts_of[run][2]
 end
 
 ---@param run kdts.Run
