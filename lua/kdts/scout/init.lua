@@ -36,10 +36,9 @@ local SAMPLED_OF_A_SHAPE = 4
 local function shapes_of(tables)
   local shapes, by_outline = {}, {}
   for _, source in ipairs(tables) do
-    ---@type any[]
     local outline = { keys.unique(source), source.roles or false }
     for _, column in ipairs(source.columns) do
-      outline[#outline + 1] = { column.name, column.type.kind, column.next_serial ~= nil }
+      table.insert(outline, { column.name, column.type.kind, column.next_serial ~= nil })
     end
     local key = json.encode(outline)
     if not by_outline[key] then

@@ -43,7 +43,7 @@ function Record.new(job)
   local own_job = data.overlay(job, { target = target, engine = "relational" })
   local dialect = dialects.get(target.scheme, "relational")
   local name = "kdtslua_shares_" .. job.share.family
-  local database = target.path or "database " .. target.database
+  local database = target.path or ("database " .. target.database)
   return setmetatable({
     name = name,
     place = ("table %s in %s"):format(name, database),

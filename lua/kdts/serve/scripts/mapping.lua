@@ -45,7 +45,7 @@ local function column_lists(node, flavour)
 end
 
 ---@param lists string[]
----@param scheme string
+---@param scheme string?
 ---@return kdts.SelectItem[]
 local function items_of(lists, scheme)
   local items = {}
