@@ -10,8 +10,6 @@ local MOST_EXAMPLES = 3
 -- Each takes a tally, of about 3 MB.
 local TAGS_AT_ONCE = 8
 
----@alias kdts.KeyAnswer { count: integer, keys: kdts.RowSet }
-
 ---Some keys that share a fault, and the finding that they make.
 ---@class kdts.SeriesFault
 ---@field finding kdts.Finding
@@ -26,7 +24,7 @@ local TAGS_AT_ONCE = 8
 ---@field rows kdts.Tally by time and primary tags
 ---@field series kdts.Tally by primary tags, with the other tags as value
 ---@field faults kdts.SeriesFault[]
----@field answers? table<kdts.Question, kdts.KeyAnswer>
+---@field answers? table<kdts.Question, kdts.Answer>
 local Check = {}
 Check.__index = Check
 
@@ -69,7 +67,7 @@ local function names_of(columns)
 end
 
 ---@param question "repeated"|"taken"
----@return kdts.KeyAnswer
+---@return kdts.Answer
 function Check:ask(question)
   self.answers = self.answers
     or errors.check(nil, self.rows:ask(MOST_EXAMPLES, "repeated", "taken"))
@@ -84,7 +82,7 @@ function Check:describe(question)
 end
 
 ---Adds a finding with the answer's count and examples, if it counts any.
----@param answer kdts.KeyAnswer
+---@param answer kdts.Answer
 ---@param finding table
 ---@param key_columns? kdts.ColumnPlan[] default: the identity
 function Check:report(answer, finding, key_columns)
@@ -97,7 +95,7 @@ end
 
 ---@param sides kdts.Side[]
 ---@param tags kdts.ColumnPlan[]
----@return kdts.KeyAnswer[] for each tag, the series in which it changes
+---@return kdts.Answer[] for each tag, the series in which it changes
 function Check:tally_each(sides, tags)
   local tallies, answers = {}, {}
   for _, side in ipairs(sides) do

@@ -28,8 +28,9 @@ local function add_values(sampled, numbers, batch, slot)
   for row = 1, #batch do
     local spelt, kind = batch:text(row, slot)
     local day = is_time and kind == "text" and (spelt or ""):match("^%d+%-%d+%-%d+")
-    local value = spelt or false
-    if kind == "invalid" or day and not core.parse_time(day) then value = false end
+    local is_unreadable = kind == "invalid" or day and not core.parse_time(day)
+    local value = false ---@type string|false
+    if spelt and not is_unreadable then value = spelt end
     if not numbers[value] then
       sampled.distinct = sampled.distinct + 1
       numbers[value] = sampled.distinct
