@@ -19,8 +19,10 @@ local BATCH_ROWS = 1000
 ---@field table_of integer[] by row
 ---@field columns kdts.SampledColumn[]
 
+local NO_VALUE = 0 -- a key that no text equals
+
 ---@param sampled kdts.SampledColumn
----@param numbers table<string|false, integer>
+---@param numbers table<string|integer, integer>
 ---@param batch kdts.Batch
 ---@param slot integer
 local function add_values(sampled, numbers, batch, slot)
@@ -29,15 +31,15 @@ local function add_values(sampled, numbers, batch, slot)
     local spelt, kind = batch:text(row, slot)
     local day = is_time and kind == "text" and (spelt or ""):match("^%d+%-%d+%-%d+")
     local is_unreadable = kind == "invalid" or day and not core.parse_time(day)
-    local value = false ---@type string|false
-    if spelt and not is_unreadable then value = spelt end
-    if not numbers[value] then
+    local value = not is_unreadable and spelt or nil
+    local key = value or NO_VALUE
+    if not numbers[key] then
       sampled.distinct = sampled.distinct + 1
-      numbers[value] = sampled.distinct
+      numbers[key] = sampled.distinct
       sampled.longest = math.max(sampled.longest, #(value or ""))
       sampled.has_gaps = sampled.has_gaps or not value
     end
-    sampled[#sampled + 1] = numbers[value]
+    sampled[#sampled + 1] = numbers[key]
   end
 end
 
