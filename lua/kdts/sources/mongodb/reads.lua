@@ -48,7 +48,7 @@ end
 function reads.chunks(session, selection, rows)
   local chunks = { {} }
   -- The server refuses $text beside any index but its own.
-  local searches = find(selection, {}).filter:find('"$text":', 1, true)
+  local searches = tostring(find(selection, {}).filter):find('"$text":', 1, true)
   if selection.ordered or searches or not selection.table.details.indexed then return chunks end
   local options = { sort = BY_ID, projection = BY_ID, skip = rows, limit = 1 }
   options.allowDiskUse = session.sorts_on_disk or nil
