@@ -9,6 +9,8 @@ local text = require "kdts.ui.text"
 
 local verifications = {}
 
+local FORMAT = 1
+
 ---@class kdts.VerifiedTable
 ---@field name string
 ---@field source_name string
@@ -65,6 +67,7 @@ function verifications.record(result)
   local names = names_in(folder)
   files.make_folder(folder)
   files.write_json(("%s/%s.json"):format(folder, runs.new_id(names[#names])), {
+    format = FORMAT,
     at = os.date("!%Y-%m-%d %H:%M:%S"),
     after_run = ids[#ids],
     from = plan.from,
@@ -78,7 +81,9 @@ end
 function verifications.since(run)
   local folder, found = folder_of(run.plan, run.origin.folder), {}
   for _, name in ipairs(names_in(folder)) do
-    local each = files.read_json(("%s/%s.json"):format(folder, name))
+    local path = ("%s/%s.json"):format(folder, name)
+    local each = files.read_json(path)
+    files.check_format(path, each.format, FORMAT)
     found[#found + 1] = each.after_run >= run.id and each or nil
   end
   return found
