@@ -99,6 +99,25 @@ describe("TDengine", function()
       (support.rows(open(NEW, { t = { columns = columns, rows = { row } } }), "t")))
   end)
 
+  describe("with escaped surrogates", function()
+    local function read(spelt)
+      local texts = plain_table(1, '"' .. spelt .. '"')
+      texts.columns[2] = { "v", "NCHAR", 8, "" }
+      return support.rows(open(NEW, { t = texts }), "t")
+    end
+
+    for _, half in ipairs { [[a\ud83db]], [[\uDE00]], [[\ud83d\u0041]], [=[]\ud83d]]=] } do
+      it("refuses the half pair in " .. half, function()
+        assert.matches("half of a surrogate pair", support.failure(read, half).message)
+      end)
+    end
+
+    it("keeps a look-alike, and whole pairs wherever the reply is cut", function()
+      assert.equal([[\ud83d]] .. ("\u{1F600}."):rep(20000),
+        read([[\\ud83d]] .. ([[\ud83d\ude00.]]):rep(20000))[1][2])
+    end)
+  end)
+
   it("2 is read in pages within its row limit", function()
     local source = open(OLD, { t = plain_table(10300) }, { row_limit = 10240 })
     assert.equal(10300, #support.rows(source, "t"))

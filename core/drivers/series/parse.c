@@ -1,5 +1,6 @@
 /* Follows a reply's tokens to its rows, its tags and its errors. */
 #include "series.h"
+#include "values/json_strict.h"
 
 static const series_format FORMATS[] = {
     /* {"results": [{"series": [{"tags": {}, "values": [[]], "partial": true}]}]}, many times */
@@ -229,6 +230,7 @@ void kdts_series_reply_free(series_reply *reply) {
   kdts_buffer_free(&reply->join.points);
   kdts_buffer_free(&reply->join.texts);
   kdts_buffer_free(&reply->key);
+  kdts_buffer_free(&reply->unchecked);
   kdts_buffer_free(&reply->complaint);
   *reply = (series_reply){0};
 }
@@ -250,6 +252,17 @@ static size_t find_replacement(series_reply *reply, const char *bytes, size_t si
   return size;
 }
 
+/* The network may cut an escape in two, but a bracket cannot, and every row ends with one. */
+static void check_pairs(series_reply *reply, const char *bytes, size_t size) {
+  kdts_buffer *text = &reply->unchecked;
+  kdts_buffer_add(text, bytes, size);
+  if (bytes[size - 1] != ']')
+    return;
+  if (kdts_json_find_half_pair(text->bytes, text->size))
+    reply->fault = "a string holds half of a surrogate pair; correct it on the server";
+  text->size = 0;
+}
+
 size_t kdts_series_parse(series_reply *reply, const char *bytes, size_t size) {
   const char *bracket = memchr(bytes, ']', size);
   size = bracket ? (size_t)(bracket - bytes) + 1 : size;
@@ -259,6 +272,8 @@ size_t kdts_series_parse(series_reply *reply, const char *bytes, size_t size) {
   if (yajl_parse(reply->parser, (const unsigned char *)bytes, size) != yajl_status_ok &&
       !reply->fault)
     reply->fault = "it is not JSON";
+  if (!reply->fault)
+    check_pairs(reply, bytes, size);
   reply->damaged |= damaged;
   return size;
 }

@@ -87,6 +87,7 @@ typedef struct {
   series_join join;
   kdts_batch *batch;
   kdts_buffer key;
+  kdts_buffer unchecked; /* the reply since its last closing bracket */
   enum { SERIES_OUTSIDE, SERIES_IN_TAGS, SERIES_IN_ROWS } place;
   int depth;
   size_t item;
