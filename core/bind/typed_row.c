@@ -3,7 +3,7 @@
 
 /* Text that is not the kind's own spelling, as after an edit, is left for the converter. */
 static kdts_value restore(kdts_batch *batch, kdts_kind kind, const char *text, size_t size) {
-  if (kind == KDTS_TEXT || kind == KDTS_DECIMAL || kind == KDTS_BYTES || kind == KDTS_INVALID)
+  if (kdts_has_bytes(kind))
     return kdts_batch_copy(batch, kind, text, size);
   kdts_value value;
   if (kdts_parse_value(kind, text, size, &value)) {

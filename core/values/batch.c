@@ -67,3 +67,12 @@ kdts_value kdts_batch_copy(kdts_batch *batch, kdts_kind kind, const char *bytes,
   const char *copy = size ? memcpy(kdts_batch_reserve(batch, size), bytes, size) : "";
   return (kdts_value){.kind = kind, .bytes = copy, .size = (uint32_t)size};
 }
+
+kdts_value kdts_batch_invalid(kdts_batch *batch, const char *reason, const char *raw, size_t size) {
+  size_t reason_size = strlen(reason) + 1;
+  char *bytes = kdts_batch_reserve(batch, reason_size + size);
+  memcpy(bytes, reason, reason_size);
+  if (size)
+    memcpy(bytes + reason_size, raw, size);
+  return (kdts_value){.kind = KDTS_INVALID, .bytes = bytes, .size = (uint32_t)(reason_size + size)};
+}

@@ -17,10 +17,6 @@ static uint32_t significant_size(const kdts_value *decimal) {
 
 enum { FIXED_BYTES = 1 + sizeof(int64_t) + sizeof(uint32_t) };
 
-static bool has_bytes(kdts_kind kind) {
-  return kind == KDTS_DECIMAL || kind == KDTS_TEXT || kind == KDTS_BYTES || kind == KDTS_INVALID;
-}
-
 static char *put_value(char *at, const kdts_value *value) {
   *at++ = (char)value->kind;
   if (value->kind == KDTS_INT || value->kind == KDTS_BOOL)
@@ -29,7 +25,7 @@ static char *put_value(char *at, const kdts_value *value) {
     double real = isnan(value->real) ? NAN : value->real;
     return mempcpy(at, &real, sizeof real);
   }
-  if (has_bytes(value->kind)) {
+  if (kdts_has_bytes(value->kind)) {
     uint32_t size = value->kind == KDTS_DECIMAL ? significant_size(value) : value->size;
     at = mempcpy(at, &size, sizeof size);
     return size ? mempcpy(at, value->bytes, size) : at;
@@ -44,7 +40,7 @@ kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row) {
   const kdts_hashed_column *first = hasher->columns, *end = first + hasher->count;
   size_t most_bytes = hasher->count * FIXED_BYTES;
   for (const kdts_hashed_column *each = first; each < end; each++)
-    most_bytes += has_bytes(row[each->slot].kind) ? row[each->slot].size : 0;
+    most_bytes += kdts_has_bytes(row[each->slot].kind) ? row[each->slot].size : 0;
   char *start = kdts_buffer_reserve(&hasher->scratch, most_bytes), *at = start;
   for (const kdts_hashed_column *each = first; each < end; each++) {
     if (each->opaque)

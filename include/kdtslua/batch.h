@@ -46,4 +46,7 @@ char *kdts_batch_reserve(kdts_batch *batch, size_t size);
 /* A DECIMAL, TEXT or BYTES value that holds a copy of `bytes`. */
 kdts_value kdts_batch_copy(kdts_batch *batch, kdts_kind kind, const char *bytes, size_t size);
 
+/* An INVALID value that holds copies of the reason and of the raw input. */
+kdts_value kdts_batch_invalid(kdts_batch *batch, const char *reason, const char *raw, size_t size);
+
 #endif

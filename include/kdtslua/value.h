@@ -47,6 +47,10 @@ static inline bool kdts_is_endless(const kdts_value *time) {
   return time->seconds == KDTS_ENDLESS_SECONDS || time->seconds == -KDTS_ENDLESS_SECONDS;
 }
 
+static inline bool kdts_has_bytes(kdts_kind kind) {
+  return kind == KDTS_DECIMAL || kind == KDTS_TEXT || kind == KDTS_BYTES || kind == KDTS_INVALID;
+}
+
 /* The proleptic Gregorian calendar; year 0 is 1 BC. False for a day that is on no calendar. */
 bool kdts_date_seconds(int64_t year, int month, int day, int64_t *seconds);
 

@@ -2,7 +2,6 @@
  * it: Arrow needs newer system libraries than kdtslua has loaded, and a library that a corrupt file
  * crashes must not take the run with it. */
 #include "kdtslua/driver.h"
-#include "wire.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -39,7 +38,7 @@ static bool receive(reader *self, void *bytes, size_t size, kdts_error *error) {
 static bool receive_value(reader *self, kdts_batch *batch, kdts_value *value, kdts_error *error) {
   if (!receive(self, value, sizeof *value, error))
     return false;
-  if (!kdts_wire_has_bytes(value->kind))
+  if (!kdts_has_bytes(value->kind))
     return true;
   char *room = kdts_batch_reserve(batch, value->size);
   value->bytes = room;

@@ -2,7 +2,6 @@
 
 #include "values/decimal.h"
 #include "values/number_text.h"
-#include "wire.h"
 
 #include <math.h>
 #include <signal.h>
@@ -29,7 +28,7 @@ struct kdts_rows {
 
 static void write_value(kdts_rows *rows, kdts_value value) {
   kdts_buffer_add(&rows->out, &value, sizeof value);
-  if (kdts_wire_has_bytes(value.kind) && value.size > 0)
+  if (kdts_has_bytes(value.kind) && value.size > 0)
     kdts_buffer_add(&rows->out, value.bytes, value.size);
 }
 

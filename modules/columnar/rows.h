@@ -1,5 +1,9 @@
 /* What the programs that read Parquet, ORC and Avro share: their main function, and their output,
- * which driver.c reads. */
+ * which driver.c reads.
+ *
+ * The output is kdts_values, each followed by its bytes if it has any. There are two lists of rows:
+ * the name and type of each column, and then the data. A true comes before each row and a false
+ * ends the list; text in place of either says why the file cannot be read. */
 #ifndef KDTSLUA_COLUMNAR_ROWS_H
 #define KDTSLUA_COLUMNAR_ROWS_H
 

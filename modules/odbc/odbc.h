@@ -64,7 +64,6 @@ bool kdts_odbc_recode(iconv_t recoder, const void *bytes, size_t size, kdts_buff
 const kdts_odbc_form *kdts_odbc_form_named(const char *name); /* NULL if there is none */
 kdts_value kdts_odbc_decode(kdts_odbc *self, const kdts_odbc_form *form, const char *bytes,
                             size_t size, kdts_batch *batch);
-kdts_value kdts_odbc_invalid(kdts_batch *batch, const char *reason, const char *raw, size_t size);
 
 /* result.c and fetch.c */
 bool kdts_odbc_open_result(kdts_odbc *self, const kdts_options *request, kdts_error *error);

@@ -34,14 +34,6 @@ bool kdts_odbc_recode(iconv_t recoder, const void *bytes, size_t size, kdts_buff
   return whole;
 }
 
-kdts_value kdts_odbc_invalid(kdts_batch *batch, const char *reason, const char *raw, size_t size) {
-  size_t reason_size = strlen(reason) + 1;
-  char *bytes = kdts_batch_reserve(batch, reason_size + size);
-  memcpy(bytes, reason, reason_size);
-  memcpy(bytes + reason_size, raw, size);
-  return (kdts_value){.kind = KDTS_INVALID, .bytes = bytes, .size = (uint32_t)(reason_size + size)};
-}
-
 /* Both vendors write 0.5 as .5, and Oracle writes a long number with an exponent. */
 static bool read_decimal(kdts_buffer *out, const char *text, size_t size) {
   kdts_decimal number;
@@ -83,10 +75,10 @@ static kdts_value parse(kdts_buffer *scratch, kdts_kind kind, const char *text, 
                             : kdts_parse_value(kind, text, size, &value))
     return value;
   bool is_number = kind == KDTS_INT || kind == KDTS_DECIMAL || kind == KDTS_BOOL;
-  return kdts_odbc_invalid(batch,
-                           is_number ? "it is not a number of its column's type"
-                                     : "it is not a time on the Gregorian calendar",
-                           text, size);
+  return kdts_batch_invalid(batch,
+                            is_number ? "it is not a number of its column's type"
+                                      : "it is not a time on the Gregorian calendar",
+                            text, size);
 }
 
 kdts_value kdts_odbc_decode(kdts_odbc *self, const kdts_odbc_form *form, const char *bytes,
@@ -106,7 +98,7 @@ kdts_value kdts_odbc_decode(kdts_odbc *self, const kdts_odbc_form *form, const c
     return kdts_batch_copy(batch, KDTS_BYTES, bytes, size);
   case SQL_C_WCHAR:
     if (!kdts_odbc_recode(self->to_utf8, bytes, size, &self->text))
-      return kdts_odbc_invalid(batch, "it holds half of a UTF-16 surrogate pair", bytes, size);
+      return kdts_batch_invalid(batch, "it holds half of a UTF-16 surrogate pair", bytes, size);
     return kdts_batch_copy(batch, KDTS_TEXT, self->text.bytes, self->text.size);
   default:
     return parse(&self->text, form->kind, bytes, size, batch);

@@ -158,10 +158,9 @@ static void copy_row(const kdts_value *from, kdts_batch *batch) {
   kdts_value *row = kdts_batch_add_row(batch);
   for (size_t slot = 0; slot < batch->width; slot++) {
     kdts_kind kind = from[slot].kind;
-    bool has_bytes =
-        kind == KDTS_DECIMAL || kind == KDTS_TEXT || kind == KDTS_BYTES || kind == KDTS_INVALID;
-    row[slot] =
-        has_bytes ? kdts_batch_copy(batch, kind, from[slot].bytes, from[slot].size) : from[slot];
+    row[slot] = kdts_has_bytes(kind)
+                    ? kdts_batch_copy(batch, kind, from[slot].bytes, from[slot].size)
+                    : from[slot];
   }
 }
 

@@ -165,13 +165,7 @@ static const series_cell *choose_cell(const series_row *row, const series_slot *
 }
 
 static kdts_value invalid(kdts_batch *batch, const char *reason, const kdts_buffer *raw) {
-  size_t reason_size = strlen(reason) + 1;
-  char *bytes = kdts_batch_reserve(batch, reason_size + raw->size);
-  memcpy(bytes, reason, reason_size);
-  if (raw->size)
-    memcpy(bytes + reason_size, raw->bytes, raw->size);
-  return (kdts_value){
-      .kind = KDTS_INVALID, .bytes = bytes, .size = (uint32_t)(reason_size + raw->size)};
+  return kdts_batch_invalid(batch, reason, raw->bytes, raw->size);
 }
 
 void kdts_series_add_row(series_row *row, kdts_batch *batch) {
