@@ -141,6 +141,9 @@ bool kdts_http_configure(CURL *curl, const kdts_http_request *request, struct cu
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp,ftps,sftp");
   if (is_loopback(server.host))
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  /* Otherwise an HTTP proxy is asked to fetch the file itself: with the password, without TLS. */
+  if (strcmp(server.scheme, "ftp") == 0)
+    curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);
   /* HTTP/2 and compression would let one read bring in far more than was asked for. */
   curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BYTES);
