@@ -47,4 +47,10 @@ describe("logging in to MySQL", function()
       assert.matches("does not offer TLS", told)
     end)
   end
+
+  it("does not put the server's own questions to the user", function()
+    local _, told = log_in("dialog", "\3Your token: ", "off")
+    assert.not_matches("Your token", told, 1, true)
+    assert.matches("Lost connection", told, 1, true)
+  end)
 end)

@@ -84,6 +84,16 @@ static int wait_for_socket(my_socket socket, my_bool is_read, int library_timeou
   return 0;
 }
 
+/* The dialog plugin looks this name up. Without it, a question that the password does not answer
+ * would be printed as the server wrote it, and the answer read from standard input. */
+char *mariadb_auth_dialog(MYSQL *mysql, int type, const char *question, char *answer, int size) {
+  (void)mysql;
+  (void)type;
+  (void)question;
+  memset(answer, 0, (size_t)size);
+  return answer;
+}
+
 static void set_options(const kdts_mysql_link *link) {
   MYSQL *mysql = link->mysql;
   const unsigned protocol = MYSQL_PROTOCOL_TCP;
