@@ -64,7 +64,8 @@ static void push_request(lua_State *L, const kdts_exchange *exchange, lua_Intege
   lua_setfield(L, -2, "id");
   set_text(L, "stage", exchange->state == KDTS_EXCHANGE_HEAD ? "head" : "body");
   set_text(L, "peer", exchange->peer);
-  set_text(L, "peer_port", exchange->peer_port);
+  lua_pushboolean(L, kdts_server_peer_is_own_user(exchange->socket));
+  lua_setfield(L, -2, "from_own_user");
   set_text(L, "method", exchange->method);
   set_text(L, "path", exchange->path);
   set_text(L, "dropped", exchange->dropped);

@@ -51,8 +51,8 @@ static kdts_exchange *open_exchange(kdts_server *server, struct MHD_Connection *
       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
   exchange->deadline = now() + server->options.head_seconds;
   getnameinfo(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
-              sizeof(struct sockaddr_in6), exchange->peer, sizeof exchange->peer,
-              exchange->peer_port, sizeof exchange->peer_port, NI_NUMERICHOST | NI_NUMERICSERV);
+              sizeof(struct sockaddr_in6), exchange->peer, sizeof exchange->peer, NULL, 0,
+              NI_NUMERICHOST);
   return exchange;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
   struct MHD_Connection *connection;
   int socket;
   time_t deadline; /* of the client's present step; 0 for none */
-  char peer[INET6_ADDRSTRLEN], peer_port[sizeof "65535"];
+  char peer[INET6_ADDRSTRLEN];
   const char *method, *path;
   kdts_buffer body;
   size_t max_body_bytes;
@@ -69,5 +69,8 @@ void kdts_server_reply(kdts_server *server, kdts_exchange *exchange);
 
 /* Safe to repeat. */
 void kdts_server_stop(kdts_server *server);
+
+/* Whether the other end of the connection is a socket of the user who runs this process. */
+bool kdts_server_peer_is_own_user(int connection);
 
 #endif

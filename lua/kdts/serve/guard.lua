@@ -1,6 +1,5 @@
 -- Decides from its headers whether a request may go on.
 local envelope = require "kdts.serve.envelope"
-local is_own_user = require "kdts.serve.own_user"
 local url = require "kdts.url"
 
 local guard = {}
@@ -47,10 +46,9 @@ end
 
 ---A caller acts with the server's ~/.pgpass, SSH keys and stored passwords.
 ---@param request kdts.ServedRequest from loopback
----@param port integer the server's
 ---@return kdts.ServedReply? refusal
-function guard.check_user(request, port)
-  if not is_own_user(tonumber(request.peer_port) --[[@as integer]], port) then
+function guard.check_user(request)
+  if not request.from_own_user then
     return envelope.refusal(403, "without a token, only the user who started the server may call "
       .. "it; start it with --token-file")
   end

@@ -78,7 +78,6 @@ function serve.run(settings)
   announce(settings, port)
   work_until_stopped(Service.new {
     server = server, context = context, jobs = jobs, calls = calls, token = settings.token,
-    port = port,
   })
   calls:close()
   send_last_replies(server)

@@ -12,7 +12,6 @@ local routes = require "kdts.serve.routes"
 ---@field jobs kdts.Jobs
 ---@field calls kdts.Calls
 ---@field token? string
----@field port integer
 ---@field replies table<string, table<integer, integer>> counts, by path and HTTP status
 local Service = {}
 Service.__index = Service
@@ -93,7 +92,7 @@ function Service:handle(request)
   if request.stage == "head" then
     local is_public = route and route.is_public
     local refusal = guard.check_caller(request.headers, self.token, is_public)
-      or not (self.token or is_public) and guard.check_user(request, self.port)
+      or not (self.token or is_public) and guard.check_user(request)
       or guard.check_form(request, route)
     if refusal then
       self:send(request, refusal, started)
