@@ -88,9 +88,13 @@ static void close_connection(void *handle) {
 
 /* libmongoc would print warnings, and leave its counters in /dev/shm after a kill. */
 static void start_library(void) {
+  static bool started;
+  if (started)
+    return;
+  started = true;
   char counters[32];
-  mongoc_init();
   mongoc_log_set_handler(NULL, NULL);
+  mongoc_init();
   (void)snprintf(counters, sizeof counters, "/mongoc-%d", getpid());
   shm_unlink(counters);
 }
