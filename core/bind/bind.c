@@ -3,6 +3,7 @@
 #define KDTS_VERSION "0.1.0"
 #define BUFFER_CLASS "kdts.Buffer"
 
+/* In the order of kdts_kind. */
 static const char *const kind_names[] = {"null",     "bool",    "int",  "float",     "decimal",
                                          "text",     "bytes",   "date", "timestamp", "instant",
                                          "duration", "invalid", NULL};
@@ -38,21 +39,26 @@ kdts_buffer *kdts_push_buffer(lua_State *L) {
   return kdts_new_object(L, BUFFER_CLASS, sizeof(kdts_buffer));
 }
 
-static void set_text(lua_State *L, const char *key, const char *text) {
-  if (*text) {
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, key);
-  }
+void kdts_set_text(lua_State *L, const char *key, const char *text) {
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, key);
+}
+
+void kdts_set_integer(lua_State *L, const char *key, lua_Integer integer) {
+  lua_pushinteger(L, integer);
+  lua_setfield(L, -2, key);
 }
 
 int kdts_push_failure(lua_State *L, const kdts_error *error) {
   static const char *const kinds[] = {"failed", "data", "connection", "conflict", "interrupted"};
   lua_pushnil(L);
   lua_newtable(L);
-  set_text(L, "kind", kinds[error->kind]);
-  set_text(L, "code", error->code);
-  set_text(L, "column", error->column);
-  set_text(L, "message", *error->message ? error->message : kinds[error->kind]);
+  kdts_set_text(L, "kind", kinds[error->kind]);
+  if (*error->code)
+    kdts_set_text(L, "code", error->code);
+  if (*error->column)
+    kdts_set_text(L, "column", error->column);
+  kdts_set_text(L, "message", *error->message ? error->message : kinds[error->kind]);
   return 2;
 }
 

@@ -53,12 +53,16 @@ kdts_buffer *kdts_push_buffer(lua_State *L);
 int kdts_push_failure(lua_State *L, const kdts_error *error);
 
 /* These read a field of the table at `index`, and leave the stack as it was. The table keeps a
- * string alive. */
+ * string alive. A text whose `fallback` is NULL is required. */
 int64_t kdts_field_integer(lua_State *L, int index, const char *key, int64_t fallback);
 bool kdts_field_flag(lua_State *L, int index, const char *key);
 const char *kdts_field_text(lua_State *L, int index, const char *key, const char *fallback);
 const char *kdts_field_optional_text(lua_State *L, int index, const char *key);
 kdts_kind kdts_field_kind(lua_State *L, int index, const char *key);
+
+/* These set a field of the table on top of the stack. A NULL text sets nil. */
+void kdts_set_text(lua_State *L, const char *key, const char *text);
+void kdts_set_integer(lua_State *L, const char *key, lua_Integer integer);
 
 /* A string that no zero byte cuts short. */
 const char *kdts_check_c_string(lua_State *L, int index);

@@ -17,19 +17,7 @@ static const struct {
                   {"build", kdts_client_build},
                   {"status", kdts_client_status}};
 
-static void set_text(lua_State *L, const char *key, const char *text) {
-  lua_pushstring(L, text);
-  lua_setfield(L, -2, key);
-}
-
-static void set_integer(lua_State *L, const char *key, int64_t value, bool present) {
-  if (present) {
-    lua_pushinteger(L, value);
-    lua_setfield(L, -2, key);
-  }
-}
-
-static void set_flag(lua_State *L, const char *key, bool flag) {
+static void set_if_true(lua_State *L, const char *key, bool flag) {
   if (flag) {
     lua_pushboolean(L, true);
     lua_setfield(L, -2, key);
@@ -40,15 +28,17 @@ static int call_trace(lua_State *L) {
   const kdts_client_event *event = lua_touserdata(L, 2);
   lua_getfield(L, 1, "trace");
   lua_newtable(L);
-  set_text(L, "method", event->method);
-  set_text(L, "url", event->url);
-  set_text(L, "request", event->request);
-  set_text(L, "response", event->response);
-  set_text(L, "error", event->reply->data ? NULL : event->reply->error.message);
-  set_integer(L, "status", event->reply->http_status, event->reply->http_status != 0);
-  set_integer(L, "attempt", event->attempt, true);
-  set_integer(L, "elapsed_ms", event->elapsed_ms, true);
-  set_integer(L, "retry_in_ms", event->retry_in_ms, event->retry_in_ms >= 0);
+  kdts_set_text(L, "method", event->method);
+  kdts_set_text(L, "url", event->url);
+  kdts_set_text(L, "request", event->request);
+  kdts_set_text(L, "response", event->response);
+  kdts_set_text(L, "error", event->reply->data ? NULL : event->reply->error.message);
+  if (event->reply->http_status != 0)
+    kdts_set_integer(L, "status", event->reply->http_status);
+  kdts_set_integer(L, "attempt", event->attempt);
+  kdts_set_integer(L, "elapsed_ms", event->elapsed_ms);
+  if (event->retry_in_ms >= 0)
+    kdts_set_integer(L, "retry_in_ms", event->retry_in_ms);
   lua_call(L, 1, 0);
   return 0;
 }
@@ -98,10 +88,11 @@ static int push_result(lua_State *L, const kdts_reply *reply) {
     return 1;
   }
   kdts_push_failure(L, &reply->error);
-  set_text(L, "cause", reply->cause);
-  set_integer(L, "http_status", reply->http_status, reply->http_status != 0);
-  set_flag(L, "busy", reply->busy);
-  set_flag(L, "maybe_received", reply->maybe_received);
+  kdts_set_text(L, "cause", reply->cause);
+  if (reply->http_status != 0)
+    kdts_set_integer(L, "http_status", reply->http_status);
+  set_if_true(L, "busy", reply->busy);
+  set_if_true(L, "maybe_received", reply->maybe_received);
   return 2;
 }
 
@@ -146,11 +137,11 @@ static int control(lua_State *L) {
 static void push_defaults(lua_State *L) {
   kdts_client client = kdts_client_defaults();
   lua_newtable(L);
-  set_text(L, "url", client.url);
-  set_text(L, "prefix", client.prefix);
-  set_integer(L, "timeout_ms", client.timeout_ms, true);
-  set_integer(L, "connect_timeout_ms", client.connect_timeout_ms, true);
-  set_integer(L, "retries", client.retries, true);
+  kdts_set_text(L, "url", client.url);
+  kdts_set_text(L, "prefix", client.prefix);
+  kdts_set_integer(L, "timeout_ms", client.timeout_ms);
+  kdts_set_integer(L, "connect_timeout_ms", client.connect_timeout_ms);
+  kdts_set_integer(L, "retries", client.retries);
 }
 
 void kdts_open_client(lua_State *L) {
@@ -163,7 +154,7 @@ void kdts_open_client(lua_State *L) {
     lua_pushcclosure(L, call_with_text, 1);
     lua_setfield(L, -2, text_calls[i].name);
   }
-  set_integer(L, "MAX_SCRIPTS", KDTS_CLIENT_MAX_SCRIPTS, true);
+  kdts_set_integer(L, "MAX_SCRIPTS", KDTS_CLIENT_MAX_SCRIPTS);
   push_defaults(L);
   lua_setfield(L, -2, "defaults");
   lua_setfield(L, -2, "client");

@@ -95,10 +95,8 @@ static int connection_start_read(lua_State *L) {
   lua_createtable(L, (int)fields.count, 0);
   for (size_t i = 0; i < fields.count; i++) {
     lua_createtable(L, 0, 2);
-    lua_pushstring(L, fields.items[i].name);
-    lua_setfield(L, -2, "name");
-    lua_pushstring(L, fields.items[i].type);
-    lua_setfield(L, -2, "type");
+    kdts_set_text(L, "name", fields.items[i].name);
+    kdts_set_text(L, "type", fields.items[i].type);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   return 1;

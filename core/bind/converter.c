@@ -32,6 +32,7 @@ typedef struct {
   kdts_conversion conversion;
 } converter;
 
+/* In the order of kdts_fault. */
 static const char *const fault_names[] = {"null",       "type",     "range", "precision", "length",
                                           "zero_byte",  "encoding", "date",  "early",     "zone",
                                           "unreadable", "expired",  "empty", "illegal",   "damaged",
@@ -126,18 +127,12 @@ static int converter_close(lua_State *L) {
   return 0;
 }
 
-static void set_integer(lua_State *L, const char *key, lua_Integer integer) {
-  lua_pushinteger(L, integer);
-  lua_setfield(L, -2, key);
-}
-
 /* Pops a value onto the end of the list at `index`, which is absolute. */
 static void append(lua_State *L, int index) {
   lua_rawseti(L, index, (lua_Integer)lua_rawlen(L, index) + 1);
 }
 
-/* Offers a refused value to its column's `mend`. A repair replaces it, and is listed in REPAIRED.
- */
+/* Offers a refused value to its column's `mend`. A repair replaces it, and joins REPAIRED. */
 static bool mend(lua_State *L, converter *self, const column *each, kdts_value *value,
                  size_t kept) {
   kdts_conversion *conversion = &self->conversion;
@@ -153,8 +148,8 @@ static bool mend(lua_State *L, converter *self, const column *each, kdts_value *
   if (mended) {
     *value = kdts_check_value(L, -1, conversion->batch);
     lua_createtable(L, 0, 3);
-    set_integer(L, "row", (lua_Integer)kept + 1);
-    set_integer(L, "column", number);
+    kdts_set_integer(L, "row", (lua_Integer)kept + 1);
+    kdts_set_integer(L, "column", number);
     lua_pushvalue(L, -3);
     lua_setfield(L, -2, "how");
     append(L, REPAIRED);
@@ -194,11 +189,9 @@ static void add_refusal(lua_State *L, const converter *self, const column *refus
   if (!first)
     luaL_getsubtable(L, -1, "others");
   lua_createtable(L, 0, 4);
-  set_integer(L, "column", refuser - self->columns + 1);
-  lua_pushstring(L, fault_names[self->conversion.fault]);
-  lua_setfield(L, -2, "fault");
-  lua_pushstring(L, self->conversion.reason);
-  lua_setfield(L, -2, "reason");
+  kdts_set_integer(L, "column", refuser - self->columns + 1);
+  kdts_set_text(L, "fault", fault_names[self->conversion.fault]);
+  kdts_set_text(L, "reason", self->conversion.reason);
   if (!first) {
     append(L, lua_absindex(L, -2));
     lua_pop(L, 1);

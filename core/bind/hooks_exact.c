@@ -258,10 +258,8 @@ static int exact_parts(lua_State *L) {
   const int64_t parts[] = {date.year,       date.month, date.day,   clock / 3600,
                            clock / 60 % 60, clock % 60, time->nanos};
   lua_createtable(L, 0, sizeof parts / sizeof *parts);
-  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
-    lua_pushinteger(L, parts[i]);
-    lua_setfield(L, -2, names[i]);
-  }
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+    kdts_set_integer(L, names[i], parts[i]);
   return 1;
 }
 

@@ -23,8 +23,7 @@ static kdts_http *check_stream(lua_State *L) {
 static int push_failure(lua_State *L, const kdts_http *transfer) {
   const kdts_http_state *state = kdts_http_state_of(transfer);
   kdts_push_failure(L, &state->error);
-  lua_pushstring(L, state->cause);
-  lua_setfield(L, -2, "cause");
+  kdts_set_text(L, "cause", state->cause);
   return 2;
 }
 
@@ -114,8 +113,7 @@ static int request_whole(lua_State *L) {
   if (!opened || !kdts_http_read_all(*transfer, body, max_bytes))
     return push_failure(L, *transfer);
   lua_newtable(L);
-  lua_pushinteger(L, kdts_http_state_of(*transfer)->status);
-  lua_setfield(L, -2, "status");
+  kdts_set_integer(L, "status", kdts_http_state_of(*transfer)->status);
   push_headers(L, *transfer);
   lua_setfield(L, -2, "headers");
   lua_pushlstring(L, body->bytes, body->size);

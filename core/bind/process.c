@@ -20,6 +20,7 @@ typedef struct {
   pid_t child; /* 0 on the child's end */
 } channel;
 
+/* `trapped`: Lua polls `interrupted`. `surviving`: the prompt is open, so Ctrl-C never exits. */
 static volatile sig_atomic_t interrupted, trapped, surviving;
 
 bool kdts_interrupted(void) {

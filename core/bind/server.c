@@ -25,11 +25,6 @@ static kdts_exchange *check_parked(lua_State *L, kdts_server *server) {
   return &server->exchanges[id];
 }
 
-static void set_text(lua_State *L, const char *key, const char *text) {
-  lua_pushstring(L, text);
-  lua_setfield(L, -2, key);
-}
-
 /* The values of a repeated name are joined, so that a check sees them all. */
 static enum MHD_Result add_value(void *context, enum MHD_ValueKind kind, const char *name,
                                  size_t name_size, const char *value, size_t size) {
@@ -60,15 +55,14 @@ static void set_values(lua_State *L, const char *key, const kdts_exchange *excha
 
 static void push_request(lua_State *L, const kdts_exchange *exchange, lua_Integer id) {
   lua_newtable(L);
-  lua_pushinteger(L, id);
-  lua_setfield(L, -2, "id");
-  set_text(L, "stage", exchange->state == KDTS_EXCHANGE_HEAD ? "head" : "body");
-  set_text(L, "peer", exchange->peer);
+  kdts_set_integer(L, "id", id);
+  kdts_set_text(L, "stage", exchange->state == KDTS_EXCHANGE_HEAD ? "head" : "body");
+  kdts_set_text(L, "peer", exchange->peer);
   lua_pushboolean(L, kdts_server_peer_is_own_user(exchange->socket));
   lua_setfield(L, -2, "from_own_user");
-  set_text(L, "method", exchange->method);
-  set_text(L, "path", exchange->path);
-  set_text(L, "dropped", exchange->dropped);
+  kdts_set_text(L, "method", exchange->method);
+  kdts_set_text(L, "path", exchange->path);
+  kdts_set_text(L, "dropped", exchange->dropped);
   set_values(L, "headers", exchange, MHD_HEADER_KIND);
   set_values(L, "query", exchange, MHD_GET_ARGUMENT_KIND);
 }

@@ -125,10 +125,8 @@ static int tally_ask(lua_State *L) {
   lua_newtable(L);
   for (int i = 0; i < (int)self.count; i++) {
     lua_pushvalue(L, last + 1 + i);
-    lua_pushinteger(L, (lua_Integer)self.answers[i].rows);
-    lua_setfield(L, -2, "count");
-    lua_pushinteger(L, (lua_Integer)self.answers[i].sum);
-    lua_setfield(L, -2, "sum");
+    kdts_set_integer(L, "count", (lua_Integer)self.answers[i].rows);
+    kdts_set_integer(L, "sum", (lua_Integer)self.answers[i].sum);
     lua_setfield(L, -2, lua_tostring(L, first + i));
   }
   return 1;

@@ -36,8 +36,7 @@ static int parse_time(lua_State *L) {
   lua_newtable(L);
   set_clock(L, "instant", time.seconds, time.nanos);
   set_clock(L, "wall", wall, time.nanos);
-  lua_pushinteger(L, time.seconds);
-  lua_setfield(L, -2, "seconds");
+  kdts_set_integer(L, "seconds", time.seconds);
   return 1;
 }
 

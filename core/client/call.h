@@ -19,8 +19,7 @@ bool kdts_client_send(const kdts_client *client, kdts_call call, kdts_reply *rep
 /* Fills `reply` from a whole response, whose `http_status` it already has. */
 bool kdts_read_envelope(const kdts_call *call, kdts_json_text response, kdts_reply *reply);
 
-/* Both return false. The first gives the server's words; the second says what it should have sent.
- */
+/* Both return false. The first gives the server's words, the second what it should have sent. */
 bool kdts_reply_refused(kdts_reply *reply, const char *code, const char *lead,
                         kdts_json_text words);
 bool kdts_reply_unexpected(kdts_reply *reply, const char *expected);

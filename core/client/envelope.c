@@ -36,9 +36,9 @@ static const char *describe_stranger(kdts_json_text response) {
 
 static bool refuse_stranger(kdts_json_text response, kdts_reply *reply) {
   long status = reply->http_status;
-  bool passing = status == 408 || status == 429 || (status >= 502 && status <= 504);
+  bool transient = status == 408 || status == 429 || (status >= 502 && status <= 504);
   reply->cause = status / 100 == 2 ? "protocol" : "status";
-  return kdts_fail(&reply->error, passing ? KDTS_ERROR_CONNECTION : KDTS_ERROR_FAILED, NULL,
+  return kdts_fail(&reply->error, transient ? KDTS_ERROR_CONNECTION : KDTS_ERROR_FAILED, NULL,
                    "HTTP %ld with %s, not a KDTS reply", status, describe_stranger(response));
 }
 

@@ -12,8 +12,8 @@ typedef struct {
   const char *key; /* may be NULL */
   size_t depth;
   bool in_member;
-  size_t start, end; /* of the member, from just after its key */
-  size_t non_strings;
+  size_t start, end;  /* of the member, from just after its key */
+  size_t non_strings; /* values at any depth, the outermost one included */
 } scanner;
 
 static int on_value_end(scanner *self) {

@@ -65,8 +65,8 @@ static int64_t attempt(const kdts_client *client, const kdts_call *call, const c
 static int64_t retry_wait_ms(const kdts_call *call, const kdts_reply *reply, int attempts,
                              int64_t retry_after_s) {
   bool repeatable = !call->once || (!reply->maybe_received && !reply->http_status);
-  bool passing = reply->busy || (repeatable && reply->error.kind == KDTS_ERROR_CONNECTION);
-  if (reply->data || !passing || retry_after_s > MAX_RETRY_AFTER_S)
+  bool transient = reply->busy || (repeatable && reply->error.kind == KDTS_ERROR_CONNECTION);
+  if (reply->data || !transient || retry_after_s > MAX_RETRY_AFTER_S)
     return NO_RETRY;
   if (retry_after_s >= 0)
     return retry_after_s * 1000;

@@ -1,6 +1,6 @@
 /* The Lua files built into the executable. tools/bundle.lua writes their definitions. */
-#ifndef KDTS_HOST_BUNDLE_H
-#define KDTS_HOST_BUNDLE_H
+#ifndef KDTSLUA_BUNDLE_H
+#define KDTSLUA_BUNDLE_H
 
 #include <lua.h>
 #include <stddef.h>

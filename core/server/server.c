@@ -36,7 +36,6 @@ static void watch_forks(void) {
 static void drop_body(kdts_server *server, kdts_exchange *exchange) {
   server->held_bytes -= exchange->body.size;
   kdts_buffer_free(&exchange->body);
-  exchange->body = (kdts_buffer){0};
 }
 
 static kdts_exchange *open_exchange(kdts_server *server, struct MHD_Connection *connection) {

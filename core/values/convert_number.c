@@ -99,16 +99,14 @@ static bool gives_back(const kdts_rule *rule, double real, kdts_kind from,
       rule->bits == 32 ? kdts_single_text(text, (float)real) : kdts_double_text(text, real);
   if (spells(text, size, digits))
     return true;
-  /* Integers are exact in binary, and programs often print a float with more digits than it needs.
-   */
+  /* Integers are exact in binary, and programs often print a float with surplus digits. */
   if (from == KDTS_DECIMAL || digits->count > KDTS_NUMBER_TEXT_BYTES)
     return false;
   int decimals = from == KDTS_TEXT ? (int)digits->count - 1 : KDTS_NUMBER_TEXT_BYTES;
   return spells(text, (size_t)snprintf(text, sizeof text, "%.*e", decimals, real), digits);
 }
 
-/* Digits and a power of ten that are both exact as doubles give the nearest double by one division.
- */
+/* If the digits and the power of ten are exact doubles, one division gives the nearest double. */
 static bool read_short_decimal(const char *text, size_t size, double *real) {
   size_t sign = size > 0 && text[0] == '-';
   int64_t digits = 0, divisor = 0;

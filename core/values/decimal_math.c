@@ -12,7 +12,7 @@ static int digit_of(const kdts_decimal *number, int64_t power) {
   return number->digits[index + (index >= number->dot)] - '0';
 }
 
-static int compare_sizes(const kdts_decimal *a, const kdts_decimal *b) {
+static int compare_magnitudes(const kdts_decimal *a, const kdts_decimal *b) {
   int64_t lowest = -larger(a->scale, b->scale);
   for (int64_t power = larger(a->point, b->point); power >= lowest; power--) {
     int difference = digit_of(a, power) - digit_of(b, power);
@@ -25,7 +25,7 @@ static int compare_sizes(const kdts_decimal *a, const kdts_decimal *b) {
 int kdts_decimal_compare(const kdts_decimal *a, const kdts_decimal *b) {
   if (a->negative != b->negative)
     return a->negative ? -1 : 1;
-  return a->negative ? compare_sizes(b, a) : compare_sizes(a, b);
+  return a->negative ? compare_magnitudes(b, a) : compare_magnitudes(a, b);
 }
 
 /* Appends a number of `count` digits, `scale` of them after the point, and gives them to fill. */
@@ -40,7 +40,7 @@ static char *add_digits(kdts_buffer *out, bool negative, int64_t count, int64_t 
 }
 
 void kdts_decimal_add(kdts_buffer *out, const kdts_decimal *a, const kdts_decimal *b) {
-  const kdts_decimal *large = compare_sizes(a, b) >= 0 ? a : b, *small = large == a ? b : a;
+  const kdts_decimal *large = compare_magnitudes(a, b) >= 0 ? a : b, *small = large == a ? b : a;
   int64_t scale = larger(a->scale, b->scale), count = larger(large->point, 0) + 1 + scale;
   char *digits = add_digits(out, large->negative, count, scale);
   int sign = a->negative == b->negative ? 1 : -1, carry = 0;

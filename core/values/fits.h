@@ -19,7 +19,7 @@ static inline bool kdts_is_plain_text(const char *text, size_t size) {
   }
   for (size_t done = 0; done < size; done += sizeof word) {
     memcpy(&word, text + (size - done < sizeof word ? size - sizeof word : done), sizeof word);
-    seen |= word | (word - ones);
+    seen |= word | (word - ones); /* a byte of 0, or past 0x7F, sets a top bit */
   }
   return !(seen & ones << 7);
 }

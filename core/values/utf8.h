@@ -3,8 +3,7 @@
 
 #include <stddef.h>
 
-/* The size of the longest prefix that is valid UTF-8. `characters` gets the length of that prefix.
- */
+/* The size of the longest prefix that is valid UTF-8. `characters` gets how many it holds. */
 size_t kdts_utf8_prefix(const char *text, size_t size, size_t *characters);
 
 #endif
