@@ -2,6 +2,7 @@
 
 #include "values/decimal.h"
 #include "values/number_text.h"
+#include "values/uuid.h"
 
 #include <math.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 
 enum { FLUSH_BYTES = 64 * 1024, MAX_VALUE_BYTES = 1024 * 1024 * 1024 };
 
+/* 1582-10-15 */
 static const int64_t GREGORIAN_START_S = -12219292800;
 
 struct kdts_rows {
@@ -186,15 +188,9 @@ void kdts_put_decimal(kdts_rows *rows, const char *unscaled_digits, int scale) {
 }
 
 void kdts_put_uuid(kdts_rows *rows, const char *sixteen_bytes) {
-  static const size_t group_bytes[] = {4, 2, 2, 2, 6};
-  static kdts_buffer text;
-  text.size = 0;
-  for (size_t i = 0; i < sizeof group_bytes / sizeof *group_bytes; i++) {
-    kdts_format_hex(&text, sixteen_bytes, group_bytes[i]);
-    kdts_buffer_add_char(&text, '-');
-    sixteen_bytes += group_bytes[i];
-  }
-  kdts_put_bytes(rows, KDTS_TEXT, text.bytes, text.size - 1);
+  char text[KDTS_UUID_CHARS];
+  kdts_uuid_text(text, (const unsigned char *)sixteen_bytes);
+  kdts_put_bytes(rows, KDTS_TEXT, text, sizeof text);
 }
 
 void kdts_put_date(kdts_rows *rows, int32_t days) {

@@ -1,8 +1,9 @@
 #include "values.h"
 
 #include "values/calendar.h"
+#include "values/uuid.h"
 
-enum { OID_CHARS = 24, UUID_BYTES = 16, UUID_CHARS = 36, DATE_DIGITS = 3 };
+enum { OID_CHARS = 24, DATE_DIGITS = 3 };
 
 static const char *const TYPE_NAMES[UINT8_MAX + 1] = {
     [BSON_TYPE_DOUBLE] = "double",       [BSON_TYPE_UTF8] = "string",
@@ -30,7 +31,7 @@ static binary binary_of(const bson_iter_t *field) {
 }
 
 static bool is_uuid(binary data) {
-  return data.subtype == BSON_SUBTYPE_UUID && data.size == UUID_BYTES;
+  return data.subtype == BSON_SUBTYPE_UUID && data.size == KDTS_UUID_BYTES;
 }
 
 const char *kdts_bson_type_name(const bson_iter_t *field) {
@@ -65,14 +66,8 @@ kdts_value kdts_bson_json(kdts_batch *batch, const bson_iter_t *field) {
 }
 
 static kdts_value uuid_value(kdts_batch *batch, const uint8_t *bytes) {
-  static const char DIGITS[] = "0123456789abcdef";
-  char text[UUID_CHARS], *next = text;
-  for (int i = 0; i < UUID_BYTES; i++) {
-    if (i == 4 || i == 6 || i == 8 || i == 10)
-      *next++ = '-';
-    *next++ = DIGITS[bytes[i] >> 4];
-    *next++ = DIGITS[bytes[i] & 0xF];
-  }
+  char text[KDTS_UUID_CHARS];
+  kdts_uuid_text(text, bytes);
   return kdts_batch_copy(batch, KDTS_TEXT, text, sizeof text);
 }
 

@@ -82,7 +82,8 @@ static void *open_connection(const kdts_options *options, kdts_error *error) {
   return NULL;
 }
 
-static bool run(kdts_odbc *self, const char *sql, kdts_error *error) {
+static bool execute(void *handle, const char *sql, kdts_error *error) {
+  kdts_odbc *self = handle;
   kdts_odbc_close_result(self);
   SQLWCHAR *text = widen(self, sql, error);
   if (!text || !kdts_odbc_check_link(
@@ -97,14 +98,10 @@ static bool run(kdts_odbc *self, const char *sql, kdts_error *error) {
   return status == SQL_NO_DATA || kdts_odbc_check(self, status, error);
 }
 
-static bool execute(void *handle, const char *sql, kdts_error *error) {
-  return run(handle, sql, error);
-}
-
 static bool start_read(void *handle, const kdts_options *request, kdts_fields *fields,
                        kdts_error *error) {
   kdts_odbc *self = handle;
-  if (!run(self, kdts_option_text(request, "sql"), error) ||
+  if (!execute(self, kdts_option_text(request, "sql"), error) ||
       !kdts_odbc_open_result(self, request, error))
     return false;
   *fields = (kdts_fields){self->result.fields, self->result.count};

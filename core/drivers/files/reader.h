@@ -11,7 +11,7 @@ enum { KDTS_MOST_RECORD_MIB = 16, KDTS_MOST_DEPTH = 64, KDTS_REASON_BYTES = 512 
 typedef enum {
   KDTS_FILE_ROWS,
   KDTS_FILE_SURVEY,  /* what, name, then what kdts_name holds: see survey.c */
-  KDTS_FILE_CELLS,   /* line, text: each cell of delimited text */
+  KDTS_FILE_CELLS,   /* first line, text, last line: each cell of delimited text */
   KDTS_FILE_CUTS,    /* offset, line: where every so many records start */
   KDTS_FILE_HEAD,    /* the first text, as it comes */
   KDTS_FILE_MEMBERS, /* the names in a zip */

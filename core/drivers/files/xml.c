@@ -160,13 +160,11 @@ static void *open_xml(kdts_file_reader *reader, const kdts_options *request) {
   return self;
 }
 
-static void parse(document *self, const char *bytes, size_t size) {
+/* A size of 0 ends the document. */
+static void feed_xml(void *parser, const char *bytes, size_t size) {
+  document *self = parser;
   if (xmlParseChunk(self->xml, bytes, (int)size, size == 0) != XML_ERR_OK && !self->xml->wellFormed)
     kdts_file_fail(self->tree.reader, self->tree.reader->line, "this is not XML");
-}
-
-static void feed_xml(void *parser, const char *bytes, size_t size) {
-  parse(parser, bytes, size);
 }
 
 static void finish_xml(void *parser) {
@@ -175,7 +173,7 @@ static void finish_xml(void *parser) {
     kdts_file_fail(self->tree.reader, self->tree.reader->line,
                    "the file ends in the middle of its XML");
   else
-    parse(self, NULL, 0);
+    feed_xml(self, NULL, 0);
 }
 
 static void close_xml(void *parser) {

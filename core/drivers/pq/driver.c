@@ -1,12 +1,13 @@
 /* PostgreSQL and KaiwuDB, through libpq.
  *
- * connect: host, port, user, password, dbname, sslmode, sslrootcert, sslcert, sslkey, as libpq
- *          means them; timeout_s; no_ticket = true hides this user's Kerberos credentials.
+ * connect: host, port, user, password, passfile, dbname, sslmode, sslrootcert, sslcert, sslkey, as
+ *          libpq means them; timeout_s; no_ticket = true hides this user's Kerberos credentials.
  * read:    sql; copy = true reads by binary COPY where the result's types allow it.
  * write:   insert, the statement up to and with VALUES, and at most one of
  *          literals = true   values go into the statement's text, for KaiwuDB's time series;
  *          copy              a binary COPY statement, used where the columns' types allow it;
- *          on_conflict       what follows the values, with key, the key's columns from 1. */
+ *          on_conflict       what follows the values, with key, the key's columns from 1.
+ *          row is the SQL of one row of a prepared INSERT: see write_prepared.c. */
 #include "pq.h"
 
 #include <stdlib.h>

@@ -6,18 +6,20 @@ static const struct {
   const char *prefix;
   kdts_error_kind kind;
 } KINDS[] = {
-    {"08P01", KDTS_ERROR_FAILED},                                 /* protocol violation */
-    {"08", KDTS_ERROR_CONNECTION},    {"21000", KDTS_ERROR_DATA}, /* an upsert met one key twice;
-                                                                     the rows pass one by one */
-    {"22P03", KDTS_ERROR_FAILED}, /* malformed binary value or COPY: no row is to blame */
-    {"22P04", KDTS_ERROR_FAILED},     {"22", KDTS_ERROR_DATA},          {"23", KDTS_ERROR_DATA},
-    {"25P03", KDTS_ERROR_CONNECTION},                                   /* idle for too long */
-    {"40001", KDTS_ERROR_CONFLICT},   {"40003", KDTS_ERROR_CONNECTION}, /* a commit's outcome is
-                                                                           unknown, as after a cut
-                                                                         */
-    {"40P01", KDTS_ERROR_CONFLICT},   {"53300", KDTS_ERROR_CONNECTION}, /* too many connections */
-    {"54000", KDTS_ERROR_DATA},     /* a row or an index entry is too large */
-    {"57P", KDTS_ERROR_CONNECTION}, /* stopping or starting */
+    {"08P01", KDTS_ERROR_FAILED},     /* protocol violation */
+    {"08", KDTS_ERROR_CONNECTION},    /* connection exception */
+    {"21000", KDTS_ERROR_DATA},       /* an upsert met one key twice; the rows pass one by one */
+    {"22P03", KDTS_ERROR_FAILED},     /* malformed binary value: no row is to blame */
+    {"22P04", KDTS_ERROR_FAILED},     /* malformed COPY: likewise */
+    {"22", KDTS_ERROR_DATA},          /* a value does not fit */
+    {"23", KDTS_ERROR_DATA},          /* a constraint is violated */
+    {"25P03", KDTS_ERROR_CONNECTION}, /* idle for too long */
+    {"40001", KDTS_ERROR_CONFLICT},   /* serialization failure */
+    {"40003", KDTS_ERROR_CONNECTION}, /* a commit's outcome is unknown, as after a cut */
+    {"40P01", KDTS_ERROR_CONFLICT},   /* deadlock */
+    {"53300", KDTS_ERROR_CONNECTION}, /* too many connections */
+    {"54000", KDTS_ERROR_DATA},       /* a row or an index entry is too large */
+    {"57P", KDTS_ERROR_CONNECTION},   /* stopping or starting */
 };
 
 kdts_error_kind kdts_pq_classify(const char *sqlstate) {

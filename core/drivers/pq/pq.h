@@ -67,7 +67,7 @@ typedef struct {
 /* connect.c */
 PGconn *kdts_pq_connect(const kdts_options *options, kdts_error *error);
 
-/* errors.c: these return false. */
+/* errors.c: the two that fill `error` return false. */
 kdts_error_kind kdts_pq_classify(const char *sqlstate);
 bool kdts_pq_fail_result(pq_connection *connection, const PGresult *result, kdts_error *error);
 bool kdts_pq_fail_connection(const PGconn *server, kdts_error *error);

@@ -2,8 +2,8 @@
  *
  * read: url, body, headers, user, password, ca_file, insecure, connect_timeout_ms, idle_timeout_ms;
  *       format        influxdb, tdengine or opentsdb;
- *       items         names for the values of a row, the time first; for opentsdb, then the
- * metrics; tags          the keys that a series may have; `constant` is the value of the first;
+ *       items         names of a row's values: the time, and then the fields or metrics;
+ *       tags          the keys that a series may have; `constant` is the value of the first;
  *       slots         each a reading and its cells, which count through items and tags: "text 2 3";
  *       epoch_digits  of a time that comes as a number;
  *       least         for each item, how many values the server has counted. */
