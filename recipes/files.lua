@@ -35,6 +35,7 @@ local options = kdts.options {
   max_expansion = { help = "How many times its size a file may unpack to. Default: 500." },
 }
 
+-- Other text is passed on, for the recipe's check to refuse by the option's name.
 local function number(text) return math.tointeger(text) or text end
 
 local read = {

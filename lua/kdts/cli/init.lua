@@ -24,14 +24,12 @@ local function command(name)
   return (require("kdts.cli.commands." .. name))
 end
 
----@return integer
 local function show_overview()
   local commands = {}
   for index, name in ipairs(cli.COMMANDS) do
     commands[index] = command(name)
   end
   require("kdts.cli.help").overview(commands)
-  return 0
 end
 
 ---@param word string

@@ -1,4 +1,4 @@
--- What the commands on stored runs share.
+-- What the commands share: groups of options, and the reading of a line that runs no script.
 local errors = require "kdts.errors"
 local shared = require "kdts.cli.options"
 local system = require("kdts.core").system
@@ -69,7 +69,9 @@ function run_command.enter(run, options)
   return require("kdts.runs.origin").enter(run)
 end
 
----@param work fun(options: table, id: string?): integer
+---Makes a command's `run`, which answers --help itself. It admits one word beside the options if
+---the usage has a placeholder in capitals, such as RUN or PLAN.
+---@param work fun(options: table, word: string?): integer
 ---@return fun(self: kdts.Command, args: string[]): integer
 function run_command.runner(work)
   return function(self, args)

@@ -10,6 +10,7 @@ local wishes = require "kdts.sources.wishes"
 local checks = {}
 
 local MYSQL_DENIED_DATABASE = "1044"
+-- MySQL's codes for a denied table and column, and the SQLSTATE of PostgreSQL and KaiwuDB.
 local DENIALS = { ["1142"] = true, ["1143"] = true, ["42501"] = true }
 
 ---@param source kdts.MysqlSource

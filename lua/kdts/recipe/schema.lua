@@ -34,6 +34,7 @@ local names = { is = "table", items = name, expects = 'a list of names, such as 
 local sql = text "SQL text"
 local type_name = text 'a KaiwuDB type, such as "VARCHAR(64)"'
 local time = text 'a time, such as "2024-01-31" or "2024-01-31 08:00:00"'
+local zone = text 'a zone, such as "Asia/Shanghai" or "+08:00"'
 local hook = { is = "function", expects = "a function", adds_up = true }
 
 local count = {
@@ -229,7 +230,7 @@ local kdts = record {
   max_bad_rows = count_from_zero,
   max_bad_fraction = fraction,
   write_mode = words("insert", "upsert"),
-  timezone = text 'a zone, such as "Asia/Shanghai" or "+08:00"',
+  timezone = zone,
 }
 
 local name_rule = {
@@ -338,14 +339,14 @@ local recipe = record {
   accepts = names,
   source = source,
   target = text "a URL",
-  source_password_file = text "a path",
-  target_password_file = text "a path",
+  source_password_file = path,
+  target_password_file = path,
   via = words("auto", "kdts", "builtin"),
   kdts = kdts,
   engine = words("relational", "timeseries"),
   mode = words("full", "schema", "data"),
   if_exists = words("fail", "append", "replace"),
-  source_timezone = text 'a zone, such as "Asia/Shanghai" or "+08:00"',
+  source_timezone = zone,
   from = time,
   to = time,
   jobs = count,

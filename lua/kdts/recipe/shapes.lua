@@ -53,7 +53,7 @@ local function value_problem(shape, value)
     return "is not UTF-8; save the file as UTF-8"
   end
   if type(value) == "string" and value:find("\0", 1, true) then return "holds a zero byte" end
-  if form.one_of and not data.set(form.one_of)[value] then return mismatch(form, value) end
+  if form.one_of and not data.has(form.one_of, value) then return mismatch(form, value) end
   if not form.test then return nil end
   local passed, reason = form.test(value)
   if passed then return nil end

@@ -9,6 +9,7 @@ local show = {}
 
 local MOST_ITEMS, MOST_VALUES, DEEPEST, LONGEST_TEXT = 100, 1000, 6, 2000
 local MOST_COLUMNS, COLUMN_ROOM, DEFAULT_WIDTH = 12, 9, 100
+local KEY_ROOM = 16 -- kept on a table's line for its key and braces
 
 ---@param value any
 ---@return boolean
@@ -97,7 +98,7 @@ local function render(value, depth, walk)
   end
   walk.open[value] = nil
   local flat, indent = table.concat(items, ", "), ("  "):rep(depth)
-  if not flat:find("\n") and text.width(flat) + #indent + 16 <= walk.width then
+  if not flat:find("\n") and text.width(flat) + #indent + KEY_ROOM <= walk.width then
     return flat == "" and "{}" or "{ " .. flat .. " }"
   end
   local gap = "\n  " .. indent

@@ -115,8 +115,7 @@ end
 ---@param listing kdts.TableListing[]
 ---@return string[] changes
 local function changed_tables(job, saved, listing)
-  local changes, present, left = {}, {}, {}
-  for _, entry in ipairs(listing) do present[entry.name] = true end
+  local changes, present, left = {}, data.by_name(listing), {}
   for _, name in ipairs(job.listed) do
     if present[name] then
       left[#left + 1] = name

@@ -1,4 +1,5 @@
 -- A plan's findings: the notes, then what blocks it, last so that it stays on the screen.
+local data = require "kdts.data"
 local text = require "kdts.ui.text"
 
 local findings_view = {}
@@ -26,16 +27,11 @@ end
 ---@param blocking boolean
 ---@return kdts.Finding[][] kinds in order of first appearance
 local function by_kind(findings, blocking)
-  local kinds, by_code = {}, {}
+  local chosen = {}
   for _, finding in ipairs(findings) do
-    if (finding.blocks or false) == blocking then
-      if not by_code[finding.code] then
-        by_code[finding.code] = {}
-        kinds[#kinds + 1] = by_code[finding.code]
-      end
-      table.insert(by_code[finding.code], finding)
-    end
+    if (finding.blocks or false) == blocking then table.insert(chosen, finding) end
   end
+  local _, kinds = data.group(chosen, "code")
   return kinds
 end
 

@@ -1,4 +1,5 @@
 -- What came of a run, for people: the closing table, the notes, and one line of verdict.
+local data = require "kdts.data"
 local grid = require "kdts.ui.grid"
 local output = require "kdts.ui.output"
 local reasons = require "kdts.rejects.reasons"
@@ -107,7 +108,7 @@ local function notes_of(result)
       notes[#notes + 1] = each.name .. ": " .. note
     end
   end
-  return table.move(result.notes or {}, 1, #(result.notes or {}), #notes + 1, notes)
+  return data.join(notes, result.notes)
 end
 
 ---@param stream kdts.Stream

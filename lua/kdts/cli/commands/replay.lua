@@ -1,3 +1,4 @@
+local output = require "kdts.ui.output"
 local run_command = require "kdts.cli.run_command"
 
 local RECIPE = { name = "recipe", value = "FILE", help = "Use this recipe in place of the run's." }
@@ -19,11 +20,9 @@ return {
     local found = replay.find(id, options.reread)
     local run <close> = found.run
     if not next(found.files) then
-      require("kdts.ui.output").for_people(options)
-        :line(("Run %s has no rejected rows to replay."):format(run.id))
+      output.for_people(options):line(("Run %s has no rejected rows to replay."):format(run.id))
       if options.json then
-        local nothing = require("kdts.ui.document").of { status = "done", tables = {} }
-        require("kdts.ui.output").stdout:json(nothing)
+        output.stdout:json(require("kdts.ui.document").of { status = "done", tables = {} })
       end
       return 0
     end

@@ -1,7 +1,8 @@
 local data = require "kdts.data"
 local run_command = require "kdts.cli.run_command"
 
----With NAME=CHOICE after it, --repair is the option that the run had, and must be passed on.
+---A bare --repair asks to mend the target, and is taken out. With NAME=CHOICE after it, it is the
+---option that the run had, and stays.
 ---@param args string[]
 ---@return string[] others, boolean mends
 local function take_repair(args)
