@@ -1,6 +1,7 @@
 -- Source and target URLs. A password is held where walking or printing an endpoint misses it.
 local data = require "kdts.data"
 local errors = require "kdts.errors"
+local percent = require "kdts.url.percent"
 local schemes = require "kdts.url.schemes"
 local secrets = require "kdts.secrets"
 local server = require "kdts.url.server"
@@ -11,13 +12,6 @@ local url = {}
 
 local LONGEST_URL = 4096
 local FORM = "A URL looks like mysql://USER@HOST:PORT/DATABASE or sqlite:PATH."
-
----@param text string
----@param unsafe string a pattern
----@return string
-local function encode(text, unsafe)
-  return (text:gsub(unsafe, function(char) return ("%%%02X"):format(char:byte()) end))
-end
 
 ---@param host string
 ---@return boolean
@@ -116,18 +110,17 @@ function url.format(endpoint)
   if not host then
     return (endpoint.scheme == "file" and "" or endpoint.scheme .. ":") .. endpoint.path
   end
-  local reserved = "[%c %%/:?#@&]"
   local query = {}
   for index, name in ipairs(data.names(endpoint.params)) do
-    query[index] = name .. "=" .. encode(endpoint.params[name], "[%c %%#@&]")
+    query[index] = name .. "=" .. percent.encode(endpoint.params[name], "[%c %%#@&]")
   end
   return table.concat {
     endpoint.scheme .. "://",
-    endpoint.user and encode(endpoint.user, reserved) .. "@" or "",
-    host:find(":") and "[" .. encode(host, "%%") .. "]" or host,
+    endpoint.user and percent.encode(endpoint.user) .. "@" or "",
+    host:find(":") and "[" .. percent.encode(host, "%%") .. "]" or host,
     endpoint.port_assumed and "" or ":" .. endpoint.port,
-    endpoint.database and "/" .. encode(endpoint.database, reserved) or "",
-    encode(endpoint.path or "", "[%c %%?#@]"),
+    endpoint.database and "/" .. percent.encode(endpoint.database) or "",
+    percent.encode(endpoint.path or "", "[%c %%?#@]"),
     #query > 0 and "?" .. table.concat(query, "&") or "",
   }
 end

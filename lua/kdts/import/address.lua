@@ -1,6 +1,7 @@
 -- JDBC and other addresses as our URLs. They are rebuilt from their parts, so no password is kept,
 -- and by text, so that a ${variable} may stand for any part.
 local data = require "kdts.data"
+local percent = require "kdts.url.percent"
 
 ---@class kdts.ImportAddress
 ---@field scheme string
@@ -16,6 +17,7 @@ local SCHEMES = {
   kwdb = "kaiwudb", sqlserver = "sqlserver", clickhouse = "clickhouse", ch = "clickhouse",
   taos = "tdengine", ["taos-rs"] = "tdengine", ["taos-ws"] = "tdengine",
 }
+-- Our `tls` mode for each JDBC setting. With "", the setting is understood and changes nothing.
 local TLS = {
   ["usessl=false"] = "off", ["ssl=false"] = "off", ["encrypt=false"] = "off",
   ["sslmode=disable"] = "off", ["sslmode=disabled"] = "off", ["sslmode=prefer"] = "prefer",
@@ -26,12 +28,6 @@ local TLS = {
   ["trustservercertificate=false"] = "",
 }
 
----@param text string
----@return string
-local function encode(text)
-  return (text:gsub("[%c %%/:?#@&]", function(sign) return ("%%%02X"):format(sign:byte()) end))
-end
-
 ---@param parts kdts.ImportAddress?
 ---@return string? url
 function address.format(parts)
@@ -39,11 +35,11 @@ function address.format(parts)
   if parts.scheme == "sqlite" then return "sqlite:" .. parts.database end
   local query = {}
   for index, name in ipairs(data.names(parts.params)) do
-    query[index] = name .. "=" .. encode(parts.params[name])
+    query[index] = name .. "=" .. percent.encode(parts.params[name])
   end
   return table.concat {
-    parts.scheme, "://", parts.user and encode(parts.user) .. "@" or "", parts.host,
-    parts.database and "/" .. encode(parts.database) or "",
+    parts.scheme, "://", parts.user and percent.encode(parts.user) .. "@" or "", parts.host,
+    parts.database and "/" .. percent.encode(parts.database) or "",
     query[1] and "?" .. table.concat(query, "&") or "",
   }
 end

@@ -1,7 +1,7 @@
 -- A DataX job.
 local address = require "kdts.import.address"
-local errors = require "kdts.errors"
 local data = require "kdts.data"
+local errors = require "kdts.errors"
 local records = require "kdts.import.records"
 local selects = require "kdts.import.selects"
 local series = require "kdts.import.series"

@@ -28,11 +28,7 @@ local function checked(name, ok, ...)
 end
 
 function Source:list_tables()
-  local listing = {}
-  for index, name in ipairs(data.names(self.tables)) do
-    listing[index] = { name = name, is_view = false }
-  end
-  return listing
+  return base.listing(data.names(self.tables))
 end
 
 ---@param name string

@@ -1,6 +1,7 @@
 -- Reads what follows `scheme://`. People paste passwords unescaped, so any "@" may be the one that
 -- ends the password: each is tried, and exactly one reading must make sense.
 -- No message here quotes the URL, since a misread part of it may be a password.
+local percent = require "kdts.url.percent"
 local suggest = require "kdts.suggest"
 
 local server = {}
@@ -21,7 +22,7 @@ local function decode(text)
   if text:gsub("%%%x%x", ""):find("%", 1, true) then
     return text
   end
-  return (text:gsub("%%(%x%x)", function(hex) return string.char(tonumber(hex, 16)) end))
+  return percent.decode(text)
 end
 
 ---@param text string

@@ -84,7 +84,7 @@ function Files:discover(wishes, wanted)
 end
 
 function Files:list_tables(wishes)
-  local own, wanted, listing = {}, {}, {}
+  local own, wanted = {}, {}
   for _, name in ipairs(wishes.listed) do
     local read = wishes.rules_for(name).read or {}
     if read.path then
@@ -95,10 +95,7 @@ function Files:list_tables(wishes)
   end
   local found = (wanted[1] or not next(own)) and self:discover(wishes, wanted) or nil
   self.tables = data.overlay(found, own)
-  for index, name in ipairs(data.names(self.tables)) do
-    listing[index] = { name = name, is_view = false }
-  end
-  return listing
+  return base.listing(data.names(self.tables))
 end
 
 function Files:left_behind() return self.left_out end

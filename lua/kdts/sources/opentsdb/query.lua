@@ -11,7 +11,7 @@ local ALL_TIME = { first = 0, last = 4294900000000 }
 
 -- The server takes a smaller count of milliseconds for seconds, so no cut is made there.
 local FIRST_CUT = 1 << 32
-local HOUR = 3600 * 1000
+local HOUR_MS = 3600 * 1000
 local GROWTH = 4
 
 ---The aggregator "none" keeps each series apart, and interpolates nothing.
@@ -75,7 +75,7 @@ end
 ---@return kdts.Span[] steps that have points, in order of time
 function query.walk(counter, span, rows)
   local steps, last = {}, span.last
-  local width = math.max(last - os.time() * 1000, 0) + HOUR
+  local width = math.max(last - os.time() * 1000, 0) + HOUR_MS
   while last >= span.first do
     errors.check_interrupt()
     local first = last - width + 1
@@ -83,8 +83,8 @@ function query.walk(counter, span, rows)
     step.last = last
     step.rows = count(counter, step)
     steps[#steps + 1] = step.rows > 0 and step or nil
-    width = last == span.last and HOUR
-      or math.max(HOUR, math.floor(width * math.min(GROWTH, rows / step.rows)))
+    width = last == span.last and HOUR_MS
+      or math.max(HOUR_MS, math.floor(width * math.min(GROWTH, rows / step.rows)))
     last = step.first - 1
   end
   table.sort(steps, function(a, b) return a.first < b.first end)

@@ -41,11 +41,11 @@ end
 ---@param params table<string, string>
 ---@return string
 function Server.form(params)
-  local pairs = {}
+  local fields = {}
   for index, name in ipairs(data.names(params)) do
-    pairs[index] = name .. "=" .. core.http.escape(params[name])
+    fields[index] = name .. "=" .. core.http.escape(params[name])
   end
-  return table.concat(pairs, "&")
+  return table.concat(fields, "&")
 end
 
 ---@class kdts.SeriesCall

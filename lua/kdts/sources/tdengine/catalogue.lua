@@ -127,9 +127,9 @@ function catalogue.inspect(session, name, digits)
   local columns, details = layout.columns(), { digits = digits }
   local rows = session:query("DESCRIBE " .. session:table_name(name))
   details.is_super = rows[#rows].note == "TAG"
-  local named = false
+  local has_table_name = false
   local function add_table_name()
-    named = true
+    has_table_name = true
     local text = { kind = "text", max_bytes = TABLE_NAME_BYTES }
     columns:add({ name = "tbname", native = "table name", type = text, nullable = false },
       "tag", "text")
@@ -137,12 +137,12 @@ function catalogue.inspect(session, name, digits)
   for index, row in ipairs(rows) do
     local native, is_tag = row.type:lower(), row.note == "TAG"
     local reading, value_type = type_of(native, row.length, digits)
-    if is_tag and not named then add_table_name() end
+    if is_tag and not has_table_name then add_table_name() end
     if (row.note or ""):find "KEY" then details.second_key = row.field end
     columns:add({ name = row.field, native = native, type = value_type, nullable = index > 1 },
       index == 1 and "time" or is_tag and "tag" or "field", reading)
   end
-  if not named then add_table_name() end
+  if not has_table_name then add_table_name() end
   return columns:table(name, details)
 end
 

@@ -1,6 +1,7 @@
 -- Objects of S3 and of servers like it. A prefix that ends in "/" counts as a folder.
 local core = require "kdts.core"
 local errors = require "kdts.errors"
+local percent = require "kdts.url.percent"
 local remote = require "kdts.sources.files.locations.remote"
 local s3_settings = require "kdts.sources.files.locations.s3_settings"
 
@@ -36,9 +37,7 @@ end
 ---@param text string
 ---@return string
 local function form_decode(text)
-  return (text:gsub("%+", " "):gsub("%%(%x%x)", function(hex)
-    return string.char(tonumber(hex, 16))
-  end))
+  return percent.decode((text:gsub("%+", " ")))
 end
 
 ---@param path string
