@@ -1,4 +1,5 @@
 -- Finds what DROP ... CASCADE would take along with the tables and views that a target has.
+local kwdb = require "kdts.pq.kwdb"
 
 -- Others may depend on a table, its row type or its sequences. Its own parts depend on it too, but
 -- are also tied to it automatically or internally.
@@ -26,12 +27,9 @@ WHERE NOT EXISTS (
     AND own.refclassid = 'pg_class'::regclass AND own.refobjid = dropped.oid
     AND own.deptype IN ('a', 'i'))]]
 
--- Without a LIMIT, sql.auto_limit.quantity may cut these short.
-local KAIWUDB_TABLES = [[
-SELECT table_id, database_name, schema_name, name FROM kwdb_internal.tables LIMIT %d]]
-local KAIWUDB_LINKS = [[
-SELECT descriptor_id, dependedonby_id, dependedonby_type FROM kwdb_internal.forward_dependencies
-LIMIT %d]]
+local KAIWUDB_TABLES = "SELECT table_id, database_name, schema_name, name FROM kwdb_internal.tables"
+local KAIWUDB_LINKS =
+  "SELECT descriptor_id, dependedonby_id, dependedonby_type FROM kwdb_internal.forward_dependencies"
 local KAIWUDB_WORDS = { view = "view ", fk = "a foreign key of table " }
 
 ---@type table<string, fun(target: kdts.SqlTarget, existing: table): table[]> name, what, part_of
@@ -47,7 +45,7 @@ end
 ---@return table<integer, { name?: string, shown: string }> `name` only where migrations write
 local function kaiwudb_tables(target)
   local by_id = {}
-  for _, row in ipairs(target:query(KAIWUDB_TABLES:format(math.maxinteger))) do
+  for _, row in ipairs(target:query(KAIWUDB_TABLES .. kwdb.NO_LIMIT)) do
     local name = row.database_name == target.name and row.schema_name == "public" and row.name
     local path = ("%s.%s.%s"):format(row.database_name, row.schema_name, row.name)
     by_id[row.table_id] = { name = name or nil, shown = name or path }
@@ -59,7 +57,7 @@ function finders.kaiwudb(target)
   local found = {}
   if target.engine == "timeseries" then return found end
   local tables = kaiwudb_tables(target --[[@as kdts.KaiwudbTarget]])
-  for _, link in ipairs(target:query(KAIWUDB_LINKS:format(math.maxinteger))) do
+  for _, link in ipairs(target:query(KAIWUDB_LINKS .. kwdb.NO_LIMIT)) do
     local needed = tables[link.descriptor_id] or {}
     local user = tables[link.dependedonby_id]
       or { shown = ("%d (hidden from this user)"):format(link.dependedonby_id) }

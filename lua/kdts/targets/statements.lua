@@ -6,6 +6,9 @@ local transforms = require "kdts.plan.transforms"
 
 local statements = {}
 
+-- Marks a parameter for the pq driver. No UTF-8 text holds this byte.
+local PQ_MARK = "\xff"
+
 ---@param dialect kdts.Dialect
 ---@param plan kdts.TablePlan
 ---@return string[]
@@ -61,7 +64,7 @@ end
 ---@param plan kdts.TablePlan
 ---@return string? row for the pq driver, if some column has target SQL
 function statements.pq_row(plan)
-  return shape.verifiable(plan) ~= plan and statements.row(plan, "\xff", true) or nil
+  return shape.verifiable(plan) ~= plan and statements.row(plan, PQ_MARK, true) or nil
 end
 
 ---The positions of the columns that tell rows apart.

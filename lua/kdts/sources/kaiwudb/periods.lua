@@ -1,6 +1,7 @@
 -- Cuts a time-series table by time. The engine can miss rows in a range narrower than a microsecond
 -- and rounds a bound to its column's digits, so every cut is on a whole millisecond.
 local core = require "kdts.core"
+local data = require "kdts.data"
 local select = require "kdts.sources.sql.select"
 
 local periods = {}
@@ -8,6 +9,8 @@ local periods = {}
 ---@alias kdts.PeriodSurvey fun(from?: integer, to?: integer): integer, integer?, integer?
 
 local MAX_PIECES = 64
+-- From 1000 AD, when years have four digits.
+local EARLIEST_CUT_MS = -30610224000000
 
 ---@param text string
 ---@return integer
@@ -30,9 +33,6 @@ local function between(time, from, to)
   return conditions
 end
 
--- From 1000 AD, when years have four digits.
-local EARLIEST_CUT = -30610224000000
-
 ---Divides what is too large until it fits or lies within one millisecond, so that neither a burst
 ---nor one stray time makes a huge chunk.
 ---@param survey kdts.PeriodSurvey
@@ -42,11 +42,11 @@ local EARLIEST_CUT = -30610224000000
 ---@param to? integer
 local function divide(survey, rows, pieces, from, to)
   local count, first, last = survey(from, to)
-  if count <= rows or not first or last <= math.max(first, EARLIEST_CUT) then
+  if count <= rows or not first or last <= math.max(first, EARLIEST_CUT_MS) then
     pieces[#pieces + 1] = count > 0 and { from = from, count = count } or nil
     return
   end
-  first = math.max(first, EARLIEST_CUT)
+  first = math.max(first, EARLIEST_CUT_MS)
   local step = math.max(1, (last - first) // math.min(MAX_PIECES, count // rows + 1) + 1)
   for cut = first + step, last, step do
     divide(survey, rows, pieces, from, cut)
@@ -63,9 +63,7 @@ function periods.cut(source, selection, rows)
   local time, pieces = source.syntax.quote_name(selection.table.roles.time), {}
   local list = { "count(*)", ("min(%s)"):format(time), ("max(%s)"):format(time) }
   divide(function(from, to)
-    local conditions = source:conditions(selection)
-    local bounds = between(time, from, to)
-    table.move(bounds, 1, #bounds, #conditions + 1, conditions)
+    local conditions = data.join(source:conditions(selection), between(time, from, to))
     local row = source:query(select.statement(list, selection.table.details.from, conditions))[1]
     if not row or row[1] == 0 then
       return 0

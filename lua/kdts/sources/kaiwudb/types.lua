@@ -1,6 +1,6 @@
 -- What the values of each KaiwuDB type are, and how to select them so that they arrive whole.
 local kwdb = require "kdts.pq.kwdb"
-local rules = require "kdts.rules.types"
+local type_names = require "kdts.rules.types"
 
 local types = {}
 
@@ -31,8 +31,8 @@ end
 ---@param engine kdts.Engine
 ---@return kdts.Type, string? cast
 function types.of(native, engine)
-  local words = rules.split(native)
-  local parsed = rules.parse(native, engine) or rules.parse(words, "relational")
+  local words = type_names.split(native)
+  local parsed = type_names.parse(native, engine) or type_names.parse(words, "relational")
   local cast = kwdb.READ_AS[words]
   return parsed and type_of(parsed) or { kind = "text" }, cast and "%s::" .. cast
 end

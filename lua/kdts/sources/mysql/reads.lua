@@ -54,7 +54,8 @@ end
 
 ---@param session kdts.MysqlSession
 ---@param selection kdts.Selection
----@return string[] expressions, integer[] witnessed
+---@return string[] expressions the fields, then a `types.witness` for each that needs one
+---@return integer[] witnessed the slots of those fields
 local function select_list(session, selection)
   local columns = data.by_name(selection.table.columns)
   local expressions, witnesses, witnessed = {}, {}, {}
@@ -71,7 +72,7 @@ local function select_list(session, selection)
       witnesses[#witnesses + 1], witnessed[#witnessed + 1] = types.witness(sql, charset), slot
     end
   end
-  return table.move(witnesses, 1, #witnesses, #expressions + 1, expressions), witnessed
+  return data.join(expressions, witnesses), witnessed
 end
 
 ---@param session kdts.MysqlSession

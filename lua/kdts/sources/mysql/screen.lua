@@ -110,8 +110,10 @@ end
 ---@return boolean
 local function is_worth_grouping(session, selection, request, series)
   local rows = selection.table.estimated_rows or 0
-  if rows <= SAMPLE_ROWS or not request.unique and rows > MOST_SORTED_ROWS then
-    return rows <= SAMPLE_ROWS
+  if rows <= SAMPLE_ROWS then
+    return true
+  elseif not request.unique and rows > MOST_SORTED_ROWS then
+    return false
   end
   local key = ("CONCAT_WS(',', %s) AS series"):format(table.concat(series, ", "))
   local sample = select.statement({ key }, keys.from(selection.table), {})

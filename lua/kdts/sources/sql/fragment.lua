@@ -15,15 +15,15 @@ function fragment.quoted(mark, backslash_escapes)
 end
 
 fragment.LINE_COMMENT = "--" * (1 - P "\n") ^ 0
+fragment.BLOCK_COMMENT = "/*" * (1 - P "*/") ^ 0 * "*/"
 
-local BLOCK_COMMENT = "/*" * (1 - P "*/") ^ 0 * "*/"
 local MARK = S "();'\"`" + "/*"
 
 ---@param sql string
 ---@param opaque userdata
 ---@return string?
 local function find_fault(sql, opaque)
-  local next_mark = (opaque + BLOCK_COMMENT + (1 - MARK)) ^ 0 * lpeg.C(MARK) * Cp()
+  local next_mark = (opaque + fragment.BLOCK_COMMENT + (1 - MARK)) ^ 0 * lpeg.C(MARK) * Cp()
   local depth = 0
   local mark, position = next_mark:match(sql)
   while mark do

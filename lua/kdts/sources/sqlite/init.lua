@@ -93,6 +93,7 @@ function Source:check(selection)
   end
 end
 
+---quote() may spell infinity as Inf, which SQLite reads back only as 9e999.
 function Source.key_part(_, sql)
   return LITERAL:format(sql, sql, sql), function(literal)
     return (literal:gsub("^(%-?)Inf$", "%19e999"))
@@ -126,7 +127,7 @@ function sqlite.open(endpoint)
     rows, err = connection:query "SELECT sqlite_version(), count(*) FROM sqlite_master"
   end
   if err then
-    local _ = connection and connection:close()
+    if connection then connection:close() end
     err.message, err.hint = ("%s: %s"):format(endpoint.path, err.message), "Check the file's path."
   end
   local version = "SQLite " .. errors.check("source", rows, err)[1][1]

@@ -3,6 +3,7 @@ local base = require "kdts.sources.base"
 local data = require "kdts.data"
 local default_of = require "kdts.sources.sql.defaults"
 local facts = require "kdts.sources.sql.facts"
+local fragment = require "kdts.sources.sql.fragment"
 local lpeg = require "lpeg"
 local select = require "kdts.sources.sql.select"
 local standard = require "kdts.sources.sql.syntax"
@@ -17,7 +18,7 @@ local inspect = { expressions = require "kdts.sources.sql.expressions"(syntax) }
 local HIDDEN = 1 -- a virtual table's argument; 2 and 3 are generated columns
 
 local SPACE = lpeg.S " \t\r\n" ^ 0
-local TOKEN = syntax.opaque + "/*" * (1 - P "*/") ^ 0 * "*/" + standard.WORD
+local TOKEN = syntax.opaque + fragment.BLOCK_COMMENT + standard.WORD
 local ENCLOSED = P { "(" * (TOKEN + lpeg.V(1) + (1 - lpeg.S "()")) ^ 0 * ")" }
 local CHECKS = lpeg.Ct((standard.keyword "check" * SPACE * lpeg.C(ENCLOSED) + TOKEN + 1) ^ 0)
 
