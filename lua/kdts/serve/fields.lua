@@ -19,6 +19,7 @@ local KINDS = {
 local function reader(kind)
   return function(object, key, is_required)
     if type(object) ~= "table" then faults.raise("1001", key .. " must be in an object") end
+    -- `present` would take false for absent.
     local value = object[key] ~= false and present(object[key])
     if value == nil then
       return is_required and faults.raise("1001", key .. " is missing") or nil

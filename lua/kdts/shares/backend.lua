@@ -94,8 +94,7 @@ end
 ---The record must not vouch for rows that went with their table.
 ---@param plan kdts.Plan
 function Backend:refuse_lost_tables(plan)
-  local names = {}
-  for number, table_plan in ipairs(plan.tables) do names[number] = table_plan.name end
+  local names = data.pluck(plan.tables, "name")
   local found = self.connections:retrying(function()
     return self.connections:target():existing(names)
   end)

@@ -77,10 +77,10 @@ function shares.review(plan)
     table.insert(plan.findings,
       { code = "not-shareable", blocks = true, table = name, message = message, fix = fix })
   end
-  local planned, own_sql = {}, table.concat(data.join(plan.pre_sql, plan.post_sql), "\n")
+  local planned = data.by_name(plan.tables)
+  local own_sql = table.concat(data.join(plan.pre_sql, plan.post_sql), "\n")
   local secret = "the plan's SQL holds a secret, and shares keep their plan on the target"
   if scrub(own_sql) ~= own_sql then block(nil, secret, "run that statement yourself") end
-  for _, each in ipairs(plan.tables) do planned[each.name] = true end
   for _, each in ipairs(plan.tables) do
     local has_parent = false
     for _, parent in ipairs(each.parents or {}) do has_parent = has_parent or planned[parent] end

@@ -15,7 +15,7 @@ local errors = require "kdts.errors"
 
 local capabilities = {}
 
-local BOTH = { "relational", "timeseries" }
+local ENGINES = { "relational", "timeseries" }
 local MILLISECONDS = "KDTS keeps only the milliseconds of a time."
 local OWN_CONNECTIONS = "KDTS's own connections may be unencrypted: it is told a URL's ?tls= "
   .. "only for SQL Server."
@@ -117,7 +117,7 @@ end
 ---@return "RELATIONAL"|"TIMESERIES"
 function capabilities.source_engine(endpoint, target_engine)
   local engine = endpoint.params.engine or target_engine
-  if not data.set(BOTH)[engine] then
+  if not data.has(ENGINES, engine) then
     errors.raise("usage", ('the source URL has an unknown engine "%s"'):format(engine),
       "Use ?engine=relational or ?engine=timeseries.")
   end

@@ -32,13 +32,12 @@ end
 
 ---@param described table KDTS's Table
 ---@return table[] columns in the source's order
-local function columns_of(described)
+function catalogue.columns(described)
   local columns, ranks = data.join(present(described.columns)), {}
   for index, column in ipairs(columns) do ranks[column] = present(column.columnOrder) or index end
   table.sort(columns, function(first, second) return ranks[first] < ranks[second] end)
   return columns
 end
-catalogue.columns = columns_of
 
 ---@param column table KDTS's Column
 ---@return string type with its length, as a recipe's `types` would name it
@@ -99,7 +98,7 @@ end
 ---@param described table KDTS's Table
 ---@return kdts.SourceTable
 function catalogue.described(source_type, name, described)
-  local source, columns = base.table(name, {}), columns_of(described)
+  local source, columns = base.table(name, {}), catalogue.columns(described)
   for index, column in ipairs(columns) do
     source.columns[index] = source_column(source_type, column)
     if (present(column.extra) or ""):find "auto_increment" then
@@ -120,7 +119,7 @@ end
 function catalogue.fingerprint(described)
   if not described then return nil end
   local parts = {}
-  for index, column in ipairs(columns_of(described)) do
+  for index, column in ipairs(catalogue.columns(described)) do
     parts[index] = catalogue.source_name(column) .. " " .. native_of(column)
   end
   return table.concat(parts, ", ")

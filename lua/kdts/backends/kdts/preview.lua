@@ -139,7 +139,7 @@ end
 local function is_planned_place(path, database, name)
   local prefix = table.concat(path, "\0", 1, #path - 1)
   return path[#path] == name
-    and data.set { "", "public", database, database .. "\0public" }[prefix] == true
+    and data.has({ "", "public", database, database .. "\0public" }, prefix)
 end
 
 ---@param context kdts.PreviewContext

@@ -38,6 +38,8 @@ local NEAREST = {
   int16 = "int32", int32 = "int64", int64 = "decimal", float32 = "float64", date = "timestamp",
   timestamp = "instant", instant = "timestamp", bytes = "long_bytes", bool = "flag",
 }
+-- From int16 to decimal. There must be a bound, since timestamp and instant name each other.
+local MOST_STEPS = 3
 
 local families_by_name = {}
 for source_type, names in pairs(type_names) do
@@ -103,7 +105,7 @@ function source_types.spell(source_type, column, engine)
   if is_small and names.integer then return names.integer end
   if source_type == "KAIWUDB" then return column.type end
   local family = is_small and "int32" or parsed.kind .. (parsed.bits or "")
-  for _ = 1, 3 do
+  for _ = 1, MOST_STEPS do
     family = names.families[family] and family or NEAREST[family] or "text"
   end
   return (names.families[family] or names.families.text):match("^[^,]*"):upper()

@@ -66,7 +66,7 @@ end
 local function database_exists(backend)
   if backend.reach.target then return backend.connections:target():database().exists end
   local names = errors.check(nil, backend.client:databases(backend:datasource "target"))
-  return data.set(names)[backend.job.target.database] == true
+  return data.has(names or {}, backend.job.target.database)
 end
 
 ---Rows for tables that an earlier run made go to the database that KDTS named then.

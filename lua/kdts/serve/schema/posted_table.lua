@@ -43,15 +43,15 @@ local function read_column(how, plan, posted)
   elseif is_key and fields.flag(posted, "nullAble") then
     refuse("3006", plan, 'primary tag "%s" is nullable; set nullAble to false', name)
   end
-  local type, reason, is_chosen =
+  local spelt, reason, is_chosen =
     column_type(how.type, posted, { engine = how.engine, role = role })
-  if not type then refuse(is_key and "3006" or "3002", plan, 'column "%s": %s', name, reason) end
+  if not spelt then refuse(is_key and "3006" or "3002", plan, 'column "%s": %s', name, reason) end
   local serial = fields.text(posted, "nextSerial")
   local column = {
     name = name,
     source_name = fields.text(posted, "sourceColumnName") or name,
     role = role,
-    type = type,
+    type = spelt,
     type_chosen = is_chosen == true,
     nullable = fields.flag(posted, "nullAble") ~= false and not is_key and role ~= "time",
     comment = how.options.comment and fields.text(posted, "comment") or nil,

@@ -28,15 +28,15 @@ local UPSERTS = { insert = false, upsert = true, update = true, replace = true }
 local UNNAMED = { columns = {} }
 
 ---@param node kdts.ImportNode
----@param flavour "source"|"target"
+---@param side "source"|"target"
 ---@return string[] lists from `column`, or from `columns`, which holds Column objects
-local function column_lists(node, flavour)
+local function column_lists(node, side)
   if not node:has "columns" then return node:texts "column" end
   if node:has "column" then node:refuse("columns", "cannot be given beside column") end
   local names = {}
   for _, column in ipairs(node:list "columns") do
     if column:flag "isChecked" ~= false then
-      local name = flavour == "source" and column:text "sourceColumnName"
+      local name = side == "source" and column:text "sourceColumnName"
         or column:required "columnName"
       names[#names + 1] = "`" .. name:gsub("`", "``") .. "`"
     end

@@ -10,11 +10,11 @@ local VERBS = { "alter", "create", "delete", "drop", "insert", "select", "trunca
 ---@param scheme string of the rehearsal target
 ---@return string[] statements
 return function(written, scheme)
-  local statements, allowed = {}, data.set(VERBS)
+  local statements = {}
   for _, text in ipairs(written) do
     for _, statement in ipairs(sql.split(text, nil, ";")) do
       local verb = sql.tokens(statement)[1].word
-      if not allowed[verb] or statement:find ";" then
+      if not data.has(VERBS, verb) or statement:find ";" then
         errors.raise("usage", ("a rehearsal cannot run `%s`"):format(statement),
           ("It runs %s, with no ; inside."):format(table.concat(VERBS, ", "):upper()))
       end

@@ -23,7 +23,7 @@ local function paths_of(request)
   for index, path in ipairs(paths) do
     if not path:find "^/" then paths[index] = base and base:gsub("/$", "") .. "/" .. path or "" end
   end
-  if #paths == 0 or data.set(paths)[""] then
+  if #paths == 0 or data.has(paths, "") then
     request:refuse("KDTS needs the absolute path of its files",
       "Put it in the source's URL, or in read.path.")
   end

@@ -99,7 +99,7 @@ end
 ---@param rule string
 ---@return boolean whether KDTS can obey the rule when it reads this source
 function mappings.takes(scheme, rule)
-  return data.set(FORMS[capabilities.get(scheme).source_type].takes)[rule] == true
+  return data.has(FORMS[capabilities.get(scheme).source_type].takes, rule)
 end
 
 ---Raises a "usage" error for what KDTS cannot do. The result holds no secret.

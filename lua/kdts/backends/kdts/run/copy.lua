@@ -36,7 +36,7 @@ end
 ---What an earlier process left in flight must be known before anything is tried again.
 ---@param backend kdts.KdtsBackend
 ---@param watch kdts.Watch
-local function catch_up(backend, watch)
+local function settle_earlier_scripts(backend, watch)
   watch:poll()
   repeat
     while any(watch.run, { sent = true }) or recover.must_wait(watch.run) do
@@ -116,7 +116,7 @@ end
 ---@param run kdts.Run
 local function copy(backend, run)
   local watch <close> = Watch.new(backend.servers, run)
-  catch_up(backend, watch)
+  settle_earlier_scripts(backend, watch)
   recover.broken(backend, run)
   -- Idle connections would time out during a long copy.
   backend.connections:close()

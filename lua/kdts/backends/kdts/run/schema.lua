@@ -9,7 +9,7 @@ local text = require "kdts.ui.text"
 local schema = {}
 
 local DDL_REFUSED = "3003"
-local MOST_QUOTED = 5
+local MOST_NAMED, MOST_QUOTED = 20, 5
 
 ---@param backend kdts.KdtsBackend
 ---@param names string[]
@@ -39,7 +39,7 @@ function schema.check_target(backend, run)
   end
   if #taken > 0 then
     errors.raise("gate", "these tables have appeared on the target since the plan was made: "
-      .. text.list(taken, 20), "Drop them, or plan again.")
+      .. text.list(taken, MOST_NAMED), "Drop them, or plan again.")
   end
 end
 

@@ -83,7 +83,7 @@ end
 function Watch:note_silence(url)
   local urls, now = self.servers.urls, system.now()
   self.silent_since[url] = self.silent_since[url] or now
-  return not data.set(urls)[url]
+  return not data.has(urls, url)
     or now - self.silent_since[url] > self.patience_s * (urls[2] and 1 or LONG_PATIENCE)
 end
 
