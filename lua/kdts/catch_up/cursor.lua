@@ -4,7 +4,7 @@ local core = require "kdts.core"
 local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 local periods = require "kdts.rules.periods"
-local select = require "kdts.sources.sql.select"
+local sql_select = require "kdts.sources.sql.select"
 
 local cursor = {}
 
@@ -96,7 +96,7 @@ local function within(syntax, selection, range)
     return is_later and selection or data.overlay(selection, { range = data.overlay(own, range) })
   end
   return syntax and where(syntax, selection,
-    select.conditions(syntax, { table = selection.table, fields = {}, range = range })[1])
+    sql_select.conditions(syntax, { table = selection.table, fields = {}, range = range })[1])
     or selection
 end
 
@@ -167,7 +167,7 @@ function cursor.reach(source, selection, of, zone)
   if has_future then
     local range = { column = of.column, to = bound_at(now + 1, zone) }
     local until_now = { table = selection.table, fields = selection.fields, range = range }
-    local past = select.conditions(source.syntax, until_now)[1]
+    local past = sql_select.conditions(source.syntax, until_now)[1]
     visit(source:greatest(where(source.syntax, selection, past), of.column))
   end
   return greatest, has_future

@@ -124,7 +124,8 @@ end
 ---@param connections kdts.Connections
 function positions.mark(run, connections)
   -- The copy settles on a ledger first, so from then on rows may have been read.
-  for number = 1, run.facts.ledger == nil and #run.plan.tables or 0 do
+  if run.facts.ledger ~= nil then return end
+  for number = 1, #run.plan.tables do
     connections:retrying(function() mark_table(run, connections, number) end)
   end
 end

@@ -34,6 +34,7 @@ function limits.most_rejects(run, number, rows)
   if fraction == 1 then
     return count or math.maxinteger, "max_rejects"
   end
+  -- In floating point, 0.29 * 100 falls just short of 29.
   local share = fraction and math.floor(fraction * rows + 1e-9)
   if share and share < (count or math.huge) then
     return math.tointeger(share), "max_reject_fraction"

@@ -90,7 +90,7 @@ function Pool:run(work)
     for index, worker in ipairs(self.workers) do
       if not tasks[index] then
         tasks[index] = work.next_task(index)
-        local _ = tasks[index] and worker:send(json.encode(tasks[index]))
+        if tasks[index] then worker:send(json.encode(tasks[index])) end
       end
     end
     if not next(tasks) then

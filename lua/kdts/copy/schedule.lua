@@ -1,4 +1,6 @@
 -- The order in which chunks are copied.
+local data = require "kdts.data"
+
 local schedule = {}
 
 ---A table that exists may have foreign keys that are in force, so its parents go first. In a cycle
@@ -33,12 +35,7 @@ end
 ---@param table_plan kdts.TablePlan
 ---@return boolean
 function schedule.is_sequential(table_plan)
-  for _, parent in ipairs(table_plan.parents or {}) do
-    if parent == table_plan.name then
-      return true
-    end
-  end
-  return false
+  return data.has(table_plan.parents or {}, table_plan.name)
 end
 
 ---@class kdts.ChunkQueue

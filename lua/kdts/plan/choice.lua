@@ -143,8 +143,8 @@ end
 ---@param rules kdts.TableRules is changed
 ---@param tag string
 local function keep_shard_tag(rules, tag)
-  if rules.only and not data.set(rules.only)[tag] then rules.only = data.join(rules.only, tag) end
-  if rules.primary_tags and not data.set(data.join(rules.primary_tags, rules.tags))[tag] then
+  if rules.only and not data.has(rules.only, tag) then rules.only = data.join(rules.only, tag) end
+  if rules.primary_tags and not data.has(data.join(rules.primary_tags, rules.tags), tag) then
     rules.primary_tags = data.join(tag, rules.primary_tags)
   end
 end

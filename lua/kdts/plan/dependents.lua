@@ -4,8 +4,7 @@ local data = require "kdts.data"
 ---@param context kdts.PlanContext
 ---@param planned { name: string }[] the plan's tables and views
 return function(context, planned)
-  local remade = {}
-  for _, each in ipairs(planned) do remade[each.name] = true end
+  local remade = data.by_name(planned)
   for _, each in ipairs(planned) do
     local found, lost = context.survey.existing[each.name] or {}, {}
     for _, dependent in ipairs(found.dependents or {}) do

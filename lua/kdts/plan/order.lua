@@ -1,3 +1,4 @@
+-- The order in which tables and views are made.
 local data = require "kdts.data"
 
 ---Puts each item after those that it needs, and otherwise keeps the order. A cycle is cut anywhere.

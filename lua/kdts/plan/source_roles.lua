@@ -83,13 +83,12 @@ end
 ---@param plan kdts.Plan as reviewed
 ---@return boolean learnt whether planning again would give another plan
 function source_roles.learn(job, survey, plan)
-  local too_long, sources, learnt = {}, {}, false
+  local too_long, sources, learnt = {}, data.by_name(survey.tables), false
   for _, finding in ipairs(survey.via == "builtin" and plan.findings or {}) do
     if finding.code == "unfit-length" then
       too_long[finding.table .. "\0" .. finding.column] = true
     end
   end
-  for _, source in ipairs(survey.tables) do sources[source.name] = source end
   for _, table_plan in ipairs(plan.tables) do
     local source = sources[table_plan.source_name]
     local is_open = source.roles and table_plan.action ~= "append"

@@ -141,7 +141,7 @@ end
 ---@param source kdts.Side
 ---@return kdts.Finding[]
 function Check:findings(source)
-  local faults, findings, named = self.faults, {}, {}
+  local faults, named = self.faults, {}
   local function name_keys(fault, batch)
     local examples = fault.finding.examples
     named[fault] = named[fault] or {}
@@ -160,10 +160,7 @@ function Check:findings(source)
       end
     end)
   end
-  for index, fault in ipairs(faults) do
-    findings[index] = fault.finding
-  end
-  return findings
+  return data.pluck(faults, "finding")
 end
 
 return Check

@@ -140,10 +140,7 @@ function origin.job(plan, from, options, loaded)
     { via = plan.via, engine = plan.engine, mode = plan.mode, verify = plan.verify })
   options.secret_options, options.from, options.to = nil, plan.from, plan.to
   options.source_timezone, options.if_exists = plan.source_timezone, "fail"
-  options.table = {}
-  for number, table_plan in ipairs(plan.tables) do
-    options.table[number] = table_plan.source_name
-  end
+  options.table = data.pluck(plan.tables, "source_name")
   for _, side in ipairs(SIDES) do
     if not options[side] and not is_given_already(side, migration, plan) then
       options[side] = plan[side].url

@@ -1,5 +1,6 @@
 -- One run's state: its plan, and a journal of facts that outlive a crash.
 local core = require "kdts.core"
+local data = require "kdts.data"
 local errors = require "kdts.errors"
 local files = require "kdts.runs.files"
 local secrets = require "kdts.secrets"
@@ -119,15 +120,10 @@ end
 ---@param text string
 function Run:note(text)
   text = secrets.scrub(text)
-  local notes = {}
-  for index, note in ipairs(self.facts.notes or {}) do
-    if note == text then
-      return
-    end
-    notes[index] = note
+  local notes = self.facts.notes or {}
+  if not data.has(notes, text) then
+    self:record("notes", data.join(notes, text))
   end
-  notes[#notes + 1] = text
-  self:record("notes", notes)
 end
 
 function Run:close()

@@ -1,6 +1,5 @@
 -- The stage, just after the hooks, at which replayed rows that have passed them join the batch.
-
-local rejoin = {}
+local replayed = {}
 
 ---A hook may have filled a slot with other than its field, so columns are matched by name.
 ---@param source kdts.RejectSource
@@ -22,7 +21,7 @@ end
 
 ---@param context kdts.StageContext
 ---@return kdts.Stage?
-function rejoin.new(context)
+function replayed.new(context)
   local source = context.table.selection.table.replayed and context.connections:source()
   ---@cast source kdts.RejectSource?
   if not (source and source.held) then
@@ -39,4 +38,4 @@ function rejoin.new(context)
   return stage
 end
 
-return rejoin
+return replayed
