@@ -56,9 +56,10 @@ static void set_values(lua_State *L, const char *key, const kdts_exchange *excha
 static void push_request(lua_State *L, const kdts_exchange *exchange, lua_Integer id) {
   lua_newtable(L);
   kdts_set_integer(L, "id", id);
-  kdts_set_text(L, "stage", exchange->state == KDTS_EXCHANGE_HEAD ? "head" : "body");
+  bool is_head = exchange->state == KDTS_EXCHANGE_HEAD;
+  kdts_set_text(L, "stage", is_head ? "head" : "body");
   kdts_set_text(L, "peer", exchange->peer);
-  lua_pushboolean(L, kdts_server_peer_is_own_user(exchange->socket));
+  lua_pushboolean(L, is_head && kdts_server_peer_is_own_user(exchange->socket));
   lua_setfield(L, -2, "from_own_user");
   kdts_set_text(L, "method", exchange->method);
   kdts_set_text(L, "path", exchange->path);

@@ -15,7 +15,7 @@
 ---@field id integer good until `admit` or `reply`
 ---@field stage "head"|"body" how much has arrived
 ---@field peer string
----@field from_own_user boolean the caller is on this machine, and is the user who runs the server
+---@field from_own_user boolean at the head only: the caller is the user who runs the server
 ---@field method string
 ---@field path string
 ---@field headers table<string, string> by lower-case name
