@@ -96,4 +96,18 @@ function data.join(...)
   return joined
 end
 
+---@param list table[]
+---@param keys string[]
+---@return table<string, integer?> totals nil for a key that any item lacks
+function data.totals(list, keys)
+  local totals = {}
+  for _, key in ipairs(keys) do
+    totals[key] = 0
+    for _, item in ipairs(list) do
+      totals[key] = totals[key] and item[key] and totals[key] + item[key]
+    end
+  end
+  return totals
+end
+
 return data

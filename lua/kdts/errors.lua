@@ -51,6 +51,12 @@ function errors.check_interrupt()
   end
 end
 
+---@param err kdts.Error
+---@return boolean whether the same work may succeed if it is tried again
+function errors.may_pass(err)
+  return err.kind == "connection" or err.kind == "conflict"
+end
+
 ---Passes a value on, or raises the error that came in its place.
 ---@generic T
 ---@param side "source"|"target"|nil

@@ -16,8 +16,6 @@ local workflow = require "kdts.workflow"
 
 local examine = {}
 
-local TIME_KINDS = data.set { "date", "timestamp", "instant" }
-
 ---@param job kdts.Job
 ---@param result kdts.Result
 local function conclude_check(job, result)
@@ -54,7 +52,7 @@ local function window_of(table_plan, rules)
   local stored = data.by_name(table_plan.selection.table.columns)[range.column].type
   for _, column in ipairs(table_plan.columns) do
     local rule = column.rule
-    local is_exact = TIME_KINDS[rule.kind] and (rule.digits or 0) >= (stored.digits or 0)
+    local is_exact = shape.TIME_KINDS[rule.kind] and (rule.digits or 0) >= (stored.digits or 0)
       and (rule.kind ~= "date" or stored.kind == "date")
     if column.source_name == range.column and is_exact and not choices.is_computed(rules, column)
     then

@@ -3,6 +3,10 @@ local data = require "kdts.data"
 
 local shape = {}
 
+-- The kinds of value that lie on the calendar, and those of them that have no zone.
+shape.TIME_KINDS = data.set { "date", "timestamp", "instant" }
+shape.WALL_CLOCKS = data.set { "date", "timestamp" }
+
 ---@param table_plan kdts.TablePlan
 ---@param ... kdts.Role
 ---@return kdts.ColumnPlan[]

@@ -4,11 +4,11 @@ local core = require "kdts.core"
 local data = require "kdts.data"
 local fragment = require "kdts.sources.sql.fragment"
 local periods = require "kdts.rules.periods"
+local shape = require "kdts.shape"
 local sql_select = require "kdts.sources.sql.select"
 
 local cursor = {}
 
-local TIME_KINDS = data.set { "date", "timestamp", "instant" }
 -- Room for a transaction that commits after a later one.
 local LOOK_BACK_S, LOOK_BACK_NUMBERS = 60, 100
 local WESTMOST_OFFSET_S = 12 * 3600
@@ -45,7 +45,7 @@ function cursor.of(job, table_plan)
   if not column then
     return nil, name and ('it has no column "%s" for a cursor'):format(name) or "it has no cursor"
   end
-  local is_time = TIME_KINDS[column.type.kind]
+  local is_time = shape.TIME_KINDS[column.type.kind]
   if not (is_time or column.type.kind == "int" or column.type.scale == 0) then
     return nil, ('its cursor "%s" is %s, not a time or an integer'):format(name, column.native)
   elseif not is_time and table_plan.selection.table.shards then

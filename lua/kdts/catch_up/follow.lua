@@ -14,7 +14,6 @@ local text = require "kdts.ui.text"
 local workflow = require "kdts.workflow"
 
 local INTERVAL_S, POLL_S = 10, 0.05
-local PASSING = { connection = true, conflict = true }
 local SUMMED = { "read", "written", "new", "updated", "unchanged", "filtered", "overwritten" }
 
 ---@param path string
@@ -122,7 +121,9 @@ local function go_on(job, total, began)
   while wait_until(began + (job.interval or INTERVAL_S)) do
     began = core.system.now()
     local result = round(job, assert(total.plan), function(ended)
-      if ended.error then return not PASSING[ended.error.kind] and ended.status ~= "interrupted" end
+      if ended.error then
+        return not errors.may_pass(ended.error) and ended.status ~= "interrupted"
+      end
       local has_news, has_new_rejects
       told, has_news, has_new_rejects = troubles_of(ended, told)
       if has_news then result_view.show(job, ended) end
@@ -133,7 +134,7 @@ local function go_on(job, total, began)
     if not err then
       reflected = began
       show_round(job, result, core.system.now() - reflected)
-    elseif PASSING[err.kind] then
+    elseif errors.may_pass(err) then
       output.stderr:paragraph("", ("%s: %s; trying again; lag %s")
         :format(err.side, err.message, text.duration(core.system.now() - reflected)), "warning")
     else

@@ -5,7 +5,6 @@ local errors = require "kdts.errors"
 local retry = {}
 
 local FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 5
-local PASSING = { connection = true, conflict = true }
 
 ---@return number seconds for which work may keep failing; long enough for a server to restart
 local function patience()
@@ -26,7 +25,7 @@ function retry.run(work, on_failure)
     elseif not deadline then
       deadline, pause = core.system.now() + patience(), FIRST_PAUSE_S
     end
-    if not PASSING[outcome.kind] or core.system.now() >= deadline then
+    if not errors.may_pass(outcome) or core.system.now() >= deadline then
       error(outcome, 0)
     end
     on_failure(outcome)

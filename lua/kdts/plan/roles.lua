@@ -2,6 +2,7 @@
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.data"
+local shape = require "kdts.shape"
 local wishes = require "kdts.sources.wishes"
 
 local roles = {}
@@ -14,7 +15,6 @@ roles.WORDS = {
 }
 
 local RULE_KEYS = { { "time", "time" }, { "primary_tags", "primary_tag" }, { "tags", "tag" } }
-local TIME_KINDS = data.set { "date", "timestamp", "instant" }
 
 ---@param draft kdts.TableDraft
 ---@return table<string, kdts.ColumnPlan> columns by source name, or else by target name
@@ -92,7 +92,7 @@ function roles.limit_range(draft)
     local message = ('table "%s" has no time column for the range'):format(table_name)
     draft.report:fault({ job.from and "from" or "to" }, message,
       "Name it with --time, or choose other tables with --table.")
-  elseif not stored or column and column.sql or not TIME_KINDS[stored.type.kind] then
+  elseif not stored or column and column.sql or not shape.TIME_KINDS[stored.type.kind] then
     local message = 'the range needs a date or time that the source stores; "%s" in "%s" is not one'
     draft.report:fault(columns.origin(draft, "time"), message:format(name, table_name),
       'Name another with --time, or limit the rows with where = "...".')

@@ -13,8 +13,6 @@ local shape = require "kdts.shape"
 ---@field tags kdts.ScreenedColumn[]
 ---@field unique boolean an index keeps time and primary tags from repeating
 
-local WALL_CLOCKS = data.set { "date", "timestamp" }
-
 ---@param plan kdts.Plan
 ---@param column kdts.ColumnPlan
 ---@param declared kdts.Type
@@ -23,7 +21,7 @@ local function arrives_as_stored(plan, column, declared)
   local rule = column.rule
   if column.role == "time" then
     local keeps_zone = declared.kind == "instant"
-      or WALL_CLOCKS[declared.kind] and not plan.source_timezone
+      or shape.WALL_CLOCKS[declared.kind] and not plan.source_timezone
     return keeps_zone == true and (declared.digits or 0) <= rule.digits
   elseif declared.kind == "int" then
     return rule.kind == "int" and (1 << (declared.bits - 1)) - 1 <= rule.max

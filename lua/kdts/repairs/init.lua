@@ -1,5 +1,6 @@
 -- The repairs that a user may choose. The converter calls one only for a value with its fault.
 local data = require "kdts.data"
+local shape = require "kdts.shape"
 
 ---A choice: a word, a value, or `{ replace = text }`.
 ---@alias kdts.RepairChoice kdts.Scalar|{ replace: string }
@@ -16,18 +17,16 @@ local data = require "kdts.data"
 
 local repairs = {}
 
-local CALENDAR_KINDS = data.set { "date", "timestamp", "instant" }
-
 -- core/values/convert_text.c finds the same set.
 local ILLEGAL = { "[\1-\8\11\12\14-\31\127]", "\xC2[\x80-\x9F]", "\xEF\xBF[\xBE\xBF]" }
 
-local function is_date(column) return CALENDAR_KINDS[column.rule.kind] == true end
+local function is_date(column) return shape.TIME_KINDS[column.rule.kind] == true end
 local function is_text(column) return column.rule.kind == "text" end
 local function is_tag(column) return column.role == "tag" or column.role == "primary_tag" end
 
 -- The time-series engine has no DATE, so it keeps one as text.
 local function holds_dates(column, source)
-  return is_date(column) or is_text(column) and CALENDAR_KINDS[source.kind] == true
+  return is_date(column) or is_text(column) and shape.TIME_KINDS[source.kind] == true
 end
 
 local function date_or_null(choice) return choice ~= "null" and choice or nil end

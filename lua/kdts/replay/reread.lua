@@ -3,11 +3,11 @@ local core = require "kdts.core"
 local data = require "kdts.data"
 local errors = require "kdts.errors"
 local record = require "kdts.rejects.record"
+local shape = require "kdts.shape"
 local sources = require "kdts.sources"
 local sql_select = require "kdts.sources.sql.select"
 
 local KEYS_PER_QUERY = 500
-local WALL_CLOCKS = data.set { "date", "timestamp" }
 local KEPT_WHOLE = data.set { "text", "bytes" }
 
 ---@class kdts.RereadSource: kdts.Source
@@ -103,7 +103,7 @@ function Reread:literal(value, kind)
   local literals = assert(self.syntax.key_literals)
   if kind == "bytes" or value.kind == "invalid" or text:find("\0") or not utf8.len(text) then
     return literals.bytes(record.hex(text))
-  elseif WALL_CLOCKS[kind] and text:find("%+00:00$") then
+  elseif shape.WALL_CLOCKS[kind] and text:find("%+00:00$") then
     local time = core.parse_time(text, self.zone)
     text = time and time.wall or text:sub(1, -#"+00:00" - 1)
   end

@@ -61,14 +61,7 @@ end
 ---@param lines kdts.ReportLine[]
 ---@return table<string, integer?>
 local function add_up(lines)
-  local total = {}
-  for _, count in ipairs(COUNTS.merge) do
-    total[count] = 0
-    for _, line in ipairs(lines) do
-      total[count] = total[count] and line[count] and total[count] + line[count]
-    end
-  end
-  return total
+  return data.totals(lines, COUNTS.merge)
 end
 
 ---@param run kdts.Run

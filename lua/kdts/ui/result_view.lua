@@ -14,19 +14,6 @@ local ALWAYS_SHOWN = { read = true, written = true, rejected = true }
 local SHOWN_TABLES, SHOWN_SHARDS = 40, 12
 local ERROR_LEADS = { gate = "Stopped: ", interrupted = "Interrupted: " }
 
----@param tables kdts.TableResult[]
----@return table<string, integer?> totals nil where any table's count is unknown
-local function add_up(tables)
-  local totals = {}
-  for _, count in ipairs(COUNTS) do
-    totals[count] = 0
-    for _, each in ipairs(tables) do
-      totals[count] = totals[count] and each[count] and totals[count] + each[count]
-    end
-  end
-  return totals
-end
-
 ---@param each kdts.TableResult
 ---@return boolean
 local function needs_attention(each)
@@ -81,7 +68,7 @@ local function show_table(stream, tables, verbose, titles)
     rows[#rows + 1] = { ("(%s)"):format(text.count(#tables - #rows, "other")), style = "faint" }
   end
   if #tables > 1 then
-    local total = row_of("Total", add_up(tables), counts)
+    local total = row_of("Total", data.totals(tables, COUNTS), counts)
     total[#total], total.style = "", "strong"
     rows[#rows + 1] = total
   end
@@ -144,7 +131,8 @@ end
 ---@param result kdts.Result
 ---@return string
 local function describe_work(result)
-  local tables, written = text.count(#result.tables, "table"), add_up(result.tables).written
+  local tables = text.count(#result.tables, "table")
+  local written = data.totals(result.tables, COUNTS).written
   local schema_only = result.plan and result.plan.mode == "schema"
   local work = schema_only and "the schema of " .. tables
     or written and ("%s written to %s"):format(text.count(written, "row"), tables)

@@ -2,6 +2,7 @@
 -- allow both, the user is asked.
 local base = require "kdts.sources.base"
 local data = require "kdts.data"
+local shape = require "kdts.shape"
 
 local forms = {}
 
@@ -22,7 +23,6 @@ forms.NOTES = {
 
 local BY_MARK = { ["."] = "point", [","] = "comma" }
 local NUMBER_KINDS = data.set { "int", "float", "decimal" }
-local TIME_KINDS = data.set { "date", "timestamp", "instant" }
 
 ---@class kdts.TextColumn: kdts.SurveyedName
 ---@field declared? kdts.SourceColumn
@@ -111,7 +111,7 @@ local function declared_form(column, read, doubts_points)
     local form = number_form(column, read, doubts_points)
     return form ~= "integer" and form or BY_MARK[read.decimal]
       or (kind == "int" or doubts_points) and "integer" or "plain"
-  elseif TIME_KINDS[kind] then
+  elseif shape.TIME_KINDS[kind] then
     return column.pattern and "pattern" or time_form(column, read) or read.date_order or "date"
   end
   return kind == "bool" and "bool" or "text"

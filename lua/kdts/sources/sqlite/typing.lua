@@ -3,10 +3,10 @@ local core = require "kdts.core"
 local data = require "kdts.data"
 local infer = require "kdts.sources.infer"
 local select = require "kdts.sources.sql.select"
+local shape = require "kdts.shape"
 
 local typing = {}
 
-local MOMENTS = data.set { "date", "timestamp", "instant" }
 local BYTES_AS_HEX = "CASE typeof(%s) WHEN 'blob' THEN '\\x' || lower(hex(%s)) ELSE %s END"
 
 -- For a column without values: the first whose word is in its declaration.
@@ -66,7 +66,7 @@ function typing.of(source, from, list, declared)
       declared_type(declared[index])
     if #kinds == 0 then
       type = meant
-    elseif MOMENTS[meant.kind] and MOMENTS[spelt[index].type.kind] then
+    elseif shape.TIME_KINDS[meant.kind] and shape.TIME_KINDS[spelt[index].type.kind] then
       type = spelt[index].type
     elseif meant.kind == "bool" and type.kind == "int" then
       local other = select.statement({}, from, { list[index] .. " NOT IN (0, 1)" }) .. " LIMIT 1"
