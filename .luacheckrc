@@ -5,4 +5,4 @@ exclude_files = { "build/" }
 
 files["spec/"] = { std = "+busted" }
 -- These files only declare, so nothing in them is used.
-files["lua/kdts/meta/"] = { unused = false, unused_args = false }
+files["lua/meta/"] = { unused = false, unused_args = false }

@@ -1,4 +1,4 @@
-# See docs/development.md. New source files are found by themselves; packages/ lists the rest.
+# See docs/development.md. New source files are found by themselves; tools/packages/ lists the rest.
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += --jobs=$(shell nproc)
@@ -14,28 +14,28 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 
 find = $(sort $(shell find $(wildcard $1) /dev/null -name '$2' ! -name '.*'))
-LIBRARIES := $(shell sed 's/#.*//' packages/pkg-config.txt)
+LIBRARIES := $(shell sed 's/#.*//' tools/packages/pkg-config.txt)
 # Asked on first use, because `make deps` must work before pkg-config is installed.
 INCLUDES = $(eval INCLUDES := -D_GNU_SOURCE -Iinclude -Icore \
   $(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 $(LIBRARIES))))$(INCLUDES)
 COMPILE = -fPIC -fno-semantic-interposition -MMD -MP -Wall -Wextra $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
 LINK = $(LDFLAGS) $(shell pkg-config --libs $(LIBRARIES)) -lcsv -lstdc++ -lm $(LDLIBS)
 
-SOURCES := $(call find,core,*.c) $(call find,core,*.cpp)
+SOURCES := $(filter-out core/modules/%,$(call find,core,*.c) $(call find,core,*.cpp))
 HOST_SOURCES := $(filter core/main.c core/host/%,$(SOURCES))
 HOST_OBJECTS := $(HOST_SOURCES:%=$(BUILD)/%.o) $(BUILD)/bundle.o
 CORE_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(HOST_SOURCES),$(SOURCES))) \
   $(BUILD)/module_list.o
-BUNDLED := $(filter-out lua/kdts/meta/%,$(call find,lua/kdts,*.lua)) $(wildcard recipes/*.lua)
+BUNDLED := $(call find,lua/kdts,*.lua) $(wildcard recipes/*.lua)
 
 all: $(BUILD)/kdtslua $(BUILD)/kdts/core.so $(BUILD)/libkdtsclient.a
 
 # Drivers are found by dlsym, hence -rdynamic.
-$(BUILD)/kdtslua: $(HOST_OBJECTS) $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-config.txt
+$(BUILD)/kdtslua: $(HOST_OBJECTS) $(CORE_OBJECTS) $(BUILD)/SOURCES.value tools/packages/pkg-config.txt
 	@echo "link    $@"
 	@$(CC) -rdynamic -o $@ $(filter %.o,$^) $(shell pkg-config --libs lua5.4) $(LINK)
 
-$(BUILD)/kdts/core.so: $(CORE_OBJECTS) $(BUILD)/SOURCES.value packages/pkg-config.txt
+$(BUILD)/kdts/core.so: $(CORE_OBJECTS) $(BUILD)/SOURCES.value tools/packages/pkg-config.txt
 	@echo "link    $@"
 	@mkdir -p $(@D)
 	@$(CC) -shared -o $@ $(filter %.o,$^) $(LINK)
@@ -58,7 +58,7 @@ $(BUILD)/%.cpp.o: %.cpp $(BUILD)/COMPILE.value
 	@$(CXX) -std=c++17 $(COMPILE) $(MODULE_INCLUDES) -c -o $@ $<
 
 $(BUILD)/bundle.o: tools/bundle.lua tools/doc_comments.lua core/host/bundle.h \
-  lua/kdts/meta/core.lua $(BUNDLED) $(BUILD)/BUNDLED.value
+  lua/meta/core.lua $(BUNDLED) $(BUILD)/BUNDLED.value
 	@echo "bundle  lua/ recipes/"
 	@lua5.4 tools/bundle.lua $(BUNDLED) > $(BUILD)/bundle.c
 	@$(CC) -std=c11 $(COMPILE) -c -o $@ $(BUILD)/bundle.c
@@ -72,5 +72,5 @@ $(WATCHED:%=$(BUILD)/%.value): $(BUILD)/%.value: FORCE
 clean:
 	rm -rf $(BUILD)
 
-include tools/modules.mk tools/tasks.mk packaging/install.mk tools/fuzz.mk
+include tools/modules.mk tools/tasks.mk tools/packaging/install.mk tools/fuzz.mk
 -include $(SOURCES:%=$(BUILD)/%.d)

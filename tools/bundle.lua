@@ -27,7 +27,7 @@ for _, path in ipairs(arg) do
   end
 end
 
-local comments = dofile "tools/doc_comments.lua" { "lua/kdts/meta/core.lua", table.unpack(arg) }
+local comments = dofile "tools/doc_comments.lua" { "lua/meta/core.lua", table.unpack(arg) }
 table.insert(modules, entry("kdts.doc_comments", string.dump(assert(load(comments)), true)))
 
 print '#include "host/bundle.h"'

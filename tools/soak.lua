@@ -4,7 +4,7 @@ local command = require "spec.support.command"
 local databases = require "spec.support.databases"
 local lfs = require "lfs"
 local migration = require "spec.support.migration"
-local support = require "spec.resume.support"
+local support = require "spec.engine.resume.support"
 local uv = require "luv"
 
 local ROWS, CHUNK_ROWS = 20000, 1000

@@ -95,8 +95,7 @@ lint-werror:
 	@$(MAKE) all BUILD=$(BUILD)/lint CFLAGS='-O2 -Werror'
 
 lint-format:
-	@clang-format --dry-run -Werror $(SOURCES) $(call find,core include modules,*.h) \
-	  $(call find,modules,*.c) $(call find,modules,*.cpp)
+	@clang-format --dry-run -Werror $(call find,core include,*.[ch]) $(call find,core,*.cpp)
 
 $(TIDY_TARGETS): tidy/%:
 	@echo "tidy    $*"

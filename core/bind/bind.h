@@ -1,4 +1,4 @@
-/* What the Lua bindings share. lua/kdts/meta/core.lua documents what they offer. */
+/* What the Lua bindings share. lua/meta/core.lua documents what they offer. */
 #ifndef KDTSLUA_BIND_H
 #define KDTSLUA_BIND_H
 

@@ -1,4 +1,4 @@
-/* Drivers by name: those in the core, and the optional ones of modules/. */
+/* Drivers by name: those in the core, and the optional ones of core/modules/. */
 #ifndef KDTSLUA_MODULES_H
 #define KDTSLUA_MODULES_H
 

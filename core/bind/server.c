@@ -1,4 +1,4 @@
-/* The HTTP server. lua/kdts/meta/server.lua documents it. */
+/* The HTTP server. lua/meta/server.lua documents it. */
 #include "server/server.h"
 #include "bind/bind.h"
 

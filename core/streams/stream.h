@@ -1,6 +1,6 @@
 /* The raw bytes of one local or remote file, in bounded memory.
  *
- * kdts.sources.files.locations makes the options. A reader may add these to take a part:
+ * kdts.connectors.files.locations makes the options. A reader may add these to take a part:
  *   stream_offset   the first byte, from 0
  *   stream_length   at most so many bytes; default all the rest
  *

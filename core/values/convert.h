@@ -5,7 +5,7 @@
 #include "kdtslua/batch.h"
 #include "values/zone.h"
 
-/* kdts.ValueRule in lua/kdts/meta/core.lua describes the fields. A limit that is absent there is
+/* kdts.ValueRule in lua/meta/core.lua describes the fields. A limit that is absent there is
  * the widest here. */
 typedef struct {
   kdts_kind kind;

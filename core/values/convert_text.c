@@ -24,7 +24,7 @@ static uint32_t next_code(const kdts_value *text, size_t *at) {
   return code;
 }
 
-/* lua/kdts/repairs/init.lua removes the same set. */
+/* lua/kdts/rules/fixes.lua removes the same set. */
 static bool is_illegal(uint32_t code) {
   if (code < ' ')
     return code != 0 && code != '\t' && code != '\n' && code != '\r';

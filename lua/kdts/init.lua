@@ -1,7 +1,7 @@
 -- What a recipe gets from `require "kdts"`. See docs/recipes.md.
-local api = require "kdts.api"
+local api = require "kdts.workflow.api"
 local core = require "kdts.core"
-local hooks = require "kdts.hooks"
+local hooks = require "kdts.recipe.row_hooks"
 local recipe = require "kdts.recipe"
 
 return {
@@ -14,7 +14,7 @@ return {
   structure = require "kdts.recipe.structure",
   reader = require "kdts.recipe.reader",
   http = core.http,
-  client = require "kdts.client",
+  client = require "kdts.connectors.kdts",
   run = api.run,
   datasource = api.datasource,
   reject = hooks.reject,

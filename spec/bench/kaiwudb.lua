@@ -4,8 +4,8 @@ local data = require "spec.bench.data"
 local databases = require "spec.support.databases"
 local measure = require "spec.bench.measure"
 local scratch = require "spec.support.scratch"
-local targets = require "kdts.targets"
-local url = require "kdts.url"
+local targets = require "kdts.connectors.targets"
+local url = require "kdts.base.url"
 
 local CONNECTIONS, SERIES_ROWS, RELATIONAL_ROWS = 2, 20000, 5000
 local TAGS = { "--time", "ts", "--primary-tags", "device", "--tags", "site" }
@@ -77,7 +77,7 @@ end
 
 local function race(title, source, engine, recipe, make_sends)
   local plan_file, sends = scratch.folder() .. "/plan.json", nil
-  local dumping = require("kdts.data").join(recipe)
+  local dumping = require("kdts.base.data").join(recipe)
   dumping[1] = scratch.file("dump.lua", ('return require("kdts").extend(%q, { %s })')
     :format(dumping[1], require("spec.support.migration").plan_dump(plan_file)))
   local function entrant(name, run)

@@ -1,6 +1,6 @@
 local cli = require "kdts.cli"
 local help = require "kdts.cli.help"
-local outcome = require "kdts.ui.outcome"
+local outcome = require "kdts.workflow.terminal.outcome"
 local scratch = require "spec.support.scratch"
 
 describe("docs/commands.md", function()

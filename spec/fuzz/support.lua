@@ -1,4 +1,4 @@
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local json = require("kdts.core").json
 
 local support = {}

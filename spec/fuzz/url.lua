@@ -1,12 +1,12 @@
 -- A URL is refused with a kdts.Error or read, and its password shows in neither case. An input of
 -- three lines is what comes before the password, the password, and what follows its "@".
 local attempt = require("spec.fuzz.support").attempt
-local url = require "kdts.url"
+local url = require "kdts.base.url"
 
 local MARK = "hunter2"
 
 -- Scrubbing would hide a leak, and its list would grow with every input.
-require("kdts.secrets").register = function() end
+require("kdts.base.secrets").register = function() end
 
 local function shown(text)
   local endpoint, err = attempt(url.parse, text)

@@ -1,4 +1,4 @@
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local support = require "spec.plan.support"
 
 local SOURCE = support.table("t", { "at datetime(6)", "device int(11)", "value double" })

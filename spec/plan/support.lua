@@ -1,8 +1,8 @@
 -- Surveys written by hand, and plans made from them.
 local assert = require "luassert"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
-local job = require "kdts.job"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local job = require "kdts.recipe.job"
 local kdts = require "kdts"
 local load = require "kdts.recipe.load"
 local plan = require "kdts.plan"

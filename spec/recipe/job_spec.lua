@@ -1,5 +1,5 @@
-local errors = require "kdts.errors"
-local job = require "kdts.job"
+local errors = require "kdts.base.errors"
+local job = require "kdts.recipe.job"
 local kdts = require "kdts"
 local scratch = require "spec.support.scratch"
 local uv = require "luv"

@@ -1,4 +1,4 @@
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local load = require "kdts.recipe.load"
 local recipe = require "kdts.recipe"
 local scratch = require "spec.support.scratch"

@@ -1,7 +1,7 @@
 -- Holds the rules to the verdicts of a real KWDB 3.2.1.
 local cjson = require "cjson"
 local core = require "kdts.core"
-local dialects = require "kdts.dialects"
+local dialects = require "kdts.rules.dialects"
 local periods = require "kdts.rules.periods"
 local rules = require "kdts.rules"
 

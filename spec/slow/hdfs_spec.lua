@@ -1,6 +1,6 @@
 local hadoop = require "spec.support.servers.hadoop"
 local optional = require "spec.support.optional"
-local support = require "spec.transports.support"
+local support = require "spec.connectors.transports.support"
 
 if optional.skips("Hadoop", pending) then return end
 

@@ -6,9 +6,9 @@ local json = require("kdts.core").json
 local migration = require "spec.support.migration"
 local mongodb = require "spec.support.servers.mongodb"
 local optional = require "spec.support.optional"
-local reading = require "spec.sources.reading"
+local reading = require "spec.connectors.sources.reading"
 local scratch = require "spec.support.scratch"
-local support = require "spec.sources.support"
+local support = require "spec.connectors.sources.support"
 
 if optional.skips("MongoDB", pending) then return end
 

@@ -1,7 +1,7 @@
 local databases = require "spec.support.databases"
-local extremes = require "spec.hazards.extremes"
-local round_trip = require "spec.properties.round_trip"
-local rounds = require "spec.properties.rounds"
+local extremes = require "spec.engine.hazards.extremes"
+local round_trip = require "spec.engine.properties.round_trip"
+local rounds = require "spec.engine.properties.rounds"
 
 if not databases.has_mysql8 then
   pending "round trips from MySQL, which `make tools` installs"

@@ -1,10 +1,10 @@
 local command = require "spec.support.command"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
-local double = require "spec.support.kaiwudb_double"
+local double = require "spec.support.kaiwudb_mock"
 local migration = require "spec.support.migration"
-local proxy = require "spec.resume.proxy"
-local support = require "spec.resume.support"
+local proxy = require "spec.engine.resume.proxy"
+local support = require "spec.engine.resume.support"
 
 local ROWS = 1000
 

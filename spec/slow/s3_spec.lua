@@ -1,6 +1,6 @@
 local minio = require "spec.support.servers.minio"
 local optional = require "spec.support.optional"
-local support = require "spec.transports.support"
+local support = require "spec.connectors.transports.support"
 local uv = require "luv"
 
 if optional.skips("MinIO", pending) then return end

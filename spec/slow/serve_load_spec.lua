@@ -5,7 +5,7 @@ local lfs = require "lfs"
 local raw = require "spec.support.raw_http"
 local scratch = require "spec.support.scratch"
 local serve = require "spec.support.serve"
-local url = require "kdts.url"
+local url = require "kdts.base.url"
 
 local API = "/kdts/api/v1"
 local CLIENTS, ROUNDS, REQUESTS_A_ROUND = 50, 5, 2000

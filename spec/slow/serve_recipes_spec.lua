@@ -18,7 +18,7 @@ describe("a stock recipe through kdtslua serve", function()
   local function weighings(recipe, url, ...)
     through_serve(server, {
       recipe = recipe, source = { url = url }, engine = "timeseries",
-      args = require("kdts.data").join(SERIES, { ... }),
+      args = require("kdts.base.data").join(SERIES, { ... }),
       query = "SELECT taken, kg, bridge FROM w", rows = { "2024-01-31 08:00:00+00:00|1.5|3" },
     })
   end

@@ -1,6 +1,6 @@
 local clickhouse = require "spec.support.servers.clickhouse"
-local data = require "kdts.data"
-local exchanges = require "spec.serve.exchanges"
+local data = require "kdts.base.data"
+local exchanges = require "spec.server.exchanges"
 local mongodb = require "spec.support.servers.mongodb"
 local optional = require "spec.support.optional"
 

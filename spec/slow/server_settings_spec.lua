@@ -1,6 +1,6 @@
 local databases = require "spec.support.databases"
 local migration = require "spec.support.migration"
-local support = require "spec.safety.support"
+local support = require "spec.engine.preflight.support"
 
 -- These settings are cluster-wide, so a real server must be one that nothing else uses.
 if databases.has_real_kaiwudb and not os.getenv "KDTSLUA_TEST_KAIWUDB_SETTINGS" then

@@ -1,9 +1,9 @@
 local command = require "spec.support.command"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
 local scratch = require "spec.support.scratch"
 local serve = require "spec.support.serve"
-local support = require "spec.runs.support"
+local support = require "spec.backends.runs.support"
 
 describe("three servers of our own", function()
   local source, servers = databases.mysql(), nil

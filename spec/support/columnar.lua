@@ -3,8 +3,8 @@ local assert = require "luassert"
 local busted = require "busted"
 local conformance = require "spec.support.reader_conformance"
 local core = require "kdts.core"
-local errors = require "kdts.errors"
-local locations = require "kdts.sources.files.locations"
+local errors = require "kdts.base.errors"
+local locations = require "kdts.connectors.files.locations"
 local scratch = require "spec.support.scratch"
 
 local columnar = {}
@@ -17,7 +17,7 @@ end
 
 ---By column: its type, and then each value as text, or false for NULL.
 function columnar.read(format_name, paths, names)
-  local format, files = require("kdts.sources.files.formats." .. format_name), {}
+  local format, files = require("kdts.connectors.files.formats." .. format_name), {}
   for index, path in ipairs(paths) do files[index] = { path = path } end
   local columns, details = format.inspect(disk, files, {})
   local selection, found = { table = { columns = columns, details = details }, fields = {} }, {}

@@ -1,6 +1,6 @@
 -- Plans through a KDTS whose every answer the spec gives, as a user would with `kdtslua plan`.
 local command = require "spec.support.command"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local http_server = require "spec.support.http_server"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"

@@ -4,9 +4,9 @@ local busted = require "busted"
 local conformance = require "spec.support.reader_conformance"
 local databases = require "spec.support.databases"
 local double = require "spec.support.odbc"
-local sources = require "kdts.sources"
-local support = require "spec.sources.support"
-local url = require "kdts.url"
+local sources = require "kdts.connectors.sources"
+local support = require "spec.connectors.sources.support"
+local url = require "kdts.base.url"
 
 local reader = {}
 

@@ -23,11 +23,11 @@
 local assert = require "luassert"
 local busted = require "busted"
 local command = require "spec.support.command"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
 local migration = require "spec.support.migration"
-local proxy = require "spec.resume.proxy"
-local runs = require "spec.runs.support"
+local proxy = require "spec.engine.resume.proxy"
+local runs = require "spec.backends.runs.support"
 local scratch = require "spec.support.scratch"
 local uv = require "luv"
 
@@ -38,7 +38,7 @@ local COLUMNS = { "n", "at", "device", "big", "x", "note" }
 local RECIPE = [[
 local kdts = require "kdts"
 local folder, copying, seen = %q, false, 0
-require("kdts.copy.chunk").PART_ROWS = 100
+require("kdts.engine.copy.chunk").PART_ROWS = 100
 local function mark(name) assert(io.open(folder .. "/" .. name, "w")):close() end
 local function stall()
   seen = seen + (copying and 1 or 0)

@@ -4,7 +4,7 @@
 
 #include "kdtslua/value.h"
 
-/* kdts.sources.files.forms names them in this order. */
+/* kdts.connectors.files.forms names them in this order. */
 typedef enum {
   KDTS_FORM_BOOL,
   KDTS_FORM_INTEGER,

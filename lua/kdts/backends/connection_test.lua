@@ -1,5 +1,5 @@
 -- The end of a connection test, which tells of both sides at once.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 
 ---@param source_error? kdts.Error
 ---@param target_error? kdts.Error

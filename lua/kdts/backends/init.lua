@@ -26,10 +26,10 @@ local backends = {}
 ---@return kdts.Backend
 function backends.open(job)
   if job.share then
-    return require("kdts.shares.backend").open(job)
+    return require("kdts.backends.builtin.shard").open(job)
   end
   local is_kdts = job.via == "kdts" or job.via == "auto" and job.target.scheme == "kaiwudb"
-    and require("kdts.client").is_configured(job.kdts)
+    and require("kdts.connectors.kdts").is_configured(job.kdts)
   return require(is_kdts and "kdts.backends.kdts" or "kdts.backends.builtin").open(job)
 end
 

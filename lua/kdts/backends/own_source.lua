@@ -1,6 +1,6 @@
 -- Refuses to write into a table that is also being read. Replacing it would drop the only copy of
 -- its rows, and then verify one empty table against itself.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 
 -- URLs cannot tell: a server has many names, and a cluster many nodes.
 local IDENTITY = {

@@ -1,5 +1,5 @@
 -- --help, made from the commands' own data.
-local output = require "kdts.ui.output"
+local output = require "kdts.base.output"
 local parse = require "kdts.cli.parse"
 
 local help = {}

@@ -1,6 +1,6 @@
 -- The command line. Modules are loaded where they are needed, so that start-up stays quick.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 
 local cli = {}
 
@@ -34,7 +34,7 @@ end
 
 ---@param word string
 local function refuse_misspelt_command(word)
-  local nearest = word:find("^%a+$") and require("kdts.suggest").nearest(word, cli.COMMANDS)
+  local nearest = word:find("^%a+$") and require("kdts.base.suggest").nearest(word, cli.COMMANDS)
   if nearest and not pcall(require("kdts.recipe.files").find, word) then
     local message = "there is no command, file or stock recipe " .. word
     errors.raise("usage", message, ("Did you mean %s?"):format(nearest))
@@ -46,10 +46,10 @@ end
 local function dispatch(args)
   local first = args[1]
   if first == "--version" or first == "-V" then
-    require("kdts.ui.output").stdout:line("kdtslua " .. require("kdts.core").version)
+    require("kdts.base.output").stdout:line("kdtslua " .. require("kdts.core").version)
     return 0
   elseif not first then
-    return require("kdts.repl").main()
+    return require("kdts.cli.repl").main()
   elseif #args == 1 and (first == "--help" or first == "-h" or first == "help") then
     show_overview()
     return 0
@@ -70,7 +70,7 @@ function cli.main(args)
   if ok then
     return code_or_error
   end
-  local outcome = require "kdts.ui.outcome"
+  local outcome = require "kdts.workflow.terminal.outcome"
   local json = data.has(args, "--json")
   return outcome.report({ json = json }, outcome.of_error(code_or_error))
 end

@@ -1,6 +1,6 @@
 -- Runs a job for a person or a script at the command line.
-local interview = require "kdts.interview"
-local outcome = require "kdts.ui.outcome"
+local interview = require "kdts.workflow.terminal.wizard"
+local outcome = require "kdts.workflow.terminal.outcome"
 local workflow = require "kdts.workflow"
 
 ---@param job kdts.Job
@@ -8,7 +8,7 @@ local workflow = require "kdts.workflow"
 ---@return integer exit_code, kdts.Result
 return function(job, work)
   if job.catch_up or job.follow or job.interval then
-    work = require "kdts.catch_up.request"(job, work)
+    work = require "kdts.workflow.catch_up_request"(job, work)
   end
   work = work or workflow.run
   local result = work(job)

@@ -1,8 +1,8 @@
 -- Reads a command line by tables of options. A recipe declares its options while it runs, so the
 -- line must also be readable before all of them are known.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
-local suggest = require "kdts.suggest"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local suggest = require "kdts.base.suggest"
 
 local parse = {}
 

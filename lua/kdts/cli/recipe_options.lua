@@ -1,9 +1,9 @@
 -- The options that a recipe declares with `kdts.options`. Each one's default gives its type.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local option_values = require "kdts.recipe.option_values"
 local parse = require "kdts.cli.parse"
-local suggest = require "kdts.suggest"
+local suggest = require "kdts.base.suggest"
 
 local recipe_options = {}
 

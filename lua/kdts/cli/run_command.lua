@@ -1,6 +1,6 @@
 -- What the commands share: groups of options, and the reading of a line that runs no script.
-local errors = require "kdts.errors"
-local shared = require "kdts.cli.options"
+local errors = require "kdts.base.errors"
+local shared = require "kdts.recipe.options"
 local system = require("kdts.core").system
 
 local run_command = {}
@@ -66,7 +66,7 @@ function run_command.enter(run, options)
       options[key] = require("lfs").currentdir() .. "/" .. options[key]
     end
   end
-  return require("kdts.runs.origin").enter(run)
+  return require("kdts.engine.runs.settings").enter(run)
 end
 
 ---Makes a command's `run`, which answers --help itself. It admits one word beside the options if
@@ -82,7 +82,7 @@ function run_command.runner(work)
     elseif #positions > (self.usage:find("%u") and 1 or 0) then
       errors.raise("usage", "there is a stray word", "Usage: kdtslua " .. self.usage)
     end
-    options.interactive = require("kdts.ui.prompt").available()
+    options.interactive = require("kdts.base.prompt").available()
     return work(options, args[positions[1]])
   end
 end

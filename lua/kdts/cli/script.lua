@@ -1,7 +1,7 @@
 -- Loads the script that a command line names. Its words are the script's own, unless it declares
 -- options or returns a migration.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local files = require "kdts.recipe.files"
 local help = require "kdts.cli.help"
 local load = require "kdts.recipe.load"
@@ -112,7 +112,7 @@ local function read_call(command, args)
   end
   local rest = table.move(args, 1, #args, 1, {})
   local name = table.remove(rest, position)
-  if require("kdts.cli.saved_plan").is_one(name) then
+  if require("kdts.cli.plan_file").is_one(name) then
     errors.raise("usage", name .. " is JSON, not a recipe",
       "A saved plan is for apply, check and verify; another tool's job is for import.")
   end
@@ -161,8 +161,8 @@ function script.load_job(command, args)
   if options.json then
     script.divert_stdout()
   end
-  options.interactive = require("kdts.ui.prompt").available()
-  return require("kdts.job").build(value, options, info)
+  options.interactive = require("kdts.base.prompt").available()
+  return require("kdts.recipe.job").build(value, options, info)
 end
 
 return script

@@ -1,10 +1,10 @@
 -- A table's columns as its rules leave them: chosen, renamed, computed or added, each with a slot.
-local choice = require "kdts.plan.choice"
-local data = require "kdts.data"
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
 local json = require("kdts.core").json
-local rename = require "kdts.plan.rename"
-local shape = require "kdts.shape"
-local transforms = require "kdts.plan.transforms"
+local rename = require "kdts.recipe.rename"
+local shape = require "kdts.rules.shape"
+local transforms = require "kdts.recipe.transforms"
 
 ---One table while it is being planned.
 ---@class kdts.TableDraft: kdts.PlanContext

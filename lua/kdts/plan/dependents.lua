@@ -1,5 +1,5 @@
 -- A replaced table is dropped with CASCADE. That must take nothing that the plan does not remake.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 
 ---@param context kdts.PlanContext
 ---@param planned { name: string }[] the plan's tables and views

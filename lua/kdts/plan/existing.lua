@@ -1,5 +1,5 @@
 -- What the target already holds: its database, and tables that rows are to be added to.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local name_match = require "kdts.plan.name_match"
 local roles = require "kdts.plan.roles"
 local types = require "kdts.rules.types"

@@ -1,21 +1,21 @@
 -- From a job and a survey of both databases to a plan. Nothing here reads or writes a database.
-local Report = require "kdts.plan.report"
-local choice = require "kdts.plan.choice"
-local data = require "kdts.data"
-local dialects = require "kdts.dialects"
+local Report = require "kdts.recipe.problems"
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
+local dialects = require "kdts.rules.dialects"
 local existing = require "kdts.plan.existing"
-local groups = require "kdts.plan.groups"
+local groups = require "kdts.recipe.groups"
 local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
 local plan_views = require "kdts.plan.views"
 local shapes = require "kdts.recipe.shapes"
-local suggest = require "kdts.suggest"
+local suggest = require "kdts.base.suggest"
 local protect_dependents = require "kdts.plan.dependents"
 local table_plan = require "kdts.plan.table"
-local transforms = require "kdts.plan.transforms"
+local transforms = require "kdts.recipe.transforms"
 local types = require "kdts.rules.types"
-local url = require "kdts.url"
+local url = require "kdts.base.url"
 
 local plan = {
   FORMAT = 1,

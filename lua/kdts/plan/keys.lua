@@ -1,7 +1,7 @@
 -- Keys, indexes and checks under the target's names. Whatever cannot hold there is reported.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local json = require("kdts.core").json
-local shape = require "kdts.shape"
+local shape = require "kdts.rules.shape"
 
 local keys = {}
 

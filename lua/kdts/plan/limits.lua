@@ -5,17 +5,6 @@ local limits = {}
 
 local KEYS = { "max_rejects", "max_reject_fraction", "all_or_nothing" }
 
----@param job kdts.Job
----@param report kdts.PlanReport
-function limits.check_options(job, report)
-  local fraction = job.max_reject_fraction or 0
-  if (job.max_rejects or 0) < 0 then
-    report:fault({ "max_rejects" }, "it takes a whole number from 0")
-  elseif fraction < 0 or fraction > 1 then
-    report:fault({ "max_reject_fraction" }, "it takes a fraction from 0 to 1, such as 0.02 for 2%")
-  end
-end
-
 ---@param draft kdts.TableDraft
 ---@param key string
 ---@param reason string

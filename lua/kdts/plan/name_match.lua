@@ -1,5 +1,5 @@
 -- Pairs names that differ only in their style: snake_case, camelCase, PascalCase or kebab-case.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 
 local name_match = {}
 

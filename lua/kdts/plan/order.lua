@@ -1,5 +1,5 @@
 -- The order in which tables and views are made.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 
 ---Puts each item after those that it needs, and otherwise keeps the order. A cycle is cut anywhere.
 ---@generic T: { name: string }

@@ -1,9 +1,9 @@
 -- The time column and the tags, and the range of time to read.
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
-local data = require "kdts.data"
-local shape = require "kdts.shape"
-local wishes = require "kdts.sources.wishes"
+local data = require "kdts.base.data"
+local shape = require "kdts.rules.shape"
+local wishes = require "kdts.connectors.source.read_options"
 
 local roles = {}
 

@@ -1,6 +1,6 @@
 -- A primary tag made from all of a source's tags, where the tags themselves cannot all be primary.
 local core = require "kdts.core"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 
 local series_key = {}
 

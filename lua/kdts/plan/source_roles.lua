@@ -1,8 +1,8 @@
 -- The time column and tags that a time-series source marks itself.
-local choice = require "kdts.plan.choice"
-local data = require "kdts.data"
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
 local limits = require "kdts.rules.limits"
-local shape = require "kdts.shape"
+local shape = require "kdts.rules.shape"
 
 local source_roles = {}
 

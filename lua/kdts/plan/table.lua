@@ -1,12 +1,12 @@
 -- Plans one table: its columns, their roles and types, and at last its DDL.
-local choice = require "kdts.plan.choice"
+local choice = require "kdts.recipe.choice"
 local columns = require "kdts.plan.columns"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local existing = require "kdts.plan.existing"
 local json = require("kdts.core").json
 local limits = require "kdts.plan.limits"
 local periods = require "kdts.rules.periods"
-local plan_repairs = require "kdts.plan.repairs"
+local plan_repairs = require "kdts.plan.fixes"
 local roles = require "kdts.plan.roles"
 local rules = require "kdts.rules"
 local series_key = require "kdts.plan.series_key"

@@ -1,9 +1,9 @@
 -- Each column's type: the user's choice if there is one, or else one that loses nothing.
-local choice = require "kdts.plan.choice"
+local choice = require "kdts.recipe.choice"
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
-local data = require "kdts.data"
-local text = require "kdts.ui.text"
+local data = require "kdts.base.data"
+local text = require "kdts.base.text"
 local types = require "kdts.rules.types"
 
 local typing = {}

@@ -1,5 +1,5 @@
 -- Views that are made as views, each after those that it reads.
-local choice = require "kdts.plan.choice"
+local choice = require "kdts.recipe.choice"
 local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 

@@ -1,9 +1,9 @@
 -- Finds and reads recipes: a user's files, and the stock ones by name.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local lfs = require "lfs"
-local suggest = require "kdts.suggest"
-local text = require "kdts.recipe.text"
+local suggest = require "kdts.base.suggest"
+local text = require "kdts.base.text_file"
 
 ---@class kdts.RecipeFile
 ---@field name string its path, or the name of a stock recipe

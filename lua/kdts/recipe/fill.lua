@@ -1,5 +1,5 @@
 -- Puts the values of a recipe's options in place of each ${name}.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 
 ---@generic T
 ---@param value T text, or a table whose keys and values are filled

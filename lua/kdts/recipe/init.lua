@@ -1,6 +1,6 @@
 -- Migrations: tables of recipe keys that have been checked against the schema.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local files = require "kdts.recipe.files"
 local schema = require "kdts.recipe.schema"
 local session = require "kdts.recipe.session"

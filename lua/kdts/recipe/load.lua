@@ -1,6 +1,6 @@
 -- Runs a Lua script, which may return a migration.
 local core = require "kdts.core"
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local files = require "kdts.recipe.files"
 local recipe = require "kdts.recipe"
 local session = require "kdts.recipe.session"

@@ -1,5 +1,5 @@
 -- Chooses names: by a name or glob, by { pattern = ... }, or by a list of those.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 
 ---@alias kdts.MatchTerm string|{ pattern: string }
 ---@alias kdts.Match kdts.MatchTerm|kdts.MatchTerm[]

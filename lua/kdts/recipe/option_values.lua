@@ -1,5 +1,5 @@
 -- The values of the options that a recipe declares with `kdts.options`.
-local secrets = require "kdts.secrets"
+local secrets = require "kdts.base.secrets"
 local system = require("kdts.core").system
 
 local option_values = {}

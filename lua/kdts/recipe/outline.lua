@@ -1,6 +1,6 @@
 -- Where each key of a recipe is written. Lua's tables do not remember it, so the text is scanned.
 local lpeg = require "lpeg"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 
 local P, R, S, C, Cc, Cp, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Ct
 

@@ -1,5 +1,5 @@
 -- A reader that a recipe writes in Lua, as its `source`. See docs/readers.md.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local schema = require "kdts.recipe.schema"
 local shapes = require "kdts.recipe.shapes"
 

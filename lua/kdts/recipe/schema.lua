@@ -1,6 +1,6 @@
 -- Every key that a recipe may hold. Validation and `kdts.extend` both follow this data, so a new
 -- key is one line here, one in meta/plan.lua and one in docs/recipes.md.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local json = require("kdts.core").json
 local matcher = require "kdts.recipe.matcher"
 local parse_time = require("kdts.core").parse_time

@@ -1,10 +1,10 @@
 -- One loading of a recipe, with the recipes that it extends and the modules beside it.
 local core = require "kdts.core"
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local files = require "kdts.recipe.files"
 local lfs = require "lfs"
 local outline = require "kdts.recipe.outline"
-local text = require "kdts.recipe.text"
+local text = require "kdts.base.text_file"
 
 ---@alias kdts.DeclareOptions fun(declarations: table, description?: string): table<string, any>
 

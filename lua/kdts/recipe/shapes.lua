@@ -1,6 +1,6 @@
 -- Checks and merges values by the shapes in the schema.
-local data = require "kdts.data"
-local suggest = require "kdts.suggest"
+local data = require "kdts.base.data"
+local suggest = require "kdts.base.suggest"
 
 local shapes = {}
 

@@ -1,5 +1,5 @@
 -- A table's `structure` from one line of text, as a command line gives it.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local lpeg = require "lpeg"
 
 local C, Cg, Ct, P, S = lpeg.C, lpeg.Cg, lpeg.Ct, lpeg.P, lpeg.S

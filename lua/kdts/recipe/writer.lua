@@ -1,5 +1,5 @@
 -- Plain data with comments, as Lua source. No string, key or comment becomes code or hides a line.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 
 local writer = {}
 

@@ -1,5 +1,5 @@
 -- Which sources may go into the relational engine. Every source may go into the time-series one.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 
 local engines = {}
 

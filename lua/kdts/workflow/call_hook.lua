@@ -1,5 +1,5 @@
 -- Runs one of the recipe's before_ and after_ hooks, if it has it.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 
 ---@param job kdts.Job
 ---@param name string

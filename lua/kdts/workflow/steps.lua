@@ -1,9 +1,9 @@
 -- The steps of a run that write and verify, and the record of how they ended.
 local call_hook = require "kdts.workflow.call_hook"
 local core = require "kdts.core"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
-local secrets = require "kdts.secrets"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local secrets = require "kdts.base.secrets"
 
 local steps = {}
 

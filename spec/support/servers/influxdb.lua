@@ -1,5 +1,5 @@
 -- InfluxDB 1, which asks for a login and has a small max-row-limit.
-local Server = require "kdts.sources.series.server"
+local Server = require "kdts.connectors.series.server"
 local daemon = require "spec.support.servers.daemon"
 local http = require("kdts.core").http
 local scratch = require "spec.support.scratch"

@@ -19,7 +19,7 @@ function kaiwudb.start()
     assert(host, "KDTSLUA_TEST_KAIWUDB must look like kaiwudb://root@host:port")
     return { host = host, port = tonumber(port) }
   end
-  local double = require("spec.support.kaiwudb_double").start()
+  local double = require("spec.support.kaiwudb_mock").start()
   return { host = daemon.HOST, port = double.port }
 end
 

@@ -1,19 +1,19 @@
 -- The backend that copies in this process and its workers, with no server between.
-local Connections = require "kdts.copy.connections"
+local Connections = require "kdts.engine.connections"
 local conclude_test = require "kdts.backends.connection_test"
-local copy = require "kdts.copy"
+local copy = require "kdts.engine.copy"
 local engines = require "kdts.rules.engines"
-local errors = require "kdts.errors"
-local overlap = require "kdts.backends.builtin.overlap"
-local positions = require "kdts.catch_up.positions"
-local preflight = require "kdts.preflight"
-local progress = require "kdts.copy.progress"
-local statements = require "kdts.backends.builtin.statements"
-local survey = require "kdts.backends.builtin.survey"
-local table_result = require "kdts.backends.builtin.table_result"
+local errors = require "kdts.base.errors"
+local overlap = require "kdts.engine.overlap"
+local positions = require "kdts.engine.catch_up.positions"
+local preflight = require "kdts.engine.preflight"
+local progress = require "kdts.engine.copy.progress"
+local statements = require "kdts.engine.statements"
+local survey = require "kdts.backends.builtin.catalog"
+local table_result = require "kdts.engine.table_result"
 local try_target_sql = require "kdts.backends.builtin.target_sql"
-local verify = require "kdts.backends.builtin.verify"
-local wishes = require "kdts.sources.wishes"
+local verify = require "kdts.engine.verify"
+local wishes = require "kdts.connectors.source.read_options"
 
 ---@class kdts.BuiltinBackend: kdts.Backend
 ---@field connections kdts.Connections
@@ -52,7 +52,7 @@ function Builtin:review(plan)
   end
   try_target_sql(self.connections, plan)
   if self.connections.job.catch_up then
-    require("kdts.catch_up").review(self.connections.job, plan)
+    require("kdts.engine.catch_up").review(self.connections.job, plan)
   end
   preflight.review(self.connections, plan)
   -- The user may take longer over the plan than a server keeps an idle connection.
@@ -82,7 +82,7 @@ end
 ---@param run kdts.Run
 function Builtin:copy(run)
   if run.plan.catch_up then
-    return require("kdts.catch_up").copy(run, self.connections)
+    return require("kdts.engine.catch_up").copy(run, self.connections)
   end
   if not run.plan.shared then
     positions.mark(run, self.connections)

@@ -1,6 +1,6 @@
 -- Tries each column's target SQL on no row, so that a slip shows before a table is dropped or made.
-local errors = require "kdts.errors"
-local transforms = require "kdts.plan.transforms"
+local errors = require "kdts.base.errors"
+local transforms = require "kdts.recipe.transforms"
 
 ---@param target kdts.SqlTarget
 ---@param table_plan kdts.TablePlan

@@ -1,6 +1,6 @@
 -- What KDTS can do with each kind of source.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 
 ---@class kdts.Capability
 ---@field title string the system's name, for people

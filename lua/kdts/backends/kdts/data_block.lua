@@ -1,5 +1,5 @@
 -- The DataX settings of a build request: no throttle and no bad row, unless the recipe asks.
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 
 local data_block = {}
 

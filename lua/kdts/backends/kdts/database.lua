@@ -1,6 +1,6 @@
 -- The plan, written back into KDTS's Database object. Keys that we do not know stay as they came.
-local catalogue = require "kdts.backends.kdts.catalogue"
-local data = require "kdts.data"
+local catalogue = require "kdts.backends.kdts.source_tables"
+local data = require "kdts.base.data"
 local json = require("kdts.core").json
 local source_types = require "kdts.backends.kdts.source_types"
 

@@ -1,7 +1,7 @@
 -- An endpoint as KDTS's DataSource. It holds the password, so it is made afresh and never stored.
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 
 ---@class kdts.DataSource
 ---@field engine "RELATIONAL"|"TIMESERIES"

@@ -1,7 +1,7 @@
 -- Reads a CREATE TABLE statement of KDTS's preview, whatever its layout.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local lpeg = require "lpeg"
-local syntax = require "kdts.sources.sql.syntax"
+local syntax = require "kdts.connectors.sql.syntax"
 
 local ddl = {}
 

@@ -1,10 +1,10 @@
 -- DataX's reader of text files changes some values without a word. They block the plan.
 local core = require "kdts.core"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local reach = require "kdts.backends.kdts.reach"
-local text = require "kdts.ui.text"
-local wishes = require "kdts.sources.wishes"
+local text = require "kdts.base.text"
+local wishes = require "kdts.connectors.source.read_options"
 
 local BATCH_ROWS = 4096
 local DEFAULT_FORMATS = { "yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd" }

@@ -1,5 +1,5 @@
 -- What DataX's readers do to values on the way, whatever the target's types.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local source_types = require "kdts.backends.kdts.source_types"
 
 local losses = {}

@@ -1,5 +1,5 @@
 -- Holds KDTS's DDL against the plan. The plan then says what will really be created.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local ddl = require "kdts.backends.kdts.ddl"
 local json = require("kdts.core").json
 local roles = require "kdts.plan.roles"

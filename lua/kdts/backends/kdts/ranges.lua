@@ -2,9 +2,9 @@
 -- starts, so every row is in exactly one, however poorly the cuts were chosen.
 local Request = require "kdts.backends.kdts.mappings.request"
 local core = require "kdts.core"
-local data = require "kdts.data"
-local select = require "kdts.sources.sql.select"
-local sql = require "kdts.dialects.sql"
+local data = require "kdts.base.data"
+local select = require "kdts.connectors.sql.select"
+local sql = require "kdts.rules.dialects.sql"
 local syntax = require "kdts.backends.kdts.mappings.syntax"
 
 ---@class kdts.KdtsRange

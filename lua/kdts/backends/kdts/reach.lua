@@ -1,9 +1,9 @@
 -- Whether this machine can use a database itself, as well as through KDTS.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
-local sources = require "kdts.sources"
-local targets = require "kdts.targets"
-local url = require "kdts.url"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local sources = require "kdts.connectors.sources"
+local targets = require "kdts.connectors.targets"
+local url = require "kdts.base.url"
 
 local reach = {}
 

@@ -1,7 +1,7 @@
 -- The KDTS servers of a migration.
-local client = require "kdts.client"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local client = require "kdts.connectors.kdts"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 
 ---@class kdts.Servers
 ---@field urls string[] those that may be given work; the first does metadata and DDL

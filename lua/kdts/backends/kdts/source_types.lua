@@ -1,5 +1,5 @@
 -- Between the type names that KDTS uses for a source, and kdts.Type.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local type_names = require "kdts.backends.kdts.type_names"
 local types = require "kdts.rules.types"
 

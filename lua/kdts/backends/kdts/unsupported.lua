@@ -1,11 +1,11 @@
 -- What a recipe may ask of the builtin backend, and KDTS cannot do.
-local Report = require "kdts.plan.report"
-local choice = require "kdts.plan.choice"
-local data = require "kdts.data"
-local groups = require "kdts.plan.groups"
+local Report = require "kdts.recipe.problems"
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
+local groups = require "kdts.recipe.groups"
 local planner = require "kdts.plan"
 local shapes = require "kdts.recipe.shapes"
-local transforms = require "kdts.plan.transforms"
+local transforms = require "kdts.recipe.transforms"
 
 local unsupported = {}
 

@@ -1,6 +1,6 @@
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local run_command = require "kdts.cli.run_command"
-local saved_plan = require "kdts.cli.saved_plan"
+local saved_plan = require "kdts.cli.plan_file"
 
 local SHARD = { name = "shard", value = "I/N", help = "Run share I of N. I counts from 0." }
 
@@ -12,7 +12,7 @@ return {
     saved_plan.CONNECTIONS,
     run_command.group("Running", "if-exists", "yes", "dry-run", "no-verify", "jobs",
       "max-rows-per-second", "max-bytes-per-second", "detach"),
-    require("kdts.cli.options").catching_up,
+    require("kdts.recipe.options").catching_up,
     run_command.group("On several machines", SHARD, "max-rejects", "max-reject-fraction",
       run_command.CUT_SQL),
     run_command.group("Output", "output", "json", "verbose", "help"),

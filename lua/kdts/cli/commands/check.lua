@@ -5,7 +5,7 @@ return {
   options = require("kdts.cli.commands.run").options,
   needs_migration = true,
   run = function(self, args)
-    local job = require("kdts.cli.saved_plan").or_recipe(self, args)
-    return job and require("kdts.cli.migrate")(job, require("kdts.examine").check) or 0
+    local job = require("kdts.cli.plan_file").or_recipe(self, args)
+    return job and require("kdts.cli.migrate")(job, require("kdts.workflow.examine").check) or 0
   end,
 }

@@ -1,16 +1,16 @@
-local errors = require "kdts.errors"
-local output = require "kdts.ui.output"
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
 
 ---@param resolved table<string, kdts.ResolvedSetting>
 local function show(resolved)
   local rows = {}
-  for index, setting in ipairs(require "kdts.client.settings") do
+  for index, setting in ipairs(require "kdts.connectors.kdts.settings") do
     local found = resolved[setting.name]
     rows[index] = { setting.name, tostring(found.value or "(none)"), found.from }
   end
   local columns = { { title = "Setting" }, { title = "Value" }, { title = "From" } }
-  require("kdts.ui.grid").show(output.stdout, columns, rows)
-  for _, warning in ipairs(require("kdts.client.config").warnings(resolved)) do
+  require("kdts.base.grid").show(output.stdout, columns, rows)
+  for _, warning in ipairs(require("kdts.connectors.kdts.config").warnings(resolved)) do
     output.stderr:paragraph("warning: ", warning, "warning")
   end
 end
@@ -30,7 +30,7 @@ return {
   },
   run = function(self, args)
     local given, words = require("kdts.cli.parse").read(args, self.options)
-    local client = require "kdts.client"
+    local client = require "kdts.connectors.kdts"
     if given.help then
       require("kdts.cli.help").command(self.usage, self.summary, self.options)
     elseif #words > 0 then

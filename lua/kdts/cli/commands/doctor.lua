@@ -1,4 +1,4 @@
-local output = require "kdts.ui.output"
+local output = require "kdts.base.output"
 local parse = require "kdts.cli.parse"
 local run_command = require "kdts.cli.run_command"
 
@@ -15,7 +15,8 @@ local function show(checks, stream)
     if check.fix then stream:paragraph((" "):rep(#lead), check.fix) end
     faults = faults + (check.status == "fault" and 1 or 0)
   end
-  stream:line(faults == 0 and "No faults." or require("kdts.ui.text").count(faults, "fault") .. ".")
+  stream:line(faults == 0 and "No faults." or require("kdts.base.text").count(faults, "fault")
+    .. ".")
   return faults
 end
 
@@ -35,9 +36,9 @@ return {
       require("kdts.cli.help").command(self.usage .. " [options]", self.summary, self.options)
       return 0
     end
-    local checks = require("kdts.doctor").examine(function()
+    local checks = require("kdts.cli.doctor").examine(function()
       return has_recipe and require("kdts.cli.script").load_job(self, args)
-        or require("kdts.job").build({}, options)
+        or require("kdts.recipe.job").build({}, options)
     end, has_recipe ~= nil or options.engine ~= nil)
     local faults = show(checks, output.for_people(options))
     if options.json then

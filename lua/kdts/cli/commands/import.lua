@@ -1,5 +1,5 @@
-local errors = require "kdts.errors"
-local output = require "kdts.ui.output"
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
 
 local NOTES = {
   { "warnings", "warning: ", "warning" }, { "to_do", "to do: " },
@@ -21,7 +21,7 @@ end
 ---@param paths string[]
 ---@return table
 local function document_of(recipes, paths)
-  local json, valid = require("kdts.core").json, require("kdts.ui.text").valid
+  local json, valid = require("kdts.core").json, require("kdts.base.text").valid
   local listed = {}
   for index, recipe in ipairs(recipes) do
     listed[index] =
@@ -34,12 +34,12 @@ end
 ---@param path string
 ---@param given { folder?: string, json?: boolean }
 local function import(path, given)
-  local recipes = require("kdts.import").recipes(path)
+  local recipes = require("kdts.convert").recipes(path)
   if recipes[2] and not given.folder then
     errors.raise("usage", ("%s makes %d recipes"):format(path, #recipes),
       "Give -o DIR. They are numbered there in the order in which to run them.")
   end
-  local paths = given.folder and require "kdts.import.folder"(given.folder, recipes) or {}
+  local paths = given.folder and require "kdts.convert.folder"(given.folder, recipes) or {}
   show_notes(recipes, paths)
   if given.json then
     output.stdout:json(document_of(recipes, paths))

@@ -1,4 +1,4 @@
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local parse = require "kdts.cli.parse"
 local run_command = require "kdts.cli.run_command"
 
@@ -13,8 +13,8 @@ local function job_of(command, args)
     return require("kdts.cli.script").load_job(command, args)
   end
   local options = parse.read(args, command.options)
-  options.interactive = require("kdts.ui.prompt").available()
-  return require("kdts.job").build({}, options)
+  options.interactive = require("kdts.base.prompt").available()
+  return require("kdts.recipe.job").build({}, options)
 end
 
 ---@type kdts.Command
@@ -35,16 +35,17 @@ return {
       errors.raise("usage", job.source and "no file is named" or "no source is given",
         "Usage: kdtslua inspect RECIPE -o FILE, or kdtslua inspect --source URL -o FILE")
     end
-    local taken = require("kdts.interview").with_password(job, function()
-      return require("kdts.saved.inspection").take(job)
+    local taken = require("kdts.workflow.terminal.wizard").with_password(job, function()
+      return require("kdts.workflow.plan_file.inspection").take(job)
     end)
-    local output = require "kdts.ui.output"
-    local content = require "kdts.saved.layout"(taken)
-    require("kdts.runs.plan_file").save(job.plan_file, "inspection", content)
+    local output = require "kdts.base.output"
+    local content = require "kdts.workflow.plan_file.layout"(taken)
+    require("kdts.workflow.plan_file.storage").save(job.plan_file, "inspection", content)
     output.for_people(job):line(("Saved the schema of %s in %s.")
-      :format(require("kdts.ui.text").count(#taken.tables, "table"), job.plan_file))
+      :format(require("kdts.base.text").count(#taken.tables, "table"), job.plan_file))
     if job.json then
-      output.stdout:json(require("kdts.ui.document").of { status = "done", tables = taken.tables })
+      output.stdout:json(require("kdts.workflow.terminal.document").of { status = "done",
+        tables = taken.tables })
     end
     return 0
   end,

@@ -1,11 +1,11 @@
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local run_command = require "kdts.cli.run_command"
 
 ---@param run kdts.Run
 local function stop(run)
   -- The process goes first, or it would start more scripts.
-  local stopped = require "kdts.runs.interrupt"(run)
+  local stopped = require "kdts.engine.runs.interrupt"(run)
   if run.plan.via == "kdts" then
     require("kdts.backends.kdts.run.control").kill(run)
   elseif not stopped then
@@ -20,12 +20,14 @@ return {
   summary = "Stop a run, after a typed YES. The rows that it wrote stay.",
   options = { run_command.group("Options", run_command.CONFIRM, "json", "help") },
   run = run_command.runner(function(options, id)
-    local run_status, run_view = require "kdts.status", require "kdts.ui.run_view"
-    local run <close> = require("kdts.runs").find(id)
+    local run_status, run_view =
+      require "kdts.workflow.status", require "kdts.workflow.terminal.run_view"
+    local run <close> = require("kdts.engine.runs").find(id)
     local status = run_status.of(run)
     if status.status == "running" or status.has_live_scripts then
-      run_view.show(require("kdts.ui.output").stderr, status)
-      require "kdts.runs.confirm"(options, "The rows that were written stay.", "kill the run")
+      run_view.show(require("kdts.base.output").stderr, status)
+      require "kdts.engine.runs.confirm"(options, "The rows that were written stay.",
+        "kill the run")
       stop(run)
       run:close()
       status = run_status.of(run)

@@ -1,5 +1,5 @@
-local errors = require "kdts.errors"
-local output = require "kdts.ui.output"
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
 local run_command = require "kdts.cli.run_command"
 
 ---@param path string?
@@ -34,15 +34,16 @@ return {
   },
   run = run_command.runner(function(options)
     refuse_existing(options.output)
-    local job = require("kdts.job").build({}, options)
+    local job = require("kdts.recipe.job").build({}, options)
     if not job.source then
       errors.raise("usage", "no source is given",
         "Give --source URL or set KDTSLUA_SOURCE, such as mysql://USER@HOST/DATABASE.")
     end
-    local suggestion = require("kdts.interview").with_password(job, function()
-      return require("kdts.scout").suggest(job, options.engine)
+    local suggestion = require("kdts.workflow.terminal.wizard").with_password(job, function()
+      local connections <close> = require("kdts.engine.connections").new(job)
+      return require("kdts.plan.suggest").suggest(connections, options.engine)
     end)
-    local source = require("kdts.scout.recipe")(job, suggestion)
+    local source = require("kdts.plan.suggest.recipe")(job, suggestion)
     if options.output then save(options.output, source) end
     if options.json then
       output.stdout:json {

@@ -1,4 +1,4 @@
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 
 local OFFLINE = {
   title = "Offline",

@@ -1,4 +1,4 @@
-local output = require "kdts.ui.output"
+local output = require "kdts.base.output"
 local run_command = require "kdts.cli.run_command"
 
 local RECIPE = { name = "recipe", value = "FILE", help = "Use this recipe in place of the run's." }
@@ -16,13 +16,14 @@ return {
     run_command.group("Output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, id)
-    local replay = require "kdts.replay"
+    local replay = require "kdts.workflow.replay"
     local found = replay.find(id, options.reread)
     local run <close> = found.run
     if not next(found.files) then
       output.for_people(options):line(("Run %s has no rejected rows to replay."):format(run.id))
       if options.json then
-        output.stdout:json(require("kdts.ui.document").of { status = "done", tables = {} })
+        output.stdout:json(require("kdts.workflow.terminal.document").of { status = "done",
+          tables = {} })
       end
       return 0
     end

@@ -13,8 +13,9 @@ return {
   summary = "Write a run's sign-off page and its CSV; by default the latest run's.",
   options = { run_command.group("Options", OUTPUT, "json", "help") },
   run = run_command.runner(function(options, id)
-    local output, text = require "kdts.ui.output", require "kdts.ui.text"
-    local written = require("kdts.report").write(require("kdts.runs").find(id), options.output)
+    local output, text = require "kdts.base.output", require "kdts.base.text"
+    local written =
+      require("kdts.workflow.report").write(require("kdts.engine.runs").find(id), options.output)
     local stream = output.for_people(options)
     stream:line(("Run %s: %s"):format(written.run, written.verdict), "strong")
     stream:line("  Page  " .. written.html)

@@ -1,5 +1,5 @@
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local run_command = require "kdts.cli.run_command"
 
 local SKIP = { name = "skip", value = "TABLE", type = "repeated", help = "Give this table up." }
@@ -15,10 +15,10 @@ local SERVERS = {
 ---@param run kdts.Run
 ---@return integer exit_code of the run
 local function report_finished(options, run)
-  local status = require("kdts.status").of(run)
+  local status = require("kdts.workflow.status").of(run)
   status.notes = data.join(status.notes, "It has finished already.")
-  require("kdts.ui.run_view").report(options, status)
-  return require("kdts.ui.outcome").EXIT_CODES[run.facts.status]
+  require("kdts.workflow.terminal.run_view").report(options, status)
+  return require("kdts.workflow.terminal.outcome").EXIT_CODES[run.facts.status]
 end
 
 ---@type kdts.Command
@@ -34,11 +34,11 @@ return {
     run_command.group("Output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, id)
-    local origin, run = require "kdts.runs.origin", require("kdts.runs").find(id)
+    local origin, run = require "kdts.engine.runs.settings", require("kdts.engine.runs").find(id)
     if run:is_finished() then
       return report_finished(options, run)
     end
-    if require("kdts.runs.chain").link(run) then
+    if require("kdts.engine.runs.chain").link(run) then
       errors.raise("usage", ("run %s is a replay"):format(run.id),
         "Go on with: kdtslua replay " .. run.id)
     elseif options.resume_on and run.plan.via ~= "kdts" then

@@ -1,4 +1,4 @@
-local options = require "kdts.cli.options"
+local options = require "kdts.recipe.options"
 
 ---@type kdts.Command
 return {

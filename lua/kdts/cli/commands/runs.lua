@@ -1,4 +1,4 @@
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local run_command = require "kdts.cli.run_command"
 
 ---@type kdts.Command
@@ -7,16 +7,16 @@ return {
   summary = "List the runs, the latest last.",
   options = { run_command.group("Options", "json", "help") },
   run = run_command.runner(function(options)
-    local runs, summaries = require "kdts.runs", {}
+    local runs, summaries = require "kdts.engine.runs", {}
     for _, id in ipairs(runs.ids()) do
       local ok, run = errors.try(runs.load, id)
       if ok then
-        summaries[#summaries + 1] = require("kdts.status").summary(run)
+        summaries[#summaries + 1] = require("kdts.workflow.status").summary(run)
       else
-        require("kdts.ui.output").stderr:paragraph("Left out: ", run.message, "warning")
+        require("kdts.base.output").stderr:paragraph("Left out: ", run.message, "warning")
       end
     end
-    require("kdts.ui.run_view").list(options, summaries)
+    require("kdts.workflow.terminal.run_view").list(options, summaries)
     return 0
   end),
 }

@@ -1,4 +1,4 @@
-local errors = require "kdts.errors"
+local errors = require "kdts.base.errors"
 local parse = require "kdts.cli.parse"
 
 ---@type kdts.OptionGroup
@@ -38,8 +38,8 @@ return {
     elseif words[1] then
       errors.raise("usage", "serve takes only options", "An address goes after --listen.")
     else
-      local settings = require "kdts.serve.settings"(options)
-      require("kdts.serve").run(settings)
+      local settings = require "kdts.server.settings"(options)
+      require("kdts.server").run(settings)
     end
     return 0
   end,

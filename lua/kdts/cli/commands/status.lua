@@ -6,8 +6,8 @@ return {
   summary = "Show how far a run is; by default the latest.",
   options = { run_command.group("Options", "json", "help") },
   run = run_command.runner(function(options, id)
-    local status = require("kdts.status").of(require("kdts.runs").find(id))
-    require("kdts.ui.run_view").report(options, status)
+    local status = require("kdts.workflow.status").of(require("kdts.engine.runs").find(id))
+    require("kdts.workflow.terminal.run_view").report(options, status)
     return 0
   end),
 }

@@ -1,4 +1,4 @@
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local run_command = require "kdts.cli.run_command"
 
 ---A bare --repair asks to mend the target, and is taken out. With NAME=CHOICE after it, it is the
@@ -23,9 +23,9 @@ return {
   needs_migration = true,
   run = function(self, args)
     local others, mends = take_repair(args)
-    local job = require("kdts.cli.saved_plan").or_recipe(self, others, "builtin")
+    local job = require("kdts.cli.plan_file").or_recipe(self, others, "builtin")
     if not job then return 0 end
     job.mend = mends
-    return (require("kdts.cli.migrate")(job, require("kdts.examine").verify))
+    return (require("kdts.cli.migrate")(job, require("kdts.workflow.examine").verify))
   end,
 }

@@ -1,5 +1,5 @@
 -- Mappings for files on an FTP or SFTP server, or in HDFS.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local json = require("kdts.core").json
 
 local TYPES = {

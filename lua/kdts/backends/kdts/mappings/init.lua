@@ -2,7 +2,7 @@
 -- only when the script runs, so all that it cannot do is refused here.
 local Request = require "kdts.backends.kdts.mappings.request"
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local files = require "kdts.backends.kdts.mappings.files"
 local json = require("kdts.core").json
 local series = require "kdts.backends.kdts.mappings.series"

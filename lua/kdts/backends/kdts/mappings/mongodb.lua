@@ -1,6 +1,6 @@
 -- The mapping for a MongoDB collection.
 local core = require "kdts.core"
-local filter_of = require "kdts.sources.mongodb.filter"
+local filter_of = require "kdts.connectors.mongodb.filter"
 
 local json = core.json
 

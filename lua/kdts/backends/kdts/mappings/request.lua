@@ -1,7 +1,7 @@
 -- What every kind of mapping is made from.
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 
 ---@class kdts.MappingRequest
 ---@field job kdts.Job

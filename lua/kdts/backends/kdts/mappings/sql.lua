@@ -1,8 +1,8 @@
 -- Mappings for the sources that KDTS reads with a SELECT.
 local capabilities = require "kdts.backends.kdts.capabilities"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local json = require("kdts.core").json
-local select = require "kdts.sources.sql.select"
+local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.backends.kdts.mappings.syntax"
 
 local SQL_RULES = { "where", "--from or --to", "a column's sql", "add" }

@@ -1,9 +1,9 @@
 -- How each SQL source spells names and constants. KDTS pastes them into a SELECT as they come.
-local data = require "kdts.data"
-local fragment = require "kdts.sources.sql.fragment"
+local data = require "kdts.base.data"
+local fragment = require "kdts.rules.sql_fragment"
 local json = require("kdts.core").json
 local lpeg = require "lpeg"
-local mysql = require "kdts.sources.mysql.syntax"
+local mysql = require "kdts.connectors.mysql.syntax"
 
 ---@class kdts.MappingDialect
 ---@field marks string the two that enclose a name

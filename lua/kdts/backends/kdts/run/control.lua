@@ -1,13 +1,13 @@
 -- Looks at and stops a run's scripts from outside it, with no recipe and no password.
 local Servers = require "kdts.backends.kdts.servers"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
-local origin = require "kdts.runs.origin"
-local output = require "kdts.ui.output"
-local runs = require "kdts.runs"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local origin = require "kdts.engine.runs.settings"
+local output = require "kdts.base.output"
+local runs = require "kdts.engine.runs"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
-local text = require "kdts.ui.text"
+local text = require "kdts.base.text"
 
 local control = {}
 
@@ -77,10 +77,9 @@ local function sum_up(each)
 end
 
 ---@param run kdts.Run
----@param status kdts.RunStatus gets the tables
+---@param status kdts.RunStatus whose tables get their scripts
 function control.describe(run, status)
   local seen = sightings(run, status)
-  status.tables = require("kdts.backends.kdts.run").results(nil, run) --[[@as kdts.TableStatus[] ]]
   for number, part in ipairs(scripts.parts(run)) do
     local each, sighting = status.tables[part.table_number], seen[number] or {}
     each.scripts = each.scripts or {}

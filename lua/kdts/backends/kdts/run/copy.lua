@@ -1,13 +1,13 @@
 -- The copy step: keeps KDTS supplied with scripts, and watches each to its end.
 local Watch = require "kdts.backends.kdts.run.watch"
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local dispatch = require "kdts.backends.kdts.run.dispatch"
-local errors = require "kdts.errors"
-local output = require "kdts.ui.output"
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
 local recover = require "kdts.backends.kdts.run.recover"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local submit = require "kdts.backends.kdts.run.submit"
-local text = require "kdts.ui.text"
+local text = require "kdts.base.text"
 
 local MOST_NAMED = 40
 

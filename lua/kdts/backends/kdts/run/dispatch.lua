@@ -3,7 +3,7 @@ local scripts = require "kdts.backends.kdts.run.scripts"
 
 local dispatch = {}
 
-local MOST_SCRIPTS = require("kdts.client").MAX_SCRIPTS
+local MOST_SCRIPTS = require("kdts.connectors.kdts").MAX_SCRIPTS
 local SETTLED = { succeeded = true, skipped = true }
 
 ---@class kdts.Load

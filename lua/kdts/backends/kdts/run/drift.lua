@@ -1,8 +1,8 @@
 -- Stops at a gate if a table that is yet to be copied has other columns than the plan knows.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local scripts = require "kdts.backends.kdts.run.scripts"
-local survey = require "kdts.backends.kdts.survey"
+local survey = require "kdts.backends.kdts.catalog"
 
 local TO_COPY = data.overlay(scripts.TO_SUBMIT, scripts.BROKEN)
 

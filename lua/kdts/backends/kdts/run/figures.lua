@@ -1,6 +1,6 @@
 -- The row counts that the status of `kdtslua serve` carries, and that of KDTS does not.
-local secrets = require "kdts.secrets"
-local text = require "kdts.ui.text"
+local secrets = require "kdts.base.secrets"
+local text = require "kdts.base.text"
 
 ---@class kdts.Figures
 ---@field read integer

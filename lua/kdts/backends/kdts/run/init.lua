@@ -2,17 +2,17 @@
 -- recipe's SQL itself, so that verification sees the rows as KDTS left them.
 local Watch = require "kdts.backends.kdts.run.watch"
 local check_drift = require "kdts.backends.kdts.run.drift"
-local compare = require "kdts.compare"
+local compare = require "kdts.engine.verify.compare"
 local control = require "kdts.backends.kdts.run.control"
 local copy = require "kdts.backends.kdts.run.copy"
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local figures = require "kdts.backends.kdts.run.figures"
 local recover = require "kdts.backends.kdts.run.recover"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
-local statements = require "kdts.backends.builtin.statements"
-local verify = require "kdts.backends.builtin.verify"
+local statements = require "kdts.engine.statements"
+local verify = require "kdts.engine.verify"
 
 local steps = {}
 

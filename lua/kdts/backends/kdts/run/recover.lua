@@ -1,15 +1,15 @@
 -- Makes the scripts that failed ready for another try, in which no row is written twice.
-local confirm = require "kdts.runs.confirm"
-local data = require "kdts.data"
-local digest = require "kdts.copy.digest"
-local errors = require "kdts.errors"
-local output = require "kdts.ui.output"
-local read_back = require "kdts.copy.read_back"
+local confirm = require "kdts.engine.runs.confirm"
+local data = require "kdts.base.data"
+local digest = require "kdts.engine.copy.digest"
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
+local read_back = require "kdts.engine.copy.read_back"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
-local sql = require "kdts.dialects.sql"
-local suggest = require "kdts.suggest"
-local text = require "kdts.ui.text"
+local sql = require "kdts.rules.dialects.sql"
+local suggest = require "kdts.base.suggest"
+local text = require "kdts.base.text"
 
 local recover = {}
 

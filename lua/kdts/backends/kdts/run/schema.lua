@@ -1,10 +1,10 @@
 -- Has KDTS create the tables. Its DDL may overwrite a table, so none is sent for one that has
 -- appeared since planning.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
-local output = require "kdts.ui.output"
-local statements = require "kdts.backends.builtin.statements"
-local text = require "kdts.ui.text"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
+local statements = require "kdts.engine.statements"
+local text = require "kdts.base.text"
 
 local schema = {}
 

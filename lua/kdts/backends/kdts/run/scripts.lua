@@ -1,8 +1,8 @@
 -- The DataX script of each table or range, as the journal knows it. KDTS lists no tasks, so the
 -- name and the server that are stored here are the only handle on one.
-local data = require "kdts.data"
+local data = require "kdts.base.data"
 local figures = require "kdts.backends.kdts.run.figures"
-local secrets = require "kdts.secrets"
+local secrets = require "kdts.base.secrets"
 
 ---"sent": the call to execute it may have arrived. "started": it did. "lost": KDTS gave no sign of
 ---it for too long.

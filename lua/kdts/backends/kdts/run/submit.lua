@@ -1,9 +1,9 @@
 -- Builds scripts and has KDTS execute them. The journal is always a step ahead of the server, so
 -- no crash leaves a script running that the run does not know of.
-local data = require "kdts.data"
-local errors = require "kdts.errors"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local json = require("kdts.core").json
-local output = require "kdts.ui.output"
+local output = require "kdts.base.output"
 local scripts = require "kdts.backends.kdts.run.scripts"
 
 local submit = {}

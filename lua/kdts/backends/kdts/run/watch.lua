@@ -1,10 +1,10 @@
 -- Follows the scripts in flight until each ends, or KDTS has been silent on it for too long.
-local Throughput = require "kdts.runs.throughput"
-local data = require "kdts.data"
-local environment = require "kdts.environment"
-local errors = require "kdts.errors"
+local Throughput = require "kdts.engine.runs.throughput"
+local data = require "kdts.base.data"
+local environment = require "kdts.base.environment"
+local errors = require "kdts.base.errors"
 local figures = require "kdts.backends.kdts.run.figures"
-local output = require "kdts.ui.output"
+local output = require "kdts.base.output"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local system = require("kdts.core").system
 

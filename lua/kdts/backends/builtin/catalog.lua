@@ -1,0 +1,81 @@
+-- Asks both databases all that planning needs to know.
+local Report = require "kdts.recipe.problems"
+local add_dependents = require "kdts.connectors.sql.dependents"
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
+local planner = require "kdts.plan"
+local refuse_own_source = require "kdts.backends.own_source"
+local transforms = require "kdts.recipe.transforms"
+local wishes = require "kdts.connectors.source.read_options"
+
+---@param job kdts.Job
+---@param source kdts.Source
+---@param names string[] of the chosen tables
+local function refuse_idle_rules(job, source, names)
+  local report, takes = Report.new(job), data.set(source.takes)
+  local hint = "Leave it out, or use --via kdts."
+    .. (next(takes) and (" This reader obeys: %s."):format(table.concat(source.takes, ", ")) or "")
+  for _, name in ipairs(names) do
+    local rules = planner.rules_for(job, name)
+    local function refuse(key, spelt)
+      local message = 'table "%s": the builtin backend cannot obey `%s` for this source'
+      report:fault(choice.origin(job, name, key), message:format(name, spelt), hint)
+    end
+    if next(rules.structure or {}) and not takes.structure then refuse("structure", "structure") end
+    for _, key in ipairs(data.names(rules.read or {})) do
+      if not takes[key] then refuse("read", "read." .. key) end
+    end
+  end
+  report:raise_faults()
+end
+
+---@param job kdts.Job
+---@param source kdts.Source
+---@param source_table kdts.SourceTable
+---@return table<string, kdts.SourceColumn> by SQL
+local function describe_expressions(job, source, source_table)
+  local rules, syntax, described = planner.rules_for(job, source_table.name), source.syntax, {}
+  local expressions = transforms.expressions(rules, source_table)
+  for _, name in ipairs(data.names(expressions)) do
+    local written = expressions[name]
+    local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.opaque)
+      or written
+    described[transforms.survey_key(written, name)] =
+      data.overlay(source:describe(source_table, sql), { sql = sql })
+  end
+  return described
+end
+
+---@param connections kdts.Connections
+---@param chosen kdts.Chosen
+---@return kdts.Survey
+return function(connections, chosen)
+  local job, source, target = connections.job, connections:source(), connections:target()
+  refuse_idle_rules(job, source, chosen.tables)
+  local tables, expressions, target_names = source:inspect(chosen.tables, wishes.of(job)), {}, {}
+  for index, source_table in ipairs(tables) do
+    expressions[source_table.name] = describe_expressions(job, source, source_table)
+    target_names[index] = planner.target_name(job, source_table.name)
+  end
+  for _, view in ipairs(chosen.views) do
+    target_names[#target_names + 1] = planner.target_name(job, view)
+  end
+  local existing = target:existing(target_names)
+  refuse_own_source(job, tables, existing, connections)
+  if job.if_exists == "replace" and next(existing) then
+    add_dependents(target --[[@as kdts.SqlTarget]], existing)
+  end
+  return {
+    via = "builtin",
+    source_version = source.version,
+    target_version = target.version,
+    tables = tables,
+    expressions = expressions,
+    views = source:inspect_views(chosen.views),
+    skipped_views = chosen.skipped_views,
+    idle = chosen.idle,
+    left_behind = source:left_behind(),
+    database = target:database(),
+    existing = existing,
+  }
+end

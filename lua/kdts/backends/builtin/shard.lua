@@ -1,0 +1,213 @@
+-- The builtin backend, for one share. Whichever share comes first makes the tables, and each
+-- verifies its own rows. Whichever ends last adds indexes and foreign keys, verifies the rows of
+-- all, and runs the post SQL.
+local Builtin = require "kdts.backends.builtin"
+local Ledger = require "kdts.engine.copy.checkpoint_table"
+local Record = require "kdts.engine.shards.record"
+local agreement = require "kdts.engine.shards.agreement"
+local copy = require "kdts.engine.copy"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local journal = require "kdts.engine.shards.journal"
+local proof = require "kdts.engine.shards.verify"
+local shares = require "kdts.engine.shards"
+local statements = require "kdts.engine.statements"
+local take_turn = require "kdts.engine.shards.turn"
+local verify = require "kdts.engine.verify"
+
+---@class kdts.ShareBackend: kdts.BuiltinBackend
+---@field share kdts.Share
+---@field record kdts.ShareRecord
+---@field agreed? kdts.Agreement
+---@field turn? file*
+local Backend = setmetatable({}, Builtin)
+Backend.__index = Backend
+
+local MOST_NAMED = 20
+local JOINED = {
+  code = "share-joins",
+  blocks = false,
+  message = "this is the plan that the first share stored; what a share has dropped, made or run "
+    .. "already is not done again",
+}
+
+---@param job kdts.Job
+---@return kdts.Backend
+function Backend.open(job)
+  local self = Builtin.open(job) --[[@as kdts.ShareBackend]]
+  self.share, self.record = job.share, Record.new(job)
+  return setmetatable(self, Backend)
+end
+
+function Backend:test_connections()
+  local job = self.connections.job
+  if self.record.is_file and not job.dry_run then self.turn = take_turn(job.target.path) end
+  Builtin.test_connections(self)
+end
+
+---The agreement is written before any table is touched. So if there is none after a look at the
+---target, that look saw nothing of the other shares.
+---@return kdts.Agreement?
+function Backend:find_agreement()
+  self.agreed = self.agreed or agreement.find(self.record, self.connections.job)
+  return self.agreed
+end
+
+---@param chosen kdts.Chosen
+---@return kdts.Survey
+function Backend:survey(chosen)
+  local ok, survey = errors.try(Builtin.survey, self, chosen)
+  if not self:find_agreement() then
+    return ok and survey or error(survey, 0)
+  elseif not ok then
+    -- Another share may have been making the tables.
+    self.record:lock()
+    self.connections:close()
+    survey = Builtin.survey(self, chosen)
+    self.record:unlock()
+  end
+  survey.existing = {}
+  return survey
+end
+
+---@param plan kdts.Plan
+function Backend:review(plan)
+  if self.agreed then return end
+  local ok, err = errors.try(Builtin.review, self, plan)
+  if not ok and (err.kind == "interrupted" or not self:find_agreement()) then error(err, 0) end
+  shares.review(plan)
+end
+
+---@param plan kdts.Plan becomes the agreed one, if there is one
+function Backend:announce(plan)
+  local agreed = self:find_agreement()
+  for key, value in pairs(agreed and agreed.plan or {}) do
+    -- Each share logs in as it was told to.
+    if key ~= "source" and key ~= "target" then plan[key] = value end
+  end
+  if agreed and not plan.share then
+    plan.findings = data.join(plan.findings, { JOINED })
+  end
+  plan.share = ("%d/%d"):format(self.share.index, self.share.count)
+end
+
+---The record must not vouch for rows that went with their table.
+---@param plan kdts.Plan
+function Backend:refuse_lost_tables(plan)
+  local names = data.pluck(plan.tables, "name")
+  local found = self.connections:retrying(function()
+    return self.connections:target():existing(names)
+  end)
+  for _, name in ipairs(names) do
+    if not found[name] then
+      errors.raise("gate", ("this plan's shares have run before, and table %s is gone since")
+        :format(name), ("To start afresh, first drop %s."):format(self.record.place))
+    end
+  end
+end
+
+---@param run kdts.Run
+function Backend:prepare(run)
+  local plan, record = run.plan, self.record
+  if not self.agreed and plan.engine == "relational" then
+    record:create(plan.database_ddl)
+    plan.database_ddl = {}
+  elseif not self.agreed then
+    record:create {}
+  end
+  record:lock()
+  self.agreed = self.agreed or agreement.settle(record, self.connections, plan)
+  self:announce(plan)
+  local common = record:read(Record.COMMON)
+  if common.ready then self:refuse_lost_tables(plan) end
+  journal.restore(run, common)
+  journal.attach(run, record, self.agreed, self.share)
+end
+
+---@param run kdts.Run
+function Backend:create_schema(run)
+  run:once("ready", function()
+    Builtin.create_schema(self, run)
+    if run.plan.verify then verify.record_baseline(run, self.connections) end
+    return true
+  end)
+  self.record:unlock()
+end
+
+---@param run kdts.Run
+function Backend:copy(run)
+  if run.facts.copied then
+    run:note(("Share %s had copied its rows before, so it copied none now. To copy afresh, first "
+      .. "drop %s."):format(run.plan.share, self.record.place))
+  end
+  -- Even with --mode data: while others write, a table's size cannot settle a doubt.
+  run:once("ledger", function()
+    return self.connections:retrying(function()
+      local target = self.connections:target()
+      return target.transactional and (Ledger.of(run):create(target)
+        or errors.raise("failed", "a share needs the right to make a table on the target"))
+    end)
+  end)
+  copy.run(run, self.connections)
+end
+
+---@return integer[] indexes of the other shares that have rows left to copy or to verify
+function Backend:unfinished()
+  local finished, open = self.record:shares_with("finished"), {}
+  finished[self.share.index] = true
+  for index = 0, self.share.count - 1 do open[#open + 1] = not finished[index] and index or nil end
+  return open
+end
+
+---A share is finished only after it has read its rows back, since post SQL may change them.
+---@param run kdts.Run
+---@return boolean is_last
+function Backend:finish_share(run)
+  if run.plan.verify and self:unfinished()[1] then proof.record(run, self.connections) end
+  run:record("finished", true)
+  local open = self:unfinished()
+  if open[1] then
+    local named = table.concat(open, ", ", 1, math.min(#open, MOST_NAMED))
+    run:note(("These are the rows of share %s. Not finished yet: share %s%s. The last to "
+      .. "finish adds indexes and foreign keys, %sand runs the post SQL."):format(run.plan.share,
+      named, open[MOST_NAMED + 1] and ", …" or "",
+      run.plan.verify and "verifies the rows of all shares, " or ""))
+  end
+  return not open[1]
+end
+
+---@param run kdts.Run
+function Backend:finish_schema(run)
+  if not self:finish_share(run) then return end
+  self.record:lock()
+  run:record("is_last_share", true)
+  journal.restore(run, self.record:read(Record.COMMON))
+  journal.gather(run, self.record, self.agreed, self.share)
+  run:note("Every share has copied its rows, and these counts are of them all. Rejected rows are "
+    .. "in the state folder of the process that met them.")
+  run:note(("The shares' record stays on the target, so that a late retry doubles nothing. Once no "
+    .. "share can start again, %s"):format(self.record.removal))
+  if run.facts.incomplete then
+    run:note("The target refused an index, constraint or view; an earlier share's output names it.")
+  end
+  Builtin.finish_schema(self, run)
+end
+
+---@param run kdts.Run
+function Backend:verify(run)
+  if run.facts.is_last_share then Builtin.verify(self, run) end
+end
+
+---@param run kdts.Run
+function Backend:run_post_sql(run)
+  if run.facts.is_last_share then statements.last(run, self.connections) end
+end
+
+function Backend:close()
+  self.record:close()
+  Builtin.close(self)
+  if io.type(self.turn) == "file" then self.turn:close() end
+end
+Backend.__close = Backend.close
+
+return Backend

@@ -1,0 +1,110 @@
+-- Failures as values. The runtime raises them, and the workflow turns them into a result.
+local process = require("kdts.core").process
+local secrets = require "kdts.base.secrets"
+
+---@alias kdts.ErrorKind
+---| "failed"
+---| "data"
+---| "connection"
+---| "conflict"
+---| "interrupted"
+---| "usage"
+---| "gate"
+---| "detached"
+
+---@class kdts.Error
+---@field kind kdts.ErrorKind
+---@field message string
+---@field hint? string the way out
+---@field side? "source"|"target"|"kdts"
+---@field code? string the server's own
+---@field column? string
+
+local errors = {}
+
+local Error = {}
+
+---@param err kdts.Error
+---@return string
+function Error.__tostring(err)
+  local text = (err.side and err.side .. ": " or "") .. err.message
+  return secrets.scrub(err.hint and text .. "\n" .. err.hint or text)
+end
+
+---@param fields kdts.Error
+---@return kdts.Error
+function errors.new(fields)
+  return setmetatable(fields, Error)
+end
+
+---@param kind kdts.ErrorKind
+---@param message string
+---@param hint? string
+function errors.raise(kind, message, hint)
+  error(errors.new { kind = kind, message = message, hint = hint }, 0)
+end
+
+---Raises if Ctrl-C was pressed while it is trapped.
+function errors.check_interrupt()
+  if process.interrupted() then
+    errors.raise("interrupted", "stopped by a signal")
+  end
+end
+
+---@param err kdts.Error
+---@return boolean whether the same work may succeed if it is tried again
+function errors.may_pass(err)
+  return err.kind == "connection" or err.kind == "conflict"
+end
+
+---Passes a value on, or raises the error that came in its place.
+---@generic T
+---@param side "source"|"target"|nil
+---@param value T?
+---@param err? kdts.Error
+---@return T
+function errors.check(side, value, err)
+  if value == nil and err then
+    err.side = err.side or side
+    error(errors.new(err), 0)
+  end
+  return value
+end
+
+---@param err kdts.Error
+---@return "invalid"|"stopped"|"interrupted"|"failed" status of a result that ends in it
+function errors.status(err)
+  local statuses = { usage = "invalid", gate = "stopped", interrupted = "interrupted" }
+  return statuses[err.kind] or "failed"
+end
+
+---@param value any
+---@return boolean whether it has the fields of a kdts.Error
+function errors.is(value)
+  return type(value) == "table" and value.kind ~= nil and value.message ~= nil
+end
+
+---@param raised any
+---@return kdts.Error
+local function as_error(raised)
+  if errors.is(raised) then
+    return errors.new(raised)
+  end
+  return errors.new { kind = "failed", message = debug.traceback(tostring(raised), 3) }
+end
+
+---Like `pcall`, but the failure is always a kdts.Error; a plain Lua error keeps its traceback.
+---@param action function
+---@param ... any
+---@return boolean ok, any ...
+function errors.try(action, ...)
+  return xpcall(action, as_error, ...)
+end
+
+---@param err kdts.Error
+---@param line string goes below the hint that it has
+function errors.add_hint(err, line)
+  err.hint = err.hint and err.hint .. "\n" .. line or line
+end
+
+return errors

@@ -1,0 +1,124 @@
+-- From the file that an editor saved to its text, or to a Lua function.
+local errors = require "kdts.base.errors"
+
+local text = {}
+
+local PIECE_BYTES = 1 << 14
+local RESAVE = "Save the file as UTF-8."
+
+-- What word processors and Chinese input methods put in place of Lua's punctuation.
+local LOOKALIKES = {
+  { signs = "“”‘’„", name = "a curly quote", instead = 'a straight quote (")' },
+  { signs = "\u{A0}\u{3000}\u{200B}\u{FEFF}", name = "an invisible sign", instead = "a space" },
+  { signs = "，；：＝（）｛｝［］＂", name = "full-width punctuation", instead = "its ASCII form" },
+  { signs = "–—", name = "a long dash", instead = "two hyphens (--)" },
+}
+
+---Gives the same text, with the same line numbers, however the file was saved.
+---@param bytes string
+---@param name string
+---@return string
+function text.decode(bytes, name)
+  if bytes:find("^\255\254") or bytes:find("^\254\255") or bytes:sub(1, 2):find("\0") then
+    errors.raise("usage", name .. ' is saved as UTF-16 ("Unicode" in Notepad)', RESAVE)
+  end
+  return (bytes:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n"))
+end
+
+---In pieces, since Lua sets aside as much memory as one read asks for.
+---@param file file*
+---@param largest_mib integer
+---@return string bytes which stop soon after the limit
+---@return string? fault
+function text.read_bounded(file, largest_mib)
+  local pieces = {}
+  while #pieces * PIECE_BYTES <= largest_mib << 20 do
+    local piece, fault = file:read(PIECE_BYTES)
+    if not piece then return table.concat(pieces), fault end
+    pieces[#pieces + 1] = piece
+  end
+  return table.concat(pieces)
+end
+
+---Raises a "usage" error if the file cannot be read, or is too large.
+---@param path string
+---@param largest_mib integer
+---@param purpose string such as "for a recipe"
+---@param hint? string for a file that is too large
+---@return string bytes
+function text.read_bytes(path, largest_mib, purpose, hint)
+  local file <close>, open_fault = io.open(path, "rb")
+  if not file then errors.raise("usage", "cannot read " .. open_fault) end
+  ---@cast file -nil
+  local bytes, read_fault = text.read_bounded(file, largest_mib)
+  if read_fault then errors.raise("usage", ("cannot read %s: %s"):format(path, read_fault)) end
+  if #bytes > largest_mib << 20 then
+    local message = ("%s is over %d MiB, too large %s"):format(path, largest_mib, purpose)
+    errors.raise("usage", message, hint)
+  end
+  return bytes
+end
+
+---As `decode`, for a file that must be UTF-8 throughout.
+---@param bytes string
+---@param name string
+---@return string
+function text.decode_utf8(bytes, name)
+  local content = text.decode(bytes, name)
+  if not utf8.len(content) then errors.raise("usage", name .. " is not UTF-8", RESAVE) end
+  return content
+end
+
+---@param bytes string
+---@param name string
+---@return string source without a shebang
+function text.clean(bytes, name)
+  return (text.decode(bytes, name):gsub("^#[^\n]*", ""))
+end
+
+---@param source string
+---@param number integer?
+---@return string
+local function line_at(source, number)
+  local count = 0
+  for line in source:gmatch("[^\n]*") do
+    count = count + 1
+    if count == number then return line end
+  end
+  return ""
+end
+
+---@param line string that Lua could not read
+---@return string? cause
+local function lookalike_in(line)
+  if not utf8.len(line) then return "This line is not UTF-8. " .. RESAVE end
+  local code = line:gsub('%b""', ""):gsub("%-%-.*", "")
+  for sign in code:gmatch(utf8.charpattern) do
+    for _, kind in ipairs(LOOKALIKES) do
+      if kind.signs:find(sign, 1, true) then
+        return ("This line has %s (U+%04X). Type %s instead.")
+          :format(kind.name, utf8.codepoint(sign), kind.instead)
+      end
+    end
+  end
+  local name = code:match("[%w_]*[\128-\255][%w_\128-\255]*%f[%s=]%s*=")
+  return name and ('A name beyond ASCII needs brackets and quotes: ["%s"] = ...')
+    :format(name:match("^[^%s=]+"))
+end
+
+---@param source string cleaned
+---@param name string
+---@return function
+function text.compile(source, name)
+  local chunk, reason = load(source, "@" .. name, "t")
+  if not chunk then
+    local line, problem = tostring(reason):match(":(%d+): (.*)")
+    -- Lua cuts long file names short, and quotes an unfinished string, which may hold a password.
+    local message = line and ("%s:%s: %s"):format(name, line, (problem:gsub(" near '[\"'].*", "")))
+    errors.raise("usage", message or name .. ": " .. reason,
+      lookalike_in(line_at(source, tonumber(line))))
+  end
+  return chunk --[[@as function]]
+end
+
+return text

@@ -1,0 +1,146 @@
+-- Source and target URLs. A password is held where walking or printing an endpoint misses it.
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local percent = require "kdts.base.url.percent"
+local schemes = require "kdts.base.url.schemes"
+local secrets = require "kdts.base.secrets"
+local server = require "kdts.base.url.server"
+local suggest = require "kdts.base.suggest"
+local system = require("kdts.core").system
+
+local url = {}
+
+local LONGEST_URL = 4096
+local FORM = "A URL looks like mysql://USER@HOST:PORT/DATABASE or sqlite:PATH."
+
+---@param host string
+---@return boolean
+function url.is_loopback(host)
+  return host:lower() == "localhost" or host == "::1" or host:find("^127%.%d+%.%d+%.%d+$") ~= nil
+end
+
+---The shell leaves "~" alone in the middle of a word.
+---@generic T: string?
+---@param path T
+---@return T
+function url.expand_home(path)
+  local home = os.getenv("HOME")
+  local rest = path and string.match(path, "^~(/.*)")
+  return home and rest and home .. rest or path
+end
+
+---@param scheme "sqlite"|"file"|"lua"
+---@param path string
+---@return kdts.Endpoint
+local function local_endpoint(scheme, path)
+  if path == "" then
+    errors.raise("usage", "the URL names no file", FORM)
+  end
+  return { scheme = scheme, path = url.expand_home(path), params = {}, tls = "off" }
+end
+
+---@param name string
+---@param rest string
+---@return kdts.Endpoint
+local function server_endpoint(name, rest)
+  local scheme = schemes.known[name]
+  if not scheme then
+    local names = data.names(schemes.known)
+    names[#names + 1] = "sqlite"
+    local all = "The schemes are " .. table.concat(names, ", ") .. "."
+    errors.raise("usage", ('unknown URL scheme "%s"'):format(name), suggest.hint(name, names, all))
+  end
+  local parts, fault = server.read(rest, scheme)
+  if not parts then
+    ---@cast fault -nil
+    error(errors.new { kind = "usage", message = fault.message, hint = fault.hint or FORM }, 0)
+  end
+  local params = parts.params
+  local endpoint = {
+    scheme = name,
+    host = parts.host,
+    port = parts.port or scheme.port,
+    port_assumed = not parts.port and scheme.many_ports or nil,
+    user = parts.user,
+    database = parts.database,
+    path = parts.path,
+    params = params,
+    tls = params.tls
+      or (url.is_loopback(parts.host) and not params.ca_file and "prefer" or "verify"),
+    ca_file = params.ca_file,
+  }
+  if parts.password then
+    system.hide_argument(":" .. parts.typed_password .. "@")
+    secrets.register(parts.typed_password ~= parts.password and parts.typed_password or nil)
+  end
+  url.set_password(endpoint, parts.password)
+  return endpoint
+end
+
+---Raises a "usage" error, which never quotes the password.
+---@param text string
+---@return kdts.Endpoint
+function url.parse(text)
+  if #text > LONGEST_URL then
+    errors.raise("usage", ("the URL is longer than %d bytes"):format(LONGEST_URL))
+  end
+  text = text:match("^%s*(.-)%s*$")
+  if text:find("%c") or text:find("://.*%%00") then
+    errors.raise("usage", "the URL holds a line break or another control character")
+  end
+  local name, rest = text:match("^(%a[%w+.-]*):(.*)$")
+  name = name and (schemes.aliases[name:lower()] or name:lower())
+  if name == "jdbc" then
+    errors.raise("usage", "JDBC URLs are not used here", 'Leave out "jdbc:". ' .. FORM)
+  elseif name == "sqlite" or name == "file" or name == "lua" then
+    return local_endpoint(name, (rest:gsub("^//", "")))
+  elseif name and rest:find("^//") then
+    return server_endpoint(name, rest:sub(3))
+  elseif schemes.known[name] or text:find("^[^/]*:.*@") or text:lower():find("password=") then
+    errors.raise("usage", "the URL does not start with SCHEME://", FORM)
+  end
+  return local_endpoint("file", text)
+end
+
+---The endpoint's URL without its password. `parse` reads it back.
+---@param endpoint kdts.Endpoint
+---@return string
+function url.format(endpoint)
+  local host = endpoint.host
+  if not host then
+    return (endpoint.scheme == "file" and "" or endpoint.scheme .. ":") .. endpoint.path
+  end
+  local query = {}
+  for index, name in ipairs(data.names(endpoint.params)) do
+    query[index] = name .. "=" .. percent.encode(endpoint.params[name], "[%c %%#@&]")
+  end
+  return table.concat {
+    endpoint.scheme .. "://",
+    endpoint.user and percent.encode(endpoint.user) .. "@" or "",
+    host:find(":") and "[" .. percent.encode(host, "%%") .. "]" or host,
+    endpoint.port_assumed and "" or ":" .. endpoint.port,
+    endpoint.database and "/" .. percent.encode(endpoint.database) or "",
+    percent.encode(endpoint.path or "", "[%c %%?#@]"),
+    #query > 0 and "?" .. table.concat(query, "&") or "",
+  }
+end
+
+---@param endpoint kdts.Endpoint
+---@param password? string
+function url.set_password(endpoint, password)
+  secrets.register(password)
+  setmetatable(endpoint, {
+    __index = function(_, key) return key == "password" and password or nil end,
+  })
+end
+
+---@param scheme string
+---@param host string
+---@param port? integer
+---@return string origin as libcurl takes it
+function url.origin(scheme, host, port)
+  local name = host:find(":") and "[" .. host:gsub("%%", "%%25") .. "]" or host
+  return ("%s://%s%s"):format(scheme, name, port and ":" .. port or "")
+end
+
+return url

@@ -1,0 +1,104 @@
+-- Checks what a migration needs. It changes nothing, and contacts only what the job names.
+local Chart = require "kdts.cli.doctor.chart"
+local Connections = require "kdts.engine.connections"
+local backends = require "kdts.backends"
+local choice = require "kdts.recipe.choice"
+local client = require "kdts.connectors.kdts"
+local config = require "kdts.connectors.kdts.config"
+local errors = require "kdts.base.errors"
+local interview = require "kdts.workflow.terminal.wizard"
+local machine = require "kdts.cli.doctor.machine"
+local source_checks = require "kdts.cli.doctor.source"
+local target_checks = require "kdts.cli.doctor.target"
+local url = require "kdts.base.url"
+
+local doctor = {}
+
+local TLS_WORDS = {
+  verify = "TLS with a verified certificate",
+  require = "TLS with no check of the certificate",
+  prefer = "TLS only if the server offers it",
+  off = "no TLS",
+}
+
+---@param chart kdts.Chart
+---@param job kdts.Job
+---@return boolean? is_used whether KDTS would do the copy, and reaches both databases
+local function check_kdts(chart, job)
+  for _, warning in ipairs(config.warnings(config.resolve(job.kdts))) do
+    chart:add("warning", warning, "See kdtslua config.")
+  end
+  if job.via == "builtin" or not client.is_configured(job.kdts) then
+    return chart:add("skipped", "no server is configured, or the builtin backend is chosen")
+  end
+  local server = client.new(job.kdts)
+  errors.check(nil, server:health())
+  chart:add("ok", server.url .. " answers")
+  if not (job.source and job.target and job.target.scheme == "kaiwudb") then return false end
+  local backend <close> = backends.open(job)
+  backend:test_connections()
+  chart:add("ok", "it reaches the source and the target")
+  return true
+end
+
+---@param chart kdts.Chart
+---@param connections kdts.Connections
+---@param side "source"|"target"
+---@param through_kdts? boolean
+---@return kdts.Source|kdts.Target|nil
+local function connect(chart, connections, side, through_kdts)
+  local endpoint = connections.job[side]
+  if not endpoint then return chart:add("skipped", ("none is given; use --%s URL"):format(side)) end
+  local ok, opened = errors.try(connections[side], connections)
+  if not ok then
+    if interview.password(connections.job, opened) then
+      return connect(chart, connections, side, through_kdts)
+    end
+    local loss = through_kdts and "; KDTS can copy, but nothing can be verified" or ""
+    return chart:add(through_kdts and "warning" or "fault",
+      ("%s: %s%s"):format(url.format(endpoint), opened.message, loss), opened.hint)
+  end
+  local tls = endpoint.host and endpoint.scheme ~= "sftp" and TLS_WORDS[endpoint.tls]
+  chart:add("ok", ("%s opens (%s%s)"):format(url.format(endpoint), opened.version,
+    tls and "; " .. tls or ""))
+  if tls and endpoint.tls ~= "verify" and not url.is_loopback(endpoint.host) then
+    chart:add("warning", "others on the network could read or change the rows",
+      "Use ?tls=verify, with &ca_file=PATH for a private authority.")
+  end
+  return opened
+end
+
+---@param chart kdts.Chart
+---@param job kdts.Job
+---@param knows_engine boolean
+local function check_servers(chart, job, knows_engine)
+  local through_kdts = chart:within("kdts", check_kdts, job)
+  local connections <close> = Connections.new(job)
+  local source, names = chart:within("source", connect, connections, "source", through_kdts), {}
+  if source then
+    for index, name in ipairs(chart:within("source", source_checks.tables, job, source) or {}) do
+      names[index] = choice.target_name(job, name)
+    end
+    chart:within("source", source_checks.snapshot, job, source)
+  end
+  local target = chart:within("target", connect, connections, "target", through_kdts)
+  if not target then return end
+  if knows_engine then chart:within("target", target_checks.engine, job, target) end
+  chart:within("target", target_checks.privileges, job, target, names)
+  if job.target.scheme == "kaiwudb" then chart:within("target", target_checks.settings, target) end
+end
+
+---@param load_job fun(): kdts.Job what it raises is a fault like any other
+---@param knows_engine boolean whether a recipe or an option chose the job's engine
+---@return kdts.DoctorCheck[]
+function doctor.examine(load_job, knows_engine)
+  local chart = Chart.new()
+  chart:within("settings", machine.folders)
+  chart:within("settings", machine.zones)
+  local job = chart:within("settings", load_job)
+  chart:within("modules", machine.modules)
+  if job then check_servers(chart, job, knows_engine) end
+  return chart.checks
+end
+
+return doctor

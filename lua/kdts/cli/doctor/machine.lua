@@ -1,0 +1,61 @@
+-- The checks that need no server.
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local lfs = require "lfs"
+local runs = require "kdts.engine.runs"
+
+local machine = {}
+
+---@param folder string
+---@return string? reason why no file can be made there
+function machine.unwritable(folder)
+  local file <close>, reason = core.system.nameless_file(folder)
+  return not file and reason or nil
+end
+
+---@param chart kdts.Chart
+function machine.folders(chart)
+  local state = runs.root()
+  local nearest = state
+  while nearest ~= "." and nearest ~= "/" and not lfs.symlinkattributes(nearest) do
+    nearest = nearest:match("^(.+)/[^/]+/*$") or nearest:match("^/") or "."
+  end
+  for _, folder in ipairs {
+    { "state", state, nearest, "KDTSLUA_STATE_DIR" },
+    { "temporary", os.getenv("TMPDIR") or "/var/tmp", nil, "TMPDIR" },
+  } do
+    local purpose, path, existing, variable = table.unpack(folder, 1, 4)
+    local reason = machine.unwritable(existing or path)
+    if reason then
+      chart:add("fault", ("the %s folder %s cannot be written: %s"):format(purpose, path, reason),
+        ("Set %s to a folder that this user may write to."):format(variable))
+    else
+      chart:add("ok", ("the %s folder %s can be written"):format(purpose, path))
+    end
+  end
+end
+
+---@param chart kdts.Chart
+function machine.zones(chart)
+  if core.is_zone("Asia/Shanghai") then
+    chart:add("ok", "time zones are known by name")
+  else
+    chart:add("warning", "no time zone is known by name", "Install tzdata.")
+  end
+end
+
+---A module that the source needs shows as a fault when the source is opened.
+---@param chart kdts.Chart
+function machine.modules(chart)
+  local modules, loaded = core.modules(), {}
+  for _, name in ipairs(data.names(modules)) do
+    if modules[name] == true then
+      loaded[#loaded + 1] = name
+    else
+      chart:add("skipped", "optional: " .. modules[name])
+    end
+  end
+  if loaded[1] then chart:add("ok", "these load: " .. table.concat(loaded, ", ")) end
+end
+
+return machine

@@ -1,0 +1,106 @@
+-- Whether the user may read the chosen tables, and give all workers one snapshot.
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local mysql_syntax = require "kdts.connectors.mysql.syntax"
+local quote_name = require("kdts.rules.dialects.sql").quote_name
+local text = require "kdts.base.text"
+local wishes = require "kdts.connectors.source.read_options"
+
+local checks = {}
+
+local MYSQL_DENIED_DATABASE = "1044"
+-- MySQL's codes for a denied table and column, and the SQLSTATE of PostgreSQL and KaiwuDB.
+local DENIALS = { ["1142"] = true, ["1143"] = true, ["42501"] = true }
+
+---@param source kdts.MysqlSource
+---@param right string
+---@param name? string a table; default: all
+---@return string
+local function mysql_grant(source, right, name)
+  local quote, session = mysql_syntax.quote_name, source.session
+  local user, host = session:query("SELECT CURRENT_USER()")[1][1]:match("^(.*)@(.*)$")
+  return ("GRANT %s ON %s.%s TO %s@%s;")
+    :format(right, quote(session.database), name and quote(name) or "*", quote(user), quote(host))
+end
+
+---@param job kdts.Job
+---@param source any
+---@param name string
+---@return string? statement where the system's is known
+local function select_grant(job, source, name)
+  local scheme = job.source.scheme
+  if scheme == "mysql" then return mysql_grant(source, "SELECT", name) end
+  if scheme ~= "postgresql" and scheme ~= "kaiwudb" then return nil end
+  local user = quote_name(source:query("SELECT current_user")[1][1])
+  if scheme == "kaiwudb" then
+    return ("GRANT SELECT ON TABLE %s TO %s;"):format(quote_name(name), user)
+  end
+  local relation = source.relations[name]
+  local schema = quote_name(relation.schema)
+  return ("GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s.%s TO %s;")
+    :format(schema, user, schema, quote_name(relation.table), user)
+end
+
+---@param source kdts.Source
+---@param source_table kdts.SourceTable
+---@param rules kdts.TableRules
+local function try_reading(source, source_table, rules)
+  local fields, only = {}, rules.only and data.set(rules.only)
+  for _, column in ipairs(source_table.columns) do
+    local is_copied = (rules.columns or {})[column.name] ~= false
+      and (not only or only[column.name])
+    fields[#fields + 1] = is_copied and { column = column.name } or nil
+  end
+  source:check { table = source_table, fields = fields, where = rules.where, read = rules.read }
+end
+
+---@param chart kdts.Chart
+---@param job kdts.Job
+---@param source kdts.Source
+---@return string[] names of the chosen tables
+function checks.tables(chart, job, source)
+  local wished = wishes.of(job)
+  local names, readable = choice.choose_tables(job, source:list_tables(wished)).tables, 0
+  -- One table that cannot be inspected must not hide what is wrong with the others.
+  local inspected_all, tables = errors.try(source.inspect, source, names, wished)
+  for index, name in ipairs(names) do
+    local ok, err = errors.try(function()
+      local source_table = inspected_all and tables[index] or source:inspect({ name }, wished)[1]
+      try_reading(source, source_table, wished.rules_for(name))
+    end)
+    if ok then
+      readable = readable + 1
+    else
+      chart:add("fault", ("%s cannot be read: %s"):format(name, err.message),
+        DENIALS[err.code] and select_grant(job, source, name) or err.hint)
+    end
+  end
+  if readable > 0 then chart:add("ok", text.count(readable, "table") .. " can be read") end
+  return names
+end
+
+---@param chart kdts.Chart
+---@param job kdts.Job
+---@param source kdts.Source
+function checks.snapshot(chart, job, source)
+  if source.needs_no_snapshot then return end
+  if source.export_snapshot and source:export_snapshot() then
+    return chart:add("ok", "workers can share one snapshot")
+  elseif not source.hold_writes then
+    return chart:add("skipped", "this source shares no snapshot; copy while nothing writes to it")
+  elseif job.source.scheme ~= "mysql" then
+    return chart:add("skipped", "sharing a snapshot takes a lock, which is not tried")
+  end
+  ---@cast source kdts.MysqlSource
+  -- The right is checked before the name, so this tells without holding up any writer.
+  local _, err = source.session.connection:execute "LOCK TABLES `kdtslua no such table` READ"
+  if err and err.code == MYSQL_DENIED_DATABASE then
+    chart:add("warning", "workers may not share one snapshot while the source is written to",
+      mysql_grant(source, "LOCK TABLES"))
+  else
+    chart:add("ok", "workers can share one snapshot")
+  end
+end
+
+return checks

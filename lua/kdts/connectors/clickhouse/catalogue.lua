@@ -1,0 +1,125 @@
+-- The tables and columns of the URL's database.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local syntax = require "kdts.connectors.clickhouse.syntax"
+local types = require "kdts.connectors.clickhouse.types"
+
+local catalogue = {}
+
+local HERE = " WHERE database = currentDatabase()"
+-- Reading one of these takes its messages away from their consumers.
+local QUEUES = data.set { "Kafka", "RabbitMQ", "NATS", "FileLog", "S3Queue", "AzureQueue" }
+-- These show rows that are stored elsewhere, and are copied only when they are named.
+local WINDOWS = data.set {
+  "View", "MaterializedView", "LiveView", "WindowView", "Merge", "Buffer", "Dictionary", "Set",
+}
+local MERGING = { "Replacing", "Collapsing", "Summing", "Aggregating", "Coalescing", "Graphite" }
+
+---@param session kdts.ClickhouseSession
+---@return kdts.TableListing[]
+function catalogue.list_tables(session)
+  local listed = {}
+  local rest = "FROM system.tables" .. HERE .. " AND name NOT LIKE '.inner%' ORDER BY name"
+  for index, row in ipairs(session:texts({ "name", "engine" }, rest)) do
+    listed[index] = { name = row[1], is_view = (WINDOWS[row[2]] or QUEUES[row[2]]) ~= nil }
+  end
+  return listed
+end
+
+---@param session kdts.ClickhouseSession
+---@param expressions string[] the first names a table
+---@param rest string
+---@return table<string, string[][]> rows by table
+local function by_table(session, expressions, rest)
+  local groups = {}
+  for _, row in ipairs(session:texts(expressions, rest)) do
+    groups[row[1]] = groups[row[1]] or {}
+    table.insert(groups[row[1]], row)
+  end
+  return groups
+end
+
+---@param engine string
+---@return boolean whether it stores rows that a merge would replace, cancel or add up
+local function is_merging(engine)
+  for _, word in ipairs(MERGING) do
+    if engine:find(word) then return true end
+  end
+  return false
+end
+
+---@param engine string
+---@param final boolean
+---@return string? note
+local function note_merging(engine, final)
+  local how = final and "merged, with FINAL"
+    or "as stored, with those that a merge would replace, cancel or add up"
+  return is_merging(engine) and ("the rows of this %s are read %s"):format(engine, how) or nil
+end
+
+---@param rows string[][] of system.columns
+---@return kdts.SourceColumn[], string[] left_behind
+local function columns_of(rows)
+  local columns, left_behind = {}, {}
+  for _, row in ipairs(rows) do
+    local _, name, native, default_kind, comment = table.unpack(row)
+    if default_kind ~= "EPHEMERAL" then -- which has no values
+      columns[#columns + 1] = types.column(name, native)
+      columns[#columns].comment = comment ~= "" and comment or nil
+    end
+    if default_kind ~= "" then
+      left_behind[#left_behind + 1] = ("the %s expression of column %s"):format(default_kind, name)
+    end
+  end
+  return columns, left_behind
+end
+
+---@param row string[] of system.tables
+---@param column_rows string[][]
+---@param wishes kdts.Wishes
+---@return kdts.SourceTable
+local function table_of(row, column_rows, wishes)
+  local name, engine, sorting_key, partition_key = table.unpack(row)
+  if QUEUES[engine] then
+    base.refuse(('"%s" is a %s table, and reading it would use up its messages')
+      :format(name, engine), "Copy the table that it feeds.")
+  end
+  local rules, columns, left_behind = wishes.rules_for(name), columns_of(column_rows)
+  local final = (rules.read or {}).final
+  if final == nil then final = is_merging(engine) end
+  return base.table(name,
+    rules.structure and base.declared(name, rules.structure, wishes.engine) or columns, {
+      left_behind = left_behind,
+      notes = { note_merging(engine, final) },
+      details = {
+        sorting_key = syntax.split_key(sorting_key),
+        -- FINAL merges across partitions, but only across those that a query reads.
+        partition_key = syntax.split_key(final and "" or partition_key),
+        final = final or nil,
+      },
+    })
+end
+
+---@param session kdts.ClickhouseSession
+---@param names string[]
+---@param wishes kdts.Wishes
+---@return kdts.SourceTable[]
+function catalogue.inspect(session, names, wishes)
+  local found = by_table(session, { "name", "engine", "sorting_key", "partition_key" },
+    "FROM system.tables" .. HERE)
+  local columns = by_table(session, { "table", "name", "type", "default_kind", "comment" },
+    "FROM system.columns" .. HERE)
+  local sizes = by_table(session, { "table", "sum(rows)" },
+    "FROM system.parts" .. HERE .. " AND active GROUP BY table")
+  local tables = {}
+  for index, name in ipairs(names) do
+    if not (found[name] and columns[name]) then
+      base.refuse(('the source has no table "%s"'):format(name))
+    end
+    tables[index] = table_of(found[name][1], columns[name], wishes)
+    tables[index].estimated_rows = sizes[name] and math.tointeger(sizes[name][1][2])
+  end
+  return tables
+end
+
+return catalogue

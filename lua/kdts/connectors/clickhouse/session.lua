@@ -1,0 +1,173 @@
+-- Queries over HTTP, under settings that cannot shorten a result.
+local base = require "kdts.connectors.source.base"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local hints = require "kdts.connectors.source.hints"
+local timeouts = require "kdts.connectors.source.timeouts"
+local url = require "kdts.base.url"
+
+local ROW_END = "toUInt16(65279) AS kdtslua_row_end"
+local SORT_BYTES = 256 << 20
+
+-- What would leave rows out without a word, and the value that does not.
+local WHOLE_RESULTS = {
+  limit = "0", offset = "0", max_result_rows = "0", max_result_bytes = "0", extremes = "0",
+  skip_unavailable_shards = "0", use_query_cache = "0",
+  empty_result_for_aggregation_by_empty_set = "0", aggregate_functions_null_for_empty = "0",
+}
+-- These fail aloud, unless `result_overflow_mode` says otherwise.
+local LOUD = data.set { "max_result_rows", "max_result_bytes" }
+
+local LIMIT_HINT = "This user's settings profile sets a limit. Raise it, or use another user."
+local HTTP_HINT = "Give the port of the HTTP interface: 8123, or 8443 with TLS."
+local HINTS = {
+  ["81"] = hints.DATABASE,
+  ["158"] = LIMIT_HINT, ["159"] = LIMIT_HINT, ["307"] = LIMIT_HINT, ["396"] = LIMIT_HINT,
+  ["192"] = hints.LOGIN, ["193"] = hints.LOGIN, ["194"] = hints.LOGIN, ["516"] = hints.LOGIN,
+  protocol = HTTP_HINT,
+  status = HTTP_HINT,
+  timeout = "If the server needs longer, add ?timeout=SECONDS to the URL.",
+  tls = hints.TLS,
+  unreachable = hints.REACH,
+}
+-- Too many queries, a timeout or a failure between servers.
+local PASSING = data.set { "202", "209", "210", "279" }
+
+---@class kdts.ClickhouseSession
+---@field connection kdts.Connection
+---@field request kdts.DriverOptions what every query sends
+---@field version string
+local Session = {}
+Session.__index = Session
+
+---@generic T
+---@param value T?
+---@param err? kdts.Error
+---@return T
+local function check(value, err)
+  if err then
+    err.hint, err.kind = HINTS[err.code], PASSING[err.code] and "connection" or err.kind
+  end
+  return errors.check("source", value, err)
+end
+
+---@param expressions string[]
+---@param wires string[]
+---@param rest string what follows the expressions
+---@return kdts.Cursor
+function Session:start(expressions, wires, rest)
+  local list, connection = table.concat(data.join(expressions, ROW_END), ", "), self.connection
+  local sql = ("SELECT %s %s FORMAT RowBinary"):format(list, rest)
+  check(connection:start_read(data.overlay(self.request, { sql = sql, wire = wires })))
+  return { read = function(_, batch) return check(connection:read(batch)) end }
+end
+
+---Reads a small result whole.
+---@param expressions string[] none may be NULL
+---@param rest string
+---@return string[][]
+function Session:texts(expressions, rest)
+  local spelt, wires, rows, batch = {}, {}, {}, core.batch(#expressions)
+  for slot, sql in ipairs(expressions) do
+    spelt[slot], wires[slot] = ("toString(%s) AS kdtslua_%d"):format(sql, slot), "text 0 0"
+  end
+  local cursor = self:start(spelt, wires, rest)
+  while cursor:read(batch) do
+    for row = 1, #batch do rows[#rows + 1] = batch:texts(row) end
+  end
+  return rows
+end
+
+---@param query string in brackets
+---@return string[] names of its columns
+function Session:names_of(query)
+  local body = ("DESCRIBE TABLE %s FORMAT JSONCompact"):format(query)
+  local reply, names = check(core.http.request(data.overlay(self.request, { body = body }))), {}
+  local described = reply.status == 200 and core.json.decode(reply.body)
+    or check(nil, { kind = "failed", message = reply.body })
+  for index, row in ipairs(described.data) do names[index] = row[1] end
+  return names
+end
+
+---The types of expressions, with no row read: an aggregate of nothing still gives one row.
+---@param expressions string[]
+---@param from string
+---@return string[]
+function Session:types_of(expressions, from)
+  if #expressions == 0 then return {} end
+  local names = {}
+  for slot, sql in ipairs(expressions) do names[slot] = ("toTypeName(any(%s))"):format(sql) end
+  return self:texts(names, ("FROM %s WHERE 0"):format(from))[1]
+end
+
+---@param session kdts.ClickhouseSession
+---@return table<string, string>
+local function read_settings(session)
+  -- In one row, which no limit on rows can shorten.
+  local all = "arrayStringConcat(groupArray(concat(name, '=', value)), '\\n')"
+  local row, settings = session:texts({ "version()", all }, "FROM system.settings")[1], {}
+  if not row then base.refuse("the server gives this user no rows", LIMIT_HINT) end
+  for name, value in row[2]:gmatch "([%w_]+)=([^\n]*)" do settings[name] = value end
+  session.version = "ClickHouse " .. row[1]
+  return settings
+end
+
+---@param session kdts.ClickhouseSession
+local function configure(session)
+  local settings, changes = read_settings(session), {}
+  local frozen = settings.readonly == "1"
+  for _, name in ipairs(data.names(settings)) do
+    local wanted = name:find "overflow_mode$" and "throw" or WHOLE_RESULTS[name]
+    if wanted and settings[name] ~= wanted then
+      if not frozen then
+        changes[#changes + 1] = ("&%s=%s"):format(name, wanted)
+      elseif not LOUD[name] then
+        base.refuse(("this user has the setting %s = %s, which can change a result without notice")
+          :format(name, settings[name]), "Use a user without it, or with readonly = 2.")
+      end
+    end
+  end
+  if not frozen and settings.max_bytes_before_external_sort == "0" then
+    changes[#changes + 1] = "&max_bytes_before_external_sort=" .. SORT_BYTES
+  end
+  session.request.url = session.request.url .. table.concat(changes)
+end
+
+---@param endpoint kdts.Endpoint
+---@param scheme "http"|"https"
+---@return kdts.ClickhouseSession
+local function connect(endpoint, scheme)
+  local connect_timeout_ms, timeout_ms = timeouts.of(endpoint)
+  local session = setmetatable({
+    connection = check(core.connect("clickhouse", {})),
+    request = {
+      url = url.origin(scheme, endpoint.host, endpoint.port)
+        .. "/?database=" .. core.http.escape(endpoint.database),
+      user = endpoint.user or "default",
+      password = endpoint.password or "",
+      ca_file = endpoint.ca_file,
+      insecure = endpoint.tls ~= "verify" or nil,
+      connect_timeout_ms = connect_timeout_ms,
+      timeout_ms = timeout_ms,
+    },
+  }, Session)
+  configure(session)
+  return session
+end
+
+---@param endpoint kdts.Endpoint
+---@return kdts.ClickhouseSession
+function Session.open(endpoint)
+  if not endpoint.database then
+    base.refuse("the URL names no database", "Write it as clickhouse://user@host:port/database.")
+  end
+  if endpoint.tls ~= "off" then
+    local ok, opened = errors.try(connect, endpoint, "https")
+    if ok then return opened end
+    if endpoint.tls ~= "prefer" or opened.code ~= "tls" then error(opened, 0) end
+  end
+  return connect(endpoint, "http")
+end
+
+return Session

@@ -1,0 +1,274 @@
+-- Finds, in the start of a delimited file, its delimiter, its header and what lies above that.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local driver = require "kdts.connectors.files.driver"
+
+local dialect = {}
+
+local DELIMITERS, RECORDS = { "\t", ";", "|", "," }, 60
+local WORDS = { ["\t"] = "tabs", [";"] = "semicolons", ["|"] = "bars", [","] = "commas" }
+
+---@class kdts.HeadRecord
+---@field [integer] string its cells, trimmed
+---@field line integer
+---@field last_line integer
+---@field filled integer cells that are not blank
+---@field reach integer the position of the last of those
+---@field padded integer cells that start with a blank
+
+---@param text string
+---@return string
+local function trimmed(text)
+  local first = text:find("%S")
+  return first and text:match("^.*%S", first) or ""
+end
+
+---@param options table
+---@return kdts.HeadRecord[] records that are not blank
+local function records_of(options)
+  local records, record = {}, nil
+  local request = data.overlay(options, { mode = "cells", format = "csv", most_records = RECORDS })
+  for _, cell in ipairs(driver.report(request)) do
+    if not record or record.line ~= cell[1] then
+      record = { line = cell[1], last_line = cell[3], filled = 0, reach = 0, padded = 0 }
+    end
+    local text = cell[2] --[[@as string]]
+    record[#record + 1] = trimmed((text:gsub("\u{A0}", " ")))
+    record.padded = record.padded + (#record > 1 and text:find("^ ") and 1 or 0)
+    if record[#record] ~= "" then
+      record.filled, record.reach = record.filled + 1, #record
+      if record.filled == 1 then records[#records + 1] = record end
+    end
+  end
+  return records
+end
+
+---@param records kdts.HeadRecord[]
+---@return integer width the commonest above 1, or the earliest of those; else 1
+---@return integer count of records that have it
+local function usual_width(records)
+  local counts, best = {}, nil
+  for _, record in ipairs(records) do counts[#record] = (counts[#record] or 0) + 1 end
+  for _, record in ipairs(records) do
+    if #record > 1 and (not best or counts[#record] > counts[best]) then best = #record end
+  end
+  return best or 1, counts[best] or 0
+end
+
+---@param options table
+---@return string
+local function find_delimiter(options)
+  local best, best_count, best_width, rival = ",", 0, 1, nil
+  for _, delimiter in ipairs(DELIMITERS) do
+    local records = options.text:find(delimiter, 1, true)
+      and records_of(data.overlay(options, { delimiter = delimiter })) or {}
+    local width, count = usual_width(records)
+    if count > best_count or count == best_count and width > best_width then
+      best, best_count, best_width, rival = delimiter, count, width, nil
+    elseif count == best_count and width == best_width and count > 0 then
+      rival = delimiter
+    end
+  end
+  if rival then
+    base.refuse(("%s may be separated by %s or by %s"):format(options.label, WORDS[best],
+      WORDS[rival]), "Say which with --delimiter (read.delimiter).")
+  end
+  return best
+end
+
+---@param cell string
+---@return boolean
+local function is_value(cell)
+  return cell:find("^[-+]?%d[%d.,:/ TZ+-]*$") ~= nil
+end
+
+---@param record kdts.HeadRecord
+---@return integer
+local function count_values(record)
+  local count = 0
+  for _, cell in ipairs(record) do count = count + (is_value(cell) and 1 or 0) end
+  return count
+end
+
+---A title is narrower than the line of names below it. A header with unnamed columns is narrow
+---too, but values follow it.
+---@param records kdts.HeadRecord[]
+---@param width integer
+---@return integer position of the header
+local function find_header(records, width)
+  local reach = 0
+  for _, record in ipairs(records) do
+    reach = #record == width and math.max(reach, record.reach) or reach
+  end
+  for position, record in ipairs(records) do
+    local is_remark = record[1]:find("^#") and #record ~= width
+    if not is_remark and record.reach >= reach then return position end
+    if not is_remark and record.filled > 1 and record.filled * 2 > reach then
+      local below = records[position + 1]
+      local is_label = count_values(record) > 0 or record[1]:find(":$")
+      if not (is_label and below and count_values(below) == 0) then return position end
+    end
+  end
+  return 1
+end
+
+---@param header string[]
+---@param width integer
+---@param note fun(text: string)
+---@return string[]
+local function names_of(header, width, note)
+  local names, given, taken = {}, data.set(header), {}
+  for position = 1, width do
+    local cell = (header[position] or ""):gsub("%s*[\r\n]%s*", " ")
+    local stem = cell ~= "" and cell or "column_" .. position
+    local name, number = stem, 1
+    while taken[name] or name ~= cell and given[name] do
+      number = number + 1
+      name = ("%s_%d"):format(stem, number)
+    end
+    if number > 1 then note(('The repeated name "%s" becomes "%s".'):format(stem, name)) end
+    names[position], taken[name] = name, true
+  end
+  return names
+end
+
+---@param file kdts.TableFile
+---@param head string
+---@param read kdts.ReadRules
+---@param note fun(text: string)
+---@return table options for the driver
+local function read_options(file, head, read, note)
+  local label = driver.label(file)
+  local text = #head < driver.HEAD_BYTES and head or head:match("^.*[\r\n]")
+    or base.refuse(("%s: the first line is longer than %d KiB"):format(label, #head >> 10))
+  local stated = text:match('^"?[Ss][Ee][Pp]=([^\r\n])"?[,;\t]*[\r\n]')
+  local options = {
+    label = label,
+    text = text:gsub("%z", " "),
+    quote = read.quote == nil and '"' or read.quote or nil,
+    skip_lines = read.skip_lines or stated and 1 or 0,
+  }
+  if stated then note(('The line "sep=%s" is skipped.'):format(stated)) end
+  options.delimiter = read.delimiter or stated or file.format == "tsv" and text:find("\t") and "\t"
+    or find_delimiter(options)
+  if #options.delimiter > 1 or #(options.quote or "") > 1 then
+    base.refuse("the builtin backend takes only an ASCII character as a delimiter or a quote")
+  elseif options.delimiter ~= "," then
+    note(("Fields are separated by %s."):format(WORDS[options.delimiter] or options.delimiter))
+  end
+  return options
+end
+
+---@param records kdts.HeadRecord[]
+---@param read kdts.ReadRules
+---@param declared string[]
+---@return boolean
+local function has_header(records, read, declared)
+  if read.header ~= nil or #declared == 0 then return read.header ~= false end
+  for position = 1, math.min(#records, 10) do
+    local cells = {}
+    for _, cell in ipairs(records[position]) do cells[cell:lower()] = true end
+    if cells[declared[1]:lower()] then return true end
+  end
+  return #declared < usual_width(records)
+end
+
+---@param file kdts.TableFile
+---@param header kdts.HeadRecord
+---@param read kdts.ReadRules
+local function check_header(file, header, read)
+  for _, cell in ipairs(header) do
+    if not utf8.len(cell) then driver.refuse_encoding(file, header.line) end
+  end
+  if read.header == nil and count_values(header) > 0 then
+    base.refuse(("%s, line %d: this looks like values, not the names of columns")
+      :format(driver.label(file), header.line), "Give --no-header if the file has none, or "
+      .. "--header if these are names. --skip-lines N passes over the lines above either.")
+  end
+end
+
+---Lines are taken for a title only if a gap follows them, or values follow the header. Otherwise
+---they may be the rows of a single column.
+---@param file kdts.TableFile
+---@param records kdts.HeadRecord[]
+---@param position integer of the header
+---@return string
+local function title_note(file, records, position)
+  local header, below = records[position], records[position + 1]
+  local has_gap = header.line > records[position - 1].last_line + 1
+  if not (below and #below > 1 and (has_gap or count_values(below) > 0)) then
+    base.refuse(("%s: the header may be line %d, or line %d below a title")
+      :format(driver.label(file), records[1].line, header.line),
+      ("Give --skip-lines %d or --skip-lines %d. For a single column, give --delimiter '\\t'.")
+        :format(records[1].line - 1, header.line - 1))
+  end
+  return ('The lines above the header on line %d are skipped, from "%s".')
+    :format(header.line, table.concat(records[1], " ", 1, records[1].reach))
+end
+
+---The recipe's columns change the types of those that they name, or else go by position.
+---@param file kdts.TableFile
+---@param names string[]
+---@param declared string[]
+---@return string[]
+local function apply_declared(file, names, declared)
+  local known = data.set(names)
+  for _, name in ipairs(declared) do
+    if not known[name] then
+      return #declared == #names and declared or base.refuse(
+        ('%s has no column "%s", and it has %d columns, not %d')
+          :format(driver.label(file), name, #names, #declared),
+        "Give some columns by their names in the header, or all of them in order.")
+    end
+  end
+  return names
+end
+
+---@param file kdts.TableFile
+---@param head string
+---@param read kdts.ReadRules
+---@param declared string[] the names in the recipe's `structure`
+---@param note fun(text: string)
+---@return table? layout options for the driver; nil if the file is blank
+function dialect.find(file, head, read, declared, note)
+  local options = read_options(file, head, read, note)
+  local records = records_of(options)
+  if #records == 0 then
+    return head:find('"') and head:find("%w") and base.refuse(
+      ("%s has no line whose quotes are in order"):format(options.label),
+      "If quotes are ordinary characters in it, give --quote none.") or nil
+  end
+  local width = usual_width(records)
+  local header, names
+  if has_header(records, read, declared) then
+    local position = read.skip_lines and 1 or find_header(records, width)
+    header = records[position]
+    check_header(file, header, read)
+    if position > 1 then note(title_note(file, records, position)) end
+    local reach = header.reach
+    for index = position + 1, #records do
+      reach = math.max(reach, #records[index] == #header and records[index].reach or 0)
+    end
+    if #header > reach then note("Empty columns at the end are skipped.") end
+    names = names_of(header, reach, note)
+  else
+    names = #declared > 0 and declared or names_of({}, width, note)
+  end
+  if read.by_position then
+    names = data.join(declared)
+    for position = #declared + 1, width do names[position] = "unused_" .. position end
+  end
+  local is_spaced = header and #header > 1 and header.padded == #header - 1
+    and records[#records].padded >= records[#records].filled - 1
+  if is_spaced and read.trim == nil then note("The blanks around fields are dropped.") end
+  return {
+    delimiter = options.delimiter,
+    quote = options.quote,
+    trim = read.trim or read.trim == nil and is_spaced or nil,
+    skip_lines = header and header.last_line or options.skip_lines,
+    padded_width = math.max(width, header and #header or 0),
+    column = apply_declared(file, names, declared),
+  }
+end
+
+return dialect

@@ -1,0 +1,177 @@
+-- Requests to the C driver of text files.
+local base = require "kdts.connectors.source.base"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+
+local driver = {}
+
+local MAX_EXPANSION, REPORT_WIDTH, REPORT_ROWS, REPORT_BYTES = 500, 9, 1024, 1 << 20
+driver.HEAD_BYTES = 256 << 10
+
+-- The longer of two that start alike comes first.
+local MARKS = {
+  { "\xEF\xBB\xBF", "UTF-8" }, { "\xFF\xFE\0\0", "UTF-32LE" }, { "\0\0\xFE\xFF", "UTF-32BE" },
+  { "\xFF\xFE", "UTF-16LE" }, { "\xFE\xFF", "UTF-16BE" },
+}
+local MAGIC =
+  { gzip = "^\x1F\x8B", bzip2 = "^BZh%d1AY&SY", zstd = "^\x28\xB5\x2F\xFD", zip = "^PK\3\4" }
+
+---@param file kdts.TableFile
+---@return string
+function driver.label(file)
+  return file.member_name and ("%s in %s"):format(file.member_name, file.path) or file.path
+end
+
+---@param location kdts.Location
+---@param file kdts.TableFile
+---@param read kdts.ReadRules
+---@param ... table? further options
+---@return table request
+function driver.request(location, file, read, ...)
+  local cut = file.cut or {}
+  return data.overlay(location:stream_options(file, cut.offset, cut.length), {
+    label = driver.label(file),
+    compression = file.compression,
+    member = file.member,
+    max_expansion = read.max_expansion or MAX_EXPANSION,
+    encoding = file.encoding,
+    mark_bytes = (cut.offset or 0) == 0 and file.mark_bytes or nil,
+    first_line = cut.line,
+    null = read.null,
+  }, ...)
+end
+
+---@param request table see core/drivers/files/
+---@return kdts.Connection
+local function start(request)
+  local connection = errors.check("source", core.connect("files", {}))
+  errors.check("source", connection:start_read(request))
+  return connection
+end
+
+---@param request table
+---@return kdts.Cursor
+function driver.cursor(request)
+  local connection = start(request)
+  return {
+    read = function(_, batch)
+      local more = errors.check("source", connection:read(batch))
+      if not more then connection:close() end
+      return more
+    end,
+  }
+end
+
+---@param request table in any mode but "rows"
+---@return (string|integer)[][] rows
+function driver.report(request)
+  local connection <close> = start(request)
+  local batch <close> = core.batch(REPORT_WIDTH, REPORT_ROWS, REPORT_BYTES)
+  local rows = {}
+  while errors.check("source", connection:read(batch)) do
+    for number = 1, #batch do
+      local row = {}
+      for slot = 1, REPORT_WIDTH do
+        local text, kind = batch:text(number, slot)
+        row[slot] = kind == "int" and math.tointeger(text) or text
+      end
+      rows[#rows + 1] = row
+    end
+  end
+  return rows
+end
+
+---@param request table
+---@return string[] texts the first value of each row
+function driver.texts(request)
+  local texts = {}
+  for index, row in ipairs(driver.report(request)) do texts[index] = row[1] end
+  return texts
+end
+
+---@param file kdts.TableFile
+---@param head string
+local function refuse_binary(file, head)
+  for compression, magic in pairs(MAGIC) do
+    if head:find(magic) then
+      base.refuse(("%s holds %s data, not text"):format(driver.label(file), compression),
+        ("Give --compression %s. Save a workbook as CSV first."):format(compression))
+    end
+  end
+  if head:find("^[^\r\n]*%z") then
+    base.refuse(("%s, line 1: text in this encoding would hold no zero bytes")
+      :format(driver.label(file)), "If it is text, give --encoding, such as UTF-16LE.")
+  end
+end
+
+---Sets the file's encoding: by its byte-order mark, the recipe, or its own XML declaration.
+---@param location kdts.Location
+---@param file kdts.TableFile
+---@param read kdts.ReadRules
+---@return string head its first text, as UTF-8
+function driver.open_text(location, file, read)
+  local function head()
+    return table.concat(driver.texts(driver.request(location, file, read, { mode = "head" })))
+  end
+  file.encoding, file.mark_bytes = nil, nil
+  local text = head()
+  local encoding = read.encoding or text:match("^<%?xml[^>]-encoding%s*=%s*[\"']([%w_.:-]+)")
+  for _, mark in ipairs(MARKS) do
+    if not file.mark_bytes and text:sub(1, #mark[1]) == mark[1] then
+      encoding, file.mark_bytes = mark[2], #mark[1]
+    end
+  end
+  file.encoding = encoding and not encoding:upper():find("^UTF%-?8$") and encoding or nil
+  text = (file.encoding or file.mark_bytes) and head() or text
+  refuse_binary(file, text)
+  return text
+end
+
+---@param file kdts.TableFile
+---@param line integer
+function driver.refuse_encoding(file, line)
+  base.refuse(("%s, line %d: the text is not %s"):format(driver.label(file), line,
+    file.encoding or "UTF-8"), "Give the file's encoding, such as --encoding GBK or --encoding "
+    .. "WINDOWS-1252. Once one is given, rows that are not in it are rejected.")
+end
+
+---@class kdts.SurveyedName
+---@field name string
+---@field count integer of values, or of repeats
+---@field fits integer a bit for each form that all values have
+---@field has_comma boolean
+---@field words integer values that can only be text
+---@field word_record integer the record with the first of those
+---@field example? string the first value whose form needs thought, with its place
+
+---@class kdts.FileSurvey
+---@field columns kdts.SurveyedName[]
+---@field outside kdts.SurveyedName[] a document's values that lie in no record
+---@field nests kdts.SurveyedName[] its objects or elements there
+---@field records integer
+---@field empty_records integer
+---@field undecodable_line integer 0 if there is none
+---@field bytes integer
+---@field whole integer 1 if the file was read to its end
+
+---@param request table
+---@return kdts.FileSurvey
+function driver.survey(request)
+  local survey = { columns = {}, outside = {}, nests = {} }
+  for _, row in ipairs(driver.report(data.overlay(request, { mode = "survey" }))) do
+    local what, name, count, fits, has_comma, line, example = table.unpack(row, 1, 7)
+    if what == "fact" then
+      survey[name] = count
+    else
+      table.insert(survey[what], {
+        name = name, count = count, fits = fits, has_comma = has_comma == 1,
+        words = row[8], word_record = row[9],
+        example = line > 0 and ('%s, line %d: "%s"'):format(request.label, line, example) or nil,
+      })
+    end
+  end
+  return survey
+end
+
+return driver

@@ -1,0 +1,2 @@
+-- Avro files, read by the optional module of that name.
+return require("kdts.connectors.files.columnar").format "avro"

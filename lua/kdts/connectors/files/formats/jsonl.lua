@@ -1,0 +1,12 @@
+-- JSON Lines: an object on each line.
+local documents = require "kdts.connectors.files.documents"
+local text_format = require "kdts.connectors.files.text_format"
+
+return text_format {
+  layout = function(search)
+    if search.read.records or search.head:find("^%s*%[%s*{") then
+      return documents.layout("json", search)
+    end
+    return { format = "json", by_line = true, records = "" }
+  end,
+}

@@ -1,0 +1,2 @@
+-- ORC files, read by the optional module of that name.
+return require("kdts.connectors.files.columnar").format "orc"

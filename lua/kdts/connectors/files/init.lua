@@ -1,0 +1,250 @@
+-- Files as a source, on any transport and in any format.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local driver = require "kdts.connectors.files.driver"
+local errors = require "kdts.base.errors"
+local grouping = require "kdts.connectors.files.grouping"
+local kinds = require "kdts.connectors.files.kinds"
+local locations = require "kdts.connectors.files.locations"
+
+---The module `kdts.connectors.files.formats.NAME`. Its functions raise a kdts.Error.
+---@class kdts.FileFormat
+---The columns, and plain data that comes back as `selection.table.details`; the plan shows its
+---`notes`. It may set each file's `rows`. Only a text format is given declared columns.
+---@field inspect fun(location: kdts.Location, files: kdts.TableFile[], read: kdts.ReadRules,
+---  declared?: kdts.SourceColumn[]): kdts.SourceColumn[], table?
+---The file's rows, or those of `file.cut`, always in the same order.
+---@field open fun(location: kdts.Location, file: kdts.TableFile, selection: kdts.Selection):
+---  kdts.Cursor
+---A quicker way than `inspect` to one file's column names; nil for an empty file.
+---@field names? function
+---Parts of a local file, of so many rows each; nil if it cannot be cut.
+---@field cuts? fun(location: kdts.Location, file: kdts.TableFile, details: table, rows: integer):
+---  kdts.FileCut[]?
+---@field is_text? boolean
+---@field place? string as in kdts.SourceTable
+
+---@class kdts.FileDetails
+---@field files kdts.TableFile[]
+---@field paths string[] where they were found
+---@field read kdts.ReadRules
+
+---@class kdts.FileSource: kdts.Source
+---@field endpoint kdts.Endpoint
+---@field location kdts.Location
+---@field tables? table<string, kdts.TableFile[]>
+---@field left_out string[]
+---@field checked table<string, true> tables whose files were all found unchanged
+local Files = base.class {
+  version = "files",
+  needs_no_snapshot = true,
+  takes = {
+    "structure", "path", "format", "compression", "encoding", "delimiter", "quote", "trim",
+    "header", "skip_lines", "null", "decimal", "date_order", "time_format", "records", "sample_mb",
+    "max_expansion", "by_position",
+  },
+}
+
+local NAMED_FILES = 5
+
+---@param read kdts.ReadRules
+---@return string[]
+function Files:paths(read)
+  locations.check_rules(read)
+  local paths, root = data.join(read.path), self.endpoint.path or "/"
+  for index, path in ipairs(self.endpoint.host and {} or paths) do
+    paths[index] = path:find("^/") and path or root:gsub("/$", "") .. "/" .. path
+  end
+  return paths[1] and paths or { root }
+end
+
+---@param name string
+---@param rules kdts.TableRules
+---@param wishes kdts.Wishes
+---@return kdts.SourceColumn[]?
+local function declared_in(name, rules, wishes)
+  return next(rules.structure or {}) and base.declared(name, rules.structure, wishes.engine) or nil
+end
+
+---@param wishes kdts.Wishes
+---@param wanted string[]
+---@return table<string, kdts.TableFile[]>
+function Files:discover(wishes, wanted)
+  local rules = #wanted == 1 and wishes.rules_for(wanted[1]) or wishes.defaults
+  local read = rules.read or {}
+  local files, left_out = kinds.list(self.location, self:paths(read), read)
+  self.left_out = left_out
+  return grouping.tables(self.endpoint, files, function(file)
+    local format = kinds.format(file.format)
+    if format.names then
+      return format.names(self.location, file, read, declared_in(file.stem, rules, wishes))
+    end
+    return data.pluck(format.inspect(self.location, { file }, read), "name")
+  end, wanted)
+end
+
+function Files:list_tables(wishes)
+  local own, wanted = {}, {}
+  for _, name in ipairs(wishes.listed) do
+    local read = wishes.rules_for(name).read or {}
+    if read.path then
+      own[name] = kinds.list(self.location, self:paths(read), read)
+    else
+      wanted[#wanted + 1] = name
+    end
+  end
+  local found = (wanted[1] or not next(own)) and self:discover(wishes, wanted) or nil
+  self.tables = data.overlay(found, own)
+  return base.listing(data.names(self.tables))
+end
+
+function Files:left_behind() return self.left_out end
+
+---@param name string
+---@param files kdts.TableFile[]
+---@return kdts.FileFormat
+local function one_format(name, files)
+  local format = kinds.format(files[1].format)
+  for _, file in ipairs(files) do
+    if kinds.format(file.format) ~= format then
+      base.refuse(('table "%s": %s and %s differ in format')
+        :format(name, driver.label(files[1]), driver.label(file)),
+        "Load them in two runs, with a glob such as '*.csv'.")
+    end
+  end
+  return format
+end
+
+---@param files kdts.TableFile[]
+---@return string note, integer? rows, integer bytes
+local function summary(files)
+  local labels, bytes = {}, 0
+  local rows = 0 ---@type integer?
+  for index, file in ipairs(files) do
+    labels[index] = index <= NAMED_FILES and driver.label(file) or nil
+    rows, bytes = rows and file.rows and rows + file.rows, bytes + file.size
+  end
+  local more = #files > NAMED_FILES and (" and %d more"):format(#files - NAMED_FILES) or ""
+  return ("Read as %s from %s%s."):format(files[1].format, table.concat(labels, ", "), more),
+    rows, bytes
+end
+
+---@param name string
+---@param wishes kdts.Wishes
+---@return kdts.SourceTable
+function Files:inspect_table(name, wishes)
+  local rules, files = wishes.rules_for(name), {}
+  local read, declared = rules.read or {}, declared_in(name, rules, wishes)
+  for index, file in ipairs(self.tables[name]) do
+    files[index] = data.overlay(file, { format = read.format })
+  end
+  local format = one_format(name, files)
+  if declared and not format.is_text then
+    base.refuse(('table "%s": %s files name their own columns'):format(name, files[1].format),
+      "Leave out --columns (structure).")
+  end
+  local columns, found = format.inspect(self.location, files, read, declared)
+  local details = data.overlay(found, { files = files, paths = self:paths(read), read = read })
+  local note, rows, bytes = summary(files)
+  local notes = data.join(note, details.notes)
+  details.notes = nil
+  return base.table(name, columns, {
+    details = details, notes = notes, place = format.place,
+    estimated_rows = rows, estimated_bytes = bytes,
+  })
+end
+
+function Files:inspect(names, wishes)
+  if not self.tables then self:list_tables(wishes) end
+  local tables = {}
+  for index, name in ipairs(names) do tables[index] = self:inspect_table(name, wishes) end
+  return tables
+end
+
+---@param files kdts.TableFile[]
+---@param paths string[]
+function Files:check_unchanged(files, paths)
+  local now = {}
+  for _, path in ipairs(paths) do
+    for _, file in ipairs(self.location:list(path)) do now[file.path] = file end
+  end
+  for _, file in ipairs(files) do
+    local found = now[file.path]
+    if not found or found.size ~= file.size or found.modified ~= file.modified then
+      errors.raise("failed", ("%s has %s since the plan was made")
+        :format(file.path, found and "changed" or "gone"),
+        "Put it back as it was, or start again with --if-exists replace.")
+    end
+  end
+end
+
+---@param source_table kdts.SourceTable
+function Files:check_table_once(source_table)
+  if not self.checked[source_table.name] then
+    self:check_unchanged(source_table.details.files, source_table.details.paths)
+    self.checked[source_table.name] = true
+  end
+end
+
+function Files:check(selection)
+  base.Source.check(self, selection)
+  if selection.range then
+    base.refuse(('table "%s": files are read whole, so --from and --to cannot be obeyed')
+      :format(selection.table.name), "Filter with row = function(row) return ... end.")
+  end
+  self:check_table_once(selection.table)
+end
+
+---Small files share a chunk, and a large local one is cut where its records start.
+function Files:chunks(selection, rows)
+  local details, chunks, held = selection.table.details, {}, math.huge
+  if selection.ordered then return { { first = 1, last = #details.files } } end
+  self:check_table_once(selection.table)
+  for index, file in ipairs(details.files) do
+    local format, file_rows = kinds.format(file.format), file.rows or file.size
+    local cuts = format.cuts and not self.endpoint.host and file_rows > rows
+      and format.cuts(self.location, file, details, rows)
+    for _, cut in ipairs(cuts or {}) do
+      chunks[#chunks + 1], held = { first = index, last = index, cut = cut }, math.huge
+    end
+    if not cuts and held + file_rows <= rows then
+      chunks[#chunks].last, held = index, held + file_rows
+    elseif not cuts then
+      chunks[#chunks + 1], held = { first = index, last = index }, file_rows
+    end
+  end
+  return chunks
+end
+
+function Files:read(selection, chunk)
+  self:check_table_once(selection.table)
+  local files, cursor = selection.table.details.files, nil
+  local file ---@type kdts.TableFile
+  chunk = chunk or { first = 1, last = #files }
+  local index = chunk.first - 1
+  local function read(_, batch)
+    while not (cursor and cursor:read(batch)) do
+      -- Before these rows commit; a server's stream checks the size itself.
+      if cursor and not self.endpoint.host then self:check_unchanged({ file }, { file.path }) end
+      cursor, index = nil, index + 1
+      if index > chunk.last then
+        batch:clear()
+        return false
+      end
+      file = data.overlay(files[index], { cut = chunk.cut })
+      cursor = kinds.format(file.format).open(self.location, file, selection)
+    end
+    return true
+  end
+  return { read = read }
+end
+
+return {
+  ---@param endpoint kdts.Endpoint
+  ---@return kdts.Source
+  open = function(endpoint)
+    local self = { endpoint = endpoint, left_out = {}, checked = {} }
+    self.location = locations.open(endpoint)
+    return setmetatable(self, Files)
+  end,
+}

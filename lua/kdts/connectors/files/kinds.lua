@@ -1,0 +1,133 @@
+-- Tells each file's format and compression by its name, and looks into zips.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local driver = require "kdts.connectors.files.driver"
+
+local kinds = {}
+
+local COMPRESSIONS = { gz = "gzip", gzip = "gzip", bz2 = "bzip2", zst = "zstd", zip = "zip" }
+local KNOWN_COMPRESSIONS = data.set { "gzip", "bzip2", "zstd", "zip" }
+local FORMATS = {
+  csv = "csv", txt = "csv", dat = "csv", psv = "csv", tsv = "tsv", tab = "tsv", json = "json",
+  jsonl = "jsonl", ndjson = "jsonl", xml = "xml", parquet = "parquet", orc = "orc", avro = "avro",
+}
+local MODULES = { text = "csv", tsv = "csv" }
+local WORKBOOK, UNPACK = "Save each sheet as CSV.", "Unpack it, or use gzip, bzip2, zstd or zip."
+local UNREADABLE = {
+  xlsx = WORKBOOK, xls = WORKBOOK, ods = WORKBOOK,
+  tar = UNPACK, tgz = UNPACK, xz = UNPACK, ["7z"] = UNPACK, rar = UNPACK,
+  rc = "Use --via kdts.", rcfile = "Use --via kdts.",
+}
+
+---@class kdts.TableFile: kdts.File
+---@field stem string its name without folders and extensions
+---@field format string
+---@field compression? string
+---@field member? integer of a zip, from 1
+---@field member_name? string
+---@field rows? integer an estimate
+---@field encoding? string nil: UTF-8
+---@field mark_bytes? integer of its byte-order mark
+---@field layout? integer
+---@field cut? kdts.FileCut the part to read
+
+---@alias kdts.FileCut { offset: integer, length?: integer, line: integer }
+
+---@param name string
+---@return string stem, string? extension in lower case
+local function split(name)
+  local stem, extension = name:match("^(.+)%.(%w*%a%w*)$")
+  return stem or name, extension and extension:lower()
+end
+
+---@param path string
+---@return string
+function kinds.base_name(path)
+  return path:match("([^/]*)/*$")
+end
+
+---@param format string
+---@return string
+function kinds.module_name(format)
+  return MODULES[format] or format
+end
+
+---@param format string
+---@return kdts.FileFormat
+function kinds.format(format)
+  return (require("kdts.connectors.files.formats." .. kinds.module_name(format)))
+end
+
+---@param location kdts.Location
+---@param file kdts.File
+---@param read kdts.ReadRules
+---@return table[] parts the file, or the members of a zip, with their names as `stem`
+local function unpacked(location, file, read)
+  local name = kinds.base_name(file.path)
+  local stem, extension = split(name)
+  local compression = read.compression or COMPRESSIONS[extension] or "none"
+  if compression ~= "none" and not KNOWN_COMPRESSIONS[compression] then
+    base.refuse(('the builtin backend cannot unpack "%s"'):format(compression), UNPACK)
+  end
+  local whole = data.overlay(file, {
+    stem = COMPRESSIONS[extension] and stem or name,
+    compression = compression ~= "none" and compression or nil,
+  })
+  if compression ~= "zip" then return { whole } end
+  local members = {}
+  local request = driver.request(location, whole, read, { mode = "members" })
+  for number, member in ipairs(driver.texts(request)) do
+    if not (member:find("/$") or member:find("^__MACOSX/") or ("/" .. member):find("/%.[^./]")) then
+      member = utf8.len(member) and member or member:gsub("[\x80-\xFF]", "_")
+      members[#members + 1] = data.overlay(whole,
+        { member = number, member_name = member, stem = kinds.base_name(member) })
+    end
+  end
+  return members
+end
+
+---@param file kdts.TableFile
+---@param extension? string
+local function check_readable(file, extension)
+  local way_out = UNREADABLE[file.format] or UNREADABLE[extension]
+  if way_out then
+    base.refuse(("the builtin backend cannot read %s"):format(driver.label(file)), way_out)
+  elseif file.compression and not kinds.format(file.format).is_text then
+    base.refuse(("%s must be unpacked before it is read"):format(driver.label(file)))
+  end
+end
+
+---Where some files have a known extension, those with another are left out.
+---@param location kdts.Location
+---@param paths string[]
+---@param read kdts.ReadRules
+---@return kdts.TableFile[] files
+---@return string[] left_out
+function kinds.list(location, paths, read)
+  local found, extensions, seen, any_known = {}, {}, {}, false
+  for _, path in ipairs(paths) do
+    for _, listed in ipairs(location:list(path)) do
+      for _, file in ipairs(seen[listed.path] and {} or unpacked(location, listed, read)) do
+        file.stem, extensions[file] = split(file.stem)
+        file.format = read.format or FORMATS[extensions[file]] or "csv"
+        found[#found + 1], any_known = file, any_known or FORMATS[extensions[file]] ~= nil
+      end
+      seen[listed.path] = true
+    end
+  end
+  local files, left_out = {}, {}
+  for _, file in ipairs(found) do
+    local extension = extensions[file]
+    local is_other = any_known and extension and not FORMATS[extension] and not read.format
+    if is_other or #found > 1 and file.stem:upper() == "README" then
+      left_out[#left_out + 1] = "file " .. driver.label(file)
+    else
+      check_readable(file, extension)
+      files[#files + 1] = file
+    end
+  end
+  if #files == 0 then base.refuse(("%s holds no data file"):format(table.concat(paths, ", "))) end
+  return files, left_out
+end
+
+return kinds

@@ -1,0 +1,45 @@
+-- Files on this machine.
+local errors = require "kdts.base.errors"
+local lfs = require "lfs"
+
+local NO_SUCH_FILE, NOT_A_FOLDER = 2, 20
+
+---@class kdts.DiskTransport: kdts.Transport
+local Disk = {}
+
+---@param path string
+---@return kdts.FileEntry?
+function Disk.stat(_, path)
+  local found, reason, code = lfs.attributes(path)
+  if code == NO_SUCH_FILE or code == NOT_A_FOLDER then
+    return nil
+  elseif not found then
+    errors.raise("failed", reason)
+  elseif found.mode ~= "file" and found.mode ~= "directory" then
+    errors.raise("usage", ("%s is a %s, not a file"):format(path, found.mode),
+      "A source is read more than once. Save it to a file first.")
+  end
+  return { is_folder = found.mode == "directory", size = found.size, modified = found.modification }
+end
+
+---@param folder string
+---@return kdts.FileEntry[]
+function Disk.children(_, folder)
+  local opened, next_name, handle = pcall(lfs.dir, folder == "" and "." or folder)
+  if not opened then
+    errors.raise("failed", tostring(next_name))
+  end
+  local entries = {}
+  for name in next_name, handle do
+    entries[#entries + 1] = { name = name }
+  end
+  return entries
+end
+
+---@param path string
+---@return table
+function Disk.request(_, path)
+  return { path = path }
+end
+
+return { open = function() return Disk end }

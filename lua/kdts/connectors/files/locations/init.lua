@@ -1,0 +1,142 @@
+-- Where files are: the local disk or a server. Lists them, and says how to read their bytes.
+local core = require "kdts.core"
+local errors = require "kdts.base.errors"
+local listing = require "kdts.connectors.files.locations.listing"
+
+---@class kdts.File
+---@field path string
+---@field size integer
+---@field modified integer in seconds since 1970; -1 if the server does not tell
+
+---A folder's member. One that is no folder and has no size still needs `stat`.
+---@class kdts.FileEntry
+---@field name? string
+---@field is_folder? boolean nil if the listing does not tell
+---@field size? integer
+---@field modified? integer
+
+---What one protocol does. Failures are raised.
+---@class kdts.Transport
+---@field stat fun(self, path: string, listed?: kdts.FileEntry): kdts.FileEntry? nil if missing
+---@field children fun(self, folder: string): kdts.FileEntry[]
+---@field request fun(self, path: string): table the stream's options, without their prefix
+---@field close? fun(self) ends the connection that a listing kept
+---@field missing_hint? string
+
+local locations = {}
+
+local TRANSPORTS = {
+  file = "disk",
+  ftp = "ftp",
+  ftps = "ftp",
+  sftp = "sftp",
+  hdfs = "webhdfs",
+  webhdfs = "webhdfs",
+  s3 = "s3",
+}
+
+---@class kdts.Location
+---@field private transport kdts.Transport
+---@field private base? string the URL's path on a server
+local Location = {}
+Location.__index = Location
+
+---The files of a path, of a folder and those below it, or of a glob, sorted by path. Raises if
+---there are none.
+---@param path string on a server, a relative one starts at the URL's path
+---@return kdts.File[]
+function Location:list(path)
+  local transport = self.transport
+  local _ <close> = transport.close
+    and setmetatable({}, { __close = function() transport:close() end })
+  if self.base and path:sub(1, 1) ~= "/" then
+    path = listing.join(self.base, path)
+  end
+  return listing.find(transport, path)
+end
+
+---Raises if the server cannot be reached, or refuses the login.
+function Location:check_login()
+  self.transport:stat("/")
+  if self.transport.close then self.transport:close() end
+end
+
+---For core/streams/stream.h and `core.open_stream`. They may hold secrets, so never store them.
+---@param file kdts.File
+---@param offset? integer the first byte, from 0
+---@param length? integer at most so many bytes
+---@return kdts.DriverOptions
+function Location:stream_options(file, offset, length)
+  local options = {
+    stream_name = file.path,
+    stream_size = file.size,
+    stream_offset = offset,
+    stream_length = length,
+  }
+  for key, value in pairs(self.transport:request(file.path)) do
+    options["stream_" .. key] = value
+  end
+  return options
+end
+
+---@generic T
+---@param value T?
+---@param reason? string
+---@return T
+local function check_copy(value, reason)
+  if not value then
+    errors.raise("failed", "cannot keep a temporary copy of a file: " .. tostring(reason),
+      "Set TMPDIR to a folder with room for it.")
+  end
+  return value
+end
+
+---A file that only this user can open, and that has no name to outlive the process.
+---@return file*
+---@return string path
+local function nameless_file()
+  local file, path = core.system.nameless_file(os.getenv("TMPDIR") or "/var/tmp")
+  return check_copy(file, path), path
+end
+
+---For formats that need to seek. The path serves this process until `remove` is called.
+---@param file kdts.File
+---@return string path
+---@return fun() remove leaves a local file alone; a copy also goes when this is collected
+function Location:local_copy(file)
+  if not self.base then
+    return file.path, function() end
+  end
+  local stream <close> = errors.check("source", core.open_stream(self:stream_options(file)))
+  local copy, path = nameless_file()
+  for piece in function() return errors.check("source", stream:read()) end do
+    check_copy(copy:write(piece))
+  end
+  check_copy(copy:flush())
+  return path, function()
+    if io.type(copy) == "file" then
+      copy:close()
+    end
+  end
+end
+
+---Refuses what only KDTS does with HDFS, before any server is asked.
+---@param read kdts.ReadRules
+function locations.check_rules(read)
+  local is_rcfile = read.format == "rcfile" or read.format == "rc"
+  local wish = read.kerberos and "Kerberos" or is_rcfile and "rcfile"
+  if wish then
+    errors.raise("usage", wish .. " stays with KDTS", "Use --via kdts, with an hdfs:// URL.")
+  end
+end
+
+---Connects to nothing yet.
+---@param endpoint kdts.Endpoint
+---@return kdts.Location
+function locations.open(endpoint)
+  local transport = require("kdts.connectors.files.locations." .. TRANSPORTS[endpoint.scheme])
+  local base = endpoint.host and (endpoint.path or "/")
+  return setmetatable({ transport = transport.open(endpoint), base = base }, Location)
+end
+
+return locations

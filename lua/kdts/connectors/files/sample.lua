@@ -1,0 +1,181 @@
+-- The columns of a table of text files, from a sample of each file.
+local base = require "kdts.connectors.source.base"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local documents = require "kdts.connectors.files.documents"
+local driver = require "kdts.connectors.files.driver"
+local forms = require "kdts.connectors.files.forms"
+local infer = require "kdts.connectors.source.infer"
+
+local SAMPLE_MB, LEAST_BYTES, BATCH_ROWS, BATCH_BYTES = 4, 64 << 10, 4096, 1 << 20
+local LEAST_VALUES = 3 -- that make a word among them stand out
+local TOTALS = data.set {
+  "total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计", "總計", "合計",
+}
+
+---@class kdts.FileSample
+---@field read kdts.ReadRules
+---@field file_bytes integer how much of each file is looked at
+---@field columns kdts.TextColumn[]
+---@field by_name table<string, kdts.TextColumn>
+---@field notes string[]
+---@field noted table<string, true>
+---@field is_whole boolean
+---@field may_end_in_totals table<kdts.TableFile, boolean>
+---@field empty_records integer
+local Sample = {}
+Sample.__index = Sample
+
+---@param read kdts.ReadRules
+---@param file_count integer
+---@return kdts.FileSample
+function Sample.new(read, file_count)
+  return setmetatable({
+    read = read,
+    file_bytes = math.max(((read.sample_mb or SAMPLE_MB) << 20) // file_count, LEAST_BYTES),
+    columns = {}, by_name = {}, notes = {}, noted = {}, is_whole = true, empty_records = 0,
+    may_end_in_totals = {},
+  }, Sample)
+end
+
+---@param text string?
+function Sample:note(text)
+  if text and not self.noted[text] then
+    self.notes[#self.notes + 1], self.noted[text] = text, true
+  end
+end
+
+---@param name string
+---@return kdts.TextColumn
+function Sample:column(name)
+  if not self.by_name[name] then
+    local pattern = forms.pattern_for(self.read, name)
+    self.by_name[name] = {
+      name = name, count = 0, words = 0, word_record = 0, fits = -1, has_comma = false,
+      pattern = pattern,
+    }
+    table.insert(self.columns, self.by_name[name])
+  end
+  return self.by_name[name]
+end
+
+---@param request table
+---@return kdts.FileSurvey
+function Sample:survey(request)
+  request.most_bytes = self.file_bytes
+  if self.read.time_format then
+    local names = data.pluck(driver.survey(request).columns, "name")
+    request.column, request.pattern = names, {}
+    for index, name in ipairs(names) do request.pattern[index] = self:column(name).pattern or "" end
+  end
+  return driver.survey(request)
+end
+
+---@param file kdts.TableFile
+---@param request table
+function Sample:add(file, request)
+  local survey = self:survey(request)
+  if survey.undecodable_line > 0 and not self.read.encoding then
+    driver.refuse_encoding(file, survey.undecodable_line)
+  end
+  self:note(documents.review_outside(file, survey, self.read, request.records))
+  for _, found in ipairs(survey.columns) do
+    if not utf8.len(found.name) then driver.refuse_encoding(file, survey.undecodable_line) end
+    local column = self:column(found.name)
+    column.count, column.fits = column.count + found.count, column.fits & found.fits
+    column.has_comma = column.has_comma or found.has_comma
+    local has_first_word = found.words > 0 and column.words == 0
+    column.example = has_first_word and found.example or column.example or found.example
+    column.words = column.words + found.words
+    if request.format == "csv" and found.words == 1 and found.count > LEAST_VALUES then
+      local is_last = survey.whole == 1 and found.word_record == survey.records
+      column.has_edge_word = column.has_edge_word or is_last or found.word_record == 1
+    end
+  end
+  self.may_end_in_totals[file] =
+    request.format == "csv" and survey.whole == 1 and survey.records >= LEAST_VALUES
+  self.is_whole = self.is_whole and survey.whole == 1
+  self.empty_records = self.empty_records + survey.empty_records
+  file.rows = survey.whole == 1 and survey.records
+    or math.max(survey.records, math.floor(survey.records / survey.bytes * file.size))
+end
+
+---A null in place of an object is no column of its own.
+function Sample:drop_null_parents()
+  local parents, kept = {}, {}
+  for _, column in ipairs(self.columns) do
+    for dot in column.name:gmatch("()%.") do parents[column.name:sub(1, dot - 1)] = true end
+  end
+  for _, column in ipairs(self.columns) do
+    if column.count > 0 or column.declared or not parents[column.name] then
+      kept[#kept + 1] = column
+    end
+  end
+  self.columns = kept
+end
+
+function Sample:note_forms()
+  local names = {}
+  for _, column in ipairs(self.columns) do
+    local is_grouped = column.form == "point" and not forms.fits(column, "plain")
+    local key = is_grouped and "grouped" or column.form --[[@as string]]
+    names[key] = names[key] or {}
+    table.insert(names[key], column.name)
+    if not column.declared and column.words > 0 and column.words * 2 < column.count then
+      self:note(('Column "%s" is text because of %s. See --null and --columns.')
+        :format(column.name, column.example))
+    end
+  end
+  for _, key in ipairs(data.names(forms.NOTES)) do
+    self:note(names[key] and ("%s: %s."):format(forms.NOTES[key], table.concat(names[key], ", ")))
+  end
+  self:note(self.empty_records > 0 and "Empty rows are skipped." or nil)
+  self:note(not self.is_whole and ("Columns come from the first %d KiB of each file (--sample-mb). "
+    .. "A later row that does not fit is rejected."):format(self.file_bytes >> 10) or nil)
+end
+
+---A label in a column of text does not stand out by its form, as one among numbers does.
+---@param file kdts.TableFile
+---@param last kdts.RowTexts the file's last row
+function Sample:ask_about_totals(file, last)
+  for slot, column in ipairs(self.columns) do
+    local label = type(last[slot]) == "string" and last[slot]:lower():match "^%s*(.-)[%s:]*$"
+    if TOTALS[label] and not column.declared then
+      base.refuse(('%s ends in a row with "%s" in column "%s", as a row of totals does')
+        :format(driver.label(file), last[slot], column.name),
+        ('Remove that row. If it is data, give --columns \'"%s" TEXT\'.'):format(column.name))
+    end
+  end
+end
+
+---Reads the sample again, now in the chosen forms.
+---@param files kdts.TableFile[]
+---@param open fun(file: kdts.TableFile, fields: { column: string }[]): kdts.Cursor
+---@return kdts.SourceColumn[]
+function Sample:infer(files, open)
+  if #self.columns == 0 then
+    base.refuse(("%s is empty, or has no record with fields"):format(driver.label(files[1])),
+      self.read.records and "Check --records, a dotted path from the top of the document.")
+  end
+  local fields, profile = {}, core.profile(#self.columns)
+  for slot, column in ipairs(self.columns) do fields[slot] = { column = column.name } end
+  local batch <close> = core.batch(#fields, BATCH_ROWS, BATCH_BYTES)
+  for _, file in ipairs(files) do
+    local cursor, last = open(file, fields), nil
+    while cursor:read(batch) do
+      profile:add(batch)
+      last = #batch > 0 and batch:texts(#batch) or last
+    end
+    if last and self.may_end_in_totals[file] then self:ask_about_totals(file, last) end
+  end
+  local columns = {}
+  for slot, inferred in ipairs(infer.types(profile)) do
+    local column = self.columns[slot]
+    columns[slot] = column.declared or data.overlay(inferred, { name = column.name })
+    if columns[slot].type.kind == "text" then column.form = "text" end
+  end
+  self:note_forms()
+  return columns
+end
+
+return Sample

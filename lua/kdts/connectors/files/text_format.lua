@@ -1,0 +1,165 @@
+-- What the text formats share: a kdts.FileFormat made from a way to find a file's layout.
+local Sample = require "kdts.connectors.files.sample"
+local data = require "kdts.base.data"
+local driver = require "kdts.connectors.files.driver"
+local forms = require "kdts.connectors.files.forms"
+local json = require("kdts.core").json
+
+local NAMES_BYTES, PLACE = 64 << 10, "(file and line)"
+
+---@class kdts.LayoutSearch
+---@field location kdts.Location
+---@field file kdts.TableFile
+---@field head string
+---@field read kdts.ReadRules
+---@field declared string[] the names in the recipe's `structure`
+---@field note fun(text: string)
+
+---@class kdts.TextSyntax
+---Options for the driver; nil if the file is blank.
+---@field layout fun(search: kdts.LayoutSearch): table?
+
+---@class kdts.TextDetails: kdts.FileDetails
+---@field layouts table[] a file's `layout` is its position here
+---@field columns { name: string, form: string, pattern?: string }[]
+
+---@param syntax kdts.TextSyntax
+---@param search table a kdts.LayoutSearch but for its head
+---@return table? layout
+local function find_layout(syntax, search)
+  local file = search.file
+  search.head = driver.open_text(search.location, file, search.read)
+  if file.mark_bytes or file.encoding then
+    search.note(("The text is %s%s."):format(file.encoding or "UTF-8",
+      file.mark_bytes and ", with a byte-order mark" or ""))
+  end
+  return (search.head:find("%S") or #search.head == driver.HEAD_BYTES) and syntax.layout(search)
+    or nil
+end
+
+---@param location kdts.Location
+---@param file kdts.TableFile
+---@param details kdts.TextDetails
+---@param fields { column: string }[]
+---@param most_bytes? integer
+---@return kdts.Cursor
+local function open_rows(location, file, details, fields, most_bytes)
+  local layout = details.layouts[file.layout]
+  if not layout then return { read = function(_, batch) batch:clear() return false end } end
+  local by_name, slots, names = {}, {}, {}
+  for index, column in ipairs(details.columns) do
+    by_name[column.name], names[index] = column, column.name
+  end
+  for slot, field in ipairs(fields) do slots[field.column] = slot end
+  local request = { mode = "rows", width = #fields, most_bytes = most_bytes }
+  request.place_slot = slots[PLACE]
+  request.column, request.slot, request.form, request.pattern = layout.column or names, {}, {}, {}
+  for index, name in ipairs(request.column) do
+    request.slot[index] = slots[name] or 0
+    request.form[index] = forms.NUMBERS[by_name[name].form]
+    request.pattern[index] = by_name[name].pattern or ""
+  end
+  return driver.cursor(driver.request(location, file, details.read, layout, request))
+end
+
+---@param sample kdts.FileSample
+---@param files kdts.TableFile[]
+---@param layouts table[]
+local function note_missing_columns(sample, files, layouts)
+  for _, file in ipairs(files) do
+    local names = (layouts[file.layout] or {}).column
+    if names and #names < #sample.columns then
+      return sample:note(("Some files, such as %s, lack columns, which are NULL in their rows.")
+        :format(driver.label(file)))
+    end
+  end
+end
+
+---@param syntax kdts.TextSyntax
+---@param search table
+---@param files kdts.TableFile[]
+---@param sample kdts.FileSample
+---@return table[] layouts
+local function survey_files(syntax, search, files, sample)
+  local layouts, positions = {}, {}
+  for _, file in ipairs(files) do
+    local layout = find_layout(syntax, data.overlay(search, { file = file }))
+    if layout then
+      local key = json.encode(layout)
+      positions[key] = positions[key] or #layouts + 1
+      file.layout, layouts[positions[key]] = positions[key], layout
+      sample:add(file, driver.request(search.location, file, search.read, layout))
+    else
+      file.rows = 0
+      sample:note(("%s is empty."):format(driver.label(file)))
+    end
+  end
+  return layouts
+end
+
+---@param declared? kdts.SourceColumn[]
+---@return string[]
+local function names_of(declared)
+  return data.pluck(declared or {}, "name")
+end
+
+---@param syntax kdts.TextSyntax
+---@return kdts.FileFormat
+return function(syntax)
+  local format = { is_text = true, place = PLACE }
+
+  function format.names(location, file, read, declared)
+    local layout = find_layout(syntax, {
+      location = location, file = file, read = read, declared = names_of(declared),
+      note = function() end,
+    })
+    if not layout or layout.column then return layout and layout.column end
+    local request = driver.request(location, file, read, layout, { most_bytes = NAMES_BYTES })
+    return names_of(driver.survey(request).columns --[[@as table]])
+  end
+
+  function format.inspect(location, files, read, declared)
+    local sample, has_semicolons = Sample.new(read, #files), false
+    local layouts = survey_files(syntax, {
+      location = location, read = read, declared = names_of(declared),
+      note = function(text) sample:note(text) end,
+    }, files, sample)
+    for _, column in ipairs(declared or {}) do sample:column(column.name).declared = column end
+    for _, each in ipairs(layouts) do has_semicolons = has_semicolons or each.delimiter == ";" end
+    if not (layouts[1] or {}).column then sample:drop_null_parents() end
+    note_missing_columns(sample, files, layouts)
+    forms.choose(sample.columns, read, has_semicolons)
+    local details = { layouts = layouts, columns = sample.columns, read = read }
+    local columns = sample:infer(files, function(file, fields)
+      return open_rows(location, file, details, fields, sample.file_bytes)
+    end)
+    local kept = {}
+    for index, column in ipairs(sample.columns) do
+      kept[index] = { name = column.name, form = column.form, pattern = column.pattern }
+    end
+    details.columns, details.notes = kept, sample.notes
+    return columns, details
+  end
+
+  function format.open(location, file, selection)
+    return open_rows(location, file, selection.table.details, selection.fields)
+  end
+
+  function format.cuts(location, file, details, rows)
+    local layout = details.layouts[file.layout]
+    if not (layout.format == "csv" or layout.by_line) or file.compression or file.encoding then
+      return nil
+    end
+    local cuts = { { offset = 0, line = 1 } }
+    local request = driver.request(location, file, details.read, layout,
+      { mode = "cuts", cut_every = rows })
+    for index, start in ipairs(driver.report(request)) do
+      local offset = start[1] + (file.mark_bytes or 0)
+      cuts[index].length = offset - cuts[index].offset
+      cuts[index + 1] = { offset = offset, line = start[2] }
+    end
+    return cuts
+  end
+
+  return format
+end

@@ -1,0 +1,125 @@
+-- InfluxDB 1 as a kdts.Source, and all of InfluxDB 2 but finding the bucket.
+local Server = require "kdts.connectors.series.server"
+local base = require "kdts.connectors.source.base"
+local catalogue = require "kdts.connectors.influxdb.catalogue"
+local data = require "kdts.base.data"
+local facts = require "kdts.connectors.sql.table_parts"
+local influxql = require "kdts.connectors.influxdb.influxql"
+local layout = require "kdts.connectors.series.layout"
+local spans = require "kdts.connectors.series.spans"
+
+local DIGITS = 9
+local SHORT_HINT = "If points expired or were deleted meanwhile, go on with the run."
+
+---@class kdts.InfluxSource: kdts.BaseSource, kdts.InfluxLink
+---@field policies string[]
+local Source = base.class { takes = { "slice_seconds", "timeout", "connect_timeout" } }
+
+function Source:list_tables()
+  return base.listing(data.names(catalogue.measurements(self, self.policies)))
+end
+
+function Source:inspect(names, wishes)
+  local places, tables = catalogue.measurements(self, self.policies), {}
+  for index, name in ipairs(names) do
+    local place = places[name] or base.refuse(('there is no measurement "%s"'):format(name))
+    tables[index] = catalogue.inspect(self, name, place)
+  end
+  return facts.note_tuning(tables, wishes, "slice_seconds")
+end
+
+function Source:check(selection)
+  base.Source.check(self, selection)
+  if data.set(layout.slots(selection)).unreadable then
+    base.refuse(('table "%s": InfluxQL cannot read a field named time')
+      :format(selection.table.name), "Leave it out with columns = { time = false }.")
+  end
+end
+
+function Source:chunks(selection, rows)
+  if selection.ordered then return { { rows = 0 } } end
+  local measurement = selection.table.details
+  local function edge(span, order)
+    local statement = influxql.select(measurement, "%s", span) .. " ORDER BY time " .. order
+    return (influxql.rows(self, statement .. " LIMIT 1", selection.read)[1] or {})[1]
+  end
+  return spans.cut({
+    count = function(span)
+      return math.max(table.unpack(influxql.counts(self, measurement, span, selection.read)))
+    end,
+    extent = function(span) return edge(span, "ASC"), edge(span, "DESC") end,
+  }, spans.of_range(selection.range, DIGITS), rows)
+end
+
+---A statement sees only the fields and types that it names, so any others are asked about.
+---@param link kdts.InfluxLink
+---@param selection kdts.Selection
+---@param span kdts.Span
+local function check_no_new_fields(link, selection, span)
+  local measurement = selection.table.details
+  local fields, new = catalogue.fields(link, measurement), {}
+  fields.time = nil
+  for _, item in ipairs(measurement.items) do
+    (fields[item.key] or {})[item.type] = nil
+  end
+  for _, key in ipairs(data.names(fields)) do
+    for _, name in ipairs(data.names(fields[key])) do new[#new + 1] = { key = key, type = name } end
+  end
+  if #new == 0 then return end
+  local counts = influxql.counts(link, data.overlay(measurement, { items = new }), span)
+  for index, item in ipairs(new) do
+    if counts[index] > 0 then
+      base.fail("failed", ('table "%s" has gained the %s field "%s" since it was planned')
+        :format(selection.table.name, item.type, item.key), "Plan the migration again.")
+    end
+  end
+end
+
+function Source:read(selection, chunk)
+  self:check(selection)
+  local measurement = selection.table.details
+  local span = spans.overlap(spans.of_range(selection.range, DIGITS), chunk)
+  local done = spans.is_empty(span)
+  return self.server:cursor(function()
+    if done then return nil end
+    done = true
+    check_no_new_fields(self, selection, span)
+    local items = { "time" }
+    for index, item in ipairs(measurement.items) do items[index + 1] = '"' .. item.key .. '"' end
+    local statement = influxql.select(measurement, "%s", span) .. " GROUP BY *"
+    return influxql.call(self, statement, selection.read), {
+      format = "influxdb",
+      items = items,
+      tags = measurement.tags,
+      slots = layout.slots(selection),
+      least = data.join({ 0 }, influxql.counts(self, measurement, span, selection.read)),
+    }
+  end, SHORT_HINT)
+end
+
+function Source:close()
+  self.server:close()
+end
+
+local influxdb = {}
+
+---@param link kdts.InfluxLink
+---@param policies? string[] default: all
+---@return kdts.Source
+function influxdb.source(link, policies)
+  local _, headers = link.server:fetch { path = "/ping" }
+  return setmetatable(data.overlay(link, {
+    version = "InfluxDB " .. (headers["x-influxdb-version"] or "of unknown version"):gsub("^v", ""),
+    policies = policies or catalogue.policies(link),
+  }), Source)
+end
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function influxdb.open(endpoint)
+  local database = endpoint.database
+    or base.refuse("the URL names no database", "Write influxdb://USER@HOST/DATABASE.")
+  return influxdb.source { server = Server.new(endpoint), database = database }
+end
+
+return influxdb

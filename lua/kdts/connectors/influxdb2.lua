@@ -1,0 +1,58 @@
+-- InfluxDB 2, through the InfluxQL name that the server has for a bucket.
+local Server = require "kdts.connectors.series.server"
+local base = require "kdts.connectors.source.base"
+local influxdb = require "kdts.connectors.influxdb"
+
+local influxdb2 = {}
+
+local URL_HINT = "Write influxdb2://ORG@HOST/BUCKET, and give the token as the password."
+
+---@param server kdts.SeriesServer
+---@param filter table<string, string>
+---@return table[]
+local function mappings(server, filter)
+  local content = server:json { path = "/api/v2/dbrps?" .. Server.form(filter) }.content
+  return type(content) == "table" and content or {}
+end
+
+---A name that the server derives from a bucket's own gives way to one given to another bucket.
+---@param server kdts.SeriesServer
+---@param mapping table
+---@param bucket table
+---@return boolean
+local function leads_to(server, mapping, bucket)
+  local filter = { orgID = bucket.orgID, db = mapping.database, rp = mapping.retention_policy }
+  return (mappings(server, filter)[1] or {}).bucketID == bucket.id
+end
+
+---@param server kdts.SeriesServer
+---@param organization string
+---@param name string
+---@return { database: string, retention_policy: string }
+local function mapping_of(server, organization, name)
+  local found = server:json {
+    path = "/api/v2/buckets?" .. Server.form { org = organization, name = name },
+  }
+  local bucket = (found.buckets or {})[1] or base.fail("failed",
+    ('the token sees no bucket "%s" in "%s"'):format(name, organization), URL_HINT)
+  for _, mapping in ipairs(mappings(server, { orgID = bucket.orgID, bucketID = bucket.id })) do
+    if leads_to(server, mapping, bucket) then return mapping end
+  end
+  return base.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
+    ("Give it one: influx v1 dbrp create --bucket-id %s --db NAME --rp autogen"):format(bucket.id))
+end
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function influxdb2.open(endpoint)
+  local organization = endpoint.params.org or endpoint.user
+  if not (organization and endpoint.database and endpoint.password) then
+    base.refuse("InfluxDB 2 needs an organization, a bucket and a token", URL_HINT)
+  end
+  local server = Server.new(endpoint, endpoint.password)
+  local mapping = mapping_of(server, organization --[[@as string]], endpoint.database)
+  return influxdb.source({ server = server, database = mapping.database },
+    { mapping.retention_policy })
+end
+
+return influxdb2

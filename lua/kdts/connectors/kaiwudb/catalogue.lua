@@ -1,0 +1,69 @@
+-- What reading from KaiwuDB takes, whether it is the source or the target.
+local dialect = require "kdts.rules.dialects.kaiwudb"
+local sql = require "kdts.rules.dialects.sql"
+
+---@alias kdts.Queryable { query: fun(self: any, sql: string): table[] }
+
+local kwdb = { DEFAULT_DATABASE = "defaultdb" }
+
+-- sql.auto_limit.quantity silently cuts a SELECT that has no LIMIT of its own. The planner takes
+-- this one number for no limit at all; the time-series engine would cut another to 32 bits.
+kwdb.NO_LIMIT = " LIMIT " .. math.maxinteger
+
+-- The server prints FLOAT4 with six decimal places, and TIME 24:00 as 00:00.
+kwdb.READ_AS = { FLOAT4 = "FLOAT8", TIME = "STRING", TIMETZ = "STRING" }
+
+local ENGINES = { ["TIME SERIES"] = "timeseries", RELATIONAL = "relational" }
+local DATABASE_RETENTION =
+  "SELECT retentions FROM %s.information_schema.schemata WHERE schema_name = 'public'"
+local TABLE_RETENTION =
+  "SELECT lifetime FROM kwdb_internal.kwdb_retention WHERE table_id = %s::REGCLASS::INT8"
+local TAGS = "SELECT tag_name AS tag, is_primary FROM kwdb_internal.kwdb_attributes"
+  .. " WHERE db_name = %s AND table_name = %s"
+
+---@param server kdts.Queryable
+---@param database string
+---@return kdts.Engine? engine nil if the database does not exist, or is hidden from the user
+function kwdb.engine(server, database)
+  for _, row in ipairs(server:query("SHOW DATABASES")) do
+    if row.database_name == database then
+      return ENGINES[row.engine_type]
+    end
+  end
+end
+
+---SHOW TAGS pastes the names into a query of its own unescaped, so it must never see an apostrophe.
+---@param server kdts.Queryable
+---@param database string
+---@param name string
+---@return { tag: string, is_primary: boolean }[]
+function kwdb.tags(server, database, name)
+  if (database .. name):find("'", 1, true) then
+    local quote = dialect.quote_text
+    return server:query(TAGS:format(quote(database), quote(name)) .. kwdb.NO_LIMIT)
+  end
+  return server:query("SHOW TAGS FROM " .. dialect.table_name(name))
+end
+
+---@param rows table[]
+---@return integer? seconds nil: for ever
+local function seconds_in(rows)
+  local seconds = rows[1] and rows[1][1]
+  return seconds ~= 0 and seconds or nil
+end
+
+---@param server kdts.Queryable
+---@param database string
+---@return integer?
+function kwdb.database_retention_s(server, database)
+  return seconds_in(server:query(DATABASE_RETENTION:format(sql.quote_name(database))))
+end
+
+---@param server kdts.Queryable
+---@param quoted string a table
+---@return integer?
+function kwdb.retention_s(server, quoted)
+  return seconds_in(server:query(TABLE_RETENTION:format(dialect.quote_text(quoted))))
+end
+
+return kwdb

@@ -1,0 +1,202 @@
+-- KaiwuDB's tables as kdts.SourceTable, from its SHOW statements.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local default_of = require "kdts.connectors.sql.defaults"
+local facts = require "kdts.connectors.sql.table_parts"
+local kwdb = require "kdts.connectors.kaiwudb.catalogue"
+local lpeg = require "lpeg"
+local syntax = require "kdts.connectors.sql.syntax"
+local types = require "kdts.connectors.kaiwudb.types"
+
+local C, Ct, P = lpeg.C, lpeg.Ct, lpeg.P
+local leave_behind = facts.leave_behind
+
+local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
+
+local SPACE = P " " ^ 0
+local NAMES = SPACE * "(" * Ct(syntax.NAME * ("," * SPACE * syntax.NAME) ^ 0) * ")"
+local PATH = Ct(syntax.NAME * ("." * syntax.NAME) ^ 0)
+local REFERENCE = "FOREIGN KEY" * NAMES * " REFERENCES " * PATH * NAMES * C(P(1) ^ 0)
+local NEXTVAL = "nextval(" * syntax.TEXT * P ":::STRING" ^ -1 * ")" * -1
+local ACTIONS = { "CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT" }
+
+---@param source kdts.KaiwudbSource
+---@param relation kdts.Relation|{ comment?: string }
+---@return kdts.SourceTable, table<string, true> hidden columns
+function inspect.columns(source, relation)
+  local label, hidden = syntax.quote_name(relation.table), {}
+  local from = syntax.quote_name(relation.schema) .. "." .. label
+  local source_table = base.table(relation.name, {}, {
+    comment = relation.comment ~= "" and relation.comment or nil,
+    details = { from = from, label = label, casts = {} },
+  })
+  for _, row in ipairs(source:query(("SHOW COLUMNS FROM %s WITH COMMENT"):format(from))) do
+    local name, type, cast = row.column_name, types.of(row.data_type, source.engine)
+    source_table.details.casts[name], hidden[name] = cast, row.is_hidden or nil
+    source_table.columns[#source_table.columns + 1] = not row.is_hidden and {
+      name = name,
+      native = row.data_type:lower(),
+      type = type,
+      nullable = row.is_nullable,
+      default = default_of(row.column_default, type),
+      comment = row.comment ~= "" and row.comment or nil,
+    } or nil
+    if (row.generation_expression or "") ~= "" then
+      leave_behind(source_table, "the formula of %s (its values are copied)", name)
+    end
+  end
+  return source_table, hidden
+end
+
+---Only the primary tags tell KaiwuDB's series apart.
+---@param source kdts.KaiwudbSource
+---@param source_table kdts.SourceTable
+local function add_roles(source, source_table)
+  local time, primary, others = source_table.columns[1].name, {}, {}
+  for _, row in ipairs(kwdb.tags(source, source.database, source_table.name)) do
+    table.insert(row.is_primary and primary or others, row.tag)
+  end
+  source_table.roles = { time = time, tags = primary, other_tags = others }
+  source_table.details.order = { time, table.unpack(primary) }
+  local retention_s = kwdb.retention_s(source, source_table.details.label)
+  if retention_s then
+    leave_behind(source_table, "its retention of %s s", tostring(retention_s))
+  end
+end
+
+---@param column? kdts.SourceColumn nil for the hidden rowid
+---@return boolean whether its values can be read exactly, and compared as literals
+local function is_comparable(column)
+  return not column or not (column.type.kind == "float" or column.type.kind == "time"
+    or column.native:find "^timetz" or column.native:find "collate" or column.native:find "%[")
+end
+
+---@param source_table kdts.SourceTable
+---@param index kdts.Index
+---@param hidden table<string, true>
+local function add_primary_key(source_table, index, hidden)
+  local columns, names, key = data.by_name(source_table.columns), {}, {}
+  for position, part in ipairs(index.columns) do
+    names[position] = part.name
+    key[position] = #key == position - 1 and is_comparable(columns[part.name]) and part.name or nil
+  end
+  source_table.primary_key = not hidden[names[1]] and names or nil
+  source_table.details.key, source_table.details.order = key[1] and key, names
+end
+
+---@param source kdts.KaiwudbSource
+---@param source_table kdts.SourceTable
+---@param primary? string the name of the primary key's index
+---@param hidden table<string, true>
+local function add_indexes(source, source_table, primary, hidden)
+  local indexes, by_name, columns = {}, {}, data.by_name(source_table.columns)
+  for _, row in ipairs(source:query("SHOW INDEXES FROM " .. source_table.details.from)) do
+    if not by_name[row.index_name] then
+      by_name[row.index_name] = { name = row.index_name, unique = not row.non_unique, columns = {} }
+      indexes[#indexes + 1] = by_name[row.index_name]
+    end
+    if not (row.implicit or row.storing) then
+      table.insert(by_name[row.index_name].columns,
+        { name = row.column_name, descending = row.direction == "DESC" or nil })
+    end
+  end
+  for _, index in ipairs(indexes) do
+    local first = columns[index.columns[1].name]
+    if index.name == (primary or "primary") then
+      add_primary_key(source_table, index, hidden)
+    elseif first then
+      facts.add_index(source_table, index,
+        (first.type.kind == "json" or first.native:find "%[") and "inverted")
+    end
+  end
+end
+
+---@param options string
+---@param event string
+---@return string
+local function action_on(options, event)
+  for _, action in ipairs(ACTIONS) do
+    if options:find((" ON %s %s"):format(event, action), 1, true) then
+      return action
+    end
+  end
+  return "NO ACTION"
+end
+
+---@param source_table kdts.SourceTable
+---@param row table
+---@param table_of kdts.TableOf
+local function add_foreign_key(source_table, row, table_of)
+  local columns, path, parent_columns, options = REFERENCE:match(row.details)
+  local parent = columns and row.validated and not options:find "MATCH FULL" and table_of(path)
+  if not parent then
+    return leave_behind(source_table, "foreign key %s: %s", row.constraint_name, row.details)
+  end
+  table.insert(source_table.foreign_keys, {
+    name = row.constraint_name,
+    columns = columns,
+    parent = parent,
+    parent_columns = parent_columns,
+    on_delete = action_on(options, "DELETE"),
+    on_update = action_on(options, "UPDATE"),
+  })
+end
+
+---@param source kdts.KaiwudbSource
+---@param source_table kdts.SourceTable
+---@param table_of kdts.TableOf
+---@return string? the name of the primary key
+local function add_constraints(source, source_table, table_of)
+  local primary
+  for _, row in ipairs(source:query("SHOW CONSTRAINTS FROM " .. source_table.details.from)) do
+    if row.constraint_type == "PRIMARY KEY" then
+      primary = row.constraint_name
+    elseif row.constraint_type == "FOREIGN KEY" then
+      add_foreign_key(source_table, row, table_of)
+    elseif row.constraint_type == "CHECK" then
+      local clause = row.details:match "^CHECK %((.*)%)$" or row.details
+      facts.add_check(source_table, row.constraint_name, clause, inspect.expressions)
+    end
+  end
+  return primary
+end
+
+---A sequence that this user cannot read, or that does not count up by one, stays a plain default,
+---which the plan lists as left behind.
+---@param source kdts.KaiwudbSource
+---@param column kdts.SourceColumn
+local function add_sequence(source, column)
+  local name = column.default and NEXTVAL:match(column.default.original)
+  local path = name and column.type.kind == "int" and (PATH * -1):match(name)
+  if not path then
+    return
+  end
+  local steps = source:query(("SELECT increment FROM information_schema.sequences WHERE "
+    .. "sequence_name = %s LIMIT 2"):format(syntax.quote_text(path[#path])))
+  local rows = #steps == 1 and tonumber(steps[1][1]) == 1
+    and source.connection:query(("SELECT last_value FROM %s LIMIT 1"):format(name))
+  if rows then
+    column.next_serial, column.default = tostring(rows[1][1] + 1), nil
+  end
+end
+
+---@param source kdts.KaiwudbSource
+---@param relation kdts.Relation
+---@return kdts.SourceTable
+function inspect.table(source, relation)
+  local source_table, hidden = inspect.columns(source, relation)
+  if source.engine == "timeseries" then
+    add_roles(source, source_table)
+  elseif not relation.is_view then
+    local primary = add_constraints(source, source_table, function(path)
+      return source:table_of(path, relation.schema)
+    end)
+    add_indexes(source, source_table, primary, hidden)
+    for _, column in ipairs(source_table.columns) do
+      add_sequence(source, column)
+    end
+  end
+  return source_table
+end
+
+return inspect

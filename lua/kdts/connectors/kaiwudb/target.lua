@@ -1,0 +1,139 @@
+-- KaiwuDB, with either engine.
+local Base = require "kdts.connectors.sql.target"
+local kwdb = require "kdts.connectors.kaiwudb.catalogue"
+local pq = require "kdts.connectors.postgresql.connect"
+local statements = require "kdts.connectors.sql.statements"
+
+---@class kdts.KaiwudbTarget: kdts.SqlTarget
+---@field name string of the database
+local Kaiwudb = Base.extend()
+
+---The server lets a client connect to a database that does not exist.
+---@param endpoint kdts.Endpoint
+---@param engine kdts.Engine
+---@return kdts.Target
+function Kaiwudb.open(endpoint, engine)
+  local self = Base.new(Kaiwudb, endpoint, engine)
+  self.name = endpoint.database or kwdb.DEFAULT_DATABASE
+  self.transactional = engine == "relational"
+  self.connection, self.version = pq.connect(endpoint, self.name, "target")
+  return self
+end
+
+---@return kdts.TargetDatabase
+function Kaiwudb:database()
+  local engine = kwdb.engine(self, self.name)
+  return {
+    exists = engine ~= nil,
+    can_create = self:query("SELECT kwdb_internal.is_admin()")[1][1],
+    engine = engine,
+    retention_s = engine == "timeseries" and kwdb.database_retention_s(self, self.name) or nil,
+  }
+end
+
+---@param name string
+---@param columns kdts.ExistingColumn[]
+function Kaiwudb:add_roles(name, columns)
+  local tags = {}
+  for _, row in ipairs(kwdb.tags(self, self.name, name)) do
+    tags[row.tag] = row.is_primary and "primary_tag" or "tag"
+  end
+  for position, column in ipairs(columns) do
+    column.role = position == 1 and "time" or tags[column.name] or "value"
+  end
+end
+
+---@param quoted string
+---@param visible table<string, true> the columns but for the rowid that a keyless table gains
+---@return string[]?
+function Kaiwudb:primary_key(quoted, visible)
+  local index
+  for _, row in ipairs(self:query("SHOW CONSTRAINTS FROM " .. quoted)) do
+    index = row.constraint_type == "PRIMARY KEY" and row.constraint_name or index
+  end
+  local key = {}
+  for _, row in ipairs(index and self:query("SHOW INDEXES FROM " .. quoted) or {}) do
+    if row.index_name == index and not row.implicit and visible[row.column_name] then
+      key[#key + 1] = row.column_name
+    end
+  end
+  return key[1] and key
+end
+
+---@param name string
+---@param table_type string
+---@return kdts.ExistingTable
+function Kaiwudb:describe(name, table_type)
+  local quoted = self.dialect.table_name(name)
+  local found, visible = { columns = {}, empty = self:is_empty(name) }, {}
+  for _, row in ipairs(self:query("SHOW COLUMNS FROM " .. quoted)) do
+    if not row.is_hidden then
+      visible[row.column_name] = true
+      table.insert(found.columns, self:existing_column(row.column_name, row.data_type,
+        row.is_nullable, row.column_default ~= nil))
+    end
+  end
+  if table_type == "TIME SERIES TABLE" then
+    self:add_roles(name, found.columns)
+    found.retention_s = kwdb.retention_s(self, quoted)
+  elseif table_type == "BASE TABLE" then
+    found.key = self:primary_key(quoted, visible)
+  end
+  return found
+end
+
+---@param names string[]
+---@return table<string, kdts.ExistingTable>
+function Kaiwudb:existing(names)
+  local types, tables = {}, {}
+  for _, row in ipairs(kwdb.engine(self, self.name) and self:query("SHOW TABLES") or {}) do
+    types[row.table_name] = row.table_type
+  end
+  for _, name in ipairs(names) do
+    tables[name] = types[name] and self:describe(name, types[name])
+  end
+  return tables
+end
+
+---@return string?
+function Kaiwudb:dedup_rule()
+  local rows = self:query_if_allowed("SHOW CLUSTER SETTING ts.dedup.rule")
+  return rows and rows[1][1]
+end
+
+---@param plan kdts.TablePlan
+---@param options? kdts.WriterOptions
+---@return kdts.Writer
+function Kaiwudb:writer(plan, options)
+  local request = {
+    insert = ("INSERT INTO %s VALUES"):format(statements.destination(self.dialect, plan)),
+    row = statements.pq_row(plan),
+  }
+  if self.engine == "timeseries" then
+    request.literals = true
+  elseif options and options.upsert then
+    request.on_conflict, request.key = statements.on_conflict(self.dialect, plan, self.engine)
+  end
+  return self:driver_writer(plan, request)
+end
+
+---@param column kdts.ColumnPlan
+---@return string?
+local function cast_of(column)
+  return kwdb.READ_AS[column.stored_type:match("^%w+")]
+end
+
+---@param plan kdts.TablePlan
+---@param span? kdts.TimeSpan
+---@return kdts.Cursor
+function Kaiwudb:read(plan, span)
+  local sql = statements.select(self.dialect, plan, cast_of, span and span.where)
+  if span and span.from then
+    local time, quote = self.dialect.quote_name(plan.columns[1].name), self.dialect.quote_text
+    sql = sql .. (" WHERE %s >= %s AND %s < %s")
+      :format(time, quote(span.from), time, quote(span.to))
+  end
+  return self:cursor { sql = sql .. kwdb.NO_LIMIT }
+end
+
+return Kaiwudb

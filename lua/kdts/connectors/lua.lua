@@ -1,0 +1,142 @@
+-- A recipe's own reader as a kdts.Source.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local json = require("kdts.core").json
+local suggest = require "kdts.base.suggest"
+
+---@class kdts.LuaSource: kdts.Source
+---@field tables table<string, kdts.LuaTable>
+local Source = base.class { version = "a reader in Lua", needs_no_snapshot = true }
+
+---@param name string of the table
+---@param message string
+---@param hint? string
+local function fail(name, message, hint)
+  base.fail("failed", ('the reader of "%s" %s'):format(name, message), hint)
+end
+
+---Passes on what `pcall` gave. The core's errors keep their kind, so a lost connection is retried.
+---@param name string of the table
+---@param ok boolean
+---@param ... any
+---@return any ...
+local function checked(name, ok, ...)
+  if ok then return ... end
+  if errors.is(...) then errors.check("source", nil, ...) end
+  fail(name, "failed: " .. tostring((...)))
+end
+
+function Source:list_tables()
+  return base.listing(data.names(self.tables))
+end
+
+---@param name string
+---@param own kdts.LuaTable
+---@param engine kdts.Engine
+---@return kdts.SourceTable
+local function describe(name, own, engine)
+  local columns = base.declared(name, own.structure, engine)
+  local by_name = data.by_name(columns)
+  for _, named in ipairs(data.join(own.key, own.time, own.tags)) do
+    if not by_name[named] then
+      base.refuse(('the structure of "%s" has no column "%s"'):format(name, named),
+        suggest.hint(named, data.names(by_name)))
+    end
+  end
+  for _, named in ipairs(own.key or {}) do by_name[named].nullable = false end
+  local roles = own.tags and { time = own.time, tags = json.array(data.join(own.tags)) }
+  return base.table(name, columns, { primary_key = own.key, roles = roles })
+end
+
+function Source:inspect(names, wishes)
+  local tables = {}
+  for index, name in ipairs(names) do
+    tables[index] = describe(name, self.tables[name], wishes.engine)
+  end
+  return tables
+end
+
+function Source:check(selection)
+  base.Source.check(self, selection)
+  if selection.range then
+    base.refuse("a reader in Lua cannot obey --from or --to",
+      "Give it options of its own with kdts.options.")
+  end
+end
+
+---@param name string
+---@return kdts.Chunk[] one for each part
+function Source:parts(name)
+  local own, chunks = self.tables[name], {}
+  if not own.parts then return { { whole = true } } end
+  local parts = checked(name, pcall(own.parts))
+  if type(parts) ~= "table" or not pcall(json.encode, parts) then
+    fail(name, "must give its parts as a list of plain data")
+  end
+  for index, part in ipairs(parts) do chunks[index] = { part = part } end
+  return chunks
+end
+
+function Source:chunks(selection)
+  local chunks = selection.ordered and {} or self:parts(selection.table.name)
+  return chunks[1] and chunks or { { whole = true } }
+end
+
+---@param value any
+---@return any value that a batch takes. What JSON nests, or keeps as digits, becomes its text
+local function plain(value)
+  if value == json.null then return nil end
+  return type(value) == "table" and json.encode(value) or value
+end
+
+---@param selection kdts.Selection
+---@return fun(row: any): table by slot
+local function slot_filler(selection)
+  local name, known = selection.table.name, data.by_name(selection.table.columns)
+  return function(row)
+    if type(row) ~= "table" then fail(name, ("gave a %s for a row"):format(type(row))) end
+    for key in pairs(row) do
+      if not known[key] then
+        fail(name, ('gave a row with "%s", which its structure lacks'):format(key),
+          "Add it to the structure, or take it out of the row.")
+      end
+    end
+    local values = {}
+    for slot, field in ipairs(selection.fields) do values[slot] = plain(row[field.column]) end
+    return values
+  end
+end
+
+function Source:read(selection, chunk)
+  local name, by_slot = selection.table.name, slot_filler(selection)
+  local chunks = chunk and not chunk.whole and { chunk } or self:parts(name)
+  local fill = coroutine.wrap(function(batch)
+    for _, each in ipairs(chunks) do
+      for row in self.tables[name].rows(each.part) do
+        if batch:add(by_slot(row)) then batch = coroutine.yield(true) end
+      end
+    end
+    return false
+  end)
+  local more, cursor = true, {}
+  function cursor.read(_, batch)
+    batch:clear()
+    more = more and checked(name, pcall(fill, batch))
+    return #batch > 0
+  end
+  return cursor
+end
+
+local lua = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function lua.open(endpoint)
+  if not endpoint.reader then
+    base.refuse("the recipe has no reader of its own", "Set source = kdts.reader { ... } in it.")
+  end
+  return setmetatable({ tables = endpoint.reader.tables }, Source)
+end
+
+return lua

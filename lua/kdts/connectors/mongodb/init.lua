@@ -1,0 +1,56 @@
+-- MongoDB as a kdts.Source.
+local Session = require "kdts.connectors.mongodb.session"
+local base = require "kdts.connectors.source.base"
+local inspect = require "kdts.connectors.mongodb.inspect"
+local json = require("kdts.core").json
+local reads = require "kdts.connectors.mongodb.reads"
+
+---@class kdts.MongodbSource: kdts.BaseSource
+---@field session kdts.MongodbSession
+local Source = base.class({ takes = { "structure", "query", "sample", "flatten" } }, reads)
+
+---@param session kdts.MongodbSession
+---@return { name: string, type: string }[]
+local function collections(session)
+  -- With both options, a user who may read only some collections is given those.
+  return session:documents { list = json.encode { nameOnly = true, authorizedCollections = true } }
+end
+
+function Source:list_tables()
+  local listed = {}
+  for _, collection in ipairs(collections(self.session)) do
+    if not collection.name:find "^system%." then
+      listed[#listed + 1] = { name = collection.name, is_view = collection.type == "view" }
+    end
+  end
+  table.sort(listed, function(a, b) return a.name < b.name end)
+  return listed
+end
+
+function Source:inspect(names, wishes)
+  local kinds, tables = {}, {}
+  for _, collection in ipairs(collections(self.session)) do
+    kinds[collection.name] = collection.type
+  end
+  for index, name in ipairs(names) do
+    tables[index] = inspect(self.session, name, kinds[name] == "collection", wishes)
+  end
+  return tables
+end
+
+Source.inspect_views = base.opaque_views
+
+function Source:close()
+  self.session.connection:close()
+end
+
+local mongodb = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function mongodb.open(endpoint)
+  local session = Session.open(endpoint)
+  return setmetatable({ session = session, version = session.version }, Source)
+end
+
+return mongodb

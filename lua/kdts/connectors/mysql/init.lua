@@ -1,0 +1,70 @@
+-- MySQL and MariaDB as a kdts.Source.
+local Session = require "kdts.connectors.mysql.session"
+local base = require "kdts.connectors.source.base"
+local catalogue = require "kdts.connectors.mysql.catalogue"
+local facts = require "kdts.connectors.sql.table_parts"
+local inspect = require "kdts.connectors.mysql.inspect"
+local reads = require "kdts.connectors.mysql.reads"
+local screen = require "kdts.connectors.mysql.pushdown"
+local snapshot = require "kdts.connectors.mysql.snapshot"
+local syntax = require "kdts.connectors.mysql.syntax"
+
+---@class kdts.MysqlSource: kdts.BaseSource
+---@field endpoint kdts.Endpoint
+---@field session kdts.MysqlSession
+---@field in_snapshot? boolean
+local Source = base.class({ takes = { "split_by" }, syntax = syntax }, reads)
+
+function Source:list_tables()
+  return catalogue.list_tables(self.session)
+end
+
+function Source:inspect(names, wishes)
+  return facts.note_tuning(inspect.tables(self.session, names), wishes, "split_by")
+end
+
+function Source:inspect_views(names)
+  return inspect.views(self.session, names)
+end
+
+function Source:left_behind()
+  return catalogue.other_objects(self.session)
+end
+
+function Source:screen(selection, request)
+  return screen(self.session, selection, request)
+end
+
+function Source:begin_snapshot()
+  snapshot.begin(self.session)
+  self.in_snapshot = true
+end
+
+function Source:snapshot_position()
+  return self.in_snapshot and snapshot.position(self.session) or nil
+end
+
+function Source:hold_writes(names)
+  if not names then
+    names = {}
+    for _, listed in ipairs(self:list_tables()) do
+      names[#names + 1] = not listed.is_view and listed.name or nil
+    end
+  end
+  return snapshot.hold_writes(self.endpoint, names)
+end
+
+function Source:close()
+  self.session:close()
+end
+
+local mysql = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function mysql.open(endpoint)
+  local session = Session.open(endpoint)
+  return setmetatable({ endpoint = endpoint, session = session, version = session.version }, Source)
+end
+
+return mysql

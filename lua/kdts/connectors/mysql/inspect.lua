@@ -1,0 +1,203 @@
+-- Tables and views as kdts.SourceTable and kdts.SourceView.
+local base = require "kdts.connectors.source.base"
+local catalogue = require "kdts.connectors.mysql.catalogue"
+local data = require "kdts.base.data"
+local defaults = require "kdts.connectors.mysql.defaults"
+local expressions = require "kdts.connectors.mysql.expressions"
+local indexes = require "kdts.connectors.mysql.indexes"
+local leave_behind = require("kdts.connectors.sql.table_parts").leave_behind
+local syntax = require "kdts.connectors.mysql.syntax"
+local types = require "kdts.connectors.mysql.types"
+
+local inspect = {}
+
+---@param text? string
+---@return string?
+local function unless_empty(text)
+  return text ~= "" and text or nil
+end
+
+---@param row table of COLUMNS
+---@param is_mariadb boolean
+---@return kdts.SourceColumn
+local function column_of(row, is_mariadb)
+  local native = row.COLUMN_TYPE:gsub(" /%*[^']*%*/$", "")
+  local type = types.of(native, row.CHARACTER_SET_NAME, row.CHARACTER_MAXIMUM_LENGTH)
+  return {
+    name = row.COLUMN_NAME,
+    native = native,
+    type = type,
+    nullable = row.IS_NULLABLE == "YES",
+    default = defaults.of(row.COLUMN_DEFAULT, row.EXTRA or "", type, is_mariadb),
+    comment = unless_empty(row.COLUMN_COMMENT),
+  }
+end
+
+---@param source_table kdts.SourceTable
+---@param column kdts.SourceColumn
+---@param row table of COLUMNS
+local function note_behaviour(source_table, column, row)
+  if row.GENERATION_EXPRESSION == "ROW END" then
+    source_table.details.row_end = column.name
+  elseif unless_empty(row.GENERATION_EXPRESSION) then
+    leave_behind(source_table, "the formula of %s (its values are copied)", column.name)
+  end
+  if (row.EXTRA or ""):lower():find "on update" then
+    leave_behind(source_table, "ON UPDATE of %s", column.name)
+  end
+  local family = types.base(column.native)
+  if family == "enum" or family == "set" then
+    leave_behind(source_table, "the list of values that %s allows", column.name)
+  end
+end
+
+---@param source_table kdts.SourceTable
+---@param rows table[] of COLUMNS
+---@param next_serial? integer|string
+---@param is_mariadb boolean
+local function add_columns(source_table, rows, next_serial, is_mariadb)
+  for position, row in ipairs(rows) do
+    local column = column_of(row, is_mariadb)
+    if (row.EXTRA or ""):find "auto_increment" then
+      column.next_serial, column.default = tostring(next_serial or 1), nil
+    end
+    source_table.columns[position] = column
+    source_table.details.charsets[column.name] = row.CHARACTER_SET_NAME
+    note_behaviour(source_table, column, row)
+  end
+end
+
+---@param source_table kdts.SourceTable
+---@param checks { name: string, clause: string, enforced: boolean }[]
+---@param columns table<string, kdts.SourceColumn>
+local function add_checks(source_table, checks, columns)
+  table.sort(checks, function(a, b) return a.name < b.name end)
+  for _, check in ipairs(checks) do
+    -- This is all that MariaDB keeps of the type JSON.
+    local json = columns[("json_valid(" * syntax.NAME * ")" * -1):match(check.clause)]
+    if json and json.native == "longtext" then
+      json.native, json.type = "json", types.of "json"
+    end
+    local expression = check.enforced and expressions.check(check.clause, columns)
+    if expression then
+      table.insert(source_table.checks, { name = check.name, expression = expression })
+    else
+      leave_behind(source_table, "check %s: %s", check.name, check.clause)
+    end
+  end
+end
+
+---@param source_table kdts.SourceTable
+---@param facts table<string, table[]>
+local function note_table_features(source_table, facts)
+  local row = facts.tables[1]
+  if row.TABLE_TYPE == "SYSTEM VERSIONED" then
+    leave_behind(source_table, "row history (the current rows are copied)")
+  end
+  if (row.CREATE_OPTIONS or ""):find "partitioned" then
+    leave_behind(source_table, "partitioning (the rows of every partition are copied)")
+  end
+  for _, trigger in ipairs(facts.triggers) do
+    leave_behind(source_table, "trigger %s", trigger.TRIGGER_NAME)
+  end
+  for _, grant in ipairs(facts.column_grants) do
+    if grant.PRIVILEGE_TYPE == "SELECT" then
+      return leave_behind(source_table, "any column that this user's grants hide")
+    end
+  end
+end
+
+---@param facts table<string, table[]> the catalogue's rows about one table, by topic
+---@param is_mariadb boolean
+---@return kdts.SourceTable
+local function table_of(facts, is_mariadb)
+  local row = facts.tables[1]
+  local source_table = base.table(row.TABLE_NAME, {}, {
+    estimated_rows = row.TABLE_ROWS,
+    estimated_bytes = row.DATA_LENGTH,
+    comment = row.TABLE_TYPE ~= "VIEW" and unless_empty(row.TABLE_COMMENT) or nil,
+    details = { charsets = {} },
+  })
+  add_columns(source_table, facts.columns, row.AUTO_INCREMENT, is_mariadb)
+  local columns = data.by_name(source_table.columns)
+  indexes.add(source_table, facts.indexes, columns)
+  indexes.add_foreign_keys(source_table, facts.key_columns, facts.key_rules)
+  add_checks(source_table, facts.checks, columns)
+  note_table_features(source_table, facts)
+  return source_table
+end
+
+---@param session kdts.MysqlSession
+---@param name string
+---@param row? table of TABLES, whose comment says what is wrong with a broken table or view
+local function refuse_unreadable(session, name, row)
+  base.refuse(row and ("%s cannot be read: %s"):format(name, row.TABLE_COMMENT)
+    or ("%s has no table %s that this user can see"):format(session.database, name),
+    "Check the name and the user's grants, or leave it out.")
+end
+
+local TOPICS = {
+  "tables", "columns", "indexes", "key_columns", "key_rules", "triggers", "column_grants",
+}
+
+---@param session kdts.MysqlSession
+---@param names string[]
+---@return kdts.SourceTable[]
+function inspect.tables(session, names)
+  local answers = { checks = catalogue.checks(session, names) }
+  for _, topic in ipairs(TOPICS) do
+    answers[topic] = catalogue.ask(session, topic, names)
+  end
+  local tables = {}
+  for position, name in ipairs(names) do
+    local facts = {}
+    for topic, by_table in pairs(answers) do
+      facts[topic] = by_table[name] or {}
+    end
+    if #facts.tables == 0 or #facts.columns == 0 then
+      refuse_unreadable(session, name, facts.tables[1])
+    end
+    tables[position] = table_of(facts, session.is_mariadb)
+  end
+  return tables
+end
+
+---@param session kdts.MysqlSession
+---@param names string[]
+---@return table<string, table<string, kdts.SourceColumn>> by table
+local function columns_of_tables(session, names)
+  local by_table = {}
+  for name, rows in pairs(catalogue.ask(session, "columns", names)) do
+    by_table[name] = {}
+    for _, row in ipairs(rows) do
+      by_table[name][row.COLUMN_NAME] = column_of(row, session.is_mariadb)
+    end
+  end
+  return by_table
+end
+
+---@param session kdts.MysqlSession
+---@param names string[]
+---@return kdts.SourceView[]
+function inspect.views(session, names)
+  local rows, views, read = catalogue.ask(session, "views", names), {}, {}
+  local function table_of_path(path)
+    return #path == 2 and path[1] == session.database and path[2] or nil
+  end
+  for position, name in ipairs(names) do
+    if not rows[name] then
+      refuse_unreadable(session, name)
+    end
+    local tables = expressions.tables_read(rows[name][1].VIEW_DEFINITION or "", table_of_path)
+    views[position] = { name = name, tables = tables }
+    table.move(tables, 1, #tables, #read + 1, read)
+  end
+  local columns = columns_of_tables(session, read)
+  for _, view in ipairs(views) do
+    local definition = rows[view.name][1].VIEW_DEFINITION or ""
+    view.query = expressions.view(definition, table_of_path, columns)
+  end
+  return views
+end
+
+return inspect

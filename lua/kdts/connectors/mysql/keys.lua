@@ -1,0 +1,150 @@
+-- The index that a table is cut on, and literals that compare exactly as that index sorts.
+local data = require "kdts.base.data"
+local syntax = require "kdts.connectors.mysql.syntax"
+local types = require "kdts.connectors.mysql.types"
+
+---@class kdts.MysqlKey
+---@field index string
+---@field columns string[] those at the index's start that can be compared
+---@field unique boolean no two rows share their values
+
+local keys = {}
+
+---A SET has no ranges; the others are not compared as they are stored.
+---@param column? kdts.SourceColumn
+---@return boolean
+local function is_comparable(column)
+  if not column or column.native:find "^set%(" or column.native == "year(2)" then
+    return false
+  end
+  return not (column.type.kind == "float" and column.native:find "%(")
+end
+
+---@param rows table[] of one index
+---@param columns table<string, kdts.SourceColumn>
+---@return kdts.MysqlKey?
+local function key_of(rows, columns)
+  local first = rows[1]
+  local switched_off = first.IS_VISIBLE == "NO" or first.IGNORED == "YES"
+    or (first.COMMENT or ""):find "disabled"
+  if first.INDEX_TYPE ~= "BTREE" or switched_off then
+    return nil
+  end
+  local names, unique = {}, tonumber(first.NON_UNIQUE) == 0
+  for _, row in ipairs(rows) do
+    local column = columns[row.COLUMN_NAME]
+    -- Past a prefix or a change of direction, the index no longer gives the rows in order.
+    if not is_comparable(column) or row.SUB_PART or row.COLLATION ~= first.COLLATION then
+      break
+    end
+    names[#names + 1], unique = column.name, unique and not column.nullable
+  end
+  return names[1]
+    and { index = first.INDEX_NAME, columns = names, unique = unique and #names == #rows }
+end
+
+---The primary key holds the rows themselves, and is the least likely to be updated.
+---@param key kdts.MysqlKey
+---@return integer
+local function merit(key)
+  return (key.index == "PRIMARY" and 2 or 0) + (key.unique and 1 or 0)
+end
+
+---@param indexes table[][] the STATISTICS rows of each
+---@param columns table<string, kdts.SourceColumn>
+---@return kdts.MysqlKey?
+function keys.choose(indexes, columns)
+  local best
+  for _, rows in ipairs(indexes) do
+    local key = key_of(rows, columns)
+    if key and (not best or merit(key) > merit(best)) then
+      best = key
+    end
+  end
+  return best
+end
+
+---An ENUM sorts by position, and uses its index only for equality. Position 0 is the empty string
+---that stands for an invalid value.
+---@param sql string
+---@param count integer
+---@return fun(operator: string, literal: string): string
+local function enum_comparer(sql, count)
+  return function(operator, literal)
+    local at, positions = math.tointeger(literal), {}
+    local first = operator == ">" and at + 1 or 0
+    local last = operator == ">" and count or operator == "<" and at - 1 or at
+    for position = first, last do
+      positions[#positions + 1] = position
+    end
+    if #positions == 0 then
+      -- Not plain FALSE: once the server sees that the column is constant, it sorts for ORDER BY.
+      return ("(%s = 0 AND %s + 0 > 0)"):format(sql, sql)
+    end
+    return ("%s IN (%s)"):format(sql, table.concat(positions, ", "))
+  end
+end
+
+---@param column kdts.SourceColumn
+---@param charset? string
+---@return kdts.KeyPart
+local function part_of(column, charset)
+  local sql, kind = syntax.quote_name(column.name), column.type.kind
+  local part = { sql = sql, nullable = column.nullable, literal = tostring }
+  if types.base(column.native) == "enum" then
+    part.probe = ("CAST(%s AS UNSIGNED)"):format(sql)
+    part.compare = enum_comparer(sql, #types.members(column.native))
+  elseif kind == "int" or kind == "decimal" then
+    part.probe = types.readable(sql, column.native)
+  elseif kind == "float" then
+    part.probe = sql
+    part.literal = function(value) return ("%.17e"):format(value) end
+  elseif kind == "text" or kind == "bytes" then
+    -- The stored bytes, since not all of them survive a trip through Unicode.
+    part.probe = ("HEX(%s)"):format(sql)
+    part.literal = function(hex) return ("_%s X'%s'"):format(charset or "binary", hex) end
+  else
+    part.probe = ("CAST(%s AS CHAR)"):format(sql)
+    part.literal = syntax.quote_text
+  end
+  return part
+end
+
+---@param source_table kdts.SourceTable
+---@param index? string
+---@return string
+function keys.from(source_table, index)
+  local name = source_table.details.from or syntax.quote_name(source_table.name)
+  return index and ("%s FORCE INDEX (%s)"):format(name, syntax.quote_name(index)) or name
+end
+
+---With no key, a read that uses no index gives the rows as they are stored.
+---@param source_table kdts.SourceTable
+---@return string from, string order
+function keys.in_order(source_table)
+  local key = source_table.details.key
+  local names = source_table.primary_key or key and key.unique and key.columns
+  if not names then
+    return keys.from(source_table) .. " USE INDEX ()", ""
+  end
+  return keys.from(source_table), " ORDER BY " .. syntax.list(names, syntax.quote_name)
+end
+
+---@param session kdts.MysqlSession
+---@param source_table kdts.SourceTable which has a key
+---@return kdts.ChunkKey
+function keys.chunk_key(session, source_table)
+  local key, columns, parts = source_table.details.key, data.by_name(source_table.columns), {}
+  for position, name in ipairs(key.columns) do
+    parts[position] = part_of(columns[name], source_table.details.charsets[name])
+  end
+  return {
+    parts = parts,
+    from = keys.from(source_table, key.index),
+    query = function(sql) return session:query(sql) end,
+    estimated_rows = source_table.estimated_rows,
+    counts = key.unique and #parts == 1 and columns[key.columns[1]].native:find "^%a*int" ~= nil,
+  }
+end
+
+return keys

@@ -1,0 +1,136 @@
+-- A kdts.Source for a system that is reached through ODBC. A dialect holds all that differs.
+local Session = require "kdts.connectors.odbc.session"
+local base = require "kdts.connectors.source.base"
+local facts = require "kdts.connectors.sql.table_parts"
+local inspect = require "kdts.connectors.odbc.inspect"
+local reads = require "kdts.connectors.odbc.reads"
+local snapshot = require "kdts.connectors.odbc.snapshot"
+
+---What one type's values are, and how to select them whole. `%s` stands for the value.
+---@class kdts.OdbcMapping
+---@field native string
+---@field type kdts.Type
+---@field read? string default: the value itself
+---@field unsortable? boolean
+---@field probe? string gives the text for `literal`; default: as `read`
+---@field literal? string of a key, with that text as `%s`; nil if no table is cut on this type
+---@field note? string for the plan
+---@field refusal? string why it cannot be read
+
+---@class kdts.OdbcDialect
+---@field syntax kdts.SqlSyntax|{ quote_text: fun(text: string): string }
+---@field takes? string[]
+---@field default_driver string
+---@field login fun(endpoint: kdts.Endpoint, driver: string): table options of the C driver
+---@field tls_hint string
+---@field settings string[] statements for a new session
+---@field unicode_probe string gives U+00E9, U+4E2D and U+1F600
+---@field server fun(session: kdts.OdbcSession, endpoint: kdts.Endpoint): kdts.OdbcServer
+---@field catalogue table<string, string> queries, with `%s` for the schema; see odbc/inspect.lua
+---@field map fun(row: table): kdts.OdbcMapping of a row of `catalogue.columns`
+---@field described fun(name: string, size: integer, digits: integer): table such a row, for a field
+---@field now table<string, boolean> defaults that mean the current time, in lower case
+---@field empty_is_null? boolean
+---@field row_address? string orders the rows of a table that has no key
+---@field begin_snapshot fun(session: kdts.OdbcSession)
+---@field begin_hold string[] statements
+---@field lock string keeps writers from the table `%s`, or fails within two seconds
+
+---@class kdts.OdbcServer
+---@field version string
+---@field schema string the default one
+---@field no_snapshot? string why the database offers none, as a note for the plan
+
+---@class kdts.OdbcSource: kdts.BaseSource
+---@field endpoint kdts.Endpoint
+---@field session kdts.OdbcSession
+---@field server kdts.OdbcServer
+---@field schema string of the last listing
+---@field sql_names table<string, string> of the tables that were inspected
+local Source = base.class(nil, reads)
+
+---@param rules? kdts.TableRules
+---@return string?
+local function schema_in(rules)
+  return rules and rules.read and rules.read.schema
+end
+
+---@param name string
+---@param wishes? kdts.Wishes
+---@return string
+function Source:schema_of(name, wishes)
+  return wishes and schema_in(wishes.rules_for(name)) or self.schema
+end
+
+function Source:list_tables(wishes)
+  self.schema = schema_in(wishes and wishes.defaults) or self.server.schema
+  local schemas = { [self.schema] = true }
+  for _, name in ipairs(wishes and wishes.named or {}) do
+    schemas[self:schema_of(name, wishes)] = true
+  end
+  local listing = {}
+  for schema in pairs(schemas) do
+    for _, listed in ipairs(inspect.list(self.session, schema)) do
+      listing[#listing + 1] = self:schema_of(listed.name, wishes) == schema and listed or nil
+    end
+  end
+  table.sort(listing, function(a, b) return a.name < b.name end)
+  return listing
+end
+
+function Source:inspect(names, wishes)
+  local catalogues, tables = {}, {}
+  for index, name in ipairs(names) do
+    local schema = self:schema_of(name, wishes)
+    catalogues[schema] = catalogues[schema] or inspect.catalogue(self.session, schema)
+    tables[index] = inspect.table(self.session, catalogues[schema], name)
+    table.insert(tables[index].notes, #tables[index].notes + 1, self.server.no_snapshot)
+    self.sql_names[name] = tables[index].details.from
+  end
+  return facts.note_tuning(tables, wishes, "split_by")
+end
+
+Source.inspect_views = base.opaque_views
+
+function Source:left_behind()
+  return inspect.other_objects(self.session, self.schema)
+end
+
+function Source:begin_snapshot()
+  if not self.server.no_snapshot then
+    self.session.dialect.begin_snapshot(self.session)
+  end
+end
+
+function Source:hold_writes(names)
+  if self.server.no_snapshot then
+    return nil
+  end
+  local sql_names = {}
+  for index, named in ipairs(names or self:list_tables()) do
+    local name = names and named or named.name
+    sql_names[index] = self.sql_names[name] or inspect.sql_name(self.syntax, self.schema, name)
+  end
+  return snapshot.hold_writes(self.session.dialect, self.endpoint, sql_names)
+end
+
+function Source:close()
+  self.session:close()
+end
+
+local odbc = {}
+
+---@param dialect kdts.OdbcDialect
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function odbc.source(dialect, endpoint)
+  local session = Session.open(dialect, endpoint)
+  local server = dialect.server(session, endpoint)
+  return setmetatable({
+    endpoint = endpoint, session = session, server = server, schema = server.schema, sql_names = {},
+    version = server.version, syntax = dialect.syntax,
+    takes = { "split_by", table.unpack(dialect.takes or {}) },
+  }, Source)
+end
+
+return odbc

@@ -1,0 +1,178 @@
+-- Tables from a dialect's catalogue. Each topic is one query for a whole schema, whose fields are:
+--
+--   tables        table_name, is_view, row_count, remark
+--   columns       table_name, name, nullable, remark, default_sql, is_serial, next_serial, and
+--                 whatever the dialect's `map` needs; in column order
+--   indexes       table_name, name, is_primary, is_unique, peculiarity, column_name, descending
+--   foreign_keys  table_name, name, parent, peculiarity, on_delete, on_update, column_name,
+--                 parent_column
+--   extras        table_name, what: checks, triggers and the like
+--   objects       what: those that belong to no table
+--
+-- A flag is 1 or 0. The rows of an index or a foreign key come together, in column order.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local defaults = require "kdts.connectors.odbc.defaults"
+local facts = require "kdts.connectors.sql.table_parts"
+
+local inspect = {}
+
+---@param session kdts.OdbcSession
+---@param topic string
+---@param schema string
+---@return table[] rows by lower-case field names, which Oracle gives in capitals
+local function ask(session, topic, schema)
+  local literal, rows = session.dialect.syntax.quote_text(schema), {}
+  local sql = session.dialect.catalogue[topic]:gsub("%%s", function() return literal end)
+  for index, row in ipairs(session:query(sql)) do
+    rows[index] = {}
+    for field, value in pairs(row) do
+      if type(field) == "string" then
+        rows[index][field:lower()] = value
+      end
+    end
+  end
+  return rows
+end
+
+---@param syntax kdts.SqlSyntax
+---@param schema string
+---@param name string
+---@return string
+function inspect.sql_name(syntax, schema, name)
+  return syntax.quote_name(schema) .. "." .. syntax.quote_name(name)
+end
+
+---@param session kdts.OdbcSession
+---@param schema string
+---@return kdts.TableListing[]
+function inspect.list(session, schema)
+  local listing = {}
+  for index, row in ipairs(ask(session, "tables", schema)) do
+    listing[index] = {
+      name = row.table_name,
+      is_view = row.is_view == "1",
+      estimated_rows = math.tointeger(row.row_count),
+    }
+  end
+  return listing
+end
+
+---@param session kdts.OdbcSession
+---@param schema string
+---@return string[]
+function inspect.other_objects(session, schema)
+  local objects = data.pluck(ask(session, "objects", schema), "what")
+  table.sort(objects)
+  return objects
+end
+
+---@param session kdts.OdbcSession
+---@param schema string
+---@return table catalogue the schema, and each topic's rows by table
+function inspect.catalogue(session, schema)
+  local catalogue = { schema = schema } ---@type table<string, any>
+  for _, topic in ipairs { "tables", "columns", "indexes", "foreign_keys", "extras" } do
+    catalogue[topic] = data.group(ask(session, topic, schema), "table_name")
+  end
+  return catalogue
+end
+
+---For a user who may read the table but not see its sequence.
+---@param session kdts.OdbcSession
+---@param from string
+---@param name string
+---@return string
+local function after_greatest(session, from, name)
+  local sql = "SELECT COALESCE(MAX(%s), 0) + 1 FROM %s"
+  return session:query(sql:format(session.dialect.syntax.quote_name(name), from))[1][1]
+end
+
+---@param session kdts.OdbcSession
+---@param found kdts.SourceTable
+---@param row table
+local function add_column(session, found, row)
+  local mapping = session.dialect.map(row)
+  local column = {
+    name = row.name, native = mapping.native, type = mapping.type,
+    nullable = row.nullable == "1", comment = row.remark,
+  }
+  if row.is_serial == "1" then
+    column.next_serial = row.next_serial or after_greatest(session, found.details.from, row.name)
+  else
+    column.default = defaults.of(row.default_sql, mapping.type, session.dialect)
+  end
+  table.insert(found.columns, column)
+  found.details.mappings[row.name] = mapping
+  found.notes[#found.notes + 1] = mapping.note and ("%s: %s"):format(row.name, mapping.note)
+end
+
+---@param found kdts.SourceTable
+---@param rows table[] of one index
+---@param nullable table<string, boolean>
+local function add_index(found, rows, nullable)
+  local first, columns, never_null = rows[1], {}, true
+  if first.peculiarity then
+    return facts.leave_behind(found, "index %s (%s)", first.name, first.peculiarity)
+  end
+  for index, row in ipairs(rows) do
+    columns[index] = { name = row.column_name, descending = row.descending == "1" or nil }
+    never_null = never_null and not nullable[row.column_name]
+  end
+  local unique = first.is_unique == "1"
+  if first.is_primary == "1" then
+    found.primary_key = data.pluck(rows, "column_name")
+    found.details.key = found.primary_key
+    return
+  elseif unique and never_null and not found.details.key then
+    found.details.key = data.pluck(rows, "column_name")
+  end
+  table.insert(found.indexes, { name = first.name, unique = unique, columns = columns })
+end
+
+---@param found kdts.SourceTable
+---@param rows table[] of one foreign key
+local function add_foreign_key(found, rows)
+  local first = rows[1]
+  if first.peculiarity then
+    return facts.leave_behind(found, "foreign key %s (%s)", first.name, first.peculiarity)
+  end
+  table.insert(found.foreign_keys, {
+    name = first.name, columns = data.pluck(rows, "column_name"),
+    parent = first.parent, parent_columns = data.pluck(rows, "parent_column"),
+    on_delete = first.on_delete, on_update = first.on_update,
+  })
+end
+
+---Its `details` are `from`, `is_view`, `mappings` by column, and `key`: unique and never NULL.
+---@param session kdts.OdbcSession
+---@param catalogue table
+---@param name string
+---@return kdts.SourceTable
+function inspect.table(session, catalogue, name)
+  local from = inspect.sql_name(session.dialect.syntax, catalogue.schema, name)
+  if not (catalogue.tables[name] and catalogue.columns[name]) then
+    base.refuse(("there is no table %s that this user may read"):format(from),
+      "Spell its name and its schema's as the catalogue does.")
+  end
+  local listed, nullable = catalogue.tables[name][1], {}
+  local found = base.table(name, {}, {
+    estimated_rows = math.tointeger(listed.row_count), comment = listed.remark, notes = {},
+    left_behind = data.pluck(catalogue.extras[name] or {}, "what"),
+    details = { from = from, is_view = listed.is_view == "1", mappings = {} },
+  })
+  for _, row in ipairs(catalogue.columns[name]) do
+    add_column(session, found, row)
+    nullable[row.name] = row.nullable == "1"
+  end
+  for _, rows in ipairs(select(2, data.group(catalogue.indexes[name], "name"))) do
+    add_index(found, rows, nullable)
+  end
+  for _, rows in ipairs(select(2, data.group(catalogue.foreign_keys[name], "name"))) do
+    add_foreign_key(found, rows)
+  end
+  table.sort(found.left_behind)
+  return found
+end
+
+return inspect

@@ -1,0 +1,147 @@
+-- OpenTSDB as a kdts.Source. A table is one metric or, with a `structure`, several side by side.
+local Server = require "kdts.connectors.series.server"
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local layout = require "kdts.connectors.series.layout"
+local query = require "kdts.connectors.opentsdb.query"
+local spans = require "kdts.connectors.series.spans"
+
+local DIGITS = 3
+local MOST_METRICS = 1000000
+-- The driver holds a reply's points until its end, as the server does.
+local PAGE_ROWS = 100000
+local SHORT_HINT = "See the server's log for a query that failed or timed out."
+
+---@class kdts.OpentsdbSource: kdts.BaseSource
+---@field server kdts.SeriesServer
+local Source = base.class { takes = { "structure", "timeout", "connect_timeout" } }
+
+---With no prefix, the server suggests only names that begin with "!" to "}". It stores names as
+---Latin-1, and cannot search for the last letter of that.
+---@param server kdts.SeriesServer
+---@return table<string, true>
+local function all_metrics(server)
+  local names, prefixes = {}, { "", "~" }
+  for code = 0xA1, 0xFE do prefixes[#prefixes + 1] = utf8.char(code) end
+  for _, prefix in ipairs(prefixes) do
+    local form = Server.form { type = "metrics", max = tostring(MOST_METRICS), q = prefix }
+    local metrics = server:json { path = "/api/suggest?" .. form }
+    if #metrics >= MOST_METRICS then base.refuse("the server has a million metrics or more") end
+    for _, name in ipairs(metrics) do names[name] = true end
+  end
+  return names
+end
+
+function Source:list_tables(wishes)
+  local names = {}
+  if not wishes.defaults.structure then
+    names = all_metrics(self.server)
+  elseif #wishes.listed == 0 then
+    base.refuse("the metrics need the name of their table", "Give it with --table.")
+  end
+  for _, name in ipairs(wishes.named) do
+    if wishes.rules_for(name).structure then names[name] = true end
+  end
+  return base.listing(data.names(names))
+end
+
+function Source.left_behind()
+  return { "annotations, histograms and rollups, if there are any" }
+end
+
+---@param name string
+---@param wishes kdts.Wishes
+---@return string time, kdts.SourceColumn[] values, string[] metrics, string[] tags
+local function outline(name, wishes)
+  local rules = wishes.rules_for(name)
+  if not rules.structure then
+    local float = { kind = "float", bits = 64 }
+    local value = { name = "value", native = "number", type = float, nullable = true }
+    return "ts", { value }, { name }, {}
+  end
+  local time, tags = rules.time or "ts", data.join(rules.primary_tags, rules.tags)
+  local has_role, values, metrics = data.set(data.join(time, tags)), {}, {}
+  for _, column in ipairs(base.declared(name, rules.structure, wishes.engine)) do
+    if not has_role[column.name] then
+      values[#values + 1], metrics[#metrics + 1] = column, name .. "." .. column.name
+    end
+  end
+  if #metrics == 0 then base.refuse(('the structure of table "%s" has no metric'):format(name)) end
+  return time, values, metrics, tags
+end
+
+---@param server kdts.SeriesServer
+---@param name string
+---@param wishes kdts.Wishes
+---@return kdts.SourceTable
+local function inspect(server, name, wishes)
+  local time, values, metrics, given_tags = outline(name, wishes)
+  local counter, rows = query.counter(server, metrics, wishes.rules_for(name).read), 0
+  for _, step in ipairs(query.walk(counter, query.span_of(wishes), PAGE_ROWS)) do
+    rows = rows + step.rows
+  end
+  local columns = layout.columns()
+  local tags = data.names(data.overlay(counter.tags, data.set(given_tags)))
+  for index, column in ipairs(values) do
+    columns:add(column, "field", (column.type.kind == "text" and "text " or "number ") .. index + 1)
+  end
+  columns:add_text_tags(tags, #metrics + 1)
+  columns:add_time(time, DIGITS)
+  local source_table = columns:table(name, { metrics = metrics, tags = tags })
+  source_table.estimated_rows = rows
+  return source_table
+end
+
+function Source:inspect(names, wishes)
+  local tables = {}
+  for index, name in ipairs(names) do tables[index] = inspect(self.server, name, wishes) end
+  return tables
+end
+
+function Source:chunks(selection, rows)
+  if selection.ordered then return { { whole = true } } end
+  local counter = query.counter(self.server, selection.table.details.metrics, selection.read)
+  return query.cut(counter, query.span_of(selection.range), rows)
+end
+
+function Source:read(selection, chunk)
+  local details, page = selection.table.details, 0
+  local counter = query.counter(self.server, details.metrics, selection.read)
+  local span = spans.overlap(query.span_of(selection.range), chunk)
+  local is_small = chunk and chunk.rows and chunk.rows <= 2 * PAGE_ROWS
+  local pages = spans.is_empty(span) and {}
+    or is_small and { span } or query.cut(counter, span, PAGE_ROWS)
+  return self.server:cursor(function()
+    page = page + 1
+    if not pages[page] then return nil end
+    local part = spans.overlap(span, pages[page])
+    return query.call(details.metrics, part, selection.read), {
+      format = "opentsdb",
+      items = data.join("time", details.metrics),
+      tags = details.tags,
+      slots = layout.slots(selection),
+      epoch_digits = DIGITS,
+      least = data.join({ 0 }, query.counts(counter, part)),
+    }
+  end, SHORT_HINT)
+end
+
+function Source:close()
+  self.server:close()
+end
+
+local opentsdb = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function opentsdb.open(endpoint)
+  local server = Server.new(endpoint)
+  local version = tostring(server:json { path = "/api/version" }.version)
+  local major, minor = version:match "^(%d+)%.(%d+)"
+  if major ~= "2" or tonumber(minor) < 3 then
+    base.refuse(("OpenTSDB %s is not 2.3 or a later 2"):format(version), "Read it through KDTS.")
+  end
+  return setmetatable({ server = server, version = "OpenTSDB " .. version }, Source)
+end
+
+return opentsdb

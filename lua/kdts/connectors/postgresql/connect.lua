@@ -1,0 +1,108 @@
+-- Connections to PostgreSQL and KaiwuDB: TLS, which of the two answered, and session settings.
+local core = require "kdts.core"
+local errors = require "kdts.base.errors"
+
+local pq = {}
+
+local SSL_MODES =
+  { verify = "verify-full", require = "require", prefer = "prefer", off = "disable" }
+local SYSTEM_CA_FILE = "/etc/ssl/certs/ca-certificates.crt"
+local NO_FILE = "/dev/null/none" -- given no path, libpq looks in the home folder
+
+local HINTS = {
+  tls = "If a private authority signed the server's certificate, add ?ca_file=PATH to the URL. "
+    .. "To go without the check add ?tls=require, and to go without encryption, ?tls=off.",
+  ["3D000"] = "Check the database's name, or create it first with CREATE DATABASE.",
+  ["28P01"] = "Check the user and the password; it may be given in KDTSLUA_%s_PASSWORD.",
+}
+
+-- Text that reads back exactly, and no limit of a role's that would cut a long copy short.
+local SETTINGS = {
+  kaiwudb = {
+    "SET TIME ZONE 'UTC'",
+    "SET extra_float_digits = 3",
+    "SET tsinsert_direct = on",
+    "SET ts_ignore_batcherror = off",
+  },
+  postgresql = {
+    [[SELECT pg_catalog.set_config(name, wanted, false) FROM pg_catalog.pg_settings JOIN (VALUES
+      ('TimeZone', 'UTC'), ('DateStyle', 'ISO'), ('IntervalStyle', 'postgres'),
+      ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('standard_conforming_strings', 'on'),
+      ('statement_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
+      ('row_security', 'off'), ('client_connection_check_interval', '1s')
+    ) AS settings (name, wanted) USING (name)]],
+  },
+}
+
+---@param endpoint kdts.Endpoint
+---@param database? string
+---@return kdts.DriverOptions
+local function driver_options(endpoint, database)
+  local system_ca_file = endpoint.tls == "verify" and (os.getenv("SSL_CERT_FILE") or SYSTEM_CA_FILE)
+  local no_file = endpoint.own_login_only and NO_FILE or nil
+  return {
+    host = endpoint.host,
+    port = endpoint.port,
+    user = endpoint.user,
+    password = endpoint.password,
+    dbname = database,
+    sslmode = assert(SSL_MODES[endpoint.tls]),
+    sslrootcert = endpoint.ca_file or system_ca_file or nil,
+    sslcert = no_file or endpoint.params.cert_file,
+    sslkey = no_file or endpoint.params.key_file,
+    passfile = no_file,
+    no_ticket = endpoint.own_login_only or nil,
+    timeout_s = math.tointeger(endpoint.params.timeout),
+  }
+end
+
+---Each of the two loses data when it is written to as if it were the other.
+---@param connection kdts.Connection
+---@param scheme string
+---@param side "source"|"target"
+---@return string version
+local function identify(connection, scheme, side)
+  local banner = errors.check(side, connection:query("SELECT version()"))[1][1]
+  local version = banner:match("^%S+ [^%s,]+") or banner
+  local actual = banner:find("^KaiwuDB ") and "kaiwudb" or "postgresql"
+  if actual ~= scheme then
+    errors.check(side, nil, {
+      kind = "usage",
+      message = ("the URL starts with %s://, but the server is %s"):format(scheme, version),
+      hint = ("Check the host and port, or write %s:// if this server is meant."):format(actual),
+    })
+  end
+  return version
+end
+
+---@param connection kdts.Connection
+---@param scheme string
+---@param side "source"|"target"
+---@return string version
+local function start_session(connection, scheme, side)
+  local version = identify(connection, scheme, side)
+  for _, sql in ipairs(SETTINGS[scheme]) do
+    errors.check(side, connection:execute(sql))
+  end
+  return version
+end
+
+---@param endpoint kdts.Endpoint
+---@param database? string
+---@param side "source"|"target"
+---@return kdts.Connection, string version
+function pq.connect(endpoint, database, side)
+  local opened, err = core.connect("pq", driver_options(endpoint, database))
+  if err and HINTS[err.code] then
+    err.hint = HINTS[err.code]:format(side:upper())
+  end
+  local connection = errors.check(side, opened, err)
+  local ok, outcome = errors.try(start_session, connection, endpoint.scheme, side)
+  if not ok then
+    connection:close()
+    error(outcome, 0)
+  end
+  return connection, outcome
+end
+
+return pq

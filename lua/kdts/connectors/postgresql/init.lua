@@ -1,0 +1,150 @@
+-- PostgreSQL as a kdts.Source.
+local Reader = require "kdts.connectors.sql.reader"
+local base = require "kdts.connectors.source.base"
+local catalogue = require "kdts.connectors.postgresql.catalogue"
+local data = require "kdts.base.data"
+local facts = require "kdts.connectors.sql.table_parts"
+local inspect = require "kdts.connectors.postgresql.inspect"
+local pq = require "kdts.connectors.postgresql.connect"
+local select = require "kdts.connectors.sql.select"
+local syntax = require "kdts.connectors.sql.syntax"
+local types = require "kdts.connectors.postgresql.types"
+
+local OLDEST_VERSION = 12
+
+-- One process scans from the table's start, so rows come in the same order each time. SQL_ASCII
+-- text is passed on as it is, so that a bad byte costs one row and not the whole read.
+local SETTINGS = [[SET default_transaction_read_only = on; SET synchronize_seqscans = off;
+  SET max_parallel_workers_per_gather = 0; SET jit = off; SET lock_timeout = '120s';
+  SELECT set_config('client_encoding', 'SQL_ASCII', false)
+  WHERE current_setting('server_encoding') = 'SQL_ASCII']]
+
+local BEGIN = "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ"
+
+-- pg_class is read in the snapshot, and pg_relation_filenode tells of the present.
+local REWRITTEN = [[SELECT relname FROM pg_class WHERE relkind IN ('r', 'm')
+  AND oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())
+  AND relnamespace <> 'pg_catalog'::regnamespace AND relfilenode <> pg_relation_filenode(oid)]]
+
+---@class kdts.PostgresqlSource: kdts.SqlReader
+---@field relations? table<string, table> by name, as last listed
+---@field in_snapshot? boolean
+local Source = Reader.class {
+  takes = { "schema", "split_by" },
+  binary = true,
+  casts_sql = true,
+  syntax = require "kdts.connectors.postgresql.syntax",
+  hints = {
+    ["42501"] = "Grant this user USAGE on the schema and SELECT on the table. Where row-level "
+      .. "security would hide rows, use the table's owner or a role with BYPASSRLS.",
+  },
+}
+
+---A partition's rows are read through its table, so it is listed only if it is asked for.
+function Source:list_tables(wishes)
+  local listed, relations = data.set(wishes.listed), {}
+  for _, row in ipairs(self:query(catalogue.RELATIONS)) do
+    relations[#relations + 1] = (not row.is_partition or listed[row.table]) and row or nil
+  end
+  self.relations = facts.name_relations(relations, wishes)
+  return facts.listing(self.relations)
+end
+
+function Source:inspect(names, wishes)
+  self:list_tables(wishes)
+  local chosen, by_oid = {}, {}
+  for position, name in ipairs(names) do
+    chosen[position] = facts.require_own_name(self.relations[name], name, wishes)
+  end
+  for name, relation in pairs(self.relations) do
+    by_oid[relation.oid] = name
+  end
+  return facts.note_tuning(inspect.tables(self, chosen, by_oid), wishes, "split_by")
+end
+
+---A view of a table with heirs shows their rows too, which it would not on the target.
+function Source:inspect_views(names)
+  local by_path, oids, definitions = {}, {}, {}
+  for name, relation in pairs(self.relations) do
+    by_path[relation.schema .. "\0" .. relation.table] = not relation.has_heirs and name or nil
+    oids[#oids + 1] = names[1] and relation.oid
+  end
+  local views, columns = catalogue.ask(self, "views", oids), catalogue.ask(self, "columns", oids)
+  for _, name in ipairs(names) do
+    definitions[name] = (views[self.relations[name].oid][1] or {}).definition
+  end
+  return facts.views(definitions, names, inspect.expressions, {
+    table_of = function(path) return by_path[table.concat(path, "\0")] end,
+    describe = function(name)
+      return inspect.columns(self.relations[name], columns[self.relations[name].oid])
+    end,
+  })
+end
+
+function Source:left_behind()
+  return data.pluck(self:query(catalogue.OTHER_OBJECTS), 1)
+end
+
+function Source:type_of_sql(source_table, sql)
+  local statement = select.statement({ sql }, source_table.details.from, {})
+  local oid = self:query(("SELECT pg_typeof((%s LIMIT 0))::oid"):format(statement))[1][1]
+  local row = self:query(catalogue.TYPE_OF:format(oid))[1]
+  local type, cast = types.of(row.name, row.modifier)
+  return { native = row.native, type = type }, cast
+end
+
+---The literal is cast, since a bare one cannot be compared with a composite type.
+function Source.key_part(_, sql, column)
+  return ("concat(%s)"):format(sql), function(text)
+    return ("%s::%s"):format(syntax.quote_text(text), column.native)
+  end
+end
+
+function Source:export_snapshot()
+  self:execute(BEGIN)
+  return self:query("SELECT pg_export_snapshot()")[1][1]
+end
+
+function Source:begin_snapshot(exported)
+  self:execute(BEGIN)
+  self:execute(exported and "SET TRANSACTION SNAPSHOT " .. syntax.quote_text(exported) or "SELECT")
+  self:execute "SAVEPOINT unlocked"
+  self.in_snapshot = true
+end
+
+---After a TRUNCATE, or an ALTER TABLE that rewrites it, an older snapshot finds a table empty.
+---@param source_table kdts.SourceTable
+function Source:lock_unchanged(source_table)
+  self:execute(("ROLLBACK TO unlocked; SELECT FROM %s LIMIT 0"):format(source_table.details.from))
+  local rewritten = self:query(REWRITTEN)[1]
+  if rewritten then
+    base.fail("failed",
+      ('table "%s" was truncated or rewritten during the copy'):format(rewritten[1]),
+      "Resume the run to read it as it is now.")
+  end
+end
+
+function Source:read(selection, chunk)
+  if self.in_snapshot then
+    self:lock_unchanged(selection.table)
+  end
+  return Reader.read(self, selection, chunk)
+end
+
+local postgresql = {}
+
+---@param endpoint kdts.Endpoint
+---@return kdts.Source
+function postgresql.open(endpoint)
+  local connection, version = pq.connect(endpoint, endpoint.database, "source")
+  if tonumber(version:match "%d+") < OLDEST_VERSION then
+    connection:close()
+    base.refuse(("the built-in reader needs PostgreSQL %d or later, and this is %s")
+      :format(OLDEST_VERSION, version), "A KDTS server can read it.")
+  end
+  local source = setmetatable({ connection = connection, version = version }, Source)
+  source:execute(SETTINGS)
+  return source
+end
+
+return postgresql

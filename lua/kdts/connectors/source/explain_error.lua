@@ -1,0 +1,44 @@
+-- Tries SQL that the user had a hand in. What the server refuses is theirs to mend.
+local errors = require "kdts.base.errors"
+
+local blame = {}
+
+---@generic T
+---@param subject string begins the message
+---@param work fun(): T
+---@return T
+function blame.on(subject, work)
+  local ok, outcome = errors.try(work)
+  if ok then
+    return outcome
+  elseif outcome.kind == "failed" or outcome.kind == "data" then
+    outcome.kind, outcome.message = "usage", subject .. ": " .. outcome.message
+  end
+  error(outcome, 0)
+end
+
+---@param source_table kdts.SourceTable
+---@param sql string
+---@return string subject
+function blame.expression(source_table, sql)
+  return ("the SQL `%s` on %s"):format(sql, source_table.name)
+end
+
+---@param selection kdts.Selection
+---@return string subject
+function blame.selection(selection)
+  return selection.table.name .. (selection.where and (" where `%s`"):format(selection.where) or "")
+end
+
+---Starts a read that gives no row.
+---@param subject string
+---@param connection kdts.Connection
+---@param request kdts.DriverOptions
+---@return { name: string, type: string }[] fields
+function blame.rehearse(subject, connection, request)
+  return blame.on(subject, function()
+    return errors.check("source", connection:start_read(request))
+  end)
+end
+
+return blame

@@ -1,0 +1,149 @@
+-- Conditions that pick rows of a target table by the values that a batch holds.
+local core = require "kdts.core"
+
+local filters = {}
+
+-- SQLite nests no deeper than 1,000.
+local ROWS_PER_CONDITION = 500
+local SQLITE_SPELLINGS = {
+  t = "1", f = "0", ["true"] = "1", ["false"] = "0", Infinity = "9e999", ["-Infinity"] = "-9e999",
+}
+
+---@param value string a time
+---@param digits integer
+---@return string
+local function epoch_count(value, digits)
+  local seconds = assert(core.parse_time(value)).seconds
+  local fraction = ((value:match "%.(%d+)" or "") .. "000000000"):sub(1, digits)
+  return tostring(seconds * math.tointeger(10 ^ digits) + (tonumber(fraction) or 0))
+end
+
+---@param target kdts.SqlTarget
+---@param column kdts.ColumnPlan
+---@param value? string as a converted batch spells it
+---@return string
+function filters.literal(target, column, value)
+  local kind, scheme = column.rule.kind, target.endpoint.scheme
+  if not value then
+    return "NULL"
+  elseif column.epoch_digits and scheme ~= "kaiwudb" then
+    return epoch_count(value, column.epoch_digits)
+  elseif kind == "bytes" then
+    return require("kdts.rules.dialects." .. scheme).quote_bytes(value:sub(3))
+  elseif scheme == "sqlite" and (kind == "bool" or kind == "float") then
+    return SQLITE_SPELLINGS[value] or value
+  elseif kind == "bool" then
+    return tostring(value:find "^t" ~= nil)
+  end
+  return kind == "int" and value or target.dialect.quote_text(value)
+end
+
+---@param target kdts.SqlTarget
+---@param columns kdts.ColumnPlan[]
+---@param slots table<kdts.ColumnPlan, integer>
+---@param batch kdts.Batch
+---@param row integer
+---@return string[] literals
+function filters.values(target, columns, slots, batch, row)
+  local values = {}
+  for index, column in ipairs(columns) do
+    values[index] = filters.literal(target, column, (batch:text(row, slots[column])))
+  end
+  return values
+end
+
+---@param target kdts.SqlTarget
+---@param columns kdts.ColumnPlan[]
+---@param values string[] literals
+---@param separator? string default AND
+---@return string
+function filters.equal(target, columns, values, separator)
+  local parts = {}
+  for index, column in ipairs(columns) do
+    parts[index] = target.dialect.quote_name(column.name) .. " = " .. values[index]
+  end
+  return table.concat(parts, separator or " AND ")
+end
+
+---@param target kdts.SqlTarget
+---@param columns kdts.ColumnPlan[]
+---@param keys string[][]
+---@return string
+local function any_of(target, columns, keys)
+  local names, items = {}, {}
+  -- SQLite uses no index for a list of rows.
+  local spelt_out = #columns > 1 and target.endpoint.scheme == "sqlite"
+  for index, key in ipairs(keys) do
+    items[index] = ("(%s)")
+      :format(spelt_out and filters.equal(target, columns, key) or table.concat(key, ", "))
+  end
+  for index, column in ipairs(columns) do
+    names[index] = column.reference or target.dialect.quote_name(column.name)
+  end
+  return spelt_out and table.concat(items, " OR ")
+    or ("(%s) IN (%s)"):format(table.concat(names, ", "), table.concat(items, ", "))
+end
+
+---@param target kdts.SqlTarget
+---@param columns kdts.ColumnPlan[]
+---@param keys string[][] literals, for each row
+---@return string[] conditions that together pick exactly those rows
+function filters.exact(target, columns, keys)
+  -- A time-series DELETE takes one time of one series.
+  local step, conditions = target.transactional and ROWS_PER_CONDITION or 1, {}
+  for first = 1, #keys, step do
+    conditions[#conditions + 1] = step == 1 and filters.equal(target, columns, keys[first])
+      or any_of(target, columns, table.move(keys, first, math.min(first + step - 1, #keys), 1, {}))
+  end
+  return conditions
+end
+
+---@param keys string[][]
+---@param position integer
+---@return string[]
+local function distinct(keys, position)
+  local seen, values = {}, {}
+  for _, key in ipairs(keys) do
+    local value = key[position]
+    values[#values + 1], seen[value] = not seen[value] and value or nil, true
+  end
+  return values
+end
+
+---@param name string
+---@param times string[] literals
+---@return string? condition nil if some time does not sort as text
+local function span_of(name, times)
+  local earliest, latest
+  for _, time in ipairs(times) do
+    local second = not time:find "BC" and time:match "^'(%d%d%d%d%-%d%d%-%d%d %d%d:%d%d:%d%d)"
+    if not second then return nil end
+    earliest = earliest and earliest < second and earliest or second
+    latest = latest and latest > second and latest or second
+  end
+  return ("%s >= '%s+00:00' AND %s < '%s+00:00'"):format(name, earliest, name,
+    os.date("!%Y-%m-%d %H:%M:%S", assert(core.parse_time(latest)).seconds + 1))
+end
+
+---As `exact`, but for reading: other rows may come too, and none comes twice.
+---@param target kdts.SqlTarget
+---@param columns kdts.ColumnPlan[] of a time-series table: the time, then the primary tags
+---@param keys string[][]
+---@return string[] conditions
+function filters.covering(target, columns, keys)
+  if target.transactional or #keys == 0 then
+    return filters.exact(target, columns, keys)
+  end
+  local parts = {}
+  for position, column in ipairs(columns) do
+    local name, values = target.dialect.quote_name(column.name), distinct(keys, position)
+    if position == 1 then
+      parts[1] = span_of(name, values)
+    elseif #values <= ROWS_PER_CONDITION then
+      parts[#parts + 1] = ("%s IN (%s)"):format(name, table.concat(values, ", "))
+    end
+  end
+  return { parts[1] and table.concat(parts, " AND ") or "true" }
+end
+
+return filters

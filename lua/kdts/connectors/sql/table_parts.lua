@@ -1,0 +1,131 @@
+-- Adds what a catalogue says to a kdts.SourceTable.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+
+local facts = {}
+
+---@param source_table kdts.SourceTable
+---@param what string a format
+---@param ... string
+function facts.leave_behind(source_table, what, ...)
+  table.insert(source_table.left_behind, what:format(...))
+end
+
+---@param source_table kdts.SourceTable
+---@param name string
+---@param clause string
+---@param expressions table from kdts.connectors.sql.expressions
+function facts.add_check(source_table, name, clause, expressions)
+  local expression = expressions.check(clause, data.by_name(source_table.columns))
+  if expression then
+    table.insert(source_table.checks, { name = name, expression = expression })
+  else
+    facts.leave_behind(source_table, "check %s: %s", name, (clause:gsub("%s+", " ")))
+  end
+end
+
+---@param source_table kdts.SourceTable
+---@param index kdts.Index
+---@param peculiarity? string|false what makes it one that targets do not have
+function facts.add_index(source_table, index, peculiarity)
+  if peculiarity then
+    facts.leave_behind(source_table, "%sindex %s (%s)", index.unique and "unique " or "",
+      index.name, peculiarity)
+  else
+    table.insert(source_table.indexes, index)
+  end
+end
+
+---@param tables kdts.SourceTable[]
+---@param wishes? kdts.Wishes
+---@param key string of `read`, which tells KDTS how to share out a table
+---@return kdts.SourceTable[] tables
+function facts.note_tuning(tables, wishes, key)
+  for _, each in ipairs(tables) do
+    if wishes and (wishes.rules_for(each.name).read or {})[key] then
+      each.notes = each.notes or {}
+      table.insert(each.notes,
+        ("read.%s is for KDTS; this reader cuts the table itself"):format(key))
+    end
+  end
+  return tables
+end
+
+---@param definitions table<string, string> the query of each view, where it is known
+---@param names string[]
+---@param expressions table
+---@param tables_known { table_of: kdts.TableOf, describe: fun(name: string): kdts.SourceTable }
+---@return kdts.SourceView[]
+function facts.views(definitions, names, expressions, tables_known)
+  local views, columns, table_of = {}, {}, tables_known.table_of
+  for position, name in ipairs(names) do
+    local definition = definitions[name] or ""
+    local tables = expressions.tables_read(definition, table_of)
+    for _, read in ipairs(tables) do
+      columns[read] = columns[read] or data.by_name(tables_known.describe(read).columns)
+    end
+    views[position] =
+      { name = name, tables = tables, query = expressions.view(definition, table_of, columns) }
+  end
+  return views
+end
+
+---@alias kdts.Relation { schema: string, table: string, name: string, is_view: boolean }
+
+---Names each relation, without its schema unless one in another schema has its name. `public` has
+---the first right to a plain name. Those outside a table's `read.schema` are left out.
+---@param relations kdts.Relation[]
+---@param wishes kdts.Wishes
+---@return table<string, kdts.Relation> by name
+function facts.name_relations(relations, wishes)
+  local kept, count, by_name = {}, {}, {}
+  for _, relation in ipairs(relations) do
+    local wanted = (wishes.rules_for(relation.table).read or {}).schema
+    if not wanted or wanted == relation.schema then
+      kept[#kept + 1], count[relation.table] = relation, (count[relation.table] or 0) + 1
+    end
+  end
+  for _, relation in ipairs(kept) do
+    local is_plain = count[relation.table] == 1 or relation.schema == "public"
+    relation.name = is_plain and relation.table or relation.schema .. "." .. relation.table
+    if by_name[relation.name] then
+      base.refuse(('two tables would be called "%s"'):format(relation.name),
+        "Copy one schema at a time, with --schema.")
+    end
+    by_name[relation.name] = relation
+  end
+  return by_name
+end
+
+---@param relation? kdts.Relation
+---@param name string
+---@param wishes kdts.Wishes
+---@return kdts.Relation
+function facts.require_own_name(relation, name, wishes)
+  if not relation then
+    base.refuse(('the source has no table "%s" that this user can see'):format(name))
+  end
+  ---@cast relation -nil
+  if name ~= relation.table and not wishes.rules_for(name).name then
+    base.refuse(('several schemas have a table "%s", and the target has one schema')
+      :format(relation.table),
+      ("Copy one schema at a time with --schema, leave it out with --skip-tables %s, or name it in "
+        .. 'a recipe: tables = { [%q] = { name = "%s_%s" } }.')
+      :format(name, name, relation.schema, relation.table))
+  end
+  return relation
+end
+
+---@param relations table<string, kdts.Relation|{ estimated_rows?: integer }>
+---@return kdts.TableListing[]
+function facts.listing(relations)
+  local listing = {}
+  for name, relation in pairs(relations) do
+    listing[#listing + 1] =
+      { name = name, is_view = relation.is_view, estimated_rows = relation.estimated_rows }
+  end
+  table.sort(listing, function(a, b) return a.name < b.name end)
+  return listing
+end
+
+return facts

@@ -1,0 +1,212 @@
+-- SQLite's tables as kdts.SourceTable.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local default_of = require "kdts.connectors.sql.defaults"
+local facts = require "kdts.connectors.sql.table_parts"
+local fragment = require "kdts.rules.sql_fragment"
+local lpeg = require "lpeg"
+local select = require "kdts.connectors.sql.select"
+local standard = require "kdts.connectors.sql.syntax"
+local syntax = require "kdts.connectors.sqlite.syntax"
+local typing = require "kdts.connectors.sqlite.typing"
+
+local P = lpeg.P
+local leave_behind, quote_text = facts.leave_behind, standard.quote_text
+
+local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
+
+local HIDDEN = 1 -- a virtual table's argument; 2 and 3 are generated columns
+
+local SPACE = lpeg.S " \t\r\n" ^ 0
+local TOKEN = syntax.opaque + fragment.BLOCK_COMMENT + standard.WORD
+local ENCLOSED = P { "(" * (TOKEN + lpeg.V(1) + (1 - lpeg.S "()")) ^ 0 * ")" }
+local CHECKS = lpeg.Ct((standard.keyword "check" * SPACE * lpeg.C(ENCLOSED) + TOKEN + 1) ^ 0)
+
+---@param word string
+---@return any pattern of SQL that has this keyword
+local function containing(word)
+  return (TOKEN + 1 - standard.keyword(word)) ^ 0 * standard.keyword(word)
+end
+
+local HAS_AUTOINCREMENT, HAS_COLLATE = containing "autoincrement", containing "collate"
+
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+---@param pragma string
+---@param name? string default: the table's
+---@return table[]
+local function ask(source, source_table, pragma, name)
+  return source:query(("SELECT * FROM pragma_%s(%s)"):format(pragma,
+    quote_text(name or source_table.name)))
+end
+
+---@param source kdts.SqliteSource
+---@param name string
+---@return kdts.SourceTable, string[] key as declared
+function inspect.columns(source, name)
+  local label, rows, list, declared, key = syntax.quote_name(name), {}, {}, {}, {}
+  local details = { from = label, label = label, casts = {} }
+  local source_table = base.table(name, {}, { notes = {}, details = details })
+  for _, row in ipairs(ask(source, source_table, "table_xinfo")) do
+    if row.hidden ~= HIDDEN then
+      rows[#rows + 1], list[#rows + 1] = row, syntax.quote_name(row.name)
+      declared[#rows] = row.type:lower()
+    end
+  end
+  local found
+  found, source_table.estimated_rows = typing.of(source, label, list, declared)
+  for position, row in ipairs(rows) do
+    local type = found[position].type
+    source_table.columns[position] = {
+      name = row.name,
+      native = declared[position] ~= "" and declared[position] or "any",
+      type = type,
+      nullable = row.notnull == 0,
+      default = default_of(row.dflt_value, type),
+    }
+    details.casts[row.name] = found[position].cast
+    if found[position].mixture then
+      table.insert(source_table.notes, ('column "%s" mixes %s, so each value becomes text%s')
+        :format(row.name, found[position].mixture, found[position].cast and " (bytes as \\x00ff)"
+          or ""))
+    end
+    if row.hidden > HIDDEN then
+      leave_behind(source_table, "the formula of %s (its values are copied)", row.name)
+    end
+    if row.pk > 0 then
+      key[row.pk] = row.name
+    end
+  end
+  return source_table, key
+end
+
+---SQLite lets a primary key hold NULL, and such a key is no more than a unique index.
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+---@param key string[]
+local function add_primary_key(source, source_table, key)
+  local tests, parts, columns = {}, {}, data.by_name(source_table.columns)
+  for position, name in ipairs(key) do
+    tests[position], parts[position] = syntax.quote_name(name) .. " IS NULL", { name = name }
+  end
+  local with_null = select.statement({}, source_table.details.from, { table.concat(tests, " OR ") })
+  if source:query(with_null .. " LIMIT 1")[1] then
+    facts.add_index(source_table, { name = "key", unique = true, columns = parts })
+    return leave_behind(source_table, "the primary key, which holds NULL (it is a unique index)")
+  end
+  source_table.primary_key = key
+  for _, name in ipairs(key) do
+    columns[name].nullable = false
+  end
+end
+
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+local function add_indexes(source, source_table)
+  for _, row in ipairs(ask(source, source_table, "index_list")) do
+    local index = { name = row.name:gsub("^sqlite_", ""), unique = row.unique == 1, columns = {} }
+    local peculiarity = row.partial == 1 and "partial"
+    for _, part in ipairs(ask(source, source_table, "index_xinfo", row.name)) do
+      if part.key == 1 then
+        table.insert(index.columns, { name = part.name, descending = part.desc == 1 or nil })
+        peculiarity = peculiarity or not part.name and "on an expression"
+      end
+    end
+    if row.origin ~= "pk" then
+      facts.add_index(source_table, index, peculiarity)
+    end
+  end
+end
+
+-- A key may leave out the columns that it refers to, and spell names in any case.
+local REFERENCES = [[SELECT k.id, k."from", k.on_delete, k.on_update, t.name AS parent,
+  (SELECT name FROM pragma_table_info(t.name)
+    WHERE name = k."to" COLLATE NOCASE OR k."to" IS NULL AND pk = k.seq + 1) AS "to"
+  FROM pragma_foreign_key_list(%s) k
+  LEFT JOIN sqlite_master t ON t.type = 'table' AND t.name = k."table" COLLATE NOCASE
+  ORDER BY k.id, k.seq]]
+
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+---@return boolean whether every row has its parents; SQLite checks that only on request
+local function keeps_foreign_keys(source, source_table)
+  local broken = source.connection:query(("SELECT 1 FROM pragma_foreign_key_check(%s) LIMIT 1")
+    :format(quote_text(source_table.name)))
+  return broken ~= nil and #broken == 0
+end
+
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+local function add_foreign_keys(source, source_table)
+  local rows, keys = source:query(REFERENCES:format(quote_text(source_table.name))), {}
+  if rows[1] and not keeps_foreign_keys(source, source_table) then
+    return leave_behind(source_table, "its foreign keys (see PRAGMA foreign_key_check)")
+  end
+  for _, row in ipairs(rows) do
+    local key = keys[row.id] or {
+      name = ("%s_fk_%d"):format(source_table.name, row.id + 1), parent = row.parent or "",
+      columns = {}, parent_columns = {}, on_delete = row.on_delete, on_update = row.on_update,
+    }
+    source_table.foreign_keys[row.id + 1], keys[row.id] = key, key
+    table.insert(key.columns, row.from)
+    table.insert(key.parent_columns, row.to or "")
+  end
+end
+
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+---@param column kdts.SourceColumn the rowid under another name
+---@param definition string
+local function add_serial(source, source_table, column, definition)
+  local highest = ("SELECT max(%s) AS n FROM %s"):format(syntax.quote_name(column.name),
+    source_table.details.from)
+  if HAS_AUTOINCREMENT:match(definition) then
+    highest = highest .. " UNION ALL SELECT seq FROM sqlite_sequence WHERE name = "
+      .. quote_text(source_table.name)
+  end
+  local last = source:query(("SELECT max(n) FROM (%s)"):format(highest))[1][1] or 0
+  column.next_serial = last < math.maxinteger and tostring(math.max(last, 0) + 1) or nil
+end
+
+---VACUUM may renumber a rowid that no column names, so a run that is resumed could not trust it.
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+---@param definition string
+local function choose_key(source, source_table, definition)
+  local key, details = source_table.primary_key, source_table.details
+  local has_index = false
+  for _, row in ipairs(ask(source, source_table, "index_list")) do
+    has_index = has_index or row.origin == "pk"
+  end
+  details.key, details.key_counts = key, key and not has_index
+  if key and not has_index then
+    add_serial(source, source_table, data.by_name(source_table.columns)[key[1]], definition)
+  end
+end
+
+---@param source kdts.SqliteSource
+---@param relation { name: string, type: string, sql: string }
+---@return kdts.SourceTable
+function inspect.table(source, relation)
+  local source_table, key = inspect.columns(source, relation.name)
+  if relation.type == "virtual" then
+    leave_behind(source_table, "the module of this virtual table (its rows are copied)")
+  elseif relation.type == "table" then
+    if key[1] then
+      add_primary_key(source, source_table, key)
+    end
+    choose_key(source, source_table, relation.sql)
+    add_indexes(source, source_table)
+    add_foreign_keys(source, source_table)
+    for number, clause in ipairs(CHECKS:match(relation.sql)) do
+      facts.add_check(source_table, ("%s_check_%d"):format(relation.name, number), clause,
+        inspect.expressions)
+    end
+    if HAS_COLLATE:match(relation.sql) then
+      leave_behind(source_table, "its collations")
+    end
+  end
+  return source_table
+end
+
+return inspect

@@ -1,0 +1,151 @@
+-- What the values of each SQL Server type are, and how to select them so that they arrive whole.
+local data = require "kdts.base.data"
+
+local types = {}
+
+local UTF8_BYTES_PER_UNIT, MAX_SIZED_UNITS = 3, 4000
+local TIME_TEXT = "CONVERT(VARCHAR(40), %s, 121)"
+-- The server widens text, as it knows the code page. The collation tells a from A when sorting.
+local WIDE = "CAST(%%s AS NVARCHAR(%s)) COLLATE Latin1_General_BIN2"
+local LONG_TEXT = { type = { kind = "text" }, read = WIDE:format "MAX" }
+local LONG_BYTES = { type = { kind = "bytes" }, read = "CAST(%s AS VARBINARY(MAX))" }
+local SPATIAL = data.overlay(LONG_BYTES, { note = "the bytes are SQL Server's own, not WKB." })
+
+---@param bits integer
+local function integer(bits)
+  return { type = { kind = "int", bits = bits }, literal = "%s" }
+end
+
+---@param precision integer
+local function money(precision)
+  return {
+    type = { kind = "decimal", precision = precision, scale = 4 },
+    read = ("CAST(%%s AS DECIMAL(%d,4))"):format(precision),
+    literal = "%s",
+  }
+end
+
+---A key is compared in its own type: DATETIME's .003 is not DATETIME2's.
+---@param native string
+---@param kind string
+---@param digits? integer
+local function time(native, kind, digits)
+  return {
+    native = native, type = { kind = kind, digits = digits }, read = TIME_TEXT,
+    literal = ("CONVERT(%s, '%%s', 121)"):format(native:upper()),
+  }
+end
+
+---@param size integer
+local function bytes(size)
+  return {
+    type = { kind = "bytes", max_bytes = size },
+    probe = "CONVERT(VARCHAR(MAX), CAST(%s AS VARBINARY(MAX)), 1)",
+    literal = "%s",
+  }
+end
+
+---A key travels as hexadecimal UTF-16, and is compared in the column's own type and collation.
+---@param name string
+---@param size integer in bytes
+---@param collation? string
+local function characters(name, size, collation)
+  local is_wide = name:find "^n"
+  local units = is_wide and size // 2 or size
+  local literal = "CAST(%s AS NVARCHAR(4000))" ---@type string?
+  if not is_wide then
+    literal = collation and ("CAST(%s COLLATE %s AS VARCHAR(8000))"):format(literal, collation)
+  end
+  return {
+    native = ("%s(%d)"):format(name, units),
+    type = { kind = "text", max_chars = units, max_bytes = units * UTF8_BYTES_PER_UNIT },
+    read = WIDE:format(units <= MAX_SIZED_UNITS and units or "MAX"),
+    probe = "CONVERT(VARCHAR(MAX), CAST(CAST(%s AS NVARCHAR(MAX)) AS VARBINARY(MAX)), 1)",
+    literal = literal,
+  }
+end
+
+local PLAIN = {
+  bigint = integer(64),
+  bit = { type = { kind = "bool" }, literal = "%s" },
+  date = time("date", "date"),
+  datetime = time("datetime", "timestamp", 3),
+  float = { type = { kind = "float", bits = 64 } },
+  geography = SPATIAL,
+  geometry = SPATIAL,
+  hierarchyid = LONG_TEXT,
+  image = LONG_BYTES,
+  int = integer(32),
+  json = data.overlay(LONG_TEXT, { type = { kind = "json" } }),
+  money = money(19),
+  ntext = LONG_TEXT,
+  real = { type = { kind = "float", bits = 32 } },
+  smalldatetime = time("smalldatetime", "timestamp", 0),
+  smallint = integer(16),
+  smallmoney = money(10),
+  sql_variant = { refusal = "its values have no one type" },
+  text = LONG_TEXT,
+  timestamp = { native = "rowversion", type = { kind = "bytes", max_bytes = 8 } },
+  tinyint = integer(16),
+  uniqueidentifier = {
+    type = { kind = "uuid" },
+    read = "LOWER(CAST(%s AS NCHAR(36)))",
+    literal = "CAST('%s' AS UNIQUEIDENTIFIER)",
+  },
+  xml = LONG_TEXT,
+}
+
+local CHARACTERS = data.set { "char", "nchar", "varchar", "nvarchar" }
+local TIME_KINDS = { time = "time", datetime2 = "timestamp", datetimeoffset = "instant" }
+
+---@param name string
+---@param row table
+---@return table?
+local function mapping_of(name, row)
+  local size, scale = math.tointeger(row.max_length) or -1, math.tointeger(row.scale)
+  local is_binary = name == "binary" or name == "varbinary"
+  if (is_binary or CHARACTERS[name]) and size < 0 then
+    return data.overlay(is_binary and LONG_BYTES or LONG_TEXT, { native = name .. "(max)" })
+  elseif is_binary then
+    return data.overlay(bytes(size), { native = ("%s(%d)"):format(name, size) })
+  elseif CHARACTERS[name] then
+    return characters(name, size, row.collation_name)
+  elseif name == "decimal" or name == "numeric" then
+    local type = { kind = "decimal", precision = math.tointeger(row.precision), scale = scale }
+    local native = ("%s(%d,%d)"):format(name, type.precision, scale)
+    return { native = native, type = type, literal = "%s" }
+  elseif TIME_KINDS[name] then
+    return data.overlay(time(("%s(%d)"):format(name, scale), TIME_KINDS[name], scale),
+      { note = name == "datetimeoffset" and "the instant is copied, without its offset." or nil })
+  end
+  return PLAIN[name]
+end
+
+---@param row table
+---@return string? why the server would give other values than it stores
+local function disguise(row)
+  if row.encryption_type then
+    return "it is Always Encrypted, so only its ciphertext can be read"
+  end
+  return row.is_masked == "1" and "it is masked for this user, who needs GRANT UNMASK" or nil
+end
+
+---@param row table with the fields of sys.columns, and `type_name`
+---@return kdts.OdbcMapping
+function types.map(row)
+  return data.overlay({ native = row.type_name, type = { kind = "text" } },
+    mapping_of(row.type_name, row) or { refusal = "no type of KaiwuDB holds it" },
+    { refusal = disguise(row) })
+end
+
+---@param name string such as "int" or "int identity"
+---@param size integer in characters; 0 for (max)
+---@param digits integer
+---@return table
+function types.described(name, size, digits)
+  name = name:match "^[%w_]*"
+  local max_length = size == 0 and -1 or name:find "^n%a*char$" and 2 * size or size
+  return { type_name = name, max_length = max_length, precision = size, scale = digits }
+end
+
+return types

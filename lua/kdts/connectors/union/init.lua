@@ -1,0 +1,144 @@
+-- A source in which each group's shards are one table, so that nothing above it knows of them.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local groups = require "kdts.recipe.groups"
+local merge = require "kdts.connectors.union.merge"
+local widen = require "kdts.connectors.union.widen"
+
+---@class kdts.ShardedSource: kdts.Source
+---@field job kdts.Job
+---@field inner kdts.Source
+---@field merges? table<string, kdts.TableListing>
+---@field shard_being_read? string the one that the latest batch came from
+local Sharded = {}
+
+-- Whoever asks for chunks of so many rows needs the table in one.
+local WHOLE_TABLE_ROWS = 1 << 53
+
+---All that is not about one table is the inner source's, optional methods included.
+---@param self kdts.ShardedSource
+---@param key string
+local function inherit(self, key)
+  local inner = rawget(self, "inner")
+  local found = inner[key]
+  if type(found) ~= "function" then return found end
+  return Sharded[key] or function(_, ...) return found(inner, ...) end
+end
+
+function Sharded:list_tables(wishes)
+  local listing = groups.merge_listing(self.job, self.inner:list_tables(wishes))
+  self.merges = {}
+  for _, entry in ipairs(listing) do self.merges[entry.name] = entry.shards and entry end
+  return listing
+end
+
+function Sharded:inspect(names, wishes)
+  if not self.merges then self:list_tables(wishes) end
+  local stored = {}
+  for _, name in ipairs(names) do
+    for _, each in ipairs((self.merges[name] or {}).shards or { { name = name } }) do
+      stored[#stored + 1] = each.name
+    end
+  end
+  local inspected, tables, at = self.inner:inspect(stored, wishes), {}, 1
+  for index, name in ipairs(names) do
+    local entry = self.merges[name]
+    local last = at + (entry and #entry.shards or 1) - 1
+    tables[index] = entry and merge(entry, table.move(inspected, at, last, 1, {})) or inspected[at]
+    at = last + 1
+  end
+  return tables
+end
+
+function Sharded:describe(source_table, sql)
+  local wide
+  for _, shard in ipairs(source_table.shards or { { table = source_table } }) do
+    local own = self.inner:describe(shard.table, sql)
+    wide = not wide and own or widen(wide, own) or base.refuse(
+      ('the SQL `%s` gives %s in "%s", and %s in other shards')
+        :format(sql, own.native, shard.table.name, wide.native), "Cast it to one type.")
+  end
+  return wide
+end
+
+---A stored column keeps the tag's slot open, since a reader fills its slots without gaps.
+---@param selection kdts.Selection of a merged table
+---@param shard kdts.Shard
+---@return kdts.Selection, integer[] tag_slots
+local function selection_of(selection, shard)
+  local fields, tag_slots = {}, {}
+  local stand_in = { column = (shard.table.primary_key or {})[1] or shard.table.columns[1].name }
+  for slot, field in ipairs(selection.fields) do
+    local is_tag = field.column and field.column == selection.table.shard_tag
+    fields[slot], tag_slots[#tag_slots + 1] = is_tag and stand_in or field, is_tag and slot or nil
+  end
+  return data.overlay(selection, { table = shard.table, fields = fields }), tag_slots
+end
+
+function Sharded:check(selection)
+  if not selection.table.shards then return self.inner:check(selection) end
+  for _, shard in ipairs(selection.table.shards) do
+    self.inner:check((selection_of(selection, shard)))
+  end
+end
+
+---No query on one shard can show that a key does not repeat in another.
+function Sharded:screen(selection, request)
+  return not selection.table.shards and self.inner:screen(selection, request)
+end
+
+---Of merged shards, only for a time, which sorts as text.
+function Sharded:greatest(selection, column)
+  if not selection.table.shards then return self.inner:greatest(selection, column) end
+  local latest
+  for _, shard in ipairs(selection.table.shards) do
+    local own = self.inner:greatest(selection_of(selection, shard), column)
+    latest = own and (not latest or tostring(own) > tostring(latest)) and own or latest
+  end
+  return latest
+end
+
+---A chunk is a list of steps, each a shard's number and a chunk of that shard.
+function Sharded:chunks(selection, rows)
+  if not selection.table.shards then return self.inner:chunks(selection, rows) end
+  local steps, chunks = {}, {}
+  for number, shard in ipairs(selection.table.shards) do
+    for _, chunk in ipairs(self.inner:chunks(selection_of(selection, shard), rows)) do
+      steps[#steps + 1] = { shard = number, chunk = chunk }
+      chunks[#steps] = { steps[#steps] }
+    end
+  end
+  return (selection.ordered or rows >= WHOLE_TABLE_ROWS) and { steps } or chunks
+end
+
+function Sharded:read(selection, chunk)
+  local shards = selection.table.shards
+  if not shards then return self.inner:read(selection, chunk) end
+  local steps, at, cursor, tag_slots = chunk or {}, 0, nil, {}
+  for number = 1, chunk and 0 or #shards do steps[number] = { shard = number } end
+  local function read(_, batch)
+    while not (cursor and cursor:read(batch)) do
+      at, cursor = at + 1, nil
+      if not steps[at] then
+        batch:clear()
+        return false
+      end
+      local own
+      own, tag_slots = selection_of(selection, shards[steps[at].shard])
+      cursor = self.inner:read(own, steps[at].chunk)
+    end
+    local shard = shards[steps[at].shard]
+    for _, slot in ipairs(tag_slots) do batch:fill(slot, shard.value) end
+    self.shard_being_read = shard.table.name
+    return true
+  end
+  return { read = read }
+end
+
+---@param job kdts.Job
+---@param inner kdts.Source
+---@return kdts.Source
+return function(job, inner)
+  return setmetatable({ job = job, inner = inner },
+    { __index = inherit, __close = function() inner:close() end })
+end

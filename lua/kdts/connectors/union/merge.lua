@@ -1,0 +1,162 @@
+-- Describes many shards as one source table, or refuses with their differences.
+local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
+local json = require("kdts.core").json
+local text = require "kdts.base.text"
+local widen = require "kdts.connectors.union.widen"
+
+-- Leaves room for the shards of a later run.
+local TAG_BYTES = 64
+local MOST_DIFFERENCES = 10
+
+---@param first kdts.SourceTable
+---@param shard kdts.SourceTable
+---@param columns kdts.SourceColumn[] as wide as the shards so far need; is changed
+---@param differ fun(format: string, ...: string)
+local function take_in(first, shard, columns, differ)
+  local own = data.by_name(shard.columns)
+  for index, column in ipairs(columns) do
+    local other = own[column.name]
+    local wide = other and widen(column, other)
+    if not other then
+      differ('"%s" lacks the column "%s" of "%s"', shard.name, column.name, first.name)
+    elseif not wide then
+      differ('column "%s" is %s in "%s", and %s in "%s"', column.name,
+        first.columns[index].native, first.name, other.native, shard.name)
+    end
+    columns[index], own[column.name] = wide or column, nil
+  end
+  for _, name in ipairs(data.names(own)) do
+    differ('"%s" has a column "%s" that "%s" lacks', shard.name, name, first.name)
+  end
+  local key, other_key = table.concat(first.primary_key or {}, ", "),
+    table.concat(shard.primary_key or {}, ", ")
+  if key ~= other_key then
+    differ('the primary key is (%s) in "%s", and (%s) in "%s"', key, first.name, other_key,
+      shard.name)
+  end
+end
+
+---@param entry kdts.TableListing
+---@param tables kdts.SourceTable[]
+---@return kdts.SourceColumn[]
+local function common_columns(entry, tables)
+  local columns, differences, by_value = data.join(tables[1].columns), {}, {}
+  local function differ(format, ...) differences[#differences + 1] = format:format(...) end
+  for index = 2, #tables do take_in(tables[1], tables[index], columns, differ) end
+  for _, shard in ipairs(entry.shard_tag and entry.shards or {}) do
+    if by_value[shard.value] then
+      differ('"%s" and "%s" would both have %s = "%s"', by_value[shard.value], shard.name,
+        entry.shard_tag, shard.value)
+    end
+    by_value[shard.value] = shard.name
+  end
+  if differences[1] then
+    local more = #differences - MOST_DIFFERENCES
+    base.refuse(('the shards of "%s" cannot be merged:\n  %s%s'):format(entry.name,
+      table.concat(differences, "\n  ", 1, math.min(#differences, MOST_DIFFERENCES)),
+      more > 0 and "\n  and " .. text.count(more, "other difference") or ""),
+      "Leave the odd ones out with `exclude`, or give them an earlier group of their own.")
+  end
+  return columns
+end
+
+---Keeps the indexes, checks or foreign keys that every shard has, under whatever name.
+---@param merged kdts.SourceTable
+---@param tables kdts.SourceTable[]
+---@param field "indexes"|"checks"|"foreign_keys"
+---@param what string
+local function keep_shared(merged, tables, field, what)
+  local found, in_order = {}, {}
+  for _, shard in ipairs(tables) do
+    for _, item in ipairs(shard[field]) do
+      local key = json.encode(data.overlay(item, { name = "" }))
+      if not found[key] then
+        found[key] = { item = item, owner = shard.name, count = 0 }
+        in_order[#in_order + 1] = found[key]
+      end
+      local each = found[key]
+      each.count, each.last = each.count + (each.last == shard and 0 or 1), shard
+    end
+  end
+  for _, each in ipairs(in_order) do
+    if each.count == #tables then
+      table.insert(merged[field], each.item)
+    else
+      table.insert(merged.left_behind,
+        ("%s %s of %s, which not every shard has"):format(what, each.item.name, each.owner))
+    end
+  end
+end
+
+---What was unique within a shard is so only together with its tag.
+---@param merged kdts.SourceTable
+local function scope_unique_indexes(merged)
+  for position, index in ipairs(merged.indexes) do
+    if index.unique and merged.shard_tag then
+      merged.indexes[position] =
+        data.overlay(index, { columns = data.join({ { name = merged.shard_tag } }, index.columns) })
+    elseif index.unique then
+      merged.indexes[position] = data.overlay(index, { unique = false })
+      table.insert(merged.left_behind,
+        ("the uniqueness of index %s, which held within each shard"):format(index.name))
+    end
+  end
+end
+
+---@param merged kdts.SourceTable
+---@param tag string
+local function add_tag(merged, tag)
+  if data.by_name(merged.columns)[tag] then
+    base.refuse(('the shards of "%s" have a column "%s" already'):format(merged.name, tag),
+      "Give shard_tag another name.")
+  end
+  local bytes = TAG_BYTES
+  for _, shard in ipairs(merged.shards) do bytes = math.max(bytes, #shard.value) end
+  table.insert(merged.columns,
+    { name = tag, native = "shard", type = { kind = "text", max_bytes = bytes }, nullable = false })
+  merged.primary_key = merged.primary_key and data.join(tag, merged.primary_key)
+  merged.roles = merged.roles
+    and data.overlay(merged.roles, { tags = data.join(tag, merged.roles.tags) })
+end
+
+---@param merged kdts.SourceTable
+---@param tables kdts.SourceTable[]
+local function add_up(merged, tables)
+  for _, size in ipairs { "estimated_rows", "estimated_bytes" } do
+    for _, shard in ipairs(tables) do
+      merged[size] = shard[size] and shard[size] + (merged[size] or 0) or merged[size]
+    end
+  end
+  for _, field in ipairs { "left_behind", "notes" } do
+    local seen = {}
+    for _, shard in ipairs(tables) do
+      for _, line in ipairs(shard[field] or {}) do
+        if not seen[line] then table.insert(merged[field], line) end
+        seen[line] = true
+      end
+    end
+  end
+end
+
+---@param entry kdts.TableListing with shards
+---@param tables kdts.SourceTable[] those shards, inspected
+---@return kdts.SourceTable
+return function(entry, tables)
+  local first = tables[1]
+  local merged = base.table(entry.name, common_columns(entry, tables), {
+    comment = first.comment, primary_key = first.primary_key, place = first.place,
+    roles = first.roles, notes = {}, details = {}, shards = {}, shard_tag = entry.shard_tag,
+    unpicked_shards = entry.unpicked_shards,
+  })
+  for index, shard in ipairs(entry.shards) do
+    merged.shards[index] = { value = shard.value, table = tables[index] }
+  end
+  add_up(merged, tables)
+  keep_shared(merged, tables, "indexes", "index")
+  keep_shared(merged, tables, "checks", "check")
+  keep_shared(merged, tables, "foreign_keys", "foreign key")
+  scope_unique_indexes(merged)
+  if entry.shard_tag then add_tag(merged, entry.shard_tag) end
+  return merged
+end

@@ -1,0 +1,139 @@
+-- JDBC and other addresses as our URLs. They are rebuilt from their parts, so no password is kept,
+-- and by text, so that a ${variable} may stand for any part.
+local data = require "kdts.base.data"
+local percent = require "kdts.base.url.percent"
+
+---@class kdts.ImportAddress
+---@field scheme string
+---@field host string with its port, if any
+---@field user? string
+---@field database? string
+---@field params table<string, string?>
+
+local address = {}
+
+local SCHEMES = {
+  mysql = "mysql", mariadb = "mysql", postgresql = "postgresql", kaiwudb = "kaiwudb",
+  kwdb = "kaiwudb", sqlserver = "sqlserver", clickhouse = "clickhouse", ch = "clickhouse",
+  taos = "tdengine", ["taos-rs"] = "tdengine", ["taos-ws"] = "tdengine",
+}
+-- Our `tls` mode for each JDBC setting. With "", the setting is understood and changes nothing.
+local TLS = {
+  ["usessl=false"] = "off", ["ssl=false"] = "off", ["encrypt=false"] = "off",
+  ["sslmode=disable"] = "off", ["sslmode=disabled"] = "off", ["sslmode=prefer"] = "prefer",
+  ["sslmode=preferred"] = "prefer", ["sslmode=require"] = "require",
+  ["sslmode=required"] = "require", ["trustservercertificate=true"] = "require",
+  ["sslmode=verify-full"] = "verify", ["sslmode=verify_identity"] = "verify",
+  ["usessl=true"] = "", ["ssl=true"] = "", ["encrypt=true"] = "",
+  ["trustservercertificate=false"] = "",
+}
+
+---@param parts kdts.ImportAddress?
+---@return string? url
+function address.format(parts)
+  if not parts then return nil end
+  if parts.scheme == "sqlite" then return "sqlite:" .. parts.database end
+  local query = {}
+  for index, name in ipairs(data.names(parts.params)) do
+    query[index] = name .. "=" .. percent.encode(parts.params[name])
+  end
+  return table.concat {
+    parts.scheme, "://", parts.user and percent.encode(parts.user) .. "@" or "", parts.host,
+    parts.database and "/" .. percent.encode(parts.database) or "",
+    query[1] and "?" .. table.concat(query, "&") or "",
+  }
+end
+
+---@param task kdts.ImportTask
+---@param side "source"|"target"
+---@param parts kdts.ImportAddress
+---@param settings string
+local function read_settings(task, side, parts, settings)
+  -- In braces, a value of SQL Server may hold the separator.
+  local plain = settings:gsub("=%b{}", function(value) return (value:gsub("[;&]", " ")) end)
+  for setting in plain:gmatch(parts.scheme == "sqlserver" and "[^;]+" or "[^?&]+") do
+    local name, value = setting:match "^%s*([%w_.]+)=(.*)"
+    local key, tls = (name or ""):lower(), TLS[setting:lower()]
+    if tls then
+      parts.params.tls = parts.params.tls ~= "off" and tls ~= "" and tls or parts.params.tls
+    elseif key == "password" or key == "pwd" or key == "token" then
+      task:leave_out(side, value)
+    elseif key == "user" then
+      parts.user = parts.user or value
+    elseif key == "databasename" or key == "database" then
+      parts.database = value:match "^[^;]*"
+    else
+      task:note("lost", "the %s URL's setting %s", side, name or "without a name")
+    end
+  end
+end
+
+---@param rest string after "jdbc:oracle:thin:"
+---@param user string?
+---@return kdts.ImportAddress?, string? password
+local function oracle(rest, user)
+  local login, place = rest:match "^(.*)@(.*)$"
+  local name, password = (login or ""):match "^([^/]+)/(.*)"
+  local host, mark, instance = (place or ""):match "^/?/?([^/:()]+:?[^/:]*)([:/])([%w_.${}-]+)$"
+  if not host then return nil, password end
+  user = user or name
+  local owner = user and (user:find "${" and user or user:upper())
+  local params = { [mark == ":" and "sid" or "service"] = instance }
+  return { scheme = "oracle", host = host, user = user, database = owner, params = params },
+    password
+end
+
+---@param task kdts.ImportTask
+---@param side "source"|"target"
+---@param scheme string
+---@param rest string after "//"
+---@param user string?
+---@return kdts.ImportAddress?
+function address.server(task, side, scheme, rest, user)
+  local settings_at = rest:find "[?;][%w_.]+=" or #rest + 1
+  local head, settings = rest:sub(1, settings_at - 1), rest:sub(settings_at + 1)
+  local login, place = head:match "^(.*)@(.*)$"
+  local name, password = (login or ""):match "^([^:]*):?(.*)$"
+  task:leave_out(side, password)
+  local hosts, database = (place or head):match "^([^/?;]*)/?([^/?;]*)"
+  local host = hosts:match "^[^,]*"
+  local port = host:gsub("^%b[]", ""):match ":(.*)"
+  local is_port = port and (port:find "^%d+$" or port:find "^%$%b{}$")
+  if not host:find "^[%w_.:%[%]${}\128-\255-]+$" or port and not is_port then
+    return nil
+  end
+  if host ~= hosts then task:note("lost", "the %s's hosts after the first", side) end
+  local parts = {
+    scheme = scheme, host = host, params = {}, user = user or name ~= "" and name or nil,
+    database = database ~= "" and database or nil,
+  }
+  read_settings(task, side, parts, settings)
+  return parts
+end
+
+---@param task kdts.ImportTask
+---@param side "source"|"target"
+---@param url string
+---@param user string?
+---@return kdts.ImportAddress? parts nil, with a note, if it cannot be read
+function address.jdbc(task, side, url, user)
+  local driver, rest = url:match "^%s*[Jj][Dd][Bb][Cc]:([%w-]+):(.*%S)"
+  local parts, password
+  driver = (driver or ""):lower()
+  if driver == "oracle" then
+    parts, password = oracle(rest:gsub("^%a+:", ""), user)
+    task:leave_out(side, password)
+  elseif driver == "sqlite" then
+    parts = { scheme = "sqlite", host = "", database = rest:match "^[^?]*", params = {} }
+  elseif SCHEMES[driver] and rest:find "^[%a:]*//" then
+    parts = address.server(task, side, SCHEMES[driver], rest:match "//(.*)", user)
+    -- That is the port of TDengine's own protocol; the REST one is used here.
+    if parts and driver == "taos" then parts.host = parts.host:gsub(":6030$", "") end
+  end
+  if not parts then
+    task:note("todo", "The %s's JDBC URL has no equivalent here: give --%s URL.", side, side)
+  end
+  return parts
+end
+
+return address

@@ -1,0 +1,98 @@
+-- A SQOOP task of DolphinScheduler, from its form or its command line.
+local address = require "kdts.convert.address"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local lpeg = require "lpeg"
+local selects = require "kdts.convert.selects"
+local target = require "kdts.convert.target"
+
+local sqoop = {}
+
+local P, S = lpeg.P, lpeg.S
+local BLANK = S " \t\r\n" + "\\" * P "\r" ^ -1 * "\n"
+local SINGLE = P "'" / "" * (1 - P "'") ^ 0 * (P "'" / "")
+local ESCAPED = P "\\" / "" * S '"\\$`' + P "\\\n" / ""
+local DOUBLE = P '"' / "" * (ESCAPED + (1 - P '"')) ^ 0 * (P '"' / "")
+local WORD = lpeg.Cs((SINGLE + DOUBLE + -BLANK * (P "\\" / "" * 1 + (1 - S "'\""))) ^ 1)
+local COMMENT = "#" * (1 - P "\n") ^ 0
+local WORDS = lpeg.Ct((BLANK + COMMENT + WORD) ^ 0) * -1
+local SHORT = { ["-m"] = "--num-mappers", ["-e"] = "--query" }
+
+---@param query string?
+---@return string? query without the place where Sqoop puts a mapper's share
+local function whole(query)
+  return query and (query:gsub("\\?%$CONDITIONS", "1 = 1"))
+end
+
+---@param script string
+---@return table<string, string|true> options
+local function options_of(script)
+  local words, options, start = WORDS:match(script) or {}, {}, nil
+  for index, word in ipairs(words) do
+    if word:find "sqoop$" then
+      start = not start and words[index + 1] == "import" and index + 2 or math.huge
+    end
+  end
+  if start ~= 3 then errors.raise("usage", "its script is not just one `sqoop import` command") end
+  while words[start] do
+    local name, value = SHORT[words[start]] or words[start], words[start + 1]
+    if not name:find "^%-" then errors.raise("usage", "its script goes on after `sqoop import`") end
+    local takes = value and (name == "--password" or not value:find "^%-")
+    options[name:match "^[^=]*"], start = takes and value or true, start + (takes and 2 or 1)
+  end
+  return options
+end
+
+---@param task kdts.ImportTask
+---@param script string
+function sqoop.command(task, script)
+  local options = options_of(script)
+  local function take(name)
+    local value = options[name]
+    if type(value) ~= "string" then return nil end
+    options[name] = nil
+    return value
+  end
+  task:leave_out("source", take "--password")
+  local source = address.jdbc(task, "source", take "--connect" or "", take "--username")
+  task.scheme = source and source.scheme
+  if tostring(options["--num-mappers"]):find "^[1-9]%d?%d?$" then
+    task.keys.jobs = tonumber(take "--num-mappers")
+  end
+  local select = {
+    table = take "--table", items = { take "--columns" }, where = take "--where",
+    query = whole(take "--query"), split_by = take "--split-by",
+  }
+  if not (select.table or select.query) then
+    errors.raise("usage", "it has no --table or --query")
+  end
+  selects.add(task, source, select, target.of(task, { table = take "--hive-table" }))
+  task:note("todo", "kdtslua does not write where Sqoop does: give --target URL.")
+  for _, name in ipairs(data.names(options)) do
+    task:note("lost", "Sqoop's option %s", name)
+  end
+end
+
+---@param task kdts.ImportTask
+---@param params kdts.ImportNode
+---@param name_source fun(task: kdts.ImportTask, kind: string, id: string?)
+function sqoop.form(task, params, name_source)
+  local from, to = params:child "sourceParams", params:child "targetParams"
+  params:skip("modelType", "jobName")
+  from:skip "srcType"
+  name_source(task, params:required "sourceType", from:text "srcDatasource")
+  task:note("todo", "kdtslua does not write to this task's %s: give --target URL.",
+    params:text "targetType" or "target")
+  task.keys.jobs = params:count "concurrency"
+  local select = { split_by = params:text "splitBy" }
+  if from:text "srcQueryType" == "1" then
+    select.query = whole(from:required "srcQuerySql")
+    from:skip "srcColumnType"
+  else
+    select.table = from:required "srcTable"
+    select.items = from:text "srcColumnType" == "1" and from:texts "srcColumns" or nil
+  end
+  selects.add(task, nil, select, target.of(task, { table = to:text "hiveTable" }))
+end
+
+return sqoop

@@ -1,0 +1,176 @@
+-- A table's cursor column: how far the source has come, and which rows lie past a position.
+local choice = require "kdts.recipe.choice"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local fragment = require "kdts.rules.sql_fragment"
+local periods = require "kdts.rules.periods"
+local shape = require "kdts.rules.shape"
+local sql_select = require "kdts.connectors.sql.select"
+
+local cursor = {}
+
+-- Room for a transaction that commits after a later one.
+local LOOK_BACK_S, LOOK_BACK_NUMBERS = 60, 100
+local WESTMOST_OFFSET_S = 12 * 3600
+
+---@class kdts.CursorPlan
+---@field column string on the source
+---@field kind "time"|"integer"
+---@field look_back integer seconds, or numbers
+---@field nullable boolean
+---@field is_series_time boolean
+---@field has_unknown_zone? boolean
+
+---@param table_plan kdts.TablePlan
+---@param name string
+---@return kdts.SourceColumn?
+local function column_named(table_plan, name)
+  local columns = data.by_name(table_plan.selection.table.columns)
+  for _, column in ipairs(table_plan.columns) do
+    if column.name == name and not columns[name] then return columns[column.source_name] end
+  end
+  return columns[name]
+end
+
+---@param job kdts.Job
+---@param table_plan kdts.TablePlan
+---@return kdts.CursorPlan|false|nil false: the recipe wants all rows compared
+---@return string? fault
+function cursor.of(job, table_plan)
+  local rules, first = choice.rules_for(job, table_plan.source_name), table_plan.columns[1]
+  if rules.cursor == false then return false end
+  local time = first.role == "time" and first.source_name or nil
+  local name, look_back = rules.cursor or time, rules.look_back
+  local column = name and column_named(table_plan, name)
+  if not column then
+    return nil, name and ('it has no column "%s" for a cursor'):format(name) or "it has no cursor"
+  end
+  local is_time = shape.TIME_KINDS[column.type.kind]
+  if not (is_time or column.type.kind == "int" or column.type.scale == 0) then
+    return nil, ('its cursor "%s" is %s, not a time or an integer'):format(name, column.native)
+  elseif not is_time and table_plan.selection.table.shards then
+    return nil, ('each shard counts "%s" by itself, so its cursor must be a time'):format(name)
+  elseif look_back and look_back ~= 0 and (type(look_back) == "string") ~= (is_time == true) then
+    return nil, ('its cursor "%s" needs a look_back such as %s')
+      :format(name, is_time and '"5s"' or "100")
+  end
+  return {
+    column = column.name,
+    kind = is_time and "time" or "integer",
+    look_back = type(look_back) == "string" and periods.retention(look_back).seconds or look_back
+      or is_time and LOOK_BACK_S or LOOK_BACK_NUMBERS,
+    nullable = column.nullable,
+    is_series_time = column.name == time,
+    has_unknown_zone = is_time and column.type.kind ~= "instant" and not job.source_timezone or nil,
+  }
+end
+
+---@param seconds integer
+---@param zone? string
+---@return kdts.Bound?
+local function bound_at(seconds, zone)
+  local time = core.parse_time(os.date("!%Y-%m-%d %H:%M:%S+00:00", seconds) --[[@as string]], zone)
+  return time and { instant = time.instant, wall = time.wall }
+end
+
+---@param syntax kdts.SqlSyntax
+---@param selection kdts.Selection
+---@param condition string
+---@return kdts.Selection
+local function where(syntax, selection, condition)
+  local own = selection.where and fragment.enclose(selection.where, syntax.opaque)
+  return data.overlay(selection, { where = table.concat(data.join(own, condition), " AND ") })
+end
+
+---May select more, where a source without SQL has a range already.
+---@param syntax? kdts.SqlSyntax
+---@param selection kdts.Selection
+---@param range { column: string, from?: kdts.Bound }
+---@return kdts.Selection
+local function within(syntax, selection, range)
+  local own = selection.range
+  if not range.from then
+    return selection
+  elseif not own or own.column == range.column then
+    local is_later = own and own.from and own.from.instant > range.from.instant
+    return is_later and selection or data.overlay(selection, { range = data.overlay(own, range) })
+  end
+  return syntax and where(syntax, selection,
+    sql_select.conditions(syntax, { table = selection.table, fields = {}, range = range })[1])
+    or selection
+end
+
+---@param source kdts.Source
+---@param selection kdts.Selection
+---@param of kdts.CursorPlan
+---@param position? integer seconds since 1970, or a number
+---@param zone? string
+---@return kdts.Selection[] the rows from the position on; then those with no cursor, if any can be
+function cursor.window(source, selection, of, position, zone)
+  local syntax, misses_nulls = source.syntax, of.nullable and not of.is_series_time
+  if not position or not syntax and (of.kind == "integer" or misses_nulls) then
+    return { selection }
+  end
+  local from = math.max(position, math.mininteger + of.look_back) - of.look_back
+  local name = syntax and syntax.quote_name(of.column)
+  local bound = of.kind == "time" and bound_at(from, zone) or nil
+  -- Where clocks go back, a later row has an earlier wall clock.
+  local hour_on = bound and assert(bound_at(from + 3600 + of.look_back, zone)).wall
+  if bound and hour_on and core.parse_time(hour_on).seconds - core.parse_time(bound.wall).seconds
+    < 3600 + of.look_back then
+    bound = bound_at(from - 3600, zone)
+  end
+  local recent = syntax and of.kind == "integer"
+    and where(syntax, selection, ("%s >= %d"):format(name, from))
+    or within(syntax, selection, { column = of.column, from = bound })
+  local has_nulls = of.nullable and recent ~= selection
+  return { recent, syntax and has_nulls and where(syntax, selection, name .. " IS NULL") or nil }
+end
+
+---@param source kdts.Source
+---@param selection kdts.Selection
+---@param column string
+---@param visit fun(value: any)
+local function scan(source, selection, column, visit)
+  local batch <close> = core.batch(1, 4096)
+  local reading = source:read(data.overlay(selection, { fields = { { column = column } } }))
+  while reading:read(batch) do
+    for row = 1, #batch do visit((batch:text(row, 1))) end
+  end
+end
+
+---A time in the future is no position: the rows written until then would be passed over. With no
+---zone, any of the last hours may be the source's future, or come again when its clocks go back.
+---@param source kdts.Source
+---@param selection kdts.Selection
+---@param of kdts.CursorPlan
+---@param zone? string
+---@return integer? position the greatest cursor
+---@return boolean has_future
+function cursor.reach(source, selection, of, zone)
+  local now, greatest, has_future = os.time(), nil, false
+  local surely_past = of.has_unknown_zone and now - WESTMOST_OFFSET_S or math.maxinteger
+  local function visit(value)
+    local at = value and (of.kind == "integer" and math.tointeger(tonumber(value))
+      or of.kind == "time" and (core.parse_time(tostring(value), zone) or {}).seconds)
+    if value == "infinity" or at and of.kind == "time" and at > now then
+      has_future = true
+    elseif at then
+      greatest = math.min(math.max(at, greatest or at), surely_past)
+    end
+  end
+  if not source.greatest then
+    scan(source, selection, of.column, visit)
+    return greatest, has_future
+  end
+  visit(source:greatest(selection, of.column))
+  if has_future then
+    local range = { column = of.column, to = bound_at(now + 1, zone) }
+    local until_now = { table = selection.table, fields = selection.fields, range = range }
+    local past = sql_select.conditions(source.syntax, until_now)[1]
+    visit(source:greatest(where(source.syntax, selection, past), of.column))
+  end
+  return greatest, has_future
+end
+
+return cursor

@@ -1,0 +1,116 @@
+-- A catch-up: merges into the target the rows whose cursor has passed the saved position.
+local bar = require "kdts.base.progress"
+local choice = require "kdts.recipe.choice"
+local copy = require "kdts.engine.copy"
+local cursor = require "kdts.engine.catch_up.cursor"
+local data = require "kdts.base.data"
+local limits = require "kdts.engine.copy.limits"
+local positions = require "kdts.engine.catch_up.positions"
+local progress = require "kdts.engine.copy.progress"
+local rows = require "kdts.engine.sync.rows"
+local schedule = require "kdts.engine.copy.schedule"
+local shape = require "kdts.rules.shape"
+local text = require "kdts.base.text"
+
+local catch_up = {}
+
+---@param table_plan kdts.TablePlan
+---@param cursor_fault? string
+---@return string? code, string? message, string? fix
+local function obstacle(table_plan, cursor_fault)
+  local leave_out = ("leave it out with tables = { [%q] = false }"):format(table_plan.source_name)
+  if table_plan.action == "create" then
+    return "table-missing", "the target has no such table to catch up",
+      "load it first, with --table and without --catch-up"
+  elseif not rows.has_key(table_plan) then
+    return "no-key", "it has no primary key, so a changed row cannot be told from a new one",
+      leave_out .. ", and bring it up to date with verify --repair"
+  elseif table_plan.all_or_nothing then
+    return "all-or-nothing", "a catch-up commits as it goes, so it cannot be all_or_nothing",
+      "take that setting out, or " .. leave_out
+  elseif cursor_fault then
+    return "no-cursor", cursor_fault, 'name a time or integer column that grows with each change, '
+      .. 'as in cursor = "updated_at"; or compare all its rows each time, with cursor = false'
+  end
+end
+
+---Turns the plan of an append into that of a catch-up.
+---@param job kdts.Job
+---@param plan kdts.Plan
+function catch_up.review(job, plan)
+  plan.catch_up = true
+  rows.make_repeatable(plan)
+  for number, planned in ipairs(plan.tables) do
+    local rules = choice.rules_for(job, planned.source_name)
+    local table_plan = shape.keeping(planned, rules.duplicates)
+    local of, fault = cursor.of(job, table_plan)
+    local code, message, fix = obstacle(table_plan, fault)
+    table_plan.cursor, plan.tables[number] = of or nil, table_plan
+    table.insert(plan.findings, {
+      code = code or "catch-up",
+      blocks = code ~= nil,
+      table = table_plan.name,
+      fix = fix,
+      message = message or ("new rows are added and changed ones overwritten, %s")
+        :format(of and "as found by " .. of.column or "of all that it has"),
+    })
+  end
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer
+local function advance(run, connections, number)
+  local table_plan, zone = run.plan.tables[number], run.plan.source_timezone
+  local of, source = table_plan.cursor, connections:source()
+  if not of then
+    return rows.merge(run, connections, number, { table_plan.selection })
+  end
+  local function note(words, ...) run:note(table_plan.name .. ": " .. words:format(...)) end
+  local terms, target = positions.terms(run.plan, table_plan, of), connections:target()
+  ---@cast target kdts.SqlTarget
+  local saved, was_saved = positions.find(run, target, table_plan, terms)
+  local window = cursor.window(source, table_plan.selection, of, saved, zone)
+  local reached, has_future = cursor.reach(source, window[1], of, zone)
+  local at = reached or saved
+  run:record(positions.key(number), at and { at = at, holds_for = terms })
+  rows.merge(run, connections, number, window)
+  local read = run.facts[progress.merged_key(number)].read
+  if not saved and read[1] > 0 then
+    note("no position was saved, so all its rows were compared with the target's")
+  elseif saved and not was_saved then
+    note("no position was saved, so it was read from %s UTC, a day before the target's series that "
+      .. "is furthest behind; verify checks the rows before that",
+      os.date("!%Y-%m-%d %H:%M", saved))
+  end
+  if (read[2] or 0) > 0 then
+    note("%s is NULL in %s, which every catch-up reads", of.column, text.count(read[2], "row"))
+  end
+  if has_future then
+    note("%s lies in the future in some rows, which every catch-up reads until then. If it is a "
+      .. "local time, give --source-timezone.", of.column)
+  end
+end
+
+---Parents go before their children, from one snapshot, so that foreign keys hold.
+---@param run kdts.Run
+---@param connections kdts.Connections
+function catch_up.copy(run, connections)
+  if run.facts.copied then return end
+  local shown <close> = bar.start("Catching up")
+  local read = 0
+  limits.adopt(run, connections.job)
+  connections:close()
+  connections.in_snapshot = true
+  for _, number in ipairs(data.join(table.unpack(schedule.waves(run.plan.tables)))) do
+    if not run.facts[progress.merged_key(number)] then
+      connections:retrying(function() advance(run, connections, number) end)
+    end
+    read = read + progress.account(run, number).read
+    shown:update(read, run.plan.tables[number].name)
+  end
+  connections:close()
+  copy.conclude(run)
+end
+
+return catch_up

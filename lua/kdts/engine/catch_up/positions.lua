@@ -1,0 +1,148 @@
+-- How far each table is known to be copied: one file for each source, target and table.
+local core = require "kdts.core"
+local cursor = require "kdts.engine.catch_up.cursor"
+local files = require "kdts.base.files"
+local lfs = require "lfs"
+local place = require "kdts.engine.runs.place"
+local shape = require "kdts.rules.shape"
+
+local positions = {}
+
+local FORMAT = 1
+-- For series that began while a load was running, and that it passed by.
+local TARGET_MARGIN_S = 86400
+
+---@class kdts.Position
+---@field at? integer seconds since 1970, or a number; nil: any row may be lacking
+---@field is_unknown? boolean the source could not tell, so the target is to be asked
+---@field holds_for string the cursor and the filters that it was reached with
+
+---@param run kdts.Run
+---@param table_plan kdts.TablePlan
+---@return string path, string folder
+local function path_of(run, table_plan)
+  local folder = run.folder:match "^(.*)/runs/[^/]+$" .. "/positions"
+  local name = core.system.hash(core.json.encode { place(run.plan.source.url),
+    place(run.plan.target.url), table_plan.source_name, table_plan.name })
+  return ("%s/%s.json"):format(folder, name), folder
+end
+
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan
+---@param of kdts.CursorPlan
+---@return string
+function positions.terms(plan, table_plan, of)
+  local selection = table_plan.selection
+  local range = selection.range and selection.range.column ~= of.column and selection.range or nil
+  local shards = {}
+  for index, shard in ipairs(selection.table.shards or {}) do shards[index] = shard.table.name end
+  return core.system.hash(core.json.encode { cursor = of.column, kind = of.kind, range = range,
+    where = selection.where, read = selection.read, zone = plan.source_timezone, shards = shards })
+end
+
+---@param run kdts.Run
+---@param table_plan kdts.TablePlan
+---@param position kdts.Position
+local function write(run, table_plan, position)
+  local path, folder = path_of(run, table_plan)
+  files.make_folder(folder)
+  files.write_json(path, { format = FORMAT, source = run.plan.source.url,
+    target = run.plan.target.url, table = table_plan.source_name, at = position.at,
+    holds_for = position.holds_for })
+end
+
+---Only a series' own time tells how far a load came. Under any other cursor, a row that changed
+---after it was loaded leaves no trace on the target.
+---@param target kdts.SqlTarget
+---@param table_plan kdts.TablePlan with a cursor
+---@return integer? position before the last point of the series that is furthest behind
+local function from_target(target, table_plan)
+  local time, tags, dialect = table_plan.columns[1], {}, target.dialect
+  if not table_plan.cursor.is_series_time or shape.is_computed(time) or table_plan.hooks
+    or table_plan.selection.table.shards then
+    return nil
+  end
+  for index, tag in ipairs(shape.with_roles(table_plan, "primary_tag")) do
+    tags[index] = dialect.quote_name(tag.name)
+  end
+  local last = target:query(("SELECT min(m) FROM (SELECT max(%s) AS m FROM %s GROUP BY %s) AS s")
+    :format(dialect.quote_name(time.name), dialect.table_name(table_plan.name),
+      table.concat(tags, ", ")))[1][1]
+  local seconds = math.type(last) and last // math.tointeger(10 ^ time.epoch_digits)
+    or (core.parse_time(last) or {}).seconds
+  return seconds and math.min(seconds, os.time()) - TARGET_MARGIN_S
+end
+
+---A position that was not saved is saved now: rows arrive in any order, so after a crash the target
+---would no longer tell it.
+---@param run kdts.Run
+---@param target kdts.SqlTarget
+---@param table_plan kdts.TablePlan
+---@param terms string
+---@return integer? position, boolean is_saved
+function positions.find(run, target, table_plan, terms)
+  local path, is_empty = path_of(run, table_plan), target:is_empty(table_plan.name)
+  local saved = lfs.attributes(path) and files.read_json(path)
+  if saved then files.check_format(path, saved.format, FORMAT, "delete it") end
+  if saved and saved.holds_for == terms and not is_empty then
+    return saved.at, true
+  end
+  local at = not (saved or is_empty) and from_target(target, table_plan) or nil
+  write(run, table_plan, { at = at, holds_for = terms })
+  return at, false
+end
+
+---@param number integer
+---@return string key of the position that the table has once the run has finished
+function positions.key(number)
+  return "position/" .. number
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer
+local function mark_table(run, connections, number)
+  local plan, table_plan = run.plan, run.plan.tables[number]
+  local of, target = cursor.of(connections.job, table_plan), connections:target()
+  ---@cast target kdts.SqlTarget
+  if table_plan.action == "append" and not (of and target:is_empty(table_plan.name)) then
+    return
+  elseif not of then
+    os.remove((path_of(run, table_plan)))
+    return
+  end
+  local terms, source = positions.terms(plan, table_plan, of), connections:source()
+  write(run, table_plan, { holds_for = terms })
+  local at = source.greatest
+    and cursor.reach(source, table_plan.selection, of, plan.source_timezone)
+  run:record(positions.key(number),
+    { at = at, holds_for = terms, is_unknown = not source.greatest })
+end
+
+---Notes where the source stands before a load reads its first row.
+---@param run kdts.Run
+---@param connections kdts.Connections
+function positions.mark(run, connections)
+  -- The copy settles on a ledger first, so from then on rows may have been read.
+  if run.facts.ledger ~= nil then return end
+  for number = 1, #run.plan.tables do
+    connections:retrying(function() mark_table(run, connections, number) end)
+  end
+end
+
+---@param run kdts.Run that has finished
+---@param is_settled fun(number: integer): boolean
+function positions.save(run, is_settled)
+  for number, table_plan in ipairs(run.plan.tables) do
+    local position = run.facts[positions.key(number)]
+    if position and is_settled(number) then
+      if position.is_unknown then
+        os.remove((path_of(run, table_plan)))
+      else
+        write(run, table_plan, position)
+      end
+    end
+  end
+end
+
+return positions

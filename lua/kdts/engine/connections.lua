@@ -1,0 +1,72 @@
+-- One process's connections to the source and the target, opened on first use.
+local Throttle = require "kdts.engine.copy.throttle"
+local groups = require "kdts.recipe.groups"
+local retry = require "kdts.engine.copy.retry"
+local sources = require "kdts.connectors.sources"
+local targets = require "kdts.connectors.targets"
+local with_queries = require "kdts.connectors.source.query"
+
+---@class kdts.Connections
+---@field job kdts.Job
+---@field throttle? kdts.Throttle of its reads from the source
+---@field in_snapshot? boolean whether a source that is opened again needs a new snapshot
+---@field on_retry? fun(err: kdts.Error)
+---@field private open_source? kdts.Source
+---@field private open_target? kdts.Target
+local Connections = {}
+Connections.__index = Connections
+
+---@param job kdts.Job
+---@param readers? integer processes that read side by side; default 1
+---@return kdts.Connections
+function Connections.new(job, readers)
+  return setmetatable({ job = job, throttle = Throttle.new(job, readers or 1) }, Connections)
+end
+
+---@return kdts.Source
+function Connections:source()
+  if not self.open_source then
+    self.open_source = with_queries(self.job, sources.open(self.job.source))
+    if groups.first_merge(self.job) and not self.open_source.lists_merged then
+      self.open_source = require "kdts.connectors.union"(self.job, self.open_source)
+    end
+    if self.in_snapshot then
+      self.open_source:begin_snapshot()
+    end
+  end
+  return self.open_source
+end
+
+---@return kdts.Target
+function Connections:target()
+  self.open_target = self.open_target or targets.open(self.job.target, self.job.engine)
+  return self.open_target
+end
+
+function Connections:close()
+  local source, target = self.open_source, self.open_target
+  self.open_source, self.open_target = nil, nil
+  if source then
+    source:close()
+  end
+  if target then
+    target:close()
+  end
+end
+Connections.__close = Connections.close
+
+---Runs work that can be repeated. A new try gets new connections, since either may be in the
+---middle of a result.
+---@generic T
+---@param work fun(made_progress: fun()): T?
+---@return T
+function Connections:retrying(work)
+  return retry.run(work, function(err)
+    self:close()
+    if self.on_retry then
+      self.on_retry(err)
+    end
+  end)
+end
+
+return Connections

@@ -1,0 +1,98 @@
+-- Writes batches, and halves a refused range of rows until each bad row stands alone.
+local Lookup = require "kdts.engine.copy.lookup"
+
+-- After so many refusals in a row, trying many rows at once only doubles the statements.
+local HOPELESS_STREAK = 4
+
+---@class kdts.Narrowing
+---@field writer kdts.Writer
+---@field find_stored? fun(batch: kdts.Batch, first: integer, count: integer): integer[]
+---@field streak integer rows refused since the last that was accepted
+---@field stored table<integer, true> rows of the batch that a failed statement stored
+local Narrowing = {}
+Narrowing.__index = Narrowing
+
+---@param writer kdts.Writer
+---@param find_stored? function for a target that does not undo a failed statement
+---@return kdts.Narrowing
+function Narrowing.new(writer, find_stored)
+  return setmetatable({ writer = writer, find_stored = find_stored, streak = 0 }, Narrowing)
+end
+
+---@param target kdts.Target
+---@param pipeline kdts.Pipeline
+---@param options? kdts.WriterOptions
+---@return kdts.Narrowing
+function Narrowing.of(target, pipeline, options)
+  local find_stored = not target.transactional
+    and function(...) return Lookup.stored(target, pipeline, ...) end
+  return Narrowing.new(target:writer(pipeline.table, options), find_stored or nil)
+end
+
+---@param first integer
+---@param count integer
+---@return integer
+function Narrowing:count_stored(first, count)
+  local found = 0
+  for row = first, next(self.stored) and first + count - 1 or 0 do
+    found = found + (self.stored[row] and 1 or 0)
+  end
+  return found
+end
+
+---@param batch kdts.Batch
+---@param first integer
+---@param count integer
+---@return kdts.Error? refusal
+function Narrowing:try(batch, first, count)
+  local err = self.writer:write(batch, first, count)
+  for _, row in ipairs(err and self.find_stored and self.find_stored(batch, first, count) or {}) do
+    self.stored[row] = true
+  end
+  return self:count_stored(first, count) < count and err or nil
+end
+
+---@param batch kdts.Batch
+---@param first integer
+---@param count integer
+---@param on_refusal fun(row: integer, err: kdts.Error)
+function Narrowing:write_range(batch, first, count, on_refusal)
+  local stored = self:count_stored(first, count)
+  if stored == count then
+    return
+  elseif count == 1 or stored == 0 and self.streak < HOPELESS_STREAK then
+    local err = self:try(batch, first, count)
+    if not err then
+      self.streak = 0
+      return
+    elseif count == 1 then
+      self.streak = self.streak + 1
+      return on_refusal(first, err)
+    end
+  end
+  self:write_range(batch, first, count // 2, on_refusal)
+  self:write_range(batch, first + count // 2, count - count // 2, on_refusal)
+end
+
+---@param batch kdts.Batch
+---@param on_refusal fun(row: integer, err: kdts.Error)
+function Narrowing:write(batch, on_refusal)
+  self.stored = {}
+  self:write_range(batch, 1, #batch, on_refusal)
+end
+
+---@param batch kdts.Batch
+---@param rows integer[] ascending
+---@param on_refusal fun(row: integer, err: kdts.Error)
+function Narrowing:write_rows(batch, rows, on_refusal)
+  self.stored = {}
+  local first = 1
+  for index, row in ipairs(rows) do
+    if rows[index + 1] ~= row + 1 then
+      self:write_range(batch, rows[first], index - first + 1, on_refusal)
+      first = index + 1
+    end
+  end
+end
+
+return Narrowing

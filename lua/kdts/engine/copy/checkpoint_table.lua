@@ -1,0 +1,80 @@
+-- A table on a relational target that holds each chunk's account, and commits with its rows. It
+-- lasts as long as the copy.
+local core = require "kdts.core"
+local dialects = require "kdts.rules.dialects"
+local errors = require "kdts.base.errors"
+
+---@class kdts.Ledger
+---@field name string quoted
+---@field quote fun(text: string): string
+local Ledger = {}
+Ledger.__index = Ledger
+
+local NO_PRIVILEGE, DUPLICATE_KEY = "42501", "23505"
+
+---A duplicate key means that an earlier try got there first.
+---@param err kdts.Error
+local function raise_as_race(err)
+  err.kind = err.code == DUPLICATE_KEY and "conflict" or err.kind
+  error(err, 0)
+end
+
+---@param run kdts.Run
+---@return kdts.Ledger
+function Ledger.of(run)
+  local dialect = dialects.get(run.plan.target.scheme, run.plan.engine)
+  local name = dialect.table_name("kdtslua_ledger_" .. run:lineage():gsub("%-", "_"))
+  return setmetatable({ name = name, quote = dialect.quote_text }, Ledger)
+end
+
+---@param target kdts.Target
+---@return boolean created false if the user may not make tables
+function Ledger:create(target)
+  local create = "CREATE TABLE IF NOT EXISTS %s (table_number INT8, chunk INT8, part INT8,"
+    .. " account TEXT, PRIMARY KEY (table_number, chunk, part))"
+  local ok, err = errors.try(target.execute, target, create:format(self.name))
+  if not ok and err.code ~= NO_PRIVILEGE then
+    raise_as_race(err)
+  end
+  return ok
+end
+
+---@param target kdts.Target
+function Ledger:drop(target)
+  target:execute("DROP TABLE IF EXISTS " .. self.name)
+end
+
+---Comes before the part's rows and rejects. If a commit that seemed lost with its connection is
+---still under way, this waits for it, and fails as a conflict.
+---@param target kdts.Target in a transaction
+---@param table_index integer
+---@param chunk integer
+---@param part integer
+function Ledger:claim(target, table_index, chunk, part)
+  local ok, err = errors.try(target.execute, target,
+    ("INSERT INTO %s VALUES (%d, %d, %d, NULL)"):format(self.name, table_index, chunk, part))
+  if not ok then
+    raise_as_race(err)
+  end
+end
+
+---@param target kdts.Target in the transaction that claimed the part
+---@param table_index integer
+---@param chunk integer
+---@param account kdts.Account
+function Ledger:record(target, table_index, chunk, account)
+  target:execute(("UPDATE %s SET account = %s WHERE table_number = %d AND chunk = %d AND part = %d")
+    :format(self.name, self.quote(core.json.encode(account)), table_index, chunk, account.parts))
+end
+
+---@param target kdts.Target
+---@param table_index integer
+---@param chunk integer
+---@return kdts.Account?
+function Ledger:latest(target, table_index, chunk)
+  local row = target:query(("SELECT account FROM %s WHERE table_number = %d AND chunk = %d"
+    .. " ORDER BY part DESC LIMIT 1"):format(self.name, table_index, chunk))[1]
+  return row and core.json.decode(row[1])
+end
+
+return Ledger

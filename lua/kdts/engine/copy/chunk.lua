@@ -1,0 +1,156 @@
+-- Copies one chunk of a table, in parts that each commit with a checkpoint.
+local Narrowing = require "kdts.engine.copy.bisect"
+local OwnRows = require "kdts.engine.copy.own_rows"
+local account = require "kdts.engine.copy.counts"
+local limits = require "kdts.engine.copy.limits"
+local recovery = require "kdts.engine.copy.recovery"
+local rejects = require "kdts.engine.copy.rejects"
+local sessions = require "kdts.engine.copy.sessions"
+
+---All that the copy of one chunk works with.
+---@class kdts.ChunkCopy
+---@field run kdts.Run
+---@field table_index integer
+---@field index integer of the chunk
+---@field chunk kdts.Chunk
+---@field target kdts.Target
+---@field ledger? kdts.Ledger
+---@field pipeline kdts.Pipeline
+---@field own? kdts.OwnRows with it, each batch is a part
+---@field batch kdts.Batch
+---@field batch_rows integer
+---@field checkpoint? kdts.Account the latest that is known
+---@field in_doubt boolean an earlier try may have stored more than the checkpoint says
+---@field rows_before? integer the table holds besides the chunk's, if its commits are counted
+---@field intent? kdts.Account the checkpoint that such a table was last about to commit
+---@field most_rejects? integer that the chunk may have
+---@field stopwatch kdts.Stopwatch
+---@field on_intent fun(checkpoint: kdts.Account)
+---@field on_rows fun(count: integer, bytes: integer) a batch was read
+---@field on_commit fun(checkpoint: kdts.Account)
+
+local chunk = {}
+
+-- A full batch more than either stays under the 250,000 rows that a resumed run may repeat.
+chunk.PART_ROWS = 200000
+local PART_BYTES = 64 << 20
+
+---@param copy kdts.ChunkCopy
+---@param writer kdts.Narrowing
+---@param into kdts.Account
+---@param piece kdts.RejectPiece
+local function write_batch(copy, writer, into, piece)
+  local batch, pipeline = copy.batch, copy.pipeline
+  into.written = into.written + #batch
+  local function on_refusal(row, err)
+    limits.check_streak(pipeline.table.name, writer.streak, copy.most_rejects, err)
+    into.written, into.rejected = into.written - 1, into.rejected + 1
+    pipeline:refused(batch, row, into)
+    piece:add(rejects.by_target(pipeline.table, batch, row, err))
+  end
+  if copy.own then
+    copy.own:write(writer, batch, on_refusal)
+  else
+    writer:write(batch, on_refusal)
+  end
+end
+
+---@param copy kdts.ChunkCopy
+---@param so_far kdts.Account
+---@param rows integer in the part
+---@param bytes integer
+---@return boolean
+local function part_is_over(copy, so_far, rows, bytes)
+  if copy.pipeline.table.all_or_nothing then
+    return so_far.rejected > 0
+  end
+  -- Past a limit, a commit shows the rejects to the parent, which stops the run.
+  return copy.own ~= nil or rows >= chunk.PART_ROWS or bytes >= PART_BYTES
+    or so_far.rejected > (copy.most_rejects or math.maxinteger)
+end
+
+---@param copy kdts.ChunkCopy
+---@param so_far kdts.Account
+---@return boolean committed
+local function end_part(copy, so_far)
+  if copy.pipeline.table.all_or_nothing and so_far.rejected > 0 then
+    copy.target:rollback()
+    return false
+  elseif copy.ledger then
+    copy.ledger:record(copy.target, copy.table_index, copy.index, so_far)
+  elseif copy.rows_before then
+    copy.intent = account.copy(so_far)
+    copy.on_intent(copy.intent)
+  end
+  copy.target:commit()
+  if copy.own then
+    copy.own:check(copy.batch, so_far)
+  end
+  return true
+end
+
+---@param copy kdts.ChunkCopy
+---@param start kdts.ChunkStart
+---@param writer kdts.Narrowing
+---@return boolean committed
+local function copy_part(copy, start, writer)
+  local batch, so_far = copy.batch, start.account
+  so_far.parts = so_far.parts + 1
+  copy.target:begin()
+  if copy.ledger then
+    copy.ledger:claim(copy.target, copy.table_index, copy.index, so_far.parts)
+  end
+  local piece <close> = rejects.piece(copy.run, copy.table_index, copy.index, so_far.parts)
+  local rows, bytes = 0, 0
+  repeat
+    copy.stopwatch:lap("target", copy.target.embedded)
+    so_far.done = not start.cursor:read(batch)
+    copy.stopwatch:lap("source")
+    if so_far.done then
+      break
+    end
+    local read, read_bytes = #batch, batch:bytes()
+    bytes = bytes + read_bytes
+    copy.pipeline:process(batch, so_far, function(reject) piece:add(reject) end)
+    copy.stopwatch:lap(copy.pipeline.connections.throttle and "throttle" or "kdtslua")
+    rows = rows + math.max(read, #batch)
+    if start.present then
+      so_far.written = so_far.written + start.present:take(copy.pipeline.hasher, batch)
+    end
+    if #batch > 0 then
+      write_batch(copy, writer, so_far, piece)
+    end
+    copy.on_rows(read, read_bytes)
+  until part_is_over(copy, so_far, rows, bytes)
+  piece:save()
+  return end_part(copy, so_far)
+end
+
+---@param copy kdts.ChunkCopy
+---@return kdts.Account? undone what an all-or-nothing table had when it was rolled back
+function chunk.copy(copy)
+  if not copy.ledger then
+    sessions.take_over(copy)
+  end
+  recovery.settle_doubt(copy)
+  if copy.checkpoint and copy.checkpoint.done then
+    copy.on_commit(copy.checkpoint)
+    return nil
+  end
+  copy.own = OwnRows.new(copy.run.plan, copy.pipeline)
+  local writer = Narrowing.of(copy.target, copy.pipeline,
+    { upsert = copy.own and copy.own.upserts })
+  copy.stopwatch:lap("target", copy.target.embedded)
+  local start <close> = recovery.start(copy)
+  copy.stopwatch:lap("source")
+  repeat
+    if not copy_part(copy, start, writer) then
+      return start.account
+    end
+    copy.stopwatch:lap("target", copy.target.embedded)
+    copy.checkpoint = account.copy(start.account)
+    copy.on_commit(copy.checkpoint)
+  until start.account.done
+end
+
+return chunk

@@ -1,0 +1,125 @@
+-- What became of the rows of a chunk or a table:
+-- read + added = written + rejected + filtered + overwritten.
+local digest = require "kdts.engine.copy.digest"
+
+---@class kdts.Account
+---@field read integer
+---@field added integer
+---@field written integer
+---@field rejected integer
+---@field filtered integer
+---@field overwritten integer
+---@field changed table<string, table<string, integer>> by column, then by how
+---@field sent kdts.Digest of the rows that were converted
+---@field refused kdts.Digest of those among them that the target then refused
+---@field shards? table<string, integer> the rows read from each, if the table merges some
+---@field astray? integer written to a shared table, and not found there as written
+---@field first_astray? string the key of one
+---@field parts integer commits
+---@field void_parts? integer set if the chunk was started over: the commits before that
+---@field done? boolean the chunk was read to its end
+
+local account = {}
+
+local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritten", "parts" }
+
+---@return kdts.Account
+function account.new()
+  ---@type table<string, any>
+  local new = { changed = {}, sent = digest.EMPTY, refused = digest.EMPTY }
+  for _, count in ipairs(COUNTS) do
+    new[count] = 0
+  end
+  return new
+end
+
+---@param of kdts.Account
+---@param column string
+---@param how string
+---@param count integer below 0 to take changes back
+function account.change(of, column, how, count)
+  if count ~= 0 then
+    local changes = of.changed[column] or {}
+    local total = (changes[how] or 0) + count
+    changes[how] = total > 0 and total or nil
+    of.changed[column] = next(changes) and changes or nil
+  end
+end
+
+---@param total kdts.Account is changed
+---@param more kdts.Account
+---@return kdts.Account total
+function account.add(total, more)
+  for _, count in ipairs(COUNTS) do
+    total[count] = total[count] + more[count]
+  end
+  for column, changes in pairs(more.changed) do
+    for how, count in pairs(changes) do
+      account.change(total, column, how, count)
+    end
+  end
+  for name, rows in pairs(more.shards or {}) do
+    total.shards = total.shards or {}
+    total.shards[name] = (total.shards[name] or 0) + rows
+  end
+  if more.astray then
+    total.astray, total.first_astray = (total.astray or 0) + more.astray, more.first_astray
+  end
+  total.sent = digest.add(total.sent, more.sent)
+  total.refused = digest.add(total.refused, more.refused)
+  return total
+end
+
+---@param of kdts.Account
+---@return kdts.Account
+function account.copy(of)
+  local copy = account.add(account.new(), of)
+  copy.done, copy.void_parts = of.done, of.void_parts
+  return copy
+end
+
+---@param of kdts.Account
+---@return kdts.Digest of the rows that the target should hold
+function account.stored(of)
+  return digest.subtract(of.sent, of.refused)
+end
+
+---@param of kdts.Account
+---@param source_table kdts.SourceTable
+---@return { name: string, read: integer }[]?
+local function shard_counts(of, source_table)
+  local counts = {}
+  for index, shard in ipairs(not source_table.replayed and source_table.shards or {}) do
+    counts[index] = { name = shard.table.name, read = (of.shards or {})[shard.table.name] or 0 }
+  end
+  return counts[1] and counts
+end
+
+---@param of kdts.Account
+---@param table_plan kdts.TablePlan
+---@return kdts.TableResult
+function account.result(of, table_plan)
+  local changed = {}
+  for column, changes in pairs(of.changed) do
+    for how, count in pairs(changes) do
+      changed[#changed + 1] = { column = column, how = how, count = count }
+    end
+  end
+  table.sort(changed, function(a, b)
+    return a.column .. "\0" .. a.how < b.column .. "\0" .. b.how
+  end)
+  return {
+    name = table_plan.name,
+    read = of.read,
+    shards = shard_counts(of, table_plan.selection.table),
+    added = of.added,
+    written = of.written,
+    rejected = of.rejected,
+    filtered = of.filtered,
+    overwritten = of.overwritten,
+    changed = changed,
+    notes = {},
+  }
+end
+
+return account

@@ -1,0 +1,200 @@
+-- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
+local Ledger = require "kdts.engine.copy.checkpoint_table"
+local OwnRows = require "kdts.engine.copy.own_rows"
+local Pool = require "kdts.engine.copy.pool"
+local Stopwatch = require "kdts.engine.copy.stopwatch"
+local Supervisor = require "kdts.engine.copy.supervisor"
+local Worker = require "kdts.engine.copy.worker"
+local bar = require "kdts.base.progress"
+local limits = require "kdts.engine.copy.limits"
+local progress = require "kdts.engine.copy.progress"
+local rejects = require "kdts.engine.copy.rejects"
+local schedule = require "kdts.engine.copy.schedule"
+local snapshot = require "kdts.engine.copy.snapshot"
+
+local copy = {}
+
+local CHUNK_ROWS, WHOLE_TABLE_ROWS = 100000, 1 << 53
+
+---@param connections kdts.Connections
+---@param table_plan kdts.TablePlan
+---@return kdts.Chunk[]
+function copy.cut(connections, table_plan)
+  local rows = table_plan.all_or_nothing and WHOLE_TABLE_ROWS or connections.job.chunk_rows
+  return connections:retrying(function()
+    return connections:source():chunks(table_plan.selection, rows or CHUNK_ROWS)
+  end)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer
+---@return kdts.ChunkTask[] tasks that are still to do
+local function tasks_of(run, connections, number)
+  local chunks = run:once(progress.chunks_key(number), function()
+    return copy.cut(connections, run.plan.tables[number])
+  end)
+  local tasks = {}
+  for index, chunk in ipairs(chunks) do
+    local checkpoint = run.facts[progress.chunk_key(number, index)]
+    if not (checkpoint and checkpoint.done) then
+      tasks[#tasks + 1] = {
+        action = "copy",
+        table = number,
+        index = index,
+        chunk = chunk,
+        checkpoint = checkpoint or nil,
+        in_doubt = checkpoint ~= nil,
+      }
+    end
+  end
+  return tasks
+end
+
+---With no ledger, looking rows up settles a doubt only if the table can have no equal ones from
+---elsewhere. Otherwise one chunk is written at a time, so that the table's size can settle it.
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer
+---@return boolean
+local function commits_are_counted(run, connections, number)
+  local table_plan = run.plan.tables[number]
+  return not run.facts.ledger and run.plan.engine == "relational"
+    and not OwnRows.serves(run.plan, table_plan)
+    and run:once(progress.held_key(number), function()
+      local held = connections:retrying(function()
+        return connections:target():count(table_plan)
+      end)
+      return (held > 0 or not table_plan.primary_key or table_plan.all_or_nothing == true) and held
+    end) ~= false
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@return kdts.ChunkQueue[] waves, integer task_count
+local function queue_chunks(run, connections)
+  local queues, count = {}, 0
+  for wave, numbers in ipairs(schedule.waves(run.plan.tables)) do
+    queues[wave] = schedule.queue()
+    for _, number in ipairs(numbers) do
+      local tasks = tasks_of(run, connections, number)
+      queues[wave]:add(number, tasks, commits_are_counted(run, connections, number)
+        or schedule.is_sequential(run.plan.tables[number]))
+      count = count + #tasks
+    end
+  end
+  return queues, count
+end
+
+---@param run kdts.Run
+---@return integer? rows still to read; nil if unknown
+local function rows_left(run)
+  local total = 0
+  for number, table_plan in ipairs(run.plan.tables) do
+    if not table_plan.estimated_rows then
+      return nil
+    end
+    total = total + math.max(table_plan.estimated_rows - progress.account(run, number).read, 0)
+  end
+  return total
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param pool kdts.Pool
+local function share_snapshot(run, connections, pool)
+  local shared = connections:retrying(function()
+    return snapshot.share(pool, connections:source(), run.plan.tables)
+  end)
+  if shared then
+    return
+  elseif shared == nil then
+    run:note("This source has no snapshots, so rows that changed during the copy may be from "
+      .. "different moments.")
+  elseif connections.job.jobs then
+    run:note("The readers could not share a snapshot, so not all rows are from one moment.")
+  else
+    pool:close(1)
+    run:note("Several readers could not share a snapshot, so one did the work. "
+      .. "If nothing writes to the source, --jobs is safe and faster.")
+  end
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+local function copy_rows(run, connections)
+  local job = connections.job
+  local shown <close> = bar.start("Copying", rows_left(run))
+  local queues, task_count = queue_chunks(run, connections)
+  local supervisor = Supervisor.new(run, shown, job.observer)
+  local _ <close> = supervisor.throughput
+  if task_count == 0 then
+    return
+  elseif supervisor:has_read_rows() then
+    run:note("The run was resumed, so not all rows are from one moment.")
+  end
+  local max_writers = connections:retrying(function()
+    return connections:target().max_writers or math.huge
+  end)
+  local size = math.min(Pool.size_for(job, task_count), max_writers)
+  -- SQLite's locks do not survive a fork, and idle connections would time out during a long copy.
+  connections:close()
+  local pool <close> = Pool.start(size, Worker.handler(job, run, size))
+  share_snapshot(run, connections, pool)
+  connections:close()
+  for _, queue in ipairs(queues) do
+    supervisor:work_through(pool, queue)
+    supervisor:check_undone()
+  end
+  run:record("bottleneck", Stopwatch.judge(supervisor.spent))
+end
+
+---Also for a copy that stopped half way, whose pieces must stay for when it goes on.
+---@param run kdts.Run
+---@return string[] pieces
+function copy.join_rejects(run)
+  local pieces = {}
+  for number = 1, #run.plan.tables do
+    local checkpoints, count = progress.checkpoints(run, number)
+    checkpoints[1] = checkpoints[1] or run.facts[progress.undone_key(number)]
+    local joined = rejects.join(run, number, checkpoints, count)
+    if not joined[1] then
+      os.remove(rejects.path(run, number))
+    end
+    table.move(joined, 1, #joined, #pieces + 1, pieces)
+  end
+  return pieces
+end
+
+---@param run kdts.Run whose rows are all written
+function copy.conclude(run)
+  local pieces = copy.join_rejects(run)
+  run:record("copied", true)
+  for _, path in ipairs(pieces) do
+    os.remove(path)
+  end
+  os.remove(run.folder .. "/rejects/pieces")
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+function copy.run(run, connections)
+  local ledger = Ledger.of(run)
+  run:once("ledger", function()
+    return connections:retrying(function()
+      local target = connections:target()
+      return target.transactional and run.plan.mode ~= "data" and ledger:create(target)
+    end)
+  end)
+  limits.adopt(run, connections.job)
+  if not run.facts.copied then
+    copy_rows(run, connections)
+    copy.conclude(run)
+  end
+  if run.facts.ledger then
+    connections:retrying(function() ledger:drop(connections:target()) end)
+    run:record("ledger", false)
+  end
+end
+
+return copy

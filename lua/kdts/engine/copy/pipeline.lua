@@ -1,0 +1,125 @@
+-- Turns a table's rows as they were read into rows as they are written.
+local core = require "kdts.core"
+local digest = require "kdts.engine.copy.digest"
+local shape = require "kdts.rules.shape"
+
+---A row that will not arrive.
+---@class kdts.Reject
+---@field values kdts.RowTexts
+---@field column? kdts.ColumnPlan
+---@field reason string
+---@field by_target? boolean the target refused it, so its values are converted
+---@field fault? kdts.Fault
+---@field fix? string the option or recipe line that settles it, with which `reason` ends
+---@field cause? string `reason` without that
+---@field others? kdts.Reject[] the faults in the row's later columns
+
+---@class kdts.StageContext
+---@field connections kdts.Connections
+---@field plan kdts.Plan
+---@field table kdts.TablePlan
+
+---Changes a batch in place, and accounts for each row that it adds or removes.
+---@class kdts.Stage
+---@field process fun(batch: kdts.Batch, into: kdts.Account, reject: fun(reject: kdts.Reject))
+---@field refused? fun(batch: kdts.Batch, row: integer, into: kdts.Account) by the target
+---@field most_rows? fun(): integer that the next batch should be read with
+---@field rewind? fun() the rows are about to be read again from the first
+
+---Each module's `new(context)` gives a stage, or nil if the table needs none.
+local STAGES = {
+  "kdts.engine.copy.stages.shards",
+  "kdts.engine.copy.stages.throttle",
+  "kdts.engine.copy.stages.hooks",
+  "kdts.engine.copy.stages.replayed", -- must follow the hooks
+  "kdts.engine.copy.stages.series_key",
+  "kdts.engine.copy.stages.convert",
+  "kdts.engine.copy.stages.duplicates",
+}
+
+---@class kdts.Pipeline
+---@field table kdts.TablePlan
+---@field connections kdts.Connections
+---@field stages kdts.Stage[]
+---@field hasher kdts.Hasher of whole converted rows
+local Pipeline = {}
+Pipeline.__index = Pipeline
+
+---@param connections kdts.Connections
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan
+---@return kdts.Pipeline
+function Pipeline.new(connections, plan, table_plan)
+  local stages, hashed = {}, {}
+  for _, module in ipairs(STAGES) do
+    local context = { connections = connections, plan = plan, table = table_plan }
+    stages[#stages + 1] = require(module).new(context)
+  end
+  for index, column in ipairs(shape.verifiable(table_plan).columns) do
+    hashed[index] = { slot = column.slot, opaque = column.rule.opaque }
+  end
+  local self = { table = table_plan, connections = connections, stages = stages }
+  self.hasher = core.hasher(hashed)
+  return setmetatable(self, Pipeline)
+end
+
+---@param cursor kdts.Cursor
+---@param most_rows fun(): integer
+---@return kdts.Cursor
+local function limited(cursor, most_rows)
+  local function read(_, batch)
+    local allowed = batch:limit(1)
+    batch:limit(math.min(allowed, most_rows()))
+    local more = cursor:read(batch)
+    batch:limit(allowed)
+    return more
+  end
+  return setmetatable({ read = read }, { __index = cursor })
+end
+
+---Starts reading the rows that `process` is for.
+---@param chunk? kdts.Chunk default: the whole table
+---@return kdts.Cursor
+function Pipeline:open(chunk)
+  for _, stage in ipairs(self.stages) do
+    if stage.rewind then
+      stage.rewind()
+    end
+  end
+  local cursor = self.connections:source():read(self.table.selection, chunk)
+  for _, stage in ipairs(self.stages) do
+    cursor = stage.most_rows and limited(cursor, stage.most_rows) or cursor
+  end
+  return cursor
+end
+
+---Leaves in the batch the rows to write, and accounts for all the others.
+---@param batch kdts.Batch
+---@param into kdts.Account
+---@param on_reject? fun(reject: kdts.Reject)
+function Pipeline:process(batch, into, on_reject)
+  local function reject(each)
+    into.rejected = into.rejected + 1
+    return on_reject and on_reject(each)
+  end
+  into.read = into.read + #batch
+  for _, stage in ipairs(self.stages) do
+    stage.process(batch, into, reject)
+  end
+  into.sent = digest.add(into.sent, self.hasher:digest(batch))
+end
+
+---Accounts for a row of the batch last processed, which the target refused.
+---@param batch kdts.Batch
+---@param row integer
+---@param into kdts.Account
+function Pipeline:refused(batch, row, into)
+  into.refused = digest.add(into.refused, self.hasher:digest(batch, row, 1))
+  for _, stage in ipairs(self.stages) do
+    if stage.refused then
+      stage.refused(batch, row, into)
+    end
+  end
+end
+
+return Pipeline

@@ -1,0 +1,79 @@
+-- The order in which chunks are copied.
+local data = require "kdts.base.data"
+
+local schedule = {}
+
+---A table that exists may have foreign keys that are in force, so its parents go first. In a cycle
+---no order helps, and the plan's is kept.
+---@param tables kdts.TablePlan[]
+---@return integer[][] waves of table numbers; each starts when the one before has ended
+function schedule.waves(tables)
+  local numbers, depths, waves = {}, {}, {}
+  for number, table_plan in ipairs(tables) do
+    numbers[table_plan.name] = number
+  end
+  local function depth_of(number)
+    if not depths[number] then
+      local table_plan, depth = tables[number], 1
+      depths[number] = 0
+      for _, parent in ipairs(table_plan.parents or {}) do
+        depth = math.max(depth, numbers[parent] and depth_of(numbers[parent]) + 1 or 1)
+      end
+      depths[number] = depth
+    end
+    return depths[number]
+  end
+  for number = 1, #tables do
+    local depth = depth_of(number)
+    waves[depth] = waves[depth] or {}
+    table.insert(waves[depth], number)
+  end
+  return waves
+end
+
+---Whether a table's chunks must be written one after another, in the order of its key.
+---@param table_plan kdts.TablePlan
+---@return boolean
+function schedule.is_sequential(table_plan)
+  return data.has(table_plan.parents or {}, table_plan.name)
+end
+
+---@class kdts.ChunkQueue
+---@field lanes { tasks: kdts.ChunkTask[], taken: integer, sequential: boolean, busy?: boolean }[]
+---@field lane_of table<integer, table> by table number
+---@field first_open integer
+local Queue = {}
+Queue.__index = Queue
+
+---@return kdts.ChunkQueue
+function schedule.queue()
+  return setmetatable({ lanes = {}, lane_of = {}, first_open = 1 }, Queue)
+end
+
+---@param table_number integer
+---@param tasks kdts.ChunkTask[]
+---@param sequential boolean
+function Queue:add(table_number, tasks, sequential)
+  self.lane_of[table_number] = { tasks = tasks, taken = 0, sequential = sequential }
+  table.insert(self.lanes, self.lane_of[table_number])
+end
+
+---@return kdts.ChunkTask?
+function Queue:take()
+  for index = self.first_open, #self.lanes do
+    local lane = self.lanes[index]
+    if lane.taken == #lane.tasks then
+      self.first_open = index == self.first_open and index + 1 or self.first_open
+    elseif not lane.busy then
+      lane.taken, lane.busy = lane.taken + 1, lane.sequential
+      return lane.tasks[lane.taken]
+    end
+  end
+end
+
+---@param task kdts.ChunkTask
+function Queue:finish(task)
+  self.lane_of[task.table].busy = false
+end
+
+return schedule

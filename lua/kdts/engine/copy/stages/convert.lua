@@ -1,0 +1,73 @@
+-- The stage that makes each value fit its column, repairs it if the user chose so, or rejects its
+-- row.
+local Counter = require "kdts.engine.copy.fix_counter"
+local account = require "kdts.engine.copy.counts"
+local advice = require "kdts.plan.advice"
+local core = require "kdts.core"
+local repairs = require "kdts.rules.fixes"
+
+local convert = {}
+
+---@param table_plan kdts.TablePlan
+---@param refusals kdts.Refusal[]
+---@param values? kdts.RowTexts of the row, for refusals that carry none
+---@return kdts.Reject[]
+function convert.rejects_of(table_plan, refusals, values)
+  local rejects = {}
+  for index, refusal in ipairs(refusals) do
+    rejects[index] = {
+      values = values or refusal.values,
+      column = table_plan.columns[refusal.column],
+      reason = refusal.reason,
+      fault = refusal.fault,
+      others = refusal.others and convert.rejects_of(table_plan, refusal.others, refusal.values),
+    }
+  end
+  return rejects
+end
+
+---@param context kdts.StageContext
+---@return fun(reject: kdts.Reject) advise adds the way out to each of a row's faults
+local function adviser(context)
+  local fixes = {}
+  local function advise(reject)
+    local key = reject.fault .. "/" .. reject.column.name
+    fixes[key] = fixes[key] or advice.fix(context.plan, context.table, reject.column, reject.fault)
+    reject.cause, reject.fix = reject.reason, fixes[key]
+    reject.reason = reject.cause .. "; " .. reject.fix
+    for _, other in ipairs(reject.others or {}) do advise(other) end
+  end
+  return advise
+end
+
+---@param context kdts.StageContext
+---@return kdts.Stage
+function convert.new(context)
+  local columns, converted = context.table.columns, {}
+  for index, column in ipairs(columns) do
+    converted[index] = {
+      slot = column.slot,
+      rule = repairs.rule(column),
+      constant = column.constant,
+      filler = column.filler,
+      mend = repairs.mender(column),
+    }
+  end
+  local converter, stage = core.converter(converted, context.plan.source_timezone), {}
+  local advise, counter = adviser(context), Counter.new(columns)
+  function stage.refused(batch, row, into) counter:take_back(batch, row, into) end
+  function stage.process(batch, into, reject)
+    local refusals, repaired = converter:convert(batch)
+    for _, each in ipairs(convert.rejects_of(context.table, refusals)) do
+      advise(each)
+      reject(each)
+    end
+    counter:count(batch, repaired, into)
+    for index, count in ipairs(converter:rounded()) do
+      account.change(into, columns[index].name, "rounded to fit " .. columns[index].type, count)
+    end
+  end
+  return stage
+end
+
+return convert

@@ -1,0 +1,159 @@
+-- The parent's side of the copy: hands out chunks, journals what workers commit, and holds each
+-- table to its limits.
+local Throughput = require "kdts.engine.runs.throughput"
+local account = require "kdts.engine.copy.counts"
+local errors = require "kdts.base.errors"
+local limits = require "kdts.engine.copy.limits"
+local output = require "kdts.base.output"
+local progress = require "kdts.engine.copy.progress"
+local rejects = require "kdts.engine.copy.rejects"
+
+local TALLIED = { "read", "added", "written", "rejected" }
+
+---Hears what each batch adds to `read`, `bytes` and `batches`, and each commit to `written` and
+---`rejected`.
+---@alias kdts.CopyObserver fun(gain: table<string, integer>, plan: kdts.Plan)
+
+---@class kdts.Supervisor
+---@field observer kdts.CopyObserver
+---@field run kdts.Run
+---@field shown kdts.Progress
+---@field throughput kdts.Throughput
+---@field rows integer read by this process's workers
+---@field totals table<string, integer>[] by table: what is committed, and `open` chunks
+---@field spent kdts.Spent by all of them
+---@field undone integer[] the tables that this process rolled back
+local Supervisor = {}
+Supervisor.__index = Supervisor
+
+---Raises if a table is still past its limit.
+---@param run kdts.Run whose tables have their chunks
+---@param shown kdts.Progress
+---@param observer? kdts.CopyObserver
+---@return kdts.Supervisor
+function Supervisor.new(run, shown, observer)
+  local self = { run = run, shown = shown, rows = 0, totals = {}, spent = {}, undone = {} }
+  self.observer = observer or function() end
+  for number in ipairs(run.plan.tables) do
+    local checkpoints, count = progress.checkpoints(run, number)
+    local total = progress.account(run, number) --[[@as table]]
+    total.open = count
+    for _, checkpoint in pairs(checkpoints) do
+      total.open = total.open - (checkpoint.done and 1 or 0)
+    end
+    self.totals[number] = total
+    limits.check(run, number, total, total.open == 0)
+  end
+  self.throughput = Throughput.start(run)
+  return setmetatable(self, Supervisor)
+end
+
+---@return boolean
+function Supervisor:has_read_rows()
+  for number, total in ipairs(self.totals) do
+    if total.read > 0 or progress.is_cut_short(self.run, number) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param task kdts.ChunkTask
+---@return string
+local function intent_key(task)
+  return ("intent/%d/%d"):format(task.table, task.index)
+end
+
+---@param task kdts.ChunkTask gets what depends on the table's other chunks
+function Supervisor:hand_out(task)
+  local run, total, own = self.run, self.totals[task.table], task.checkpoint or account.new()
+  if not task.in_doubt then
+    run:record(progress.chunk_key(task.table, task.index), false)
+  elseif run.facts[progress.undone_key(task.table)] then
+    run:record(progress.undone_key(task.table), nil)
+  end
+  local held = run.facts[progress.held_key(task.table)]
+  task.rows_before = held and held + total.written - own.written or nil
+  task.intent = run.facts[intent_key(task)]
+  local rows = limits.generous_rows(run, task.table, total.read)
+  local most = limits.most_rejects(run, task.table, rows)
+  task.most_rejects = most and most - (total.rejected - own.rejected)
+end
+
+---@param task kdts.ChunkTask
+---@param checkpoint kdts.Account
+function Supervisor:record(task, checkpoint)
+  local key, total = progress.chunk_key(task.table, task.index), self.totals[task.table]
+  local before = self.run.facts[key] or account.new()
+  self.run:record(key, checkpoint)
+  for _, count in ipairs(TALLIED) do
+    total[count] = total[count] + checkpoint[count] - before[count]
+  end
+  -- A chunk that was started over counts from 0 again.
+  self.observer({
+    written = math.max(checkpoint.written - before.written, 0),
+    rejected = math.max(checkpoint.rejected - before.rejected, 0),
+  }, self.run.plan)
+  total.open = total.open - (checkpoint.done and not before.done and 1 or 0)
+  limits.check(self.run, task.table, total, total.open == 0)
+end
+
+---@param task kdts.ChunkTask
+---@param event table
+function Supervisor:on_event(task, event)
+  local name = self.run.plan.tables[task.table].name
+  if event.checkpoint then
+    for party, seconds in pairs(event.spent) do
+      self.spent[party] = (self.spent[party] or 0) + seconds
+    end
+    self:record(task, event.checkpoint)
+  elseif event.intent then
+    self.run:record(intent_key(task), event.intent)
+  elseif event.retry then
+    local err = event.retry
+    output.stderr:paragraph("", ("%s: %s: %s; trying again"):format(name, err.side, err.message))
+    self.run:note("The source was read again after a failure, so not all rows are from one moment.")
+  else
+    self.rows = self.rows + event.rows
+    self.shown:update(self.rows, name)
+    self.observer({ read = event.rows, bytes = event.bytes, batches = 1 }, self.run.plan)
+    self.throughput:update(self.throughput.done + event.rows)
+  end
+end
+
+---@param pool kdts.Pool
+---@param queue kdts.ChunkQueue
+function Supervisor:work_through(pool, queue)
+  local work = {}
+  function work.next_task()
+    local task = queue:take()
+    if task then
+      self:hand_out(task)
+    end
+    return task
+  end
+  function work.on_event(task, event) self:on_event(task, event) end
+  function work.on_result(task, undone)
+    if undone then
+      self.run:record(progress.undone_key(task.table), undone)
+      self.run:note("A reader began anew after a rollback, so not all rows are from one moment.")
+      table.insert(self.undone, task.table)
+    end
+    queue:finish(task)
+  end
+  pool:run(work)
+end
+
+---Raises if an all-or-nothing table was rolled back. Tables that need its rows must not start.
+function Supervisor:check_undone()
+  local lines = {}
+  for index, number in ipairs(self.undone) do
+    lines[index] = ("%s is all_or_nothing and has rejected rows, so it was left as it was; see %s")
+      :format(self.run.plan.tables[number].name, rejects.path(self.run, number))
+  end
+  if lines[1] then
+    errors.raise("failed", table.concat(lines, "\n"), "Mend those rows at the source.")
+  end
+end
+
+return Supervisor

@@ -1,0 +1,109 @@
+-- What a worker process does for the copy.
+local Connections = require "kdts.engine.connections"
+local Ledger = require "kdts.engine.copy.checkpoint_table"
+local Pipeline = require "kdts.engine.copy.pipeline"
+local Stopwatch = require "kdts.engine.copy.stopwatch"
+local chunk = require "kdts.engine.copy.chunk"
+local core = require "kdts.core"
+
+-- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement, and on any
+-- target each batch costs a few round trips.
+local BATCH_ROWS = 20000
+-- Shared by all workers. Each needs about three times its batch, for the statement and its copy.
+local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 20, 6 << 20
+
+---@class kdts.ChunkTask
+---@field action "copy"
+---@field table integer
+---@field index integer
+---@field chunk kdts.Chunk
+---@field checkpoint? kdts.Account
+---@field in_doubt boolean
+---@field rows_before? integer these three as in kdts.ChunkCopy
+---@field intent? kdts.Account
+---@field most_rejects? integer
+
+---@class kdts.CopyWorker
+---@field run kdts.Run
+---@field connections kdts.Connections
+---@field batch_bytes integer
+local Worker = {}
+Worker.__index = Worker
+
+---@param job kdts.Job
+---@param run kdts.Run
+---@param worker_count integer
+---@return fun(task: table, emit: kdts.Emit): any
+function Worker.handler(job, run, worker_count)
+  local share = BATCH_BUDGET_BYTES // worker_count
+  local self = setmetatable({
+    run = run,
+    connections = Connections.new(job, worker_count),
+    batch_bytes = math.max(LEAST_BATCH_BYTES, math.min(share, MOST_BATCH_BYTES)),
+  }, Worker)
+  return function(task, emit) return self[task.action](self, task, emit) end
+end
+
+function Worker:connect()
+  self.connections:retrying(function() self.connections:source() end)
+end
+
+---@param task { exported?: string }
+---@return string|false position
+function Worker:begin_snapshot(task)
+  local connections = self.connections
+  return connections:retrying(function()
+    local source = connections:source()
+    source:begin_snapshot(task.exported)
+    connections.in_snapshot = true
+    return source.snapshot_position and source:snapshot_position() or false
+  end)
+end
+
+---@param task kdts.ChunkTask
+---@param emit kdts.Emit
+---@return kdts.Account? undone as from `chunk.copy`
+function Worker:copy(task, emit)
+  local run, connections = self.run, self.connections
+  local table_plan = run.plan.tables[task.table]
+  local batch <close> = core.batch(table_plan.width, BATCH_ROWS, self.batch_bytes)
+  local stopwatch = Stopwatch.start()
+  local copy = {
+    stopwatch = stopwatch,
+    run = run,
+    table_index = task.table,
+    index = task.index,
+    chunk = task.chunk,
+    ledger = run.facts.ledger and Ledger.of(run) or nil,
+    batch = batch,
+    batch_rows = BATCH_ROWS,
+    checkpoint = task.checkpoint,
+    in_doubt = task.in_doubt,
+    rows_before = task.rows_before,
+    intent = task.intent,
+    most_rejects = task.most_rejects,
+    on_intent = function(checkpoint) emit { intent = checkpoint } end,
+    on_rows = function(count, bytes) emit { rows = count, bytes = bytes } end,
+  }
+  connections.on_retry = function(err)
+    copy.in_doubt = true
+    emit { retry = err }
+  end
+  local undone = connections:retrying(function(made_progress)
+    batch:limit(BATCH_ROWS)
+    copy.pipeline = Pipeline.new(connections, run.plan, table_plan)
+    copy.target = connections:target()
+    function copy.on_commit(checkpoint)
+      made_progress()
+      emit { checkpoint = checkpoint, spent = stopwatch:take() }
+    end
+    return chunk.copy(copy)
+  end)
+  if undone then
+    -- The source is in the middle of a result.
+    connections:close()
+  end
+  return undone
+end
+
+return Worker

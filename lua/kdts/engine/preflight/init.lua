@@ -1,0 +1,90 @@
+-- Reads the data before anything is written, and adds to the plan what would be lost.
+local choice = require "kdts.recipe.choice"
+local choices = require "kdts.engine.preflight.choices"
+local data = require "kdts.base.data"
+local each_table = require "kdts.engine.copy.each_table"
+local review_table = require "kdts.engine.preflight.table"
+local shape = require "kdts.rules.shape"
+
+local preflight = {}
+
+local LONGEST_MARGIN_S = 3600
+
+---@class kdts.PreflightOptions
+---@field target? boolean false if the target cannot be read from here
+
+---KaiwuDB drops a row that is older than the retention, and reports it as stored. The margin keeps
+---out rows that would expire before they are verified.
+---@param table_plan kdts.TablePlan
+function preflight.refuse_expired(table_plan)
+  local kept_s, time = table_plan.retention_s or 0, shape.with_roles(table_plan, "time")[1]
+  if time and kept_s > 0 then
+    local oldest = os.time() - kept_s + math.min(kept_s // 100, LONGEST_MARGIN_S)
+    time.rule = data.overlay(time.rule, { oldest = oldest })
+  end
+end
+
+---@param plan kdts.Plan
+local function note_unverified(plan)
+  if plan.engine == "timeseries" and plan.mode ~= "schema" and not plan.verify then
+    table.insert(plan.findings, {
+      code = "not-verified",
+      blocks = false,
+      message = "with --no-verify, these go unchecked: duplicates and changing tags that appear "
+        .. "on either side after this plan, and rows or values that the target drops or alters",
+    })
+  end
+end
+
+---@param plan kdts.Plan
+---@param number integer
+---@param outcome kdts.ReviewOutcome
+local function adopt(plan, number, outcome)
+  local table_plan = shape.keeping(plan.tables[number], outcome.duplicates)
+  table_plan.overlap, table_plan.checked = outcome.overlap, outcome.checked
+  plan.tables[number] = table_plan
+  table.move(outcome.findings, 1, #outcome.findings, #plan.findings + 1, plan.findings)
+end
+
+---@param connections kdts.Connections
+---@param plan kdts.Plan
+---@param options? kdts.PreflightOptions
+function preflight.review(connections, plan, options)
+  local job = connections.job
+  choices.refuse_if_relational(job, plan)
+  if job.purpose == "verify" then
+    return
+  end
+  local every_column = job.purpose == "check" or plan.via == "kdts"
+  local numbers, rows = {}, 0
+  for number, table_plan in ipairs(plan.tables) do
+    preflight.refuse_expired(table_plan)
+    local has_rows = plan.mode ~= "schema" and not plan.catch_up and table_plan.action ~= "refuse"
+    if has_rows and (every_column or plan.engine == "timeseries") then
+      numbers[#numbers + 1], rows = number, rows + (table_plan.estimated_rows or 0)
+    end
+  end
+  local outcomes = each_table(connections, plan, {
+    label = "Checking the data",
+    numbers = numbers,
+    estimated_rows = rows,
+    work = function(own, number, on_rows)
+      return review_table {
+        own = own,
+        plan = plan,
+        table = plan.tables[number],
+        rules = choice.rules_for(job, plan.tables[number].source_name),
+        every_column = every_column,
+        reads_target = (options or {}).target ~= false and not plan.shared,
+        on_rows = on_rows,
+        outcome = { findings = {} },
+      }
+    end,
+  })
+  for _, number in ipairs(numbers) do
+    adopt(plan, number, outcomes[number])
+  end
+  note_unverified(plan)
+end
+
+return preflight

@@ -1,0 +1,166 @@
+-- Finds the rows and tags that a time-series table would swallow without a word. Values are
+-- compared as they would be stored: by their bytes, and after any rounding.
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local shape = require "kdts.rules.shape"
+local text = require "kdts.base.text"
+
+local MOST_EXAMPLES = 3
+-- Each takes a tally, of about 3 MB.
+local TAGS_AT_ONCE = 8
+
+---Some keys that share a fault, and the finding that they make.
+---@class kdts.SeriesFault
+---@field finding kdts.Finding
+---@field keys kdts.RowSet
+---@field key_columns kdts.ColumnPlan[]
+
+---@class kdts.SeriesCheck
+---@field table kdts.TablePlan
+---@field identity kdts.ColumnPlan[]
+---@field primary_tags kdts.ColumnPlan[]
+---@field tags kdts.ColumnPlan[]
+---@field rows kdts.Tally by time and primary tags
+---@field series kdts.Tally by primary tags, with the other tags as value
+---@field faults kdts.SeriesFault[]
+---@field answers? table<kdts.Question, kdts.Answer>
+local Check = {}
+Check.__index = Check
+
+---@param table_plan kdts.TablePlan
+---@return kdts.SeriesCheck
+function Check.new(table_plan)
+  return setmetatable({
+    table = table_plan,
+    identity = shape.identity(table_plan),
+    primary_tags = shape.with_roles(table_plan, "primary_tag"),
+    tags = shape.with_roles(table_plan, "tag"),
+    rows = core.tally(),
+    series = core.tally(),
+    faults = {},
+  }, Check)
+end
+
+function Check:__close()
+  self.rows:close()
+  self.series:close()
+end
+
+---@param side kdts.Side
+---@return fun(batch: kdts.Batch)
+function Check:feeder(side)
+  local identity, series = side:hasher(self.identity), side:hasher(self.primary_tags)
+  local tags = self.tags[1] and side:hasher(self.tags)
+  return function(batch)
+    errors.check(nil, self.rows:add(side.name, batch, identity))
+    if tags then
+      errors.check(nil, self.series:add(side.name, batch, series, tags))
+    end
+  end
+end
+
+---@param columns kdts.ColumnPlan[]
+---@return string
+local function names_of(columns)
+  return table.concat(data.pluck(columns, "name"), ", ")
+end
+
+---@param question "repeated"|"taken"
+---@return kdts.Answer
+function Check:ask(question)
+  self.answers = self.answers
+    or errors.check(nil, self.rows:ask(MOST_EXAMPLES, "repeated", "taken"))
+  return self.answers[question]
+end
+
+---@param question "repeated"|"taken"
+---@return string such as "2 rows with the same (ts, device)"
+function Check:describe(question)
+  local rows = text.count(self:ask(question).count, "row")
+  return ("%s with the same (%s)"):format(rows, names_of(self.identity))
+end
+
+---Adds a finding with the answer's count and examples, if it counts any.
+---@param answer kdts.Answer
+---@param finding table
+---@param key_columns? kdts.ColumnPlan[] default: the identity
+function Check:report(answer, finding, key_columns)
+  if answer.count > 0 then
+    finding.table, finding.count, finding.examples = self.table.name, answer.count, {}
+    table.insert(self.faults,
+      { finding = finding, keys = answer.keys, key_columns = key_columns or self.identity })
+  end
+end
+
+---@param sides kdts.Side[]
+---@param tags kdts.ColumnPlan[]
+---@return kdts.Answer[] for each tag, the series in which it changes
+function Check:tally_each(sides, tags)
+  local tallies, answers = {}, {}
+  for _, side in ipairs(sides) do
+    local series, hashers = side:hasher(self.primary_tags), {}
+    for index, tag in ipairs(tags) do
+      tallies[index], hashers[index] = tallies[index] or core.tally(), side:hasher { tag }
+    end
+    side.scan(function(batch)
+      for index, tally in ipairs(tallies) do
+        errors.check(nil, tally:add(side.name, batch, series, hashers[index]))
+      end
+    end)
+  end
+  for index, tally in ipairs(tallies) do
+    answers[index] = errors.check(nil, tally:ask(MOST_EXAMPLES, "varying")).varying
+    tally:close()
+  end
+  return answers
+end
+
+---The tags were hashed together, so telling which of them change takes another look.
+---@param sides kdts.Side[] those that were fed
+function Check:report_changing_tags(sides)
+  local together = errors.check(nil, self.series:ask(MOST_EXAMPLES, "varying")).varying
+  for first = 1, together.count > 0 and #self.tags or 0, TAGS_AT_ONCE do
+    local tags = table.move(self.tags, first, first + TAGS_AT_ONCE - 1, 1, {})
+    for index, answer in ipairs(self.tags[2] and self:tally_each(sides, tags) or { together }) do
+      local name = tags[index].source_name or tags[index].name
+      self:report(answer, {
+        code = "tag-changes",
+        blocks = true,
+        column = tags[index].name,
+        message = ("the tag changes within %s series%s, and KaiwuDB keeps only its first value")
+          :format(text.number(answer.count), sides[2] and ", counting the target's rows" or ""),
+        fix = ("take %q out of tags, which makes it a value, or add it to primary_tags")
+          :format(name),
+      }, self.primary_tags)
+    end
+  end
+end
+
+---Only hashes were kept, so naming some of the keys takes another look at the source.
+---@param source kdts.Side
+---@return kdts.Finding[]
+function Check:findings(source)
+  local faults, named = self.faults, {}
+  local function name_keys(fault, batch)
+    local examples = fault.finding.examples
+    named[fault] = named[fault] or {}
+    for _, row in ipairs(fault.keys:find(source:hasher(fault.key_columns), batch)) do
+      local key = source:describe(batch:texts(row), fault.key_columns)
+      examples[#examples + 1] = not named[fault][key] and key or nil
+      named[fault][key] = true
+    end
+  end
+  if faults[1] then
+    source.scan(function(batch)
+      for _, fault in ipairs(faults) do
+        if #fault.finding.examples < MOST_EXAMPLES then
+          name_keys(fault, batch)
+        end
+      end
+    end)
+  end
+  return data.pluck(faults, "finding")
+end
+
+return Check

@@ -1,0 +1,117 @@
+-- Checks the rows of one table.
+local SeriesCheck = require "kdts.engine.preflight.series"
+local Side = require "kdts.engine.copy.side"
+local Unfit = require "kdts.engine.preflight.unfit"
+local account = require "kdts.engine.copy.counts"
+local collisions = require "kdts.engine.preflight.collisions"
+local data = require "kdts.base.data"
+local digest = require "kdts.engine.copy.digest"
+local screen = require "kdts.engine.preflight.pushdown"
+local shape = require "kdts.rules.shape"
+
+---The findings, and the fields of kdts.TablePlan that the data settles.
+---@class kdts.ReviewOutcome
+---@field findings kdts.Finding[]
+---@field duplicates? "first"|"last"
+---@field overlap? "keep"|"replace"
+---@field checked? kdts.TableResult
+
+---@class kdts.TableReview
+---@field own kdts.Connections
+---@field plan kdts.Plan
+---@field table kdts.TablePlan
+---@field rules kdts.TableRules
+---@field every_column boolean or only those whose faults block the plan
+---@field reads_target boolean
+---@field on_rows fun(count: integer)
+---@field outcome kdts.ReviewOutcome
+
+---@param review kdts.TableReview
+---@return boolean
+local function meets_target_rows(review)
+  local name = review.table.name
+  local found = review.reads_target and review.table.action == "append"
+    and review.own:target():existing({ name })[name]
+  return found and not found.empty or false
+end
+
+---KDTS cannot set a row aside. A bad time or tag is more often a wrong choice than a bad row.
+---@param review kdts.TableReview
+---@param unfit kdts.Unfit
+---@return kdts.Finding[]
+local function unfit_findings(review, unfit)
+  local is_kdts = review.plan.via == "kdts"
+  local findings = unfit:findings(function(column)
+    return is_kdts or column ~= nil and column.role ~= "value" and not review.rules.reject_unfit
+  end)
+  for _, finding in ipairs(is_kdts and {} or findings) do
+    if finding.blocks then
+      finding.fix = finding.fix .. "; or set them aside with reject_unfit = true (--reject-unfit)"
+    end
+  end
+  return findings
+end
+
+---@param review kdts.TableReview
+---@param total kdts.Account
+---@param check? kdts.SeriesCheck
+---@return kdts.TableResult
+local function forecast(review, total, check)
+  local lost = check and check:ask("repeated").count or 0
+  if check and review.outcome.overlap ~= "replace" then
+    lost = lost + check:ask("taken").count
+  end
+  local fate = review.plan.engine == "timeseries" and "overwritten" or "rejected"
+  total.written, total[fate] = digest.rows(total.sent) - lost, total[fate] + lost
+  return account.result(total, review.table)
+end
+
+---@param review kdts.TableReview
+---@param table_plan kdts.TablePlan the columns to read
+---@param appends boolean
+local function scan(review, table_plan, appends)
+  local outcome, source = review.outcome, Side.source(review.own, review.plan, table_plan)
+  local unfit = Unfit.new(source, table_plan)
+  local has_key = review.plan.engine == "timeseries" or table_plan.primary_key
+  local check <close> = has_key and SeriesCheck.new(table_plan) or nil
+  local feed = check and check:feeder(source)
+  source.scan(function(batch, rejects)
+    unfit:add(rejects)
+    review.on_rows(#batch + #rejects)
+    if feed then feed(batch) end
+  end)
+  local total, target = source.account, appends and Side.target(review.own, table_plan) or nil
+  if check then
+    if target then target.scan(check:feeder(target)) end
+    collisions.within_source(review, check)
+    if review.rules.duplicates and not outcome.duplicates and check:ask("repeated").count > 0 then
+      -- The rows that are dropped must have no say in the other checks.
+      outcome.duplicates, outcome.findings = review.rules.duplicates, check:findings(source)
+      review.on_rows = function() end
+      return scan(review, shape.keeping(table_plan, outcome.duplicates), appends)
+    end
+    outcome.overlap = collisions.with_target(review, check)
+    check:report_changing_tags { source, target }
+  end
+  outcome.findings =
+    data.join(outcome.findings, unfit_findings(review, unfit), check and check:findings(source))
+  outcome.checked = review.own.job.purpose == "check" and forecast(review, total, check) or nil
+end
+
+---@param review kdts.TableReview
+---@return kdts.ReviewOutcome
+return function(review)
+  local whole, appends = review.table, meets_target_rows(review)
+  -- No throttle can slow the screen's one query down.
+  local must_scan = appends or review.own.throttle
+  if review.every_column then
+    scan(review, whole, appends)
+  elseif must_scan or not screen(review.own:source(), review.plan, whole, review.rules) then
+    -- A row that is rejected for a value cannot be the one that is kept.
+    local keys = shape.with_roles(whole, "time", "primary_tag", "tag")
+    scan(review, review.rules.duplicates and whole or shape.narrowed(whole, keys), appends)
+  else
+    review.on_rows(whole.estimated_rows or 0)
+  end
+  return review.outcome
+end

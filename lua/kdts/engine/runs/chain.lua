@@ -1,0 +1,64 @@
+-- Which run replays which. A replay's plan names the run before it as its source, so the link is
+-- on disk before any row is written, and no run is replayed twice.
+local errors = require "kdts.base.errors"
+local runs = require "kdts.engine.runs"
+
+local chain = { SCHEME = "rejects" }
+
+local REREAD = "?reread=yes"
+
+---@param run kdts.Run whose rejects are read
+---@param reread? boolean
+---@return string url of its replay's source
+function chain.url(run, reread)
+  return ("%s://%s%s"):format(chain.SCHEME, run.id, reread and REREAD or "")
+end
+
+---@param run kdts.Run
+---@return string? id of the run that it replays
+---@return boolean reread
+function chain.link(run)
+  local id, rest = run.plan.source.url:match("^" .. chain.SCHEME .. "://([%x-]+)(.*)")
+  return id, rest == REREAD
+end
+
+---@param run kdts.Run
+---@return kdts.Run first the migration that began it all
+function chain.first(run)
+  local id = chain.link(run)
+  return id and chain.first(runs.find(id)) or run
+end
+
+---@param run kdts.Run
+---@return kdts.Run[] replays its own, then that one's, and so on
+function chain.replays(run)
+  local replay_of = {}
+  for _, id in ipairs(runs.ids()) do
+    local each = runs.load(id)
+    replay_of[chain.link(each) or false] = id
+  end
+  local replays, id = {}, replay_of[run.id]
+  while id do
+    replays[#replays + 1], id = runs.load(id), replay_of[id]
+  end
+  return replays
+end
+
+---@param run kdts.Run
+---@return kdts.Run latest replay of it or of its replays, or else itself
+function chain.last(run)
+  return table.remove(chain.replays(run)) or run
+end
+
+---Raises a "usage" error unless the run's reject files are complete.
+---@param run kdts.Run
+function chain.check_replayable(run)
+  if run.plan.via == "kdts" then
+    errors.raise("usage", ("run %s went through KDTS, which keeps no reject files"):format(run.id))
+  elseif not run:is_finished() then
+    errors.raise("usage", ("run %s has not finished"):format(run.id),
+      "Finish it first: kdtslua resume " .. run.id)
+  end
+end
+
+return chain

@@ -1,0 +1,18 @@
+-- The gate before a step that cannot be undone. --yes does not pass it.
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
+local prompt = require "kdts.base.prompt"
+
+---Returns only on a typed YES, or --confirm YES.
+---@param options { confirm: string?, interactive: boolean? }
+---@param warning string
+---@param action string such as "kill the run"
+return function(options, warning, action)
+  output.stderr:paragraph("", warning, "warning")
+  local answer = options.confirm
+    or options.interactive and prompt.ask("Type YES to " .. action, tostring)
+  if answer ~= "YES" then
+    errors.raise("gate", ("it takes a YES, in capitals, to %s; nothing was changed"):format(action),
+      "In a script, add --confirm YES.")
+  end
+end

@@ -1,0 +1,112 @@
+-- The state folder: runs, and the plans that were declined.
+local Run = require "kdts.engine.runs.run"
+local core = require "kdts.core"
+local environment = require "kdts.base.environment"
+local errors = require "kdts.base.errors"
+local files = require "kdts.base.files"
+local lfs = require "lfs"
+local suggest = require "kdts.base.suggest"
+
+local runs = {}
+
+local WHERE = "Runs are kept in KDTSLUA_STATE_DIR, by default ./.kdtslua of the folder that they "
+  .. "were started in."
+
+---@type string?
+local own_root
+
+---Gives this process a state folder of its own, as each job of the server has.
+---@param folder string
+function runs.move_to(folder)
+  own_root = folder
+end
+
+---@return string path of the state folder
+function runs.root()
+  return own_root or environment "KDTSLUA_STATE_DIR" or ".kdtslua"
+end
+
+---@param name string
+---@return string path of that folder within the state folder
+local function state_folder(name)
+  return runs.root() .. "/" .. name
+end
+
+---The random end keeps apart the runs of machines that share a target.
+---@param latest? string
+---@return string id that sorts by time, and after `latest` even within its second
+function runs.new_id(latest)
+  local second = os.date("!%Y%m%d-%H%M%S")
+  local latest_second, latest_end = (latest or ""):match("^(.*)%-(%x+)$")
+  local ending = latest_second == second and tonumber(latest_end, 16) + math.random(0xfff)
+    or math.random(0, 0xbfffff)
+  return ("%s-%06x"):format(second, ending)
+end
+
+---@param as_file fun(): string
+---@return string path
+function runs.save_plan(as_file)
+  local folder = state_folder("plans")
+  files.make_folder(folder)
+  local path = ("%s/%s.json"):format(folder, runs.new_id())
+  files.replace(path, function(write) write(as_file()) end)
+  return path
+end
+
+---@return string[] ids oldest first
+function runs.ids()
+  local folder, ids = state_folder("runs"), {}
+  if lfs.attributes(folder) then
+    files.check(folder, lfs.attributes(folder .. "/."))
+    for id in lfs.dir(folder) do
+      ids[#ids + 1] = lfs.attributes(("%s/%s/run.json"):format(folder, id)) and id or nil
+    end
+  end
+  table.sort(ids)
+  return ids
+end
+
+---@param id string one of `runs.ids`
+---@return kdts.Run not acquired
+function runs.load(id)
+  local folder = state_folder("runs/" .. id)
+  -- Absolute, since a resumed run works in the folder that it was started in.
+  return Run.load(files.check(folder, core.system.real_path(folder)))
+end
+
+---Raises a "usage" error if there is no such run.
+---@param id? string default: the latest
+---@return kdts.Run not acquired
+function runs.find(id)
+  local ids = runs.ids()
+  for index = #ids, 1, -1 do
+    if not id or ids[index] == id then
+      return runs.load(ids[index])
+    end
+  end
+  if #ids == 0 then
+    errors.raise("usage", "there are no runs in " .. state_folder("runs"), WHERE)
+  end
+  local hint = suggest.hint(id or "", ids, "kdtslua runs lists them.")
+  error(errors.new { kind = "usage", message = "there is no run " .. id, hint = hint }, 0)
+end
+
+---@param plan kdts.Plan
+---@param origin? kdts.RunOrigin
+---@return kdts.Run acquired
+function runs.create(plan, origin)
+  local ids = runs.ids()
+  local id = runs.new_id(ids[#ids])
+  local folder = state_folder("runs/" .. id)
+  files.make_folder(folder)
+  files.open(folder .. "/journal.jsonl", "wb"):close()
+  local started = os.date("!%Y-%m-%d %H:%M:%S") --[[@as string]]
+  local stored = { format = Run.FORMAT, id = id, started = started, plan = plan, origin = origin }
+  local run = Run.new(folder, stored)
+  -- Before run.json makes it a run, so that no other process can take it.
+  run:acquire()
+  files.replace(folder .. "/run.json", function(write) write(core.json.encode(stored)) end)
+  return run
+end
+
+return runs

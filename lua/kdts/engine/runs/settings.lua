@@ -1,0 +1,175 @@
+-- What a run needs of its job beyond the plan, and how that job is made again.
+local build_job = require("kdts.recipe.job").build
+local data = require "kdts.base.data"
+local endpoints = require "kdts.recipe.endpoints"
+local environment = require "kdts.base.environment"
+local errors = require "kdts.base.errors"
+local is_migration = require("kdts.recipe").is_migration
+local lfs = require "lfs"
+local load_recipe = require "kdts.recipe.load"
+local option_values = require "kdts.recipe.option_values"
+local schema = require "kdts.recipe.schema"
+local shapes = require "kdts.recipe.shapes"
+local url = require "kdts.base.url"
+
+---@class kdts.RunOrigin
+---@field folder? string where relative paths start
+---@field jobs? integer
+---@field throttle? { max_rows_per_second?: integer, max_bytes_per_second?: integer }
+---@field has_hooks? boolean
+---@field edits? table<string, kdts.TableRules> of the saved plan that was applied
+---@field port_assumed? boolean the source's URL gave no port
+---@field kdts? table the client's settings, but for its header, which may be a secret
+
+local origin = {}
+
+local SIDES = { "source", "target" }
+local CLIENT_KEYS = { "prefix", "timeout", "connect_timeout", "retries", "ca_file" }
+
+---@param job kdts.Job
+---@return kdts.RunOrigin
+function origin.of(job)
+  local client = {}
+  for _, key in ipairs(CLIENT_KEYS) do
+    client[key] = (job.kdts or {})[key]
+  end
+  return {
+    folder = lfs.currentdir(),
+    jobs = job.jobs,
+    throttle = {
+      max_rows_per_second = job.max_rows_per_second,
+      max_bytes_per_second = job.max_bytes_per_second,
+    },
+    has_hooks = next(job.hooks or {}) ~= nil,
+    edits = job.edits,
+    port_assumed = job.source.port_assumed,
+    kdts = client,
+  }
+end
+
+---@param endpoint kdts.Endpoint
+---@param side "source"|"target"
+---@param plan kdts.Plan
+---@return boolean
+local function is_planned_database(endpoint, side, plan)
+  local planned = url.parse(plan[side].url)
+  -- KDTS may have changed the case of the name that the user gave.
+  local fold = plan.via == "kdts" and side == "target" and string.upper or tostring
+  return endpoint.scheme == planned.scheme and endpoint.host == planned.host
+    and endpoint.port == planned.port and endpoint.path == planned.path
+    and fold(endpoint.database or "") == fold(planned.database or "")
+end
+
+---Makes a job work as its plan says. Raises a "usage" error if it names other databases.
+---@param job kdts.Job
+---@param plan kdts.Plan
+function origin.bind(job, plan)
+  for _, side in ipairs(SIDES) do
+    job[side] = job[side] or url.parse(plan[side].url)
+    if not is_planned_database(job[side], side, plan) then
+      errors.raise("usage", ("the plan's %s is %s, not %s")
+        :format(side, plan[side].url, url.format(job[side])),
+        ("--%s can give another user or a password, but not another database."):format(side))
+    end
+  end
+  job.target.database = plan.target.database
+  job.kdts = data.overlay(job.kdts, { url = plan.kdts and plan.kdts.url })
+  job.kdts_urls = plan.kdts and data.join(plan.kdts.servers or plan.kdts.url) or {}
+  job.via, job.engine, job.mode = plan.via, plan.engine, plan.mode
+end
+
+---A file that has changed is refused before it runs.
+---@param recipe kdts.RecipeInfo
+---@param secret_options table<string, string>
+---@return kdts.Recipe
+local function reload(recipe, secret_options)
+  local function refuse_unless(is_unchanged)
+    if is_unchanged then return end
+    errors.raise("usage", ("%s, or a file that it loads, has changed since the plan was made")
+      :format(recipe.path), "Put it back as it was, or start a new run.")
+  end
+  local given, known = data.overlay(secret_options, recipe.options), data.set(recipe.file_hashes)
+  local migration, info = load_recipe({
+    path = recipe.path,
+    admit = recipe.file_hashes and function(hash) refuse_unless(known[hash]) end,
+  }, function(declarations) return option_values.of(declarations, given) end)
+  refuse_unless(info.hash == recipe.hash and is_migration(migration))
+  return migration
+end
+
+---A URL from the environment or the recipe counts only if it is the plan's, so that its password
+---goes to no other server.
+---@param side "source"|"target"
+---@param migration kdts.Recipe
+---@param plan kdts.Plan
+---@return boolean
+local function is_given_already(side, migration, plan)
+  local given = environment(endpoints.variable(side)) or migration[side] or ""
+  local ok, endpoint = pcall(url.parse, given)
+  if not (ok and is_planned_database(endpoint, side, plan)) then
+    return false
+  end
+  endpoint.database = plan[side].database
+  return url.format(endpoint) == plan[side].url
+end
+
+---@param job kdts.Job
+---@param edits? table<string, kdts.TableRules>
+local function lay_edits(job, edits)
+  job.edits = edits
+  if not edits then return end
+  for _, name in ipairs(job.listed) do
+    job.tables[name] = data.overlay(shapes.merge(schema.table_rules, job.tables[name], edits[name]))
+  end
+end
+
+---The job of a stored plan, with passwords found as for a first run.
+---@param plan kdts.Plan
+---@param from kdts.RunOrigin
+---@param options table as for `kdts.job`; `secret_options` are the recipe's that no plan stores
+---@param loaded? kdts.Recipe the plan's recipe, if this process has run it already
+---@return kdts.Job
+function origin.job(plan, from, options, loaded)
+  if from.has_hooks and not plan.recipe then
+    errors.raise("usage", "the run has hooks, but no recipe file to load them from",
+      "Start a new run.")
+  end
+  local migration = loaded or plan.recipe and reload(plan.recipe, options.secret_options or {})
+    or {}
+  options = data.overlay({ jobs = from.jobs }, from.throttle or {}, options,
+    { via = plan.via, engine = plan.engine, mode = plan.mode, verify = plan.verify })
+  options.secret_options, options.from, options.to = nil, plan.from, plan.to
+  options.source_timezone, options.if_exists = plan.source_timezone, "fail"
+  options.table = data.pluck(plan.tables, "source_name")
+  for _, side in ipairs(SIDES) do
+    if not options[side] and not is_given_already(side, migration, plan) then
+      options[side] = plan[side].url
+    end
+  end
+  local job = build_job(migration, options, plan.recipe)
+  job.kdts, job.source.port_assumed = data.overlay(from.kdts, job.kdts), from.port_assumed
+  lay_edits(job, from.edits)
+  return job
+end
+
+---Enters the folder that a run was started in, for the sake of its relative paths. If it is gone,
+---only a database that was named by such a path is a reason to refuse.
+---@param run kdts.Run
+---@return table visit goes back when it is closed
+function origin.enter(run)
+  local here = lfs.currentdir()
+  local visit = setmetatable({}, { __close = function() lfs.chdir(here or ".") end })
+  if run.origin.folder and lfs.chdir(run.origin.folder) then
+    return visit
+  end
+  for _, side in ipairs(SIDES) do
+    local endpoint = url.parse(run.plan[side].url)
+    if not endpoint.host and not endpoint.path:find("^/") then
+      errors.raise("usage", ("the run's %s is %s in %s, and that folder cannot be entered")
+        :format(side, endpoint.path, run.origin.folder))
+    end
+  end
+  return visit
+end
+
+return origin

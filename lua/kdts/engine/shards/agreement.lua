@@ -1,0 +1,83 @@
+-- The plan and the cuts that all shares go by. The first share to get the lock settles them.
+local Record = require "kdts.engine.shards.record"
+local copy = require "kdts.engine.copy"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+
+---@class kdts.Agreement
+---@field terms string the options that must be the same for every share
+---@field plan kdts.Plan
+---@field cuts { share: integer, chunk: kdts.Chunk }[][] by table
+
+local agreement = {}
+
+---@param job kdts.Job
+---@return string
+local function terms_of(job)
+  return ("--shard I/%d --if-exists %s%s")
+    :format(job.share.count, job.if_exists, job.verify and "" or " --no-verify")
+end
+
+---@param record kdts.ShareRecord
+---@param job kdts.Job
+---@return kdts.Agreement?
+function agreement.find(record, job)
+  local agreed = record:read(Record.AGREED).agreement
+  if agreed and agreed.terms ~= terms_of(job) then
+    errors.raise("gate", ("this plan's shares were started with %s, not %s; nothing was written")
+      :format(agreed.terms, terms_of(job)),
+      ("Give the same. To start afresh, drop the copied tables and %s."):format(record.place))
+  end
+  return agreed
+end
+
+---Chunks are dealt in turn, so small tables spread too, and so does a table's growing end.
+---@param connections kdts.Connections
+---@param plan kdts.Plan
+---@return table[] cuts
+local function deal(connections, plan)
+  local cuts, dealt = {}, 0
+  for number, table_plan in ipairs(plan.tables) do
+    cuts[number] = {}
+    for index, chunk in ipairs(copy.cut(connections, table_plan)) do
+      cuts[number][index] = { share = dealt % connections.job.share.count, chunk = chunk }
+      dealt = dealt + 1
+    end
+  end
+  return cuts
+end
+
+---@param record kdts.ShareRecord locked
+---@param connections kdts.Connections
+---@param plan kdts.Plan
+---@return kdts.Agreement
+function agreement.settle(record, connections, plan)
+  local agreed = agreement.find(record, connections.job)
+  if agreed then return agreed end
+  local findings = {}
+  for index, finding in ipairs(plan.findings) do
+    findings[index] = data.overlay(finding)
+    findings[index].examples = nil -- the source's rows
+  end
+  agreed = {
+    terms = terms_of(connections.job),
+    plan = data.overlay(plan, { findings = findings }),
+    cuts = deal(connections, plan),
+  }
+  record:write_locked(Record.AGREED, "agreement", agreed)
+  return agreed
+end
+
+---@param agreed kdts.Agreement
+---@param number integer of the table
+---@param index integer of the share
+---@return kdts.Chunk[]
+function agreement.chunks(agreed, number, index)
+  local chunks = {}
+  for _, cut in ipairs(agreed.cuts[number]) do
+    chunks[#chunks + 1] = cut.share == index and cut.chunk or nil
+  end
+  return chunks
+end
+
+return agreement

@@ -1,0 +1,159 @@
+-- Runs the plan's SQL on the target, each group of statements once.
+local errors = require "kdts.base.errors"
+
+local statements = {}
+
+local ALREADY_THERE = { ["42P04"] = true, ["42P07"] = true, ["42710"] = true }
+-- Classes of SQLSTATE that blame the server's resources, not the statement.
+local OUT_OF_ROOM = { ["53"] = true, ["58"] = true }
+local DUPLICATE_KEY = "23505"
+local OUTCOME_UNKNOWN = { connection = true, interrupted = true }
+-- The user's own statements, which may do harm if they run twice.
+local NOT_REPEATABLE = { pre = true, post = true }
+
+---@param err kdts.Error
+---@return boolean
+function statements.is_already_there(err)
+  -- SQLite has one code for every fault in a statement. PostgreSQL reports a duplicate key in its
+  -- catalogue if the first try was still running.
+  return ALREADY_THERE[err.code] or err.message:find("already exists$") ~= nil
+    or err.message:find("^duplicate constraint name") ~= nil
+    or err.code == DUPLICATE_KEY and err.message:find('"pg_[%w_]+_index"') ~= nil
+end
+
+---@param err kdts.Error
+---@return boolean
+local function is_sqlite_disk_fault(err)
+  return (err.message:find("^database or disk is full") or err.message:find("^disk I/O")) ~= nil
+end
+
+---Only the user can find out whether a statement of theirs took effect.
+---@param job kdts.Job its answer serves for one statement
+---@param sql string
+---@return boolean
+local function is_to_be_repeated(job, sql)
+  local answer = job.cut_sql
+  job.cut_sql = nil
+  if not answer then
+    errors.raise("gate", "this statement was cut short, and may or may not have taken effect: "
+      .. sql, "Look at the target, then go on with --cut-sql repeat or --cut-sql skip.")
+  end
+  return answer == "repeat"
+end
+
+---The journal holds how many statements are done, and a half while one is in flight.
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param key string
+---@param index integer
+---@param sql string
+---@return kdts.Error? refusal
+local function run_one(run, connections, key, index, sql)
+  local repeatable = not NOT_REPEATABLE[key:match("^sql/([%a_]+)")]
+  return connections:retrying(function()
+    local in_doubt = run.facts[key] == index - 0.5
+    if in_doubt and not repeatable and not is_to_be_repeated(connections.job, sql) then
+      return nil
+    end
+    local target = connections:target()
+    if not repeatable then
+      -- A connection that was lost while idle must not put the statement in doubt.
+      target:query("SELECT 1")
+    end
+    run:record(key, index - 0.5)
+    local ok, err = errors.try(target.execute, target, sql)
+    if ok or in_doubt and repeatable and statements.is_already_there(err) then
+      return nil
+    end
+    err.message = ("%s\nin: %s"):format(err.message, sql)
+    if not (OUTCOME_UNKNOWN[err.kind] or in_doubt and repeatable and err.kind == "conflict") then
+      run:record(key, index - 1)
+    end
+    if OUTCOME_UNKNOWN[err.kind] or err.kind == "conflict" then
+      error(err, 0)
+    end
+    return err
+  end)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param key string
+---@param list string[]
+---@param on_refusal? fun(err: kdts.Error) default: raise it
+local function run_group(run, connections, key, list, on_refusal)
+  key = "sql/" .. key
+  for index = math.floor(run.facts[key] or 0) + 1, #list do
+    local refusal = run_one(run, connections, key, index, list[index])
+    if refusal and not on_refusal then
+      error(refusal, 0)
+    elseif refusal and on_refusal then
+      on_refusal(refusal)
+    end
+    run:record(key, index)
+  end
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param key string
+---@param items table[]
+---@param pick fun(item: table): string[]
+---@param on_refusal? fun(err: kdts.Error)
+local function run_each(run, connections, key, items, pick, on_refusal)
+  for index, item in ipairs(items) do
+    run_group(run, connections, key .. "/" .. index, pick(item), on_refusal)
+  end
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+function statements.drop(run, connections)
+  local plan = run.plan
+  run_each(run, connections, "drop_view", plan.views, function(view) return view.drop end)
+  run_each(run, connections, "drop", plan.tables, function(each) return each.ddl.drop end)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+function statements.first(run, connections)
+  local plan = run.plan
+  run_group(run, connections, "pre", plan.pre_sql)
+  run_each(run, connections, "pre", plan.tables, function(each) return each.pre_sql end)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+function statements.before_rows(run, connections)
+  local plan = run.plan
+  run_group(run, connections, "database", plan.database_ddl)
+  statements.drop(run, connections)
+  run_each(run, connections, "create", plan.tables, function(each) return each.ddl.create end)
+  statements.first(run, connections)
+end
+
+---The rows are in by now, so one refused index or constraint does not hold up the others.
+---@param run kdts.Run
+---@param connections kdts.Connections
+function statements.after_rows(run, connections)
+  local plan = run.plan
+  local function skip(err)
+    if OUT_OF_ROOM[(err.code or ""):sub(1, 2)] or is_sqlite_disk_fault(err) then
+      error(err, 0)
+    end
+    run:note("Not carried over, as the target refused it: " .. err.message)
+    run:record("incomplete", true)
+  end
+  run_each(run, connections, "finish", plan.tables, function(each) return each.ddl.finish end, skip)
+  run_each(run, connections, "link", plan.tables, function(each) return each.ddl.link end, skip)
+  run_each(run, connections, "view", plan.views, function(view) return view.create end, skip)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+function statements.last(run, connections)
+  run_each(run, connections, "post", run.plan.tables, function(each) return each.post_sql end)
+  run_group(run, connections, "post", run.plan.post_sql)
+end
+
+return statements

@@ -1,0 +1,133 @@
+-- What no merge can mend: rows that only the target has, and missing rows that have no key. Each
+-- round compares both sides, and mends as many as fit in memory.
+local Narrowing = require "kdts.engine.copy.bisect"
+local Pipeline = require "kdts.engine.copy.pipeline"
+local Side = require "kdts.engine.copy.side"
+local account = require "kdts.engine.copy.counts"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local filters = require "kdts.connectors.sql.filters"
+local rejects = require "kdts.engine.copy.rejects"
+local rows = require "kdts.engine.sync.rows"
+local shape = require "kdts.rules.shape"
+
+local surplus = {}
+
+local KEYS_PER_ROUND = 250000
+
+---@class kdts.Mending
+---@field run kdts.Run
+---@field connections kdts.Connections
+---@field number integer
+---@field scope kdts.CompareScope
+
+---The target is read first, so that a row which reaches both meanwhile is never taken for extra.
+---@param work kdts.Mending
+---@param table_plan kdts.TablePlan
+---@param question "extra"|"missing"
+---@return { count: integer, keys: kdts.RowSet }
+local function ask(work, table_plan, question)
+  local tally <close> = core.tally()
+  local key = shape.identity(shape.verifiable(table_plan))
+  Side.target(work.connections, table_plan, work.scope.window):tally(tally, key)
+  Side.source(work.connections, work.run.plan, table_plan):tally(tally, key)
+  return errors.check(nil, tally:ask(KEYS_PER_ROUND, question))[question]
+end
+
+---@param work kdts.Mending
+---@param most integer
+---@return integer deleted, integer found
+local function delete_round(work, most)
+  local whole, target = work.run.plan.tables[work.number], work.connections:target()
+  ---@cast target kdts.SqlTarget
+  local is_keyed, compared, address = rows.has_key(whole), whole, shape.identity(whole)
+  local window, read = work.scope.window, whole
+  if is_keyed then
+    -- By key alone, so that a row is not deleted because its new values were rejected.
+    local columns = data.join(address)
+    columns[#columns + 1] = window and not data.set(address)[window.column] and window.column or nil
+    compared = shape.narrowed(shape.keeping(whole, nil), columns)
+    for index, column in ipairs(window and columns or {}) do
+      if window and column == window.column then
+        local narrow = data.overlay(window, { column = compared.columns[index] })
+        work = data.overlay(work, { scope = { window = narrow } })
+      end
+    end
+  else
+    address = { target:row_address(whole) }
+    read = data.overlay(whole, { columns = data.join(whole.columns, address) })
+  end
+  local extra, doomed = ask(work, compared, "extra"), {}
+  local keys <close> = extra.keys
+  local side = Side.target(work.connections, read, window)
+  local key = side:hasher(shape.identity(shape.verifiable(whole)))
+  side.scan(function(batch)
+    keys:take(key, batch)
+    for _, row in ipairs(keys:find(key, batch)) do
+      if #doomed < math.min(most, KEYS_PER_ROUND) then
+        doomed[#doomed + 1] = filters.values(target, address, side.slots, batch, row)
+      end
+    end
+  end)
+  target:delete(whole, address, doomed)
+  return #doomed, extra.count
+end
+
+---@param work kdts.Mending
+---@param most integer that the user agreed to
+---@return integer deleted
+function surplus.delete(work, most)
+  local total = 0
+  repeat
+    local deleted, found = delete_round(work, most - total)
+    total = total + deleted
+  until deleted == 0 or deleted >= found or total >= most
+  return total
+end
+
+---@param work kdts.Mending
+---@param total kdts.Account
+---@param piece kdts.RejectPiece
+---@return integer written, integer missing
+local function insert_round(work, total, piece)
+  local table_plan, connections = work.run.plan.tables[work.number], work.connections
+  local missing, written = ask(work, table_plan, "missing"), 0
+  local held <close> = core.row_set(missing.keys:dump())
+  local side = Side.target(connections, table_plan, work.scope.window)
+  local hasher = side:hasher(shape.verifiable(table_plan).columns)
+  side.scan(function(batch) held:count(hasher, batch) end)
+  local pipeline = Pipeline.new(connections, work.run.plan, table_plan)
+  local target = connections:target()
+  local writer = Narrowing.of(target, pipeline)
+  rows.pour(pipeline, total, piece, function(batch, on_refusal)
+    held:take(pipeline.hasher, batch)
+    local due = held:find(pipeline.hasher, batch)
+    written = written + #due
+    target:begin()
+    writer:write_rows(batch, due, function(row, err)
+      written = written - 1
+      on_refusal(row, err)
+    end)
+    target:commit()
+  end)
+  return written, missing.count
+end
+
+---@param work kdts.Mending of a table with no key
+function surplus.insert(work)
+  local new = 0
+  while true do
+    local piece <close> = rejects.piece(work.run, work.number, 1, 1)
+    local total = account.new()
+    local written, missing = insert_round(work, total, piece)
+    new = new + written
+    if written == 0 or written >= missing or missing <= KEYS_PER_ROUND then
+      local unchanged = total.read + total.added - total.filtered - total.rejected - new
+      return rows.record(work.run, work.number, total, piece,
+        { new = new, updated = 0, unchanged = unchanged, settled = true, read = {}, notes = {} })
+    end
+  end
+end
+
+return surplus

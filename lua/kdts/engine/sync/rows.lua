@@ -1,0 +1,127 @@
+-- Writes the source's rows that a table lacks or has otherwise, and journals what became of them.
+local Merge = require "kdts.engine.copy.merge"
+local Pipeline = require "kdts.engine.copy.pipeline"
+local account = require "kdts.engine.copy.counts"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local limits = require "kdts.engine.copy.limits"
+local progress = require "kdts.engine.copy.progress"
+local rejects = require "kdts.engine.copy.rejects"
+local text = require "kdts.base.text"
+
+local rows = {}
+
+local BATCH_ROWS, BATCH_BYTES = 20000, 4 << 20
+
+---What a merge adds to a table's account.
+---@class kdts.Merged
+---@field new integer
+---@field updated integer
+---@field unchanged integer
+---@field read integer[] for each selection
+---@field settled boolean no row needs to be read again
+---@field verified? boolean
+---@field notes string[]
+
+---@param merge kdts.Merge
+---@param repeated integer rows that follow another with their key
+---@return kdts.Merged
+local function conclude(merge, repeated)
+  local merged = data.overlay(merge.counts, { notes = core.json.array() })
+  local function note(named, what)
+    if named.count > 0 then
+      table.insert(merged.notes,
+        table.concat(data.join(text.count(named.count, "row") .. what, named.names), "\n"))
+    end
+  end
+  note(merge.astray, " did not read back as written:")
+  note(merge.retagged, " with a changed tag. A series has one value for each tag, and the target "
+    .. "kept its own; verify --repair sets it, if the source's rows agree:")
+  note({ count = repeated }, " had the key of another, and only one can stay. Mend the source, or "
+    .. "for a time-series table choose with --duplicates first or last.")
+  merged.settled = merge.astray.count + repeated == 0
+  if merge.verifies or merged.notes[1] then
+    merged.verified = not merged.notes[1]
+  end
+  return merged
+end
+
+---@param pipeline kdts.Pipeline
+---@param total kdts.Account
+---@param piece kdts.RejectPiece
+---@param store fun(batch: kdts.Batch, on_refusal: fun(row: integer, err: kdts.Error))
+function rows.pour(pipeline, total, piece, store)
+  local batch <close> = core.batch(pipeline.table.width, BATCH_ROWS, BATCH_BYTES)
+  local cursor = pipeline:open()
+  while cursor:read(batch) do
+    pipeline:process(batch, total, function(reject) piece:add(reject) end)
+    store(batch, function(row, err)
+      total.rejected = total.rejected + 1
+      pipeline:refused(batch, row, total)
+      piece:add(rejects.by_target(pipeline.table, batch, row, err))
+    end)
+    errors.check_interrupt()
+  end
+end
+
+---Journals a table as one chunk, so that `status` and `replay` read it as they do a copy.
+---@param run kdts.Run
+---@param number integer
+---@param total kdts.Account
+---@param piece kdts.RejectPiece
+---@param merged kdts.Merged
+function rows.record(run, number, total, piece, merged)
+  total.written, total.parts, total.done = merged.new + merged.updated, 1, true
+  piece:save()
+  run:record(progress.chunks_key(number), { { whole = true } })
+  run:record(progress.chunk_key(number, 1), total)
+  limits.check(run, number, total, true)
+  run:record(progress.merged_key(number), merged)
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer of a table with a key
+---@param selections kdts.Selection[] that share no row
+---@param sets_tags? boolean
+function rows.merge(run, connections, number, selections, sets_tags)
+  local table_plan, total, read = run.plan.tables[number], account.new(), {}
+  local piece <close> = rejects.piece(run, number, 1, 1)
+  local keys <close> = core.tally()
+  local merge = Merge.new(Pipeline.new(connections, run.plan, table_plan), run.plan)
+  merge.sets_tags = sets_tags
+  for index, selection in ipairs(selections) do
+    local part, before = data.overlay(table_plan, { selection = selection }), total.read
+    rows.pour(Pipeline.new(connections, run.plan, part), total, piece, function(batch, on_refusal)
+      errors.check(nil, keys:add("source", batch, merge.hashers.source.key))
+      merge:apply(batch, on_refusal)
+    end)
+    read[index] = total.read - before
+  end
+  local merged = conclude(merge, errors.check(nil, keys:ask(1, "repeated")).repeated.count)
+  merged.read = read
+  rows.record(run, number, total, piece, merged)
+end
+
+---@param table_plan kdts.TablePlan
+---@return boolean whether some columns that are copied as they are tell its rows apart
+function rows.has_key(table_plan)
+  local key = data.set(table_plan.primary_key)
+  for _, column in ipairs(table_plan.columns) do
+    key[column.name] = column.target_sql and key[column.name] or nil
+  end
+  return table_plan.columns[1].role == "time" or table_plan.primary_key ~= nil and not next(key)
+end
+
+---Takes out of a plan what a migration does only once: a pre_sql may empty a table.
+---@param plan kdts.Plan
+function rows.make_repeatable(plan)
+  local array = core.json.array
+  plan.mode, plan.database_ddl, plan.views = "data", array(), array()
+  for _, holder in ipairs(data.join({ plan }, plan.tables)) do
+    holder.pre_sql, holder.post_sql = array(), array()
+  end
+end
+
+return rows

@@ -1,0 +1,134 @@
+-- Settings that are each valid, but cannot be obeyed together.
+local Report = require "kdts.recipe.problems"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local groups = require "kdts.recipe.groups"
+local lfs = require "lfs"
+
+local TARGETS = data.set { "kaiwudb", "postgresql", "sqlite" }
+local SERIES_KEYS = { "primary_tags", "tags", "retention", "partition_interval" }
+
+---@param job kdts.Job
+---@param report kdts.PlanReport
+local function check_reject_limits(job, report)
+  local fraction = job.max_reject_fraction or 0
+  if (job.max_rejects or 0) < 0 then
+    report:fault({ "max_rejects" }, "it takes a whole number from 0")
+  elseif fraction < 0 or fraction > 1 then
+    report:fault({ "max_reject_fraction" }, "it takes a fraction from 0 to 1, such as 0.02 for 2%")
+  end
+end
+
+---By its inode, which sees through links and other spellings of the path.
+---@param source? kdts.Endpoint
+---@param target? kdts.Endpoint
+---@return boolean
+local function is_one_sqlite_file(source, target)
+  local read = source and source.scheme == "sqlite" and lfs.attributes(source.path)
+  local written = target and target.scheme == "sqlite" and lfs.attributes(target.path)
+  return read and written and read.dev == written.dev and read.ino == written.ino or false
+end
+
+---@param job kdts.Job
+---@param report kdts.PlanReport
+local function check_endpoints(job, report)
+  local source, target = job.source, job.target
+  if is_one_sqlite_file(source, target) then
+    report:fault({ "target" }, "the source and the target are the same file",
+      "Give --target another file: a source is never changed.")
+  end
+  if source and job.accepts and not data.has(job.accepts, source.scheme) then
+    local message = "this recipe reads %s, and the source is %s"
+    report:fault({ "source" }, message:format(table.concat(job.accepts, " or "), source.scheme),
+      ("Give a URL such as %s://USER@HOST/DB, or use another recipe."):format(job.accepts[1]))
+  end
+  if target and not TARGETS[target.scheme] then
+    report:fault({ "target" }, ("a target cannot be %s"):format(target.scheme),
+      "Use kaiwudb://USER@HOST/DB, or to rehearse, sqlite:PATH or postgresql://USER@HOST/DB.")
+  elseif target and job.via == "kdts" and target.scheme ~= "kaiwudb" then
+    report:fault({ "via" }, "KDTS writes only to KaiwuDB", "Rehearse with --via builtin.")
+  end
+end
+
+---@param job kdts.Job
+---@param report kdts.PlanReport
+local function check_relational(job, report)
+  if job.engine ~= "relational" then return end
+  local function refuse_series_keys(holder, path)
+    for _, key in ipairs(SERIES_KEYS) do
+      if holder and #data.join(holder[key]) > 0 then
+        report:fault(data.join(path, key), key .. " is only for the time-series engine",
+          "Use --engine timeseries, or leave it out.")
+      end
+    end
+  end
+  refuse_series_keys(job.overrides, { "overrides" })
+  refuse_series_keys(job, {})
+  refuse_series_keys(job.defaults, { "defaults" })
+  for index, group in ipairs(job.groups or {}) do refuse_series_keys(group, { "groups", index }) end
+  for _, name in ipairs(job.listed) do refuse_series_keys(job.tables[name], { "tables", name }) end
+  if job.overrides.time and not (job.from or job.to) then
+    report:fault({ "overrides", "time" }, "with the relational engine, it only serves a range",
+      "Add --from or --to, or use --engine timeseries.")
+  end
+end
+
+---@param job kdts.Job
+---@param report kdts.PlanReport
+local function check_actions(job, report)
+  if job.views and job.engine == "timeseries" then
+    report:fault({ "views" }, "a time-series database has no views",
+      "Name a view with --table to copy its rows.")
+  end
+  if job.mode == "data" and job.if_exists == "replace" then
+    report:fault({ "if_exists" }, "--mode data sends no DDL, so it cannot replace a table",
+      "Use --mode full, or --if-exists append.")
+  end
+end
+
+---@param job kdts.Job
+---@param report kdts.PlanReport
+---@param key "from"|"to"
+---@return { instant: string, seconds: integer }?
+local function read_bound(job, report, key)
+  if not job[key] then return nil end
+  local time, reason = core.parse_time(job[key], job.source_timezone)
+  if not time then
+    report:fault({ key }, ('cannot read the time "%s": %s'):format(job[key], reason),
+      'Write it as "2024-01-31" or "2024-01-31 08:00:00".')
+  end
+  return time
+end
+
+---@param time { instant: string, seconds: integer }
+---@return number
+local function fraction(time)
+  return tonumber("0" .. (time.instant:match("%.%d+") or "")) or 0
+end
+
+---@param job kdts.Job
+---@param report kdts.PlanReport
+local function check_range(job, report)
+  if job.source_timezone and not core.is_zone(job.source_timezone) then
+    return report:fault({ "source_timezone" }, ('"%s" is no time zone'):format(job.source_timezone),
+      "Use a name such as Asia/Shanghai, or an offset such as +08:00.")
+  end
+  local from, to = read_bound(job, report, "from"), read_bound(job, report, "to")
+  if from and to and to.seconds - from.seconds + fraction(to) - fraction(from) <= 0 then
+    report:fault({ "to" }, ("the range from %s to %s is empty"):format(job.from, job.to),
+      "Rows are taken from --from up to, but not including, --to.")
+  end
+end
+
+---Raises a "usage" error that lists every conflict.
+---@param job kdts.Job
+return function(job)
+  local report = Report.new(job)
+  check_endpoints(job, report)
+  check_relational(job, report)
+  check_actions(job, report)
+  check_range(job, report)
+  groups.check(job, report)
+  check_reject_limits(job, report)
+  report:raise_faults()
+end

@@ -1,0 +1,74 @@
+-- A job's source and target, and their passwords: the command line, the environment, the recipe.
+local environment = require "kdts.base.environment"
+local errors = require "kdts.base.errors"
+local text = require "kdts.base.text_file"
+local url = require "kdts.base.url"
+
+local endpoints = {}
+
+local LONGEST_PASSWORD = 4096
+
+---@alias kdts.JobLayers { migration: kdts.Recipe, options: table }
+
+---@param side "source"|"target"
+---@return string
+function endpoints.variable(side)
+  return "KDTSLUA_" .. side:upper()
+end
+
+---@param path string?
+---@return string? password the file's first line
+local function read_password(path)
+  if not path then return nil end
+  local file <close>, fault = io.open(path, "rb")
+  if not file then errors.raise("usage", "cannot read the password file " .. fault) end
+  ---@cast file -nil
+  local line = text.decode(file:read(LONGEST_PASSWORD + 1) or "", path):match("^[^\n]*")
+  if line == "" or #line > LONGEST_PASSWORD then
+    errors.raise("usage", ("the first line of %s is not a password"):format(path))
+  end
+  return line
+end
+
+---A password in a URL ranks where the URL was given; at each level it beats a variable or a file.
+---@param layers kdts.JobLayers
+---@param side "source"|"target"
+---@param in_url string?
+---@return string?
+local function password_for(layers, side, in_url)
+  local file_key, options = side .. "_password_file", layers.options
+  local variable = endpoints.variable(side)
+  return options[side] and in_url
+    or read_password(options[file_key])
+    or environment(variable) and in_url
+    or environment(variable .. "_PASSWORD")
+    or read_password(environment(variable .. "_PASSWORD_FILE"))
+    or in_url
+    or read_password(layers.migration[file_key])
+end
+
+---@param layers kdts.JobLayers
+---@param side "source"|"target"
+---@param place? string where the URL was given
+---@return kdts.Endpoint?
+function endpoints.of(layers, side, place)
+  local given = layers.options[side] or environment(endpoints.variable(side))
+    or layers.migration[side]
+  if not given then return nil end
+  local reader = type(layers.migration[side]) == "table" and layers.migration[side] or nil
+  ---@cast reader { name?: string }?
+  if reader and given == reader then given = "lua:" .. (reader.name or "reader") end
+  local ok, endpoint = errors.try(url.parse, given)
+  if not ok then
+    endpoint.message = (place and place .. ": " or "") .. endpoint.message
+    error(endpoint, 0)
+  end
+  if endpoint.host then
+    url.set_password(endpoint, password_for(layers, side, endpoint.password))
+  elseif endpoint.scheme == "lua" then
+    setmetatable(endpoint, { __index = { reader = reader } })
+  end
+  return endpoint
+end
+
+return endpoints

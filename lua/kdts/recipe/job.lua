@@ -1,0 +1,112 @@
+-- Lays the environment, and then the command line, over a recipe.
+local endpoints = require "kdts.recipe.endpoints"
+local environment = require "kdts.base.environment"
+local refuse_conflicts = require "kdts.recipe.conflicts"
+local data = require "kdts.base.data"
+local read_repairs = require "kdts.recipe.fix_option"
+local recipe = require "kdts.recipe"
+local schema = require "kdts.recipe.schema"
+local shapes = require "kdts.recipe.shapes"
+
+local job = {}
+
+local DEFAULTS = {
+  via = "auto",
+  engine = "relational",
+  mode = "full",
+  if_exists = "fail",
+  verify = true,
+  yes = false,
+  dry_run = false,
+  json = false,
+  interactive = false,
+}
+
+local OVERRIDES = { "time", "primary_tags", "tags", "duplicates", "reject_unfit" }
+
+---@type table<kdts.Job, kdts.JobLayers> apart from the job, since their URLs may hold passwords
+local layers_of = setmetatable({}, { __mode = "k" })
+
+---@param given table? the recipe's `tables`
+---@param picked string[]? by --table
+---@return table<string, false|kdts.TableRules> rules, string[] listed
+local function read_tables(given, picked)
+  given = given or {}
+  local rules, listed, seen = {}, {}, {}
+  for _, name in ipairs(data.names(given)) do
+    local own = shapes.long_form(schema.recipe.fields.tables.values, given[name])
+    -- A copy, since the interview writes its answers here.
+    rules[name] = own and data.overlay(own)
+  end
+  for _, name in ipairs(given) do
+    if rules[name] == nil then rules[name] = {} end
+  end
+  for _, name in ipairs(picked or data.join(given, data.names(given))) do
+    if picked then rules[name] = rules[name] or {} end
+    if rules[name] and not seen[name] then listed[#listed + 1], seen[name] = name, true end
+  end
+  return rules, listed
+end
+
+---@param migration kdts.Recipe
+---@param options table
+---@return fun(path: kdts.KeyPath): string?
+local function locator(migration, options)
+  local picked = data.set(options.table)
+  return function(path)
+    local key = path[1] == "overrides" and path[2] or path[1] --[[@as string]]
+    if key == "tables" and #path == 2 and picked[path[2]] then return "--table" end
+    if key == "vetoed" then return "--exclude" end
+    if options[key] ~= nil and key ~= "exclude" then
+      return "--" .. tostring(key):gsub("_", "-")
+    end
+    if (key == "source" or key == "target") and environment(endpoints.variable(key)) then
+      return endpoints.variable(key)
+    end
+    return migration[key] ~= nil and recipe.locate(migration, path) or nil
+  end
+end
+
+---Raises a "usage" error if the parts make no sense together. A missing source or target is left
+---for the interview.
+---@param migration kdts.Recipe
+---@param options? table keys of kdts.Job, and `table`, `time`, `primary_tags` and `tags`
+---@param recipe_info? kdts.RecipeInfo
+---@return kdts.Job
+function job.build(migration, options, recipe_info)
+  options = options or {}
+  local built = data.overlay(DEFAULTS, migration, options)
+  if options.time and not (migration.engine or options.engine or built.from or built.to) then
+    built.engine = "timeseries" -- the only other use of --time is a range
+  end
+  built.recipe, built.locate = recipe_info, locator(migration, options)
+  built.table, built.overrides = nil, {}
+  for _, key in ipairs(OVERRIDES) do built.overrides[key], built[key] = options[key], nil end
+  built.overrides.repair, built.repair = read_repairs(options.repair), nil
+  built.kdts_urls, built.kdts_url = data.join(options.kdts_url or (migration.kdts or {}).url), nil
+  built.kdts = data.overlay(migration.kdts, { url = built.kdts_urls[1] })
+  built.narrowed = (options.table or options.include) ~= nil
+  local picked = options.table or options.include and {}
+  built.tables, built.listed = read_tables(migration.tables, picked)
+  built.exclude, built.vetoed = migration.exclude, options.exclude
+  built.by_patterns = (options.include or not picked and (built.groups or built.include)) and true
+  layers_of[built] = { migration = migration, options = options }
+  built.source = endpoints.of(layers_of[built], "source", built.locate { "source" })
+  built.target = endpoints.of(layers_of[built], "target", built.locate { "target" })
+  refuse_conflicts(built)
+  return built
+end
+
+---Takes a URL as if it had been on the command line. If it raises, the job is unchanged.
+---@param built kdts.Job
+---@param side "source"|"target"
+---@param given string
+function job.set_endpoint(built, side, given)
+  local layers = data.overlay(layers_of[built])
+  layers.options = data.overlay(layers.options, { [side] = given })
+  local endpoint = endpoints.of(layers, side)
+  refuse_conflicts(data.overlay(built, { [side] = endpoint }))
+  built[side] = endpoint
+end
+
+return job

@@ -1,0 +1,75 @@
+-- Gathers what planning has to say: faults in the request, and findings about the migration.
+local errors = require "kdts.base.errors"
+local json = require("kdts.core").json
+local suggest = require "kdts.base.suggest"
+
+---@class kdts.PlanReport
+---@field job kdts.Job
+---@field faults string[]
+---@field findings kdts.Finding[]
+local Report = {}
+Report.__index = Report
+
+-- Each suggestion reads every name, so a flood of faults goes without.
+local MOST_SUGGESTIONS = 20
+local MOST_LISTED = 12
+
+---@param job kdts.Job
+---@return kdts.PlanReport
+function Report.new(job)
+  return setmetatable({ job = job, faults = {}, findings = json.array() }, Report)
+end
+
+---@param path kdts.KeyPath? the recipe key at fault
+---@param message string
+---@param fix? string
+function Report:fault(path, message, fix)
+  local place = path and self.job.locate and self.job.locate(path)
+  local text = (place and place .. ": " or "") .. message
+  self.faults[#self.faults + 1] = fix and text .. "\n  " .. fix or text
+end
+
+---@param path kdts.KeyPath
+---@param message string
+---@param name string that was asked for
+---@param known string[] the names that there are
+function Report:unknown(path, message, name, known)
+  local all = #known > 0 and #known <= MOST_LISTED and "It has " .. table.concat(known, ", ") .. "."
+  local hint = #self.faults < MOST_SUGGESTIONS and suggest.hint(name, known)
+  self:fault(path, message, hint or all or nil)
+end
+
+---A finding that lets the run go on.
+---@param code string
+---@param message string
+---@param about? { table?: string, column?: string, fix?: string }
+---@return kdts.Finding
+function Report:note(code, message, about)
+  about = about or {}
+  local finding = { code = code, blocks = false, message = message }
+  finding.table, finding.column, finding.fix = about.table, about.column, about.fix
+  self.findings[#self.findings + 1] = finding
+  return finding
+end
+
+---@param code string
+---@param message string
+---@param about? { table?: string, column?: string, fix?: string }
+function Report:block(code, message, about)
+  self:note(code, message, about).blocks = true
+end
+
+---@param table_name string? on the target
+---@param what string such as "index by_time"
+---@param why? string
+function Report:left_behind(table_name, what, why)
+  local message = "not carried over: " .. what .. (why and " (" .. why .. ")" or "")
+  self:note("left-behind", message, { table = table_name })
+end
+
+---Raises every fault at once, if there is one.
+function Report:raise_faults()
+  if #self.faults > 0 then errors.raise("usage", table.concat(self.faults, "\n")) end
+end
+
+return Report

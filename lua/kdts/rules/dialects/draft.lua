@@ -1,0 +1,81 @@
+-- A table's DDL while it is put together, with what is left behind.
+local column_default = require "kdts.rules.dialects.column_default"
+local sql = require "kdts.rules.dialects.sql"
+
+---@class kdts.Draft
+---@field flavor kdts.Flavor
+---@field plan kdts.TablePlan
+---@field name string the table's, quoted
+---@field ddl kdts.TableDdl
+---@field left_behind string[]
+local Draft = {}
+Draft.__index = Draft
+
+---@param flavor kdts.Flavor
+---@param plan kdts.TablePlan
+---@return kdts.Draft
+function Draft.new(flavor, plan)
+  return setmetatable({
+    flavor = flavor,
+    plan = plan,
+    name = flavor.table_name(plan.name),
+    ddl = { drop = {}, create = {}, finish = {}, link = {} },
+    left_behind = {},
+  }, Draft)
+end
+
+---@param step "drop"|"create"|"finish"|"link"
+---@param statements string[]?
+function Draft:add(step, statements)
+  for _, statement in ipairs(statements or {}) do
+    table.insert(self.ddl[step], statement)
+  end
+end
+
+---@param what string
+---@param why string?
+function Draft:leave(what, why)
+  table.insert(self.left_behind, ("%s (%s)"):format(what, why))
+end
+
+---@param column kdts.ColumnPlan
+---@param refusal? string why this column can have no default
+---@return string definition its name, type, nullability and default
+function Draft:column(column, refusal)
+  local definition = sql.quote_name(column.name) .. " " .. column.stored_type
+  if not column.nullable then
+    definition = definition .. " NOT NULL"
+  end
+  if not column.default then
+    return definition
+  end
+  local default = not refusal and column_default(self.flavor, column)
+  if default then
+    return definition .. " DEFAULT " .. default
+  end
+  local what = ("default %s of column %s"):format(column.default.original, column.name)
+  self:leave(what, refusal or "it has no equal on the target")
+  return definition
+end
+
+---Adds the comments as statements of their own.
+function Draft:comment()
+  local statements = {}
+  local function add(subject, comment)
+    if comment and comment ~= "" then
+      local text = self.flavor.quote_text(comment)
+      statements[#statements + 1] = ("COMMENT ON %s IS %s"):format(subject, text)
+    end
+  end
+  add("TABLE " .. self.name, self.plan.comment)
+  for _, column in ipairs(self.plan.columns) do
+    add(("COLUMN %s.%s"):format(self.name, sql.quote_name(column.name)), column.comment)
+  end
+  if self.flavor.comments then
+    self:add("create", statements)
+  elseif #statements > 0 then
+    self:leave("comments", "the target has none")
+  end
+end
+
+return Draft

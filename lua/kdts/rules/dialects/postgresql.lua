@@ -1,0 +1,107 @@
+-- PostgreSQL as a rehearsal target.
+local sequences = require "kdts.rules.dialects.sequences"
+local sql = require "kdts.rules.dialects.sql"
+local types = require "kdts.rules.types"
+
+local MAX_VARCHAR = 10485760
+local MAX_PRECISION = 1000
+
+local STORED_AS = {
+  TINYINT = "INT2",
+  CLOB = "TEXT",
+  VARBYTES = "BYTEA",
+  BLOB = "BYTEA",
+  GEOMETRY = "TEXT",
+}
+
+local SYSTEM_COLUMNS =
+  { ctid = true, xmin = true, xmax = true, cmin = true, cmax = true, tableoid = true }
+
+---@param parsed kdts.ParsedType
+---@return string
+local function store(parsed)
+  if STORED_AS[parsed.name] then
+    return STORED_AS[parsed.name]
+  elseif parsed.digits == 9 then
+    return "INT8"
+  elseif parsed.width then -- never CHAR, which pads
+    return parsed.width <= MAX_VARCHAR and types.spell("VARCHAR", parsed.width) or "TEXT"
+  elseif parsed.name == "NVARCHAR" or (parsed.precision or 0) > MAX_PRECISION then
+    return parsed.kind == "text" and "TEXT" or "DECIMAL"
+  end
+  return parsed.text
+end
+
+---@param stored_type string as `format_type` or `store` spells it
+---@return string
+local function kaiwudb_type(stored_type)
+  local words, numbers = types.split(stored_type)
+  if words == "CHARACTER" or words == "CHAR" then
+    return types.spell("BPCHAR", numbers[1]) -- it pads values, so it must not parse
+  elseif words == "CHARACTER VARYING" or words == "VARCHAR" then
+    return numbers[1] and types.spell("VARCHAR", numbers[1]) or "TEXT"
+  elseif words == "JSON" then
+    return "TEXT" -- unlike KaiwuDB's JSON, it keeps the text
+  end
+  local parsed = types.parse(stored_type, "relational")
+  if parsed and parsed.digits then
+    return types.spell(parsed.name, parsed.digits) -- a time-series table would assume 3
+  end
+  return parsed and parsed.text or stored_type:upper()
+end
+
+---@type kdts.Flavor
+local postgresql
+
+postgresql = {
+  rehearsal = true,
+  max_name_bytes = 63,
+  cascade = " CASCADE",
+  comments = true,
+  now = { timestamp = "now()", instant = "now()", date = "current_date" },
+  store = store,
+  kaiwudb_type = kaiwudb_type,
+
+  table_name = function(name)
+    return "public." .. sql.quote_name(name)
+  end,
+
+  -- E'' reads the same whatever standard_conforming_strings says.
+  quote_text = function(text)
+    local escaped, backslashes = text:gsub("\\", "\\\\")
+    return (backslashes > 0 and "E" or "") .. sql.quote_text(escaped)
+  end,
+
+  quote_bytes = function(hex)
+    return postgresql.quote_text("\\x" .. hex)
+  end,
+
+  restrict = function(rule)
+    if rule.kind == "text" then
+      rule.no_zero_bytes = true
+    elseif rule.kind == "decimal" then
+      rule.no_negative_zero = true
+      rule.no_infinity = rule.precision and true
+    end
+  end,
+
+  check_name = function(name, what)
+    if #name > postgresql.max_name_bytes then
+      local reason = "is %d bytes long, and PostgreSQL would cut it to %d"
+      return reason:format(#name, postgresql.max_name_bytes)
+    elseif what == "column" and SYSTEM_COLUMNS[name] then
+      return "is that of one of PostgreSQL's system columns"
+    end
+  end,
+
+  serial = function(plan, column)
+    local serial, name = sequences.serial(postgresql, plan, column)
+    if serial then
+      local owner = postgresql.table_name(plan.name) .. "." .. sql.quote_name(column.name)
+      serial.after = { ("ALTER SEQUENCE %s OWNED BY %s"):format(name, owner) }
+    end
+    return serial, name
+  end,
+}
+
+return postgresql

@@ -1,0 +1,21 @@
+-- Gives a database's failure the code that KDTS has for it.
+local errors = require "kdts.base.errors"
+local faults = require "kdts.server.faults"
+
+---@generic T
+---@param code string
+---@param action fun(...): T
+---@param ... any
+---@return T
+return function(code, action, ...)
+  local ok, outcome = errors.try(action, ...)
+  if ok then return outcome end
+  if outcome.side == "kdts" then error(outcome, 0) end
+  local message = outcome.message:gsub("\nstack traceback:.*", "")
+  -- Hints speak of our own URLs and options, which a request has not.
+  if code == "2001" and (outcome.code == "tls" or message:find "TLS" or message:find "SSL") then
+    message = message .. " (to go without TLS, say so in the JDBC url, or start the server with "
+      .. "--database-tls)"
+  end
+  return faults.raise(code, code == "2001" and "Connection failed: " .. message or message)
+end

@@ -1,0 +1,86 @@
+-- `kdtslua serve`: one thread that never waits for a database, since children do that.
+local Calls = require "kdts.server.calls"
+local Jobs = require "kdts.server.jobs"
+local Service = require "kdts.server.service"
+local core = require "kdts.core"
+local errors = require "kdts.base.errors"
+local files = require "kdts.base.files"
+local output = require "kdts.base.output"
+local runs = require "kdts.engine.runs"
+local url = require "kdts.base.url"
+
+local serve = {}
+
+local MAX_QUEUED_JOBS = 100
+local IDLE_POLL_SECONDS, BUSY_POLL_SECONDS, LAST_REPLY_SECONDS = 0.05, 0.005, 1
+
+---@param listen kdts.ListenOptions
+---@param port integer|string
+---@return string
+local function address_of(listen, port)
+  return (listen.address:find(":") and "[%s]:%s" or "%s:%s"):format(listen.address, port)
+end
+
+---@param settings kdts.ServeSettings
+---@param port integer
+local function announce(settings, port)
+  local listen = settings.listen
+  if not listen.certificate and not url.is_loopback(listen.address) then
+    output.stderr:line("The token and database passwords cross the network in clear. Give "
+      .. "--tls-certificate and --tls-key.", "warning")
+  end
+  if settings.rehearse then
+    output.stderr:line("Rehearsing: every write goes to " .. url.format(settings.rehearse))
+  end
+  local scheme = listen.certificate and "https" or "http"
+  output.stdout:line(("Listening on %s://%s"):format(scheme, address_of(listen, port)))
+end
+
+---@param server kdts.HttpServer
+local function send_last_replies(server)
+  local deadline = core.system.now() + LAST_REPLY_SECONDS
+  repeat
+    local _, connections = server:poll(BUSY_POLL_SECONDS)
+  until connections == 0 or core.system.now() > deadline
+end
+
+---@param service kdts.Service
+local function work_until_stopped(service)
+  while not core.process.interrupted() do
+    local seconds = service.calls:is_idle() and IDLE_POLL_SECONDS or BUSY_POLL_SECONDS
+    for _, request in ipairs((service.server:poll(seconds))) do
+      service:handle(request)
+    end
+    service.calls:tick()
+    service.jobs:tick()
+  end
+end
+
+---Returns after SIGTERM or Ctrl-C.
+---@param settings kdts.ServeSettings
+function serve.run(settings)
+  local server <close>, port = core.listen(settings.listen)
+  if not server then
+    local address = address_of(settings.listen, settings.listen.port)
+    return errors.raise("failed", ("cannot listen on %s: %s"):format(address, port.message))
+  end
+  local folder = runs.root() .. "/serve"
+  files.make_folder(folder)
+  local context = {
+    folder = core.system.real_path(folder),
+    rehearse = settings.rehearse,
+    database_tls = settings.database_tls,
+  }
+  local limits = { max_jobs = settings.max_jobs, max_queued = MAX_QUEUED_JOBS }
+  local jobs <close> = Jobs.open(context, limits)
+  local calls = Calls.new(settings.call_seconds)
+  core.process.trap_interrupts(true)
+  announce(settings, port)
+  work_until_stopped(Service.new {
+    server = server, context = context, jobs = jobs, calls = calls, token = settings.token,
+  })
+  calls:close()
+  send_last_replies(server)
+end
+
+return serve

@@ -1,0 +1,296 @@
+-- The server's jobs: a bounded pool of processes, and a queue before it. Only those in the pool or
+-- the queue are kept in memory.
+local Store = require "kdts.server.jobs.store"
+local child = require "kdts.server.jobs.child"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local faults = require "kdts.server.faults"
+local lfs = require "lfs"
+local records = require "kdts.server.jobs.records"
+local state = require "kdts.server.jobs.state"
+
+local attempt, process, system = records.attempt, core.process, core.system
+
+local UNEXECUTED_S, SECOND_TRY_S, SWEEP_S = 24 * 3600, 3600, 60
+local MOST_LISTED, MOST_MESSAGES_A_TICK = 1000, 100
+local SERVER_STOPPED = { status = "FAILED", message = "the server stopped before the job ended" }
+
+---Since the server started, but for `running` and `queued`.
+---@class kdts.JobTotals
+---@field running integer
+---@field queued integer
+---@field ended table<"SUCCEEDED"|"FAILED"|"KILLED", integer>
+---@field read integer
+---@field written integer
+---@field rejected integer
+---@field bytes integer
+---@field batches integer
+
+---@class kdts.Jobs
+---@field context table
+---@field limits { max_jobs: integer, max_queued: integer }
+---@field store kdts.JobStore
+---@field active table<string, kdts.JobState> queued or running
+---@field queue string[]
+---@field channels table<string, kdts.Channel> of those running
+---@field second_tries table<string, { passwords: table, until_s: integer }> in memory only
+---@field recent string[] oldest first
+---@field last_ms integer in the latest name
+---@field sums table<string, any>
+---@field sweep_at integer
+local Jobs = {}
+Jobs.__index = Jobs
+
+---Ends a job, and takes its passwords off the disk.
+---@param self kdts.Jobs
+---@param name string
+---@param job kdts.JobState
+---@param otherwise table as for `records.conclude`
+local function settle(self, name, job, otherwise)
+  local store = self.store
+  job = records.conclude(store, name, job, otherwise)
+  local passwords = job.status ~= "SUCCEEDED" and store:passwords(name)
+  self.second_tries[name] = passwords
+    and { passwords = passwords, until_s = os.time() + SECOND_TRY_S } or nil
+  os.remove(store:passwords_path(name))
+  self.active[name], self.sums.ended[job.status] = nil, self.sums.ended[job.status] + 1
+end
+
+---Jobs that an earlier server left still have their passwords. None starts again unasked, since its
+---client may have moved the work elsewhere.
+---@param self kdts.Jobs
+local function settle_leftovers(self)
+  for _, name in ipairs(self.store:names("passwords")) do
+    local job = attempt(name, self.store.read, self.store, name, "state.json")
+    if job and state.FINAL[job.status] then
+      os.remove(self.store:passwords_path(name))
+    elseif job then
+      settle(self, name, job, SERVER_STOPPED)
+    end
+  end
+end
+
+---@param self kdts.Jobs
+---@param names string[]
+local function remember(self, names)
+  local all = data.join(self.recent, names)
+  self.recent = table.move(all, math.max(#all - MOST_LISTED + 1, 1), #all, 1, {})
+end
+
+---@param context table with `folder`
+---@param limits { max_jobs: integer, max_queued: integer }
+---@return kdts.Jobs
+function Jobs.open(context, limits)
+  local self = setmetatable({
+    context = context, limits = limits, store = Store.open(context.folder),
+    active = {}, queue = {}, channels = {}, second_tries = {}, recent = {}, sweep_at = 0,
+    sums = { read = 0, written = 0, rejected = 0, bytes = 0, batches = 0,
+      ended = { SUCCEEDED = 0, FAILED = 0, KILLED = 0 } },
+  }, Jobs)
+  remember(self, self.store:names("jobs"))
+  self.last_ms = Store.time_of(self.recent[#self.recent]) or 0
+  settle_leftovers(self)
+  return self
+end
+
+---@param scripts table[] each with `type`, `table` and `secrets`
+---@return string[] names
+function Jobs:add(scripts)
+  local names = core.json.array {}
+  for index, script in ipairs(scripts) do
+    self.last_ms = math.max(system.epoch_ms(), self.last_ms + 1)
+    names[index] = ("%s2KAIWUDB_%d.json"):format(script.type, self.last_ms)
+    self.store:add(names[index], script)
+  end
+  remember(self, names)
+  return names
+end
+
+---@param self kdts.Jobs
+---@param name string
+---@return kdts.JobState
+local function state_of(self, name)
+  return self.active[name] or records.read(self.store, name)
+end
+
+---@param self kdts.Jobs
+---@param name string
+---@return { name: string, job: kdts.JobState, passwords: table }? entry nil if it needs no start
+local function admit(self, name)
+  local job, second_try = state_of(self, name), self.second_tries[name]
+  if job.status == "UNKNOWN" then
+    faults.raise("1001", "this server built no script named " .. tostring(name):sub(1, 100))
+  elseif self.active[name] or job.status == "SUCCEEDED" then
+    return nil
+  end
+  local passwords = second_try and second_try.passwords or self.store:passwords(name)
+  if not passwords then
+    faults.raise("4002", ("%s cannot run, since %s%s"):format(name, records.BUILD_AGAIN,
+      job.start_ms and ", after removing the rows that it wrote" or ""))
+  end
+  return { name = name, job = job, passwords = passwords }
+end
+
+---@param self kdts.Jobs
+---@param entry { name: string, job: kdts.JobState, passwords: table }
+local function enqueue(self, entry)
+  local name = entry.name
+  local job = data.overlay(entry.job, { status = "SUBMITTED", message = "queued" })
+  job.end_ms, job.verified = nil, nil
+  os.remove(self.store:path(name, "outcome.json"))
+  records.save(self.store, name, job)
+  self.store:save_passwords(name, entry.passwords)
+  self.active[name], self.second_tries[name] = job, nil
+  table.insert(self.queue, name)
+end
+
+---Queues all of the scripts or none. One that is queued, is running or has succeeded is left alone.
+---@param names string[]
+---@return string[] log_paths
+function Jobs:execute(names)
+  local entries, seen, logs = {}, {}, core.json.array {}
+  for index, name in ipairs(names) do
+    entries[#entries + 1] = not seen[name] and admit(self, name) or nil
+    seen[name], logs[index] = true, self.store:path(name, "job.log")
+  end
+  local places = self.limits.max_jobs + self.limits.max_queued
+  local free = places - #data.names(self.active)
+  if #entries > free then
+    faults.raise("5001", ("%d of the server's %d places for jobs are free, and this call needs %d; "
+      .. "none was started"):format(free, places, #entries))
+  end
+  for _, entry in ipairs(entries) do
+    enqueue(self, entry)
+  end
+  self:tick()
+  return logs
+end
+
+---@param name string
+---@return table status
+function Jobs:status(name)
+  return state.status(name, state_of(self, name))
+end
+
+---Stops a job wherever it is, which its run survives as it does a crash.
+---@param self kdts.Jobs
+---@param name string
+---@return string? how its process ended
+local function stop(self, name)
+  local channel = self.channels[name]
+  self.channels[name] = nil
+  for index = #self.queue, 1, -1 do
+    if self.queue[index] == name then
+      table.remove(self.queue, index)
+    end
+  end
+  return channel and channel:close()
+end
+
+---@param name string
+---@return table status afterwards
+function Jobs:kill(name)
+  local job = state_of(self, name)
+  if job.status == "SUBMITTED" and not self.active[name] then
+    -- With no second try, an execute that is still on its way cannot start it.
+    os.remove(self.store:passwords_path(name))
+  end
+  if job.status == "SUBMITTED" or job.status == "RUNNING" then
+    stop(self, name)
+    settle(self, name, job, { status = "KILLED", message = "killed on request; written rows stay" })
+  end
+  return self:status(name)
+end
+
+---@return table[] statuses of the latest scripts and of all that are queued or run, newest first
+function Jobs:list()
+  local names = data.names(data.overlay(data.set(self.recent), self.active))
+  table.sort(names, function(a, b) return Store.time_of(a) > Store.time_of(b) end)
+  local statuses = core.json.array {}
+  for _, name in ipairs(names) do
+    statuses[#statuses + 1] = self.store:has(name) and attempt(name, self.status, self, name) or nil
+  end
+  return statuses
+end
+
+---@return kdts.JobTotals
+function Jobs:totals()
+  return data.overlay(self.sums, { running = #data.names(self.channels), queued = #self.queue })
+end
+
+---@param self kdts.Jobs
+---@param name string
+local function listen(self, name)
+  local channel, job = self.channels[name], self.active[name]
+  for _ = 1, MOST_MESSAGES_A_TICK do
+    if not process.wait({ channel }, 0)[1] then
+      return
+    end
+    local message = channel:receive()
+    if not message then
+      local cause = "the job's process died: " .. stop(self, name)
+      return settle(self, name, job, { status = "FAILED", message = cause })
+    end
+    local report = core.json.decode(message)
+    job.estimated_rows, job.message = report.estimated_rows, "copying and verifying"
+    for count, gain in pairs(report.gain) do
+      job[count], self.sums[count] = (job[count] or 0) + gain, self.sums[count] + gain
+    end
+  end
+end
+
+---@param self kdts.Jobs
+---@param name string
+local function start(self, name)
+  local job, store = self.active[name], self.store
+  job.status, job.message, job.start_ms = "RUNNING", "planning", system.epoch_ms()
+  records.save(self.store, name, job)
+  local passwords = store:passwords(name) or errors.raise("failed", records.BUILD_AGAIN)
+  local task = { folder = store:path(name), passwords = passwords, context = self.context }
+  local channel, reason = process.spawn(function(parent) child(task, parent) end)
+  self.channels[name] = channel or errors.raise("failed", tostring(reason))
+end
+
+---@param self kdts.Jobs
+---@param now integer
+local function forget_passwords(self, now)
+  for name, second_try in pairs(self.second_tries) do
+    self.second_tries[name] = now < second_try.until_s and second_try or nil
+  end
+  attempt("passwords", self.store.sweep_passwords, self.store, now - UNEXECUTED_S, self.active)
+end
+
+---Hears from the running jobs, and starts queued ones. Never waits.
+function Jobs:tick()
+  for name in pairs(self.channels) do
+    listen(self, name)
+  end
+  while self.queue[1] and #data.names(self.channels) < self.limits.max_jobs do
+    local name = table.remove(self.queue, 1)
+    local ok, err = errors.try(start, self, name)
+    if not ok then
+      local message = "it could not start: " .. err.message
+      settle(self, name, self.active[name], { status = "FAILED", message = message })
+    end
+  end
+  local now = os.time()
+  if now >= self.sweep_at then
+    self.sweep_at = now + SWEEP_S
+    forget_passwords(self, now)
+  end
+end
+
+---The next server settles the jobs that this cuts short, so they can still go on.
+function Jobs:close()
+  for name in pairs(self.channels) do
+    stop(self, name)
+    if lfs.attributes(self.store:path(name, "outcome.json")) then
+      settle(self, name, self.active[name], SERVER_STOPPED)
+    end
+  end
+  self.store:close()
+end
+Jobs.__close = Jobs.close
+
+return Jobs

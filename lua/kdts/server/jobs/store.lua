@@ -1,0 +1,164 @@
+-- The server's state folder:
+--   lock, format.json
+--   passwords/NAME   only while the script waits or runs
+--   jobs/NAME/       script.json, state.json once it is executed, outcome.json, job.log, runs/
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local files = require "kdts.base.files"
+local lfs = require "lfs"
+
+local system = core.system
+
+local FORMAT = 1
+local NAME, LONGEST_NAME = "^[%u%d]+2KAIWUDB_(%d+)%.json$", 64
+-- The jobs of a server that was killed hold its lock until they are gone too.
+local LOCK_PATIENCE_S, LOCK_POLL_S = 1, 0.02
+
+---@class kdts.JobStore
+---@field folder string
+---@field lock file*
+local Store = {}
+Store.__index = Store
+
+---@param name any
+---@return integer? built_ms nil unless it has the form of our names, which is safe in a path
+function Store.time_of(name)
+  local digits = type(name) == "string" and #name <= LONGEST_NAME and name:match(NAME)
+  return digits and math.tointeger(tonumber(digits)) or nil
+end
+
+---@param folder string
+---@return file*
+local function take_lock(folder)
+  local lock, deadline = files.open(folder .. "/lock", "ab"), system.now() + LOCK_PATIENCE_S
+  while not system.lock_file(lock) do
+    if system.now() > deadline then
+      lock:close()
+      errors.raise("usage", "another server is using " .. folder,
+        "Give each server a state folder of its own.")
+    end
+    system.sleep(LOCK_POLL_S)
+  end
+  return lock
+end
+
+---@param folder string
+---@return kdts.JobStore
+function Store.open(folder)
+  files.make_folder(folder .. "/jobs")
+  files.make_folder(folder .. "/passwords")
+  folder = files.check(folder, system.real_path(folder))
+  local marker = folder .. "/format.json"
+  local stored = lfs.attributes(marker) and files.read_json(marker)
+  if stored then files.check_format(folder, stored.format, FORMAT) end
+  local lock = take_lock(folder)
+  if not stored then files.write_json(marker, { format = FORMAT }) end
+  return setmetatable({ folder = folder, lock = lock }, Store)
+end
+
+---@param name string
+---@param file? string
+---@return string path of the job's folder, or of that file in it
+function Store:path(name, file)
+  assert(Store.time_of(name), "not a script's name")
+  return ("%s/jobs/%s%s"):format(self.folder, name, file and "/" .. file or "")
+end
+
+---@param name string
+---@return string
+function Store:passwords_path(name)
+  assert(Store.time_of(name), "not a script's name")
+  return self.folder .. "/passwords/" .. name
+end
+
+---@param name any
+---@return boolean
+function Store:has(name)
+  return Store.time_of(name) ~= nil and lfs.attributes(self:path(name, "script.json")) ~= nil
+end
+
+---@param within "jobs"|"passwords"
+---@return string[] names oldest first
+function Store:names(within)
+  local names, times = {}, {}
+  for name in lfs.dir(self.folder .. "/" .. within) do
+    times[name] = Store.time_of(name)
+    names[#names + 1] = times[name] and name or nil
+  end
+  table.sort(names, function(a, b) return times[a] < times[b] end)
+  return names
+end
+
+---Only the owner can read it. It is not synced, since a build may store thousands.
+---@param path string
+---@param value table
+local function write_private(path, value)
+  local file, draft = system.private_file(path)
+  file = files.check(path, file, draft)
+  local written, reason = file:write(core.json.encode(value))
+  local closed, close_reason = file:close()
+  if not (written and closed) then
+    os.remove(draft)
+    files.check(path, nil, reason or close_reason)
+  end
+  files.check(path, os.rename(draft, path))
+end
+
+---@param name string
+---@param passwords table
+function Store:save_passwords(name, passwords)
+  write_private(self:passwords_path(name), passwords)
+end
+
+---@param name string
+---@param script table
+function Store:add(name, script)
+  local public = data.overlay(script)
+  public.secrets = nil
+  files.make_folder(self:path(name))
+  self:save_passwords(name, script.secrets or {})
+  write_private(self:path(name, "script.json"), public)
+end
+
+---@param path string
+---@return table? value nil if there is no such file
+local function read_if_there(path)
+  return lfs.attributes(path) and files.read_json(path)
+end
+
+---@param name string
+---@param file string
+---@return table?
+function Store:read(name, file)
+  return read_if_there(self:path(name, file))
+end
+
+---@param name string
+---@return table?
+function Store:passwords(name)
+  local found, passwords = pcall(read_if_there, self:passwords_path(name))
+  -- The complaint about a damaged file could quote it.
+  return found and passwords or nil
+end
+
+---Removes the passwords stored before a time, and the drafts that a crash left.
+---@param before integer epoch seconds
+---@param spared table<string, any> by name
+function Store:sweep_passwords(before, spared)
+  local folder = self.folder .. "/passwords/"
+  for name in lfs.dir(folder) do
+    local file = not spared[name] and lfs.attributes(folder .. name)
+    if file and file.mode == "file" and (file.modification < before or not Store.time_of(name)) then
+      os.remove(folder .. name)
+    end
+  end
+end
+
+function Store:close()
+  if io.type(self.lock) == "file" then
+    self.lock:close()
+  end
+end
+
+return Store

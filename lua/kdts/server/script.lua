@@ -1,0 +1,119 @@
+-- A script as a job for the builtin backend. It is built as data, and nothing of it is loaded.
+local Connections = require "kdts.engine.connections"
+local data = require "kdts.base.data"
+local datasource = require "kdts.server.datasource"
+local errors = require "kdts.base.errors"
+local pairing = require "kdts.server.scripts.pairing"
+local read_mapping = require "kdts.server.scripts.mapping"
+local read_settings = require "kdts.server.scripts.settings"
+local recipe = require "kdts.recipe"
+local refuse_conflicts = require "kdts.recipe.conflicts"
+local rehearsable = require "kdts.server.scripts.rehearsal"
+local url = require "kdts.base.url"
+local wishes = require "kdts.connectors.source.read_options"
+
+---@class kdts.ServedScript
+---@field type string the source's, such as "MYSQL"
+---@field table string on the target
+---@field source table a DataSource with no password
+---@field target table likewise
+---@field mapping table
+---@field data table
+---@field secrets table<"source"|"target", { password?: string, url?: string }>
+
+local script = {}
+
+-- They only tune KDTS's own readers.
+local TUNING = { "slice_seconds", "timeout", "connect_timeout", "passive", "max_depth" }
+
+---@param given kdts.ServedScript
+---@param context table
+---@param side "source"|"target"
+---@return kdts.Endpoint
+local function endpoint_of(given, context, side)
+  local full = data.overlay(given[side], (given.secrets or {})[side])
+  if side == "source" and full.type == "FTP" then
+    local mapped = type(given.mapping) == "table" and given.mapping.source
+    full.protocol = type(mapped) == "table" and mapped.protocol or full.protocol
+  end
+  return datasource.endpoint(full, context, side)
+end
+
+---@param mapping kdts.ScriptMapping
+---@param engine kdts.Engine
+---@param rehearsal? kdts.Endpoint
+---@return kdts.TableRules rules all but the columns
+local function rules_of(mapping, engine, rehearsal)
+  local rules, is_series = mapping.rules, engine == "timeseries"
+  rules.name, rules.reject_unfit = mapping.into.name, is_series or nil
+  rules.duplicates = is_series and mapping.upsert and "last" or nil
+  rules.time = (mapping.from or mapping.to or mapping.kind == "OPENTSDB") and rules.time or nil
+  for _, key in ipairs { "pre_sql", "post_sql" } do
+    rules[key] = rehearsal and rehearsable(mapping.into[key], rehearsal.scheme) or mapping.into[key]
+  end
+  if rules.read.format and not rules.read.by_position then -- such files name their own columns
+    mapping.positions, rules.structure, rules.read.time_format = rules.structure, nil, nil
+  end
+  return rules
+end
+
+---Checks all that needs no database. The job's columns are not settled yet.
+---@param given kdts.ServedScript
+---@param context table
+---@param path? string of the mapping in its request
+---@return kdts.Job, kdts.ScriptMapping
+function script.outline(given, context, path)
+  local source, engine = endpoint_of(given, context, "source"), datasource.engine(given.target)
+  local target = endpoint_of(given, context, "target")
+  local mapping = read_mapping(given.mapping, path or "mapping", source.scheme, engine)
+  local tables = { [mapping.table] = rules_of(mapping, engine, context.rehearse) }
+  recipe.check { tables = tables, from = mapping.from, to = mapping.to }
+  if mapping.database then
+    local password = source.password
+    source = data.overlay(source, { database = mapping.database })
+    url.set_password(source, password)
+  end
+  local job = data.overlay(read_settings(given.data), {
+    source = source, target = target, engine = engine, from = mapping.from, to = mapping.to,
+    tables = tables, listed = { mapping.table }, narrowed = true, overrides = {}, kdts = {},
+    via = "builtin", mode = "data", if_exists = "append", shared = true, upsert = mapping.upsert,
+    verify = true, yes = true, dry_run = false, json = false, interactive = false,
+  })
+  refuse_conflicts(job)
+  return job, mapping
+end
+
+---@param job kdts.Job
+---@param mapping kdts.ScriptMapping
+---@param source kdts.Source
+---@return kdts.SourceTable
+local function inspect(job, mapping, source)
+  local takes, rules = data.set(source.takes), mapping.rules
+  for _, key in ipairs(TUNING) do rules.read[key] = takes[key] and rules.read[key] or nil end
+  local name = pairing.speller(source:list_tables(wishes.of(job)))(mapping.table)
+    or errors.raise("usage", ('the source has no table "%s"'):format(mapping.table))
+  job.tables, job.listed = { [name] = rules }, { name }
+  return source:inspect(job.listed, wishes.of(job))[1]
+end
+
+---Columns go by position, so it asks both databases for theirs: call it in the job's process.
+---@param given kdts.ServedScript
+---@param context table
+---@return kdts.Job
+function script.job(given, context)
+  local job, mapping = script.outline(given, context)
+  local connections <close> = Connections.new(job)
+  local rules = mapping.rules
+  local tables = connections:target():existing { rules.name, rules.name:lower() }
+  rules.name = not tables[rules.name] and tables[rules.name:lower()] and rules.name:lower()
+    or rules.name
+  local found = tables[rules.name] or errors.raise("usage",
+    ('the target has no table "%s"'):format(rules.name), "Create it with /metadata/execute.")
+  local names = pairing.written(mapping, found)
+  pairing.declare(mapping, names, found, job.engine)
+  local source = inspect(job, mapping, connections:source())
+  job.tables[job.listed[1]] = data.overlay(rules, pairing.rules(mapping, names, source, found))
+  return job
+end
+
+return script

@@ -1,0 +1,122 @@
+-- Pairs what a mapping reads with the columns that it writes, now that both tables can be seen.
+local Task = require "kdts.convert.task"
+local columns = require "kdts.convert.columns"
+local data = require "kdts.base.data"
+local types = require "kdts.rules.types"
+
+local pairing = {}
+
+local TIME_KINDS = data.set { "date", "time", "timestamp", "instant" }
+
+---A script's names are pasted into SQL by KDTS, where case seldom matters.
+---@param listed { name: string }[]
+---@return fun(name: string): string? spelling
+function pairing.speller(listed)
+  local exact, folded = {}, {}
+  for _, each in ipairs(listed) do
+    local lower = each.name:lower()
+    exact[each.name], folded[lower] = each.name, folded[lower] == nil and each.name
+  end
+  return function(name) return exact[name] or folded[name:lower()] or nil end
+end
+
+---@param mapping kdts.ScriptMapping
+---@param found kdts.ExistingTable
+---@return string[] names
+function pairing.written(mapping, found)
+  local names, spell = {}, pairing.speller(found.columns)
+  for index, name in ipairs(mapping.into.columns) do names[index] = spell(name) or name end
+  for index, column in ipairs(names[1] and {} or found.columns) do
+    local is_metric = mapping.kind == "OPENTSDB" and index > 1
+    names[index] = not is_metric and column.name or (mapping.items[index] or {}).column
+  end
+  return names
+end
+
+---KDTS's few types would round, so fields are read as the types that they go into.
+---@param mapping kdts.ScriptMapping its rules are changed
+---@param names string[]
+---@param found kdts.ExistingTable
+---@param engine kdts.Engine
+function pairing.declare(mapping, names, found, engine)
+  local rules, by_name = mapping.rules, data.by_name(found.columns)
+  if rules.read.by_position and not rules.structure then
+    rules.structure = {}
+    for index in ipairs(names) do
+      local name = "column_" .. index
+      mapping.items[index] = { column = name, sql = name }
+      rules.structure[index] = { name = name, type = "TEXT" }
+    end
+  end
+  local declared = data.by_name(rules.structure or {})
+  local formats = rules.read.time_format or {}
+  for index, item in ipairs(mapping.items) do
+    local field, column = declared[item.column], by_name[names[index]]
+    local value_type = field and column and types.declared(column.type, engine)
+    local is_time = value_type and TIME_KINDS[value_type.kind]
+    -- A rehearsal target may keep a time as a number or as text.
+    if value_type and (is_time or field.type ~= "TIMESTAMPTZ") then field.type = column.type end
+    if field and not is_time and field.type ~= "TIMESTAMPTZ" then formats[field.name] = nil end
+  end
+end
+
+---@param mapping kdts.ScriptMapping
+---@param source kdts.SourceTable
+---@return fun(name: string): string? column of the source
+local function finder(mapping, source)
+  local spell, positions = pairing.speller(source.columns), {}
+  for position, field in ipairs(mapping.positions or {}) do positions[field.name] = position end
+  return function(name)
+    if positions[name] then return (source.columns[positions[name]] or {}).name end
+    local is_time = mapping.kind == "INFLUXDB" and (name == "_time" or name == "time")
+    return is_time and source.roles.time or spell(name)
+  end
+end
+
+---@param mapping kdts.ScriptMapping
+---@param source kdts.SourceTable
+---@return kdts.SelectItem[]
+local function items_read(mapping, source)
+  local items, find = {}, finder(mapping, source)
+  for _, item in ipairs(mapping.items) do
+    if item.sql == "*" then
+      for _, column in ipairs(source.columns) do
+        items[#items + 1] = { column = column.name, sql = column.name }
+      end
+    else
+      local name = item.column and find(item.column)
+      items[#items + 1] = data.overlay(item, { column = name })
+    end
+  end
+  return items
+end
+
+---@param mapping kdts.ScriptMapping
+---@param names string[] written
+---@param source kdts.SourceTable
+---@param found kdts.ExistingTable
+---@return kdts.TableRules rules
+function pairing.rules(mapping, names, source, found)
+  local items, by_name = items_read(mapping, source), data.by_name(found.columns)
+  columns.require_pairs(items, names)
+  -- OpenTSDB's points bring their tags along, unlisted.
+  for _, tag in ipairs(mapping.kind == "OPENTSDB" and source.roles.tags or {}) do
+    if by_name[tag] then items[#items + 1], names[#names + 1] = { column = tag, sql = tag }, tag end
+  end
+  for index, item in ipairs(items) do
+    local has_default = (by_name[names[index]] or {}).has_default
+    if has_default and not item.column and item.sql:lower() == "null" then item.sql = "(NULL)" end
+    if item.column and item.sql:lower() == "null" then item.sql = '"null"' end
+  end
+  local rules = columns.rules(Task.new("", ""), items, names)
+  -- A source may have a name of its own for the target.
+  for index, item in ipairs(items) do
+    if item.column and rules.columns[item.column] == nil then
+      rules.columns[item.column] = names[index]
+    end
+  end
+  rules.time = mapping.rules.time and finder(mapping, source)(mapping.rules.time)
+  return rules
+end
+
+return pairing

@@ -1,0 +1,93 @@
+-- The options of `kdtslua serve`, checked.
+local errors = require "kdts.base.errors"
+local secrets = require "kdts.base.secrets"
+local url = require "kdts.base.url"
+
+---@class kdts.ServeSettings
+---@field listen kdts.ListenOptions
+---@field token? string
+---@field rehearse? kdts.Endpoint
+---@field database_tls? string
+---@field max_jobs integer
+---@field call_seconds integer
+
+local SHORTEST_TOKEN = 16
+local MAKE_TOKEN = "Make one with: openssl rand -hex 32 > token"
+
+---@param path? string
+---@return string?
+local function read_file(path)
+  if not path then return nil end
+  local file <close>, reason = io.open(url.expand_home(path), "rb")
+  local content = file and file:read("a")
+  if not content or content:find("\0") then
+    errors.raise("usage", "cannot read " .. (reason or path .. " as a text file"))
+  end
+  return content
+end
+
+---@param path? string
+---@return string?
+local function read_token(path)
+  local given = read_file(path) or os.getenv("KDTSLUA_SERVE_TOKEN")
+  if not given then return nil end
+  local token = given:gsub("^\u{FEFF}", ""):match("^%s*(%g+)%s*$")
+  if not token or #token < SHORTEST_TOKEN then
+    local message = "the token must be one word of at least %d ASCII characters"
+    errors.raise("usage", message:format(SHORTEST_TOKEN), MAKE_TOKEN)
+  end
+  secrets.register(token)
+  return token
+end
+
+---@param listen string
+---@return string address, string port
+local function split_address(listen)
+  local host, port = listen:match("^(.+):(%d+)$")
+  if not host or tonumber(port) > 65535 then
+    errors.raise("usage", "--listen takes HOST:PORT, such as 127.0.0.1:8989 or [::1]:8989")
+  end
+  return host:lower() == "localhost" and "127.0.0.1" or host:match("^%[(.*)%]$") or host, port
+end
+
+---@param given? string
+---@return kdts.Endpoint?
+local function rehearsal_target(given)
+  if not given then return nil end
+  local endpoint = url.parse(given)
+  if endpoint.scheme ~= "sqlite" and endpoint.scheme ~= "postgresql" then
+    errors.raise("usage", "--rehearse takes sqlite:PATH or postgresql://USER@HOST/DB")
+  end
+  url.set_password(endpoint, endpoint.password or os.getenv("KDTSLUA_TARGET_PASSWORD"))
+  return endpoint
+end
+
+---@param options table<string, any>
+---@return kdts.ServeSettings
+return function(options)
+  local address, port = split_address(options.listen or "127.0.0.1:8989")
+  local token = read_token(options.token_file)
+  if not token and not url.is_loopback(address) then
+    errors.raise("usage", ("other machines could reach %s, so it needs a token"):format(address),
+      "Give --token-file or KDTSLUA_SERVE_TOKEN. " .. MAKE_TOKEN)
+  elseif not options.tls_certificate ~= not options.tls_key then
+    errors.raise("usage", "--tls-certificate and --tls-key go together")
+  end
+  return {
+    token = token,
+    rehearse = rehearsal_target(options.rehearse),
+    database_tls = options.database_tls,
+    max_jobs = options.max_jobs or 4,
+    call_seconds = options.call_timeout or 300,
+    listen = {
+      address = address,
+      port = port,
+      certificate = read_file(options.tls_certificate),
+      key = read_file(options.tls_key),
+      head_seconds = options.header_timeout or 10,
+      transfer_seconds = 120,
+      idle_seconds = 30,
+      max_held_bytes = 256 << 20,
+    },
+  }
+end

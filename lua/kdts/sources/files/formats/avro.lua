@@ -1,2 +1,0 @@
--- Avro files, read by the optional module of that name.
-return require("kdts.sources.files.columnar").format "avro"

@@ -1,2 +1,0 @@
--- Parquet files, read by the optional module of that name.
-return require("kdts.sources.files.columnar").format "parquet"

@@ -1,2 +1,0 @@
--- KaiwuDB spells names and literals as PostgreSQL does.
-return require "kdts.sources.postgresql.syntax"

@@ -1,2 +1,0 @@
--- One source reads both versions of TDengine, and tells them apart by the scheme.
-return require "kdts.sources.tdengine"

@@ -1,0 +1,163 @@
+-- `--follow`: one catch-up after another, by the plan that the first was confirmed with.
+local Builtin = require "kdts.backends.builtin"
+local core = require "kdts.core"
+local errors = require "kdts.base.errors"
+local files = require "kdts.base.files"
+local lfs = require "lfs"
+local origin = require "kdts.engine.runs.settings"
+local output = require "kdts.base.output"
+local preflight = require "kdts.engine.preflight"
+local result_view = require "kdts.workflow.terminal.result_view"
+local runs = require "kdts.engine.runs"
+local steps = require "kdts.workflow.steps"
+local text = require "kdts.base.text"
+local workflow = require "kdts.workflow"
+
+local INTERVAL_S, POLL_S = 10, 0.05
+local SUMMED = { "read", "written", "new", "updated", "unchanged", "filtered", "overwritten" }
+
+---@param path string
+local function remove_tree(path)
+  if lfs.symlinkattributes(path, "mode") == "directory" then
+    for name in lfs.dir(path) do
+      if name ~= "." and name ~= ".." then remove_tree(path .. "/" .. name) end
+    end
+  end
+  os.remove(path)
+end
+
+---A row that stays in the window is rejected, or noted, round after round.
+---@param result kdts.Result
+---@param told table<string, true> by the round before
+---@return table<string, true> troubles, boolean has_news, boolean has_new_rejects
+local function troubles_of(result, told)
+  local troubles, has_news, has_new_rejects = {}, false, false
+  for _, each in ipairs(result.tables) do
+    local file <close> = each.reject_file and files.open(each.reject_file, "rb")
+    for line in file and file:lines() or function() end do
+      local key = core.system.hash(each.name .. line)
+      troubles[key], has_new_rejects = true, has_new_rejects or not told[key]
+    end
+    if each.verified == false then
+      local key = each.name .. table.concat(each.notes)
+      troubles[key], has_news = true, has_news or not told[key]
+    end
+  end
+  for _, note in ipairs(result.notes or {}) do
+    local key = note:gsub("[%d,]+ rows?", "")
+    troubles[key], has_news = true, has_news or not told[key]
+  end
+  return troubles, has_news or has_new_rejects, has_new_rejects
+end
+
+---@param job kdts.Job
+---@param plan kdts.Plan
+---@param keeps fun(result: kdts.Result): boolean whether the run's folder is still of use
+---@return kdts.Result
+local function round(job, plan, keeps)
+  local backend <close> = Builtin.open(job)
+  local run <close> = runs.create(plan, origin.of(job))
+  for _, table_plan in ipairs(plan.tables) do preflight.refuse_expired(table_plan) end
+  local ok, err = errors.try(function()
+    backend:copy(run)
+    backend:run_post_sql(run)
+  end)
+  local result = { run = run.id, tables = backend:results(run), notes = run.facts.notes }
+  result.error = not ok and err or nil
+  result.status = ok and steps.status_of(run, result.tables) or errors.status(err)
+  run:record("status", result.status)
+  if not keeps(result) then
+    os.remove(run.folder .. "/run.json")
+    remove_tree(run.folder)
+  end
+  return result
+end
+
+---@param total kdts.Result is changed
+---@param result kdts.Result
+---@param has_new_rejects boolean
+local function add(total, result, has_new_rejects)
+  for number, each in ipairs(result.tables) do
+    local sum = total.tables[number]
+    for _, count in ipairs(SUMMED) do sum[count] = sum[count] + each[count] end
+    for index, shard in ipairs(each.shards or {}) do
+      sum.shards[index].read = sum.shards[index].read + shard.read
+    end
+    if each.verified == false then sum.verified, sum.notes = false, each.notes end
+  end
+  if has_new_rejects then
+    total.notes = { "Later rounds rejected rows too. kdtslua runs lists them, for replay." }
+  end
+  total.status = result.status == "differs" and "differs" or total.status
+end
+
+---@param job kdts.Job
+---@param result kdts.Result
+---@param lag_s number since the moment that the target now reflects
+local function show_round(job, result, lag_s)
+  local new, updated, rejected = 0, 0, 0
+  for _, each in ipairs(result.tables) do
+    new, updated, rejected = new + each.new, updated + each.updated, rejected + each.rejected
+  end
+  output.for_people(job):line(("%s  %s new, %s updated, %s rejected; lag %s"):format(
+    os.date "%H:%M:%S", text.number(new), text.number(updated), text.number(rejected),
+    text.duration(lag_s)))
+end
+
+---@param deadline number
+---@return boolean false if Ctrl-C came first
+local function wait_until(deadline)
+  while not core.process.interrupted() and core.system.now() < deadline do
+    core.system.sleep(POLL_S)
+  end
+  return not core.process.interrupted()
+end
+
+---@param job kdts.Job
+---@param total kdts.Result of the first round; gets the sums
+---@param began number when that round did
+local function go_on(job, total, began)
+  local reflected, told = began, troubles_of(total, {})
+  while wait_until(began + (job.interval or INTERVAL_S)) do
+    began = core.system.now()
+    local result = round(job, assert(total.plan), function(ended)
+      if ended.error then
+        return not errors.may_pass(ended.error) and ended.status ~= "interrupted"
+      end
+      local has_news, has_new_rejects
+      told, has_news, has_new_rejects = troubles_of(ended, told)
+      if has_news then result_view.show(job, ended) end
+      add(total, ended, has_new_rejects)
+      return has_new_rejects
+    end)
+    local err = result.error
+    if not err then
+      reflected = began
+      show_round(job, result, core.system.now() - reflected)
+    elseif errors.may_pass(err) then
+      output.stderr:paragraph("", ("%s: %s; trying again; lag %s")
+        :format(err.side, err.message, text.duration(core.system.now() - reflected)), "warning")
+    else
+      if err.kind ~= "interrupted" then error(err, 0) end
+      return
+    end
+    collectgarbage()
+  end
+end
+
+---Never raises. Ctrl-C is the way to end it, and so no failure.
+---@param job kdts.Job
+---@return kdts.Result
+return function(job)
+  local total = workflow.run(job)
+  if total.error or not total.run then return total end
+  local began = core.system.now() - total.seconds
+  local was_trapped = core.process.trap_interrupts(true)
+  result_view.show(job, total)
+  show_round(job, total, total.seconds)
+  local ok, err = errors.try(go_on, job, total, began)
+  core.process.trap_interrupts(was_trapped)
+  total.seconds = core.system.now() - began
+  if not ok then total.status, total.error = "failed", err end
+  return total
+end

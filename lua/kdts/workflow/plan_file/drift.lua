@@ -1,0 +1,103 @@
+-- The source's schema in words, and what has changed between two of them. Row estimates and the
+-- next values of auto-increment columns are left out, since a live source changes them all day.
+local data = require "kdts.base.data"
+local json = require("kdts.core").json
+
+local drift = {}
+
+local ORDER = "the order of columns"
+
+---@param names string[]
+---@return string
+local function listed(names)
+  return "(" .. table.concat(names, ", ") .. ")"
+end
+
+---@param expression kdts.Expression
+---@return string
+local function spell(expression)
+  local words = {}
+  for index, piece in ipairs(expression) do
+    words[index] = type(piece) == "string" and piece or piece.text and json.encode(piece.text)
+      or (piece.of and piece.of .. "." or "") .. (piece.column or piece.table or piece.name)
+  end
+  return table.concat(words)
+end
+
+---@param column kdts.SourceColumn
+---@return string
+local function describe_column(column)
+  return column.native .. (column.nullable and "" or " NOT NULL")
+    .. (column.default and " DEFAULT " .. column.default.original or "")
+    .. (column.next_serial and " AUTO_INCREMENT" or "")
+end
+
+---@param index kdts.Index
+---@return string
+local function describe_index(index)
+  local parts = {}
+  for position, part in ipairs(index.columns) do
+    parts[position] = part.name .. (part.descending and " DESC" or "")
+  end
+  return (index.unique and "UNIQUE " or "") .. listed(parts)
+end
+
+---@param source kdts.SourceTable
+---@return table<string, string>
+local function describe_table(source)
+  local parts, names = { ["primary key"] = source.primary_key and listed(source.primary_key) }, {}
+  for index, column in ipairs(source.columns) do
+    names[index], parts["column " .. column.name] = column.name, describe_column(column)
+  end
+  parts[ORDER], parts.tags = listed(names), source.roles and listed(source.roles.tags)
+  for _, each in ipairs(source.shards or {}) do parts["shard " .. each.table.name] = each.value end
+  for _, each in ipairs(source.indexes) do parts["index " .. each.name] = describe_index(each) end
+  for _, each in ipairs(source.checks) do parts["check " .. each.name] = spell(each.expression) end
+  for _, key in ipairs(source.foreign_keys) do
+    parts["foreign key " .. key.name] = ("%s REFERENCES %s %s ON DELETE %s ON UPDATE %s"):format(
+      listed(key.columns), key.parent, listed(key.parent_columns), key.on_delete, key.on_update)
+  end
+  return parts
+end
+
+---@param survey kdts.Survey
+---@return table<string, table<string, string>> schema by table or view, then by part
+function drift.schema_of(survey)
+  local schema = {}
+  for _, source in ipairs(survey.tables) do schema[source.name] = describe_table(source) end
+  for _, view in ipairs(survey.views) do schema[view.name] = { query = spell(view.query or {}) } end
+  -- As a file gives it back, with any byte that is not UTF-8 replaced.
+  return (json.decode(json.encode(schema)))
+end
+
+---@param seen table<string, string>
+---@param now table<string, string>
+---@return string[]
+local function changed_parts(seen, now)
+  local changes = {}
+  for _, part in ipairs(data.names(data.overlay(seen, now))) do
+    local before, after = seen[part], now[part]
+    -- A new or lost column explains the other order.
+    if before ~= after and not (part == ORDER and changes[1]) then
+      changes[#changes + 1] = not before and ("%s is new: %s"):format(part, after)
+        or not after and part .. " is gone"
+        or ("%s was %s, and is %s"):format(part, before, after)
+    end
+  end
+  return changes
+end
+
+---@param seen table<string, table<string, string>> from `schema_of`
+---@param survey kdts.Survey
+---@return string[] changes in the tables and views of the survey
+function drift.changes(seen, survey)
+  local changes, schema = {}, drift.schema_of(survey)
+  for _, name in ipairs(data.names(schema)) do
+    for _, change in ipairs(changed_parts(seen[name] or {}, schema[name])) do
+      changes[#changes + 1] = ("%s: %s"):format(name, change)
+    end
+  end
+  return changes
+end
+
+return drift

@@ -1,0 +1,73 @@
+-- The job of a replay: the run's recipe as it is today, less all that is done once per migration.
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local load_recipe = require "kdts.recipe.load"
+local option_values = require "kdts.recipe.option_values"
+local origin = require "kdts.engine.runs.settings"
+local recipe = require "kdts.recipe"
+
+-- A pre_sql that empties a table must not run again, and the limits were for the whole table.
+local ONCE_ONLY = { "pre_sql", "post_sql", "max_rejects", "max_reject_fraction", "all_or_nothing" }
+
+---@param run kdts.Run
+---@param path? string --recipe
+---@param secret_options table<string, string>
+---@return kdts.Recipe, kdts.RecipeInfo
+local function recipe_today(run, path, secret_options)
+  local before = run.plan.recipe or {}
+  if not (path or before.path) then
+    errors.raise("usage", ("run %s has no recipe file"):format(run.id), "Name one with --recipe.")
+  end
+  local given = data.overlay(before.options, secret_options)
+  local migration, info = load_recipe(path or before.path, function(declarations)
+    return option_values.of(declarations, given)
+  end)
+  if not recipe.is_migration(migration) then
+    errors.raise("usage", info.path .. " returns no migration")
+  end
+  return migration, info
+end
+
+---@param rules? table|false
+---@return table
+local function repeatable(rules)
+  local copy = data.overlay(rules or nil)
+  for _, key in ipairs(ONCE_ONLY) do copy[key] = nil end
+  return copy
+end
+
+---@param job kdts.Job
+---@param names string[] of the tables to replay, on the source
+local function strip(job, names)
+  local tables = {}
+  for _, name in ipairs(names) do tables[name] = repeatable(job.tables[name]) end
+  for _, key in ipairs(ONCE_ONLY) do job[key] = nil end
+  job.tables, job.defaults, job.if_exists = tables, repeatable(job.defaults), "append"
+  job.groups = job.groups and data.join(job.groups)
+  for index, group in ipairs(job.groups or {}) do job.groups[index] = repeatable(group) end
+  job.hooks, job.views, job.from, job.to = nil, nil, nil, nil
+end
+
+---@param run kdts.Run whose rejects are replayed
+---@param first kdts.Run
+---@param names string[] of the tables to replay, on the source
+---@param options table
+---@return kdts.Job whose source is still the database
+return function(run, first, names, options)
+  options = data.overlay(options)
+  local plan = data.overlay(run.plan, { source = first.plan.source, mode = "data", tables = {} })
+  local migration, info = recipe_today(run, options.recipe, options.secret_options)
+  plan.recipe = info
+  plan.verify, plan.from, plan.to = options.verify ~= false, nil, nil
+  for index, name in ipairs(names) do
+    plan.tables[index] = { source_name = name }
+  end
+  options.recipe, options.reread = nil, nil
+  local job = origin.job(plan, run.origin, options, migration)
+  origin.bind(job, plan)
+  strip(job, names)
+  job.max_rejects = options.max_rejects
+  -- These rows were set aside before, so one that is still unfit must not hold up the others.
+  job.overrides.reject_unfit = job.engine == "timeseries" or nil
+  return job
+end

@@ -1,0 +1,84 @@
+-- The table of row counts, laid out as the sum that it is.
+local data = require "kdts.base.data"
+local html = require "kdts.workflow.report.html"
+local text = require "kdts.base.text"
+
+local accounting = {}
+
+local MOST_IN_BODY = 50
+local TITLES = {
+  builtin = { read = "#Read", written = "#= Written" },
+  kdts = { read = "#On the source", written = "#= On the target" },
+}
+local LEGENDS = {
+  builtin = "Every row that was read, or added by the recipe, is counted once on the right of the "
+    .. "equals sign. Verification is of the rows that were written.",
+  kdts = "These counts come from reading both databases after the copy. A question mark means that "
+    .. "this was not done.",
+}
+
+---@param facts kdts.ReportFacts
+---@return string[]
+local function titles_of(facts)
+  local titles = {}
+  for index, count in ipairs(facts.counts) do
+    titles[index] = TITLES[facts.run.plan.via][count]
+      or ("#+ " .. count:gsub("^.", string.upper))
+  end
+  return data.join("Table", titles, "Verification")
+end
+
+---@param facts kdts.ReportFacts
+---@param name string
+---@param figures table
+---@param class? string
+---@return kdts.HtmlRow
+local function row_of(facts, name, figures, class)
+  local row = { name, class = class }
+  for _, count in ipairs(facts.counts) do
+    local figure = figures[count]
+    row[#row + 1] = figure and (figure < 0 and "−" or "") .. text.number(math.abs(figure)) or "?"
+  end
+  row[#row + 1] = figures.verification or ""
+  return row
+end
+
+---@param facts kdts.ReportFacts
+---@param lines kdts.ReportLine[]
+---@param others kdts.ReportLine[] summed in one row
+---@return kdts.Markup
+local function table_of(facts, lines, others)
+  local rows = {}
+  for index, line in ipairs(lines) do
+    local name = line.name == line.source_name and line.name
+      or line.source_name .. " → " .. line.name
+    rows[index] = row_of(facts, name, line, line.troubled and "troubled" or nil)
+  end
+  rows[#rows + 1] = others[1]
+    and row_of(facts, text.count(#others, "table") .. " in the appendix", facts.add_up(others))
+  local verification = ("%s of %s"):format(text.number(facts.verdict.verified),
+    text.number(#facts.tables))
+  rows[#rows + 1] =
+    row_of(facts, "Total", data.overlay(facts.total, { verification = verification }), "total")
+  return html.tag('div class="counts"', html.table(titles_of(facts), rows))
+end
+
+---Of many tables, it names only those in trouble.
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function accounting.body(facts)
+  local named, others = {}, {}
+  for _, line in ipairs(facts.tables) do
+    local is_named = #facts.tables <= MOST_IN_BODY or line.troubled and #named < MOST_IN_BODY
+    table.insert(is_named and named or others, line)
+  end
+  return { table_of(facts, named, others), html.remark(LEGENDS[facts.run.plan.via]) }
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content? all_tables if the body leaves some out
+function accounting.appendix(facts)
+  return #facts.tables > MOST_IN_BODY and table_of(facts, facts.tables, {}) or nil
+end
+
+return accounting

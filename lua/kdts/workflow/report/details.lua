@@ -1,0 +1,173 @@
+-- The lists of the page. What many tables or columns have in common is said once.
+local data = require "kdts.base.data"
+local html = require "kdts.workflow.report.html"
+local text = require "kdts.base.text"
+
+local details = {}
+
+local MOST_PLACES, MOST_EXAMPLES, LINE_WIDTH = 6, 3, 400
+
+---@alias kdts.AddPlace fun(place: string, ...: string)
+
+---@param titles string[] of what is said, and last of where
+---@param fill fun(add: kdts.AddPlace)
+---@return kdts.Content
+local function grouped(titles, fill)
+  local rows, places = {}, {}
+  fill(function(place, ...)
+    local key = table.concat({ ... }, "\0")
+    if not places[key] then
+      places[key], rows[#rows + 1] = {}, { ... }
+    end
+    table.insert(places[key], place)
+  end)
+  for _, row in ipairs(rows) do
+    local where = text.list(places[table.concat(row, "\0")], MOST_PLACES)
+    for index, cell in ipairs(row) do
+      row[index] = details.lines(cell --[[@as string]])
+    end
+    row[#row + 1] = where
+  end
+  return html.abridged(titles, rows)
+end
+
+---@param prose string
+---@return kdts.Content
+function details.lines(prose)
+  local lines = {}
+  for line in prose:gmatch("[^\n]+") do
+    lines[#lines + 1] = text.shorten(text.clean(line), LINE_WIDTH)
+  end
+  return html.each("div", lines)
+end
+
+---@param plan kdts.Plan
+---@param visit fun(column: kdts.ColumnPlan, place: string)
+local function each_column(plan, visit)
+  for _, table_plan in ipairs(plan.tables) do
+    for _, column in ipairs(table_plan.columns) do
+      visit(column, table_plan.name .. "." .. column.name)
+    end
+  end
+end
+
+---@param plan kdts.Plan
+---@param add kdts.AddPlace
+local function add_rules(plan, add)
+  for _, table_plan in ipairs(plan.tables) do
+    if table_plan.selection.where then
+      add(table_plan.name, "Only rows where " .. table_plan.selection.where)
+    end
+    if table_plan.hooks and table_plan.hooks.row then
+      add(table_plan.name, "Rows pass through a function of the recipe")
+    end
+  end
+  each_column(plan, function(column, place)
+    if column.sql then add(place, "Read as " .. column.sql) end
+    if column.lua then add(place, "Made by a function of the recipe") end
+    if column.target_sql then add(place, "Written as " .. column.target_sql) end
+    if column.constant ~= nil then add(place, "Added, with a constant value") end
+  end)
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function details.changes(facts)
+  local rows = {}
+  for _, line in ipairs(facts.tables) do
+    for _, change in ipairs(line.changed or {}) do
+      rows[#rows + 1] = { line.name, change.column, text.number(change.count), change.how }
+    end
+  end
+  return {
+    facts.run.plan.via == "kdts" and html.remark("KDTS does not count changed values.") or {},
+    html.abridged({ "Table", "Column", "#Values", "Change" }, rows),
+    grouped({ "Rule of the recipe", "Where" }, function(add) add_rules(facts.run.plan, add) end),
+  }
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function details.types(facts)
+  return grouped({ "On the source", "In KaiwuDB", "Chosen by", "Columns" }, function(add)
+    for _, chosen in ipairs { true, false } do
+      each_column(facts.run.plan, function(column, place)
+        local from = column.source_type
+        if from and (column.type_chosen or false) == chosen and from:upper() ~= column.type then
+          add(place, from, column.type, chosen and "the recipe" or "default")
+        end
+      end)
+    end
+  end)
+end
+
+---@param finding kdts.Finding
+---@return boolean
+function details.is_left_behind(finding)
+  return finding.code == "left-behind" or finding.code == "column-left-out"
+end
+
+---@param plan kdts.Plan
+---@param left_behind boolean which of the findings
+---@param add kdts.AddPlace
+local function add_findings(plan, left_behind, add)
+  for _, finding in ipairs(plan.findings) do
+    if details.is_left_behind(finding) == left_behind then
+      local examples = table.move(finding.examples or {}, 1, MOST_EXAMPLES, 1, {})
+      local place = table.concat(data.join(finding.table or "the migration", finding.column), ".")
+      add(place, finding.message:gsub("^not carried over: ", "")
+        .. (examples[1] and "\nFor example: " .. table.concat(examples, "; ") or ""))
+    end
+  end
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function details.findings(facts)
+  local plan = facts.run.plan
+  return grouped({ "Finding", "Where" }, function(add)
+    for _, sentence in ipairs(plan.kdts and plan.kdts.unchecked or {}) do
+      add("the migration", "Could not be checked: " .. sentence)
+    end
+    add_findings(plan, false, add)
+  end)
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function details.left_behind(facts)
+  return grouped({ "What", "Where" }, function(add) add_findings(facts.run.plan, true, add) end)
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function details.differences(facts)
+  local rows = {}
+  for _, line in ipairs(facts.tables) do
+    if line.verified == false then
+      rows[#rows + 1] = { line.name, details.lines(table.concat(line.notes or {}, "\n")) }
+    end
+  end
+  local is_partial = #rows + facts.verdict.verified < #facts.tables
+  return {
+    html.abridged({ "Table", "What verification found" }, rows),
+    is_partial and html.remark("Not known for the tables that were not verified.") or {},
+  }
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function details.notes(facts)
+  return grouped({ "Note", "Where" }, function(add)
+    for _, note in ipairs(facts.run.facts.notes or {}) do
+      add("the run", note)
+    end
+    for _, line in ipairs(facts.tables) do
+      for _, note in ipairs(line.verified ~= false and line.notes or {}) do
+        add(line.name, note)
+      end
+    end
+  end)
+end
+
+return details

@@ -1,0 +1,85 @@
+-- What a stored run says of its rows, for both forms of the report.
+local chain = require "kdts.engine.runs.chain"
+local data = require "kdts.base.data"
+local judge = require "kdts.workflow.report.verdict"
+local progress = require "kdts.engine.copy.progress"
+local table_result = require "kdts.engine.table_result"
+local verifications = require "kdts.workflow.report.verifications"
+
+local COUNTS = {
+  copy = { "read", "added", "written", "rejected", "filtered", "overwritten", "unaccounted" },
+  kdts = { "read", "written", "unaccounted" },
+  merge = {
+    "read", "added", "written", "unchanged", "rejected", "filtered", "overwritten", "unaccounted",
+  },
+}
+
+---@class kdts.ReportLine: kdts.TableResult
+---@field source_name string
+---@field unaccounted? integer what the other counts leave over
+---@field verification string
+---@field troubled boolean
+
+---@class kdts.ReportFacts
+---@field run kdts.Run
+---@field status string
+---@field ended? { at: string, status: string, error?: string }
+---@field tables kdts.ReportLine[]
+---@field counts string[] those that the backend keeps
+---@field add_up fun(lines: kdts.ReportLine[]): table<string, integer?> nil where one is unknown
+---@field total table<string, integer?>
+---@field verifications? kdts.Verifications
+---@field verdict kdts.Verdict
+
+---@param run kdts.Run
+---@return kdts.TableResult[]
+local function results_of(run)
+  if run.plan.via == "kdts" then
+    return require("kdts.backends.kdts.run").results(nil, run)
+  end
+  local results = {}
+  for number = 1, #run.plan.tables do
+    results[number] = table_result(run, number)
+  end
+  return results
+end
+
+---@param result kdts.TableResult
+---@param table_plan kdts.TablePlan
+---@return kdts.ReportLine
+local function line_of(result, table_plan)
+  local line = data.overlay(result, { source_name = table_plan.source_name })
+  line.unchanged = line.unchanged or 0
+  line.unaccounted = line.read and line.written and line.read + (line.added or 0) - line.written
+    - line.unchanged - (line.rejected or 0) - (line.filtered or 0) - (line.overwritten or 0)
+  line.verification = ({ [true] = "verified", [false] = "differs" })[line.verified]
+    or "not verified"
+  line.troubled = line.verified == false or (line.rejected or 0) > 0 or (line.unaccounted or 0) ~= 0
+  return line
+end
+
+---@param lines kdts.ReportLine[]
+---@return table<string, integer?>
+local function add_up(lines)
+  return data.totals(lines, COUNTS.merge)
+end
+
+---@param run kdts.Run
+---@return kdts.ReportFacts
+return function(run)
+  local facts = { run = run, status = run:status(), tables = {}, add_up = add_up }
+  local ended = run.facts.ended
+  facts.ended = ended and ended.status == run.facts.status and ended or nil
+  for number, result in ipairs(results_of(run)) do
+    -- A repair's plan also has the tables that needed none.
+    if not run.plan.repairs or run.facts[progress.merged_key(number)] then
+      table.insert(facts.tables, line_of(result, run.plan.tables[number]))
+    end
+  end
+  local merges = run.plan.catch_up or run.plan.repairs
+  facts.counts = COUNTS[merges and "merge" or run.plan.via == "kdts" and "kdts" or "copy"]
+  facts.total = add_up(facts.tables)
+  facts.verifications = not chain.link(run) and verifications.of(run) or nil
+  facts.verdict = judge(facts)
+  return facts
+end

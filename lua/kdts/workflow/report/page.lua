@@ -1,0 +1,133 @@
+-- The sign-off page: one file, with no script and nothing to fetch.
+local accounting = require "kdts.workflow.report.accounting"
+local chart = require "kdts.workflow.report.chart"
+local core = require "kdts.core"
+local details = require "kdts.workflow.report.details"
+local html = require "kdts.workflow.report.html"
+local rejects = require "kdts.workflow.report.rejects"
+local style = require "kdts.workflow.report.style"
+local text = require "kdts.base.text"
+local verifications = require "kdts.workflow.report.verifications"
+
+local page = {}
+
+local tag = html.tag
+
+page.OPENING = '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+  .. '<meta name="generator" content="kdtslua report">\n'
+
+local HEAD = ([[
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'sha256-%s'; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<style>%s</style>
+]]):format(style.hash, style.sheet)
+
+local ENGINES = { relational = "relational", timeseries = "time-series" }
+local MODES = { full = "Schema and data", schema = "Schema only", data = "Data only" }
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+local function verdict_of(facts)
+  local verdict, total, limits = facts.verdict, facts.total, {}
+  for index, limit in ipairs(verdict.limits) do
+    limits[index] = details.lines(limit)
+  end
+  local function figure(count, title)
+    return tag("div", tag("b", count and text.number(count) or "unknown"), title)
+  end
+  return {
+    tag(('div class="verdict %s"'):format(verdict.tone), tag("h2", verdict.title),
+      tag("p", verdict.summary), limits[1] and tag("ul", html.each("li", limits))),
+    tag('div class="figures"', figure(total.read, "rows read"),
+      figure(total.written, "rows written"), figure(total.rejected, "rows rejected"),
+      figure(verdict.verified, ("of %s verified"):format(text.count(#facts.tables, "table")))),
+  }
+end
+
+---@param facts kdts.ReportFacts
+---@return string
+local function ending_of(facts)
+  if not facts.ended then
+    return facts.status == "running" and "Still running" or "Not recorded"
+  end
+  local seconds = assert(core.parse_time(facts.ended.at)).seconds
+    - assert(core.parse_time(facts.run.started)).seconds
+  local took = seconds < 10 and ("about %d s"):format(math.max(seconds, 1))
+    or text.duration(seconds)
+  return ("%s UTC, after %s"):format(facts.ended.at, took)
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+local function what_ran(facts)
+  local plan, fields = facts.run.plan, {}
+  local function add(name, value) fields[#fields + 1] = { tag("dt", name), tag("dd", value) } end
+  add("Source", ("%s (%s)"):format(plan.source.url, plan.source.version))
+  add("Target", ("%s (%s)"):format(plan.target.url, plan.target.version))
+  add("Work", ("%s, %s, %s engine, copied by %s"):format(MODES[plan.mode],
+    text.count(#plan.tables, "table"), ENGINES[plan.engine],
+    plan.kdts and "KDTS at " .. table.concat(plan.kdts.servers or { plan.kdts.url }, ", ")
+      or "kdtslua"))
+  if plan.recipe then
+    add("Recipe", ("%s (fingerprint %s)"):format(plan.recipe.path, plan.recipe.hash:sub(1, 12)))
+  end
+  add("Started", facts.run.started .. " UTC")
+  add("Ended", ending_of(facts))
+  return tag("dl", fields)
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+local function sign_off(facts)
+  if not facts.run:is_finished() then
+    return tag("p", "There is nothing to sign until the run has finished.")
+  end
+  local function signature(role)
+    return tag('div class="signatures"', html.each("div", { role, "Signature", "Date" }))
+  end
+  return tag('div class="sign"',
+    tag("p", ("We accept run %s as this report describes it: "):format(facts.run.id),
+      tag("b", facts.verdict.title .. ".")),
+    signature("Carried out by"), signature("Approved by"))
+end
+
+local SECTIONS = {
+  { "What ran", what_ran },
+  { "Row accounting", accounting.body },
+  { "Differences", details.differences },
+  { "Later verification", verifications.section },
+  { "Rejected rows", rejects },
+  { "Values changed by choice", details.changes },
+  { "Not carried over", details.left_behind },
+  { "Findings", details.findings },
+  { "Type changes", details.types },
+  { "Notes", details.notes },
+  { "Throughput", chart },
+  { "Sign-off", sign_off },
+}
+
+---@param facts kdts.ReportFacts
+---@return string
+function page.render(facts)
+  local body = {
+    tag("h1", "Migration report"),
+    html.remark(("Run %s. Written on %s UTC by kdtslua %s.")
+      :format(facts.run.id, os.date("!%Y-%m-%d %H:%M:%S"), core.version)),
+    verdict_of(facts),
+  }
+  for _, section in ipairs(SECTIONS) do
+    local markup = html.render(section[2](facts))
+    body[#body + 1] = tag("section", tag("h2", section[1]),
+      markup == "" and html.remark("None.") or { markup = markup })
+  end
+  local appendix = accounting.appendix(facts)
+  body[#body + 1] = appendix
+    and tag('section class="appendix"', tag("h2", "Appendix: every table"), appendix)
+  return table.concat {
+    page.OPENING, HEAD, html.render(tag("title", "Migration report " .. facts.run.id)),
+    "</head>\n", html.render(tag("body", body)), "</html>\n",
+  }
+end
+
+return page

@@ -1,0 +1,132 @@
+-- The verdict, and all that limits it. It claims no more than the journal proves.
+local chain = require "kdts.engine.runs.chain"
+local data = require "kdts.base.data"
+local details = require "kdts.workflow.report.details"
+local shape = require "kdts.rules.shape"
+local text = require "kdts.base.text"
+local verifications = require "kdts.workflow.report.verifications"
+
+---@class kdts.Verdict
+---@field title string
+---@field tone "good"|"warning"|"bad"
+---@field summary string
+---@field limits string[]
+---@field verified integer tables
+---@field changed integer values
+
+local UNFINISHED = {
+  running = "The run is still going on.",
+  detached = "The run was left to KDTS, and its end has not been seen.",
+  failed = "The run failed.",
+  killed = "The run was killed.",
+  stopped = "The run stopped for a decision.",
+}
+
+---@param facts kdts.ReportFacts
+---@return table<string, integer>
+local function tally(facts)
+  local found = { verified = 0, differs = 0, ["not verified"] = 0, changed = 0 }
+  for _, line in ipairs(facts.tables) do
+    found[line.verification] = found[line.verification] + 1
+    for _, change in ipairs(line.changed or {}) do
+      found.changed = found.changed + change.count
+    end
+  end
+  return found
+end
+
+---@param facts kdts.ReportFacts
+---@param found table<string, integer>
+---@return string title, string tone, string summary
+local function headline(facts, found)
+  local run, tables = facts.run, text.count(#facts.tables, "table")
+  if facts.status == "running" or not run:is_finished() then
+    return "Not finished", "bad", (UNFINISHED[facts.status] or "The run was interrupted.")
+      .. " The figures go up to its last checkpoint, and are not for signing."
+  elseif facts.status == "differs" or found.differs > 0 then
+    return "Finished, with exceptions", found.differs > 0 and "bad" or "warning",
+      "Not everything arrived unchanged. Read the exceptions before you sign."
+  elseif run.plan.mode == "schema" then
+    return "Schema only", "warning", ("The run made the schema of %s, and copied no rows.")
+      :format(tables)
+  elseif found.verified == 0 or found.verified < #facts.tables then
+    return "Finished, but not verified", "warning", "Nothing proves that every row arrived."
+  elseif run.plan.catch_up or run.plan.repairs then
+    return run.plan.repairs and "Repaired" or "Caught up", "good",
+      ("%s written to %s, and read back."):format(text.count(facts.total.written, "row"), tables)
+  end
+  local proof = run.plan.via == "kdts" and "compared with the source" or "read back and compared"
+  return "Complete and verified", "good", ("%s arrived in %s. Every table was %s, and matches.")
+    :format(text.count(facts.total.written or 0, "row"), tables, proof)
+end
+
+---@param facts kdts.ReportFacts
+---@param found table<string, integer>
+---@return string[]
+local function exceptions_of(facts, found)
+  local lines, total = {}, facts.total
+  local function add(lead, count, noun)
+    if (count or 0) > 0 then
+      lines[#lines + 1] = ("%s: %s."):format(lead, text.count(count, noun))
+    end
+  end
+  add("Different on the target", found.differs, "table")
+  add("Rejected, and not written by this run", total.rejected, "row")
+  add("Not verified", facts.run.plan.mode ~= "schema" and found["not verified"] or 0, "table")
+  add("Overwritten or dropped for having the key of another", total.overwritten, "row")
+  add("Filtered out by choice", total.filtered, "row")
+  add("Changed by choice", found.changed, "value")
+  local partial, unchecked, post_sql = 0, 0, #facts.run.plan.post_sql
+  for _, table_plan in ipairs(facts.run.plan.tables) do
+    partial = partial + (table_plan.selection.where and 1 or 0)
+    unchecked = unchecked + (data.join(shape.unverified_notes(table_plan))[1] and 1 or 0)
+    post_sql = post_sql + #table_plan.post_sql
+  end
+  local left_behind = 0
+  for _, finding in ipairs(facts.run.plan.findings) do
+    left_behind = left_behind + (details.is_left_behind(finding) and 1 or 0)
+  end
+  add("Not carried over", left_behind, "item")
+  add("Only rows that meet a condition were read", partial, "table")
+  add("Some columns are beyond verification", unchecked, "table")
+  add("Post SQL, whose effect is not verified", post_sql, "statement")
+  return lines
+end
+
+---@param facts kdts.ReportFacts
+---@return string[]
+local function scope_of(facts)
+  local plan, lines, replayed = facts.run.plan, {}, chain.link(facts.run)
+  lines[#lines + 1] = facts.ended and facts.ended.error and "Cause: " .. facts.ended.error
+  lines[#lines + 1] = facts.run.facts.incomplete and "Part of the plan was given up; see Notes."
+    or nil
+  lines[#lines + 1] = replayed
+    and ("This is a replay. It covers only the rows that run %s rejected."):format(replayed)
+  lines[#lines + 1] = plan.catch_up and "This is a catch-up. It covers only the rows that it read, "
+    .. "and sees no deletes; kdtslua verify compares whole tables." or nil
+  lines[#lines + 1] = plan.share and not facts.run.facts.is_last_share
+    and ("This is share %s. It covers only that share's rows."):format(plan.share) or nil
+  lines[#lines + 1] = plan.repairs and "This is a repair, of the tables that differed." or nil
+  lines[#lines + 1] = (plan.from or plan.to) and ("It covers only the rows from %s up to %s.")
+    :format(plan.from or "the start", plan.to or "the end")
+  lines[#lines + 1] = plan.via == "kdts"
+    and "KDTS copied the rows. It gives no counts, and its own success proves nothing." or nil
+  lines[#lines + 1] = plan.target.scheme ~= "kaiwudb"
+    and "This is a rehearsal: the target is not KaiwuDB." or nil
+  return lines
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Verdict
+return function(facts)
+  local found = tally(facts)
+  local verdict = { verified = found.verified, changed = found.changed }
+  verdict.title, verdict.tone, verdict.summary = headline(facts, found)
+  local later = facts.verifications
+  if later and later.differ[1] and verdict.tone == "good" then
+    verdict.title, verdict.tone = verdict.title .. ", but differs since", "warning"
+  end
+  verdict.limits = data.join(later and verifications.sentence(later),
+    exceptions_of(facts, found), scope_of(facts))
+  return verdict
+end

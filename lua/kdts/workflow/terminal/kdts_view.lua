@@ -1,0 +1,49 @@
+-- The parts of a plan that only a run through KDTS has.
+local text = require "kdts.base.text"
+
+local kdts_view = {}
+
+---@param block table the `data` of a build request
+---@return string
+function kdts_view.settings(block)
+  local speed, limit = block.setting.speed, block.setting.errorLimit
+  local each, parts = block.core.transport.channel.speed, {}
+  parts[#parts + 1] = speed.channel and text.count(speed.channel, "channel")
+  parts[#parts + 1] = speed.record and text.count(speed.record, "row") .. "/s a table"
+  parts[#parts + 1] = speed.byte and text.count(speed.byte, "byte") .. "/s a table"
+  parts[#parts + 1] = ("up to %s and %s a second on a channel")
+    :format(text.count(each.record, "row"), text.count(each.byte, "byte"))
+  parts[#parts + 1] = ("reads of %s and writes of %s")
+    :format(text.count(block.fetchSize, "row"), text.number(block.batchSize))
+  parts[#parts + 1] = limit.percentage
+      and ("%g%% of rows may be lost"):format(limit.percentage * 100)
+    or limit.record > 0 and text.count(limit.record, "row") .. " may be lost"
+    or "no bad row allowed"
+  return table.concat(parts, "; ")
+end
+
+---@param stream kdts.Stream
+---@param tables kdts.TablePlan[]
+function kdts_view.show_ranges(stream, tables)
+  for _, table_plan in ipairs(tables) do
+    local ranges = (table_plan.kdts or {}).ranges
+    if ranges then
+      stream:line()
+      stream:paragraph("", ("%s is copied in %d ranges; if one fails, %s is copied again"):format(
+        table_plan.name, #ranges, ranges[1].on_target and "only that" or "the whole table"))
+    end
+    for _, range in ipairs(ranges or {}) do stream:paragraph("  ", text.clean(range.label)) end
+  end
+end
+
+---@param stream kdts.Stream
+---@param unchecked string[]
+function kdts_view.show_unchecked(stream, unchecked)
+  if #unchecked > 0 then
+    stream:line()
+    stream:line("Checks that could not be made", "warning")
+  end
+  for _, sentence in ipairs(unchecked) do stream:paragraph("  - ", text.clean(sentence)) end
+end
+
+return kdts_view

@@ -1,0 +1,38 @@
+-- Reports a result, and gives the exit code for it.
+local document = require "kdts.workflow.terminal.document"
+local errors = require "kdts.base.errors"
+local output = require "kdts.base.output"
+local result_view = require "kdts.workflow.terminal.result_view"
+
+local outcome = {}
+
+outcome.EXIT_CODES = {
+  done = 0,
+  planned = 0,
+  detached = 0,
+  failed = 1,
+  invalid = 2,
+  stopped = 3,
+  differs = 4,
+  unverified = 5,
+  interrupted = 130,
+}
+
+---@param err kdts.Error
+---@return kdts.Result
+function outcome.of_error(err)
+  return { status = errors.status(err), tables = {}, error = err }
+end
+
+---@param options { json: boolean?, verbose: boolean? }
+---@param result kdts.Result
+---@return integer exit_code
+function outcome.report(options, result)
+  result_view.show(options, result)
+  if options.json then
+    output.stdout:json(document.of(result))
+  end
+  return outcome.EXIT_CODES[result.status]
+end
+
+return outcome

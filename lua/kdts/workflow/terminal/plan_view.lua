@@ -1,0 +1,276 @@
+-- The plan as a person reads it. A long one is abridged unless --verbose is given, and says so.
+local findings_view = require "kdts.workflow.terminal.findings_view"
+local grid = require "kdts.base.grid"
+local kdts_view = require "kdts.workflow.terminal.kdts_view"
+local output = require "kdts.base.output"
+local repairs = require "kdts.rules.fixes"
+local text = require "kdts.base.text"
+
+local plan_view = {}
+
+local LIMITS = { tables = 40, layouts = 10, columns = 60, names = 4, statements = 30 }
+local NO_LIMITS = setmetatable({}, { __index = function() return math.maxinteger end })
+
+local ENGINES = { relational = "relational", timeseries = "time series" }
+local MODES = { full = "schema and data", schema = "schema only", data = "data only" }
+local ROLES = { time = "time", value = "value", tag = "tag", primary_tag = "primary tag" }
+local ACTION_STYLES = { replace = "warning", refuse = "bad" }
+
+---@param stream kdts.Stream
+---@param total integer
+---@param limit integer
+---@param noun string
+local function show_left_out(stream, total, limit, noun)
+  if total > limit then
+    local more = text.count(total - limit, "more " .. noun)
+    stream:line(("  and %s; --verbose shows all"):format(more), "faint")
+  end
+end
+
+---@param plan kdts.Plan
+---@return string
+local function describe_size(plan)
+  local rows
+  for _, table_plan in ipairs(plan.tables) do
+    rows = table_plan.estimated_rows and (rows or 0) + table_plan.estimated_rows or rows
+  end
+  return text.count(#plan.tables, "table")
+    .. (#plan.views > 0 and ", " .. text.count(#plan.views, "view") or "")
+    .. (rows and plan.mode ~= "schema" and ", about " .. text.count(rows, "row") or "")
+end
+
+---@param stream kdts.Stream
+---@param plan kdts.Plan
+local function show_heading(stream, plan)
+  local function field(name, value) stream:paragraph(("  %-8s"):format(name), value) end
+  local rehearsal = plan.target.scheme ~= "kaiwudb" and ", a rehearsal" or ""
+  stream:line(("Plan via %s: %s"):format(plan.via, describe_size(plan)), "strong")
+  field("Source", ("%s (%s)"):format(plan.source.url, plan.source.version))
+  field("Target", ("%s (%s%s)"):format(plan.target.url, plan.target.version, rehearsal))
+  if plan.recipe then field("Recipe", plan.recipe.path) end
+  field("Engine", ENGINES[plan.engine])
+  local can_verify = not (plan.kdts and plan.kdts.unchecked[1])
+  local check = plan.verify and can_verify and ", then verified" or ", not verified"
+  field("Copy", MODES[plan.mode] .. (plan.mode == "schema" and "" or check))
+  if plan.from or plan.to then
+    field("Range", ("from %s up to %s"):format(plan.from or "the start", plan.to or "the end"))
+  end
+  local zone = plan.kdts and "KDTS's own" or plan.source_timezone or "UTC"
+  field("Zone", zone .. ", for source times that have none")
+  if plan.kdts then
+    local servers = table.concat(plan.kdts.servers or { plan.kdts.url }, ", ")
+    field("KDTS", ('%s, into the database "%s"'):format(servers, plan.kdts.database))
+    field("DataX", kdts_view.settings(plan.kdts.data))
+  end
+end
+
+---@param table_plan kdts.TablePlan
+---@return string
+local function title_of(table_plan)
+  local name, source_name = table_plan.name, table_plan.source_name
+  local shards = table_plan.selection.table.shards
+  if shards then return text.count(#shards, "shard") .. " -> " .. name end
+  return name == source_name and name or source_name .. " -> " .. name
+end
+
+---@param stream kdts.Stream
+---@param tables kdts.TablePlan[]
+---@param limit integer
+local function show_tables(stream, tables, limit)
+  local rows = {}
+  for index = 1, math.min(#tables, limit) do
+    local table_plan = tables[index]
+    rows[index] = {
+      title_of(table_plan),
+      table_plan.action,
+      table_plan.estimated_rows and text.number(table_plan.estimated_rows) or "?",
+      text.number(#table_plan.columns),
+      style = ACTION_STYLES[table_plan.action],
+    }
+  end
+  stream:line()
+  grid.show(stream, {
+    { title = "Table" },
+    { title = "Action" },
+    { title = "Rows (est.)", numeric = true },
+    { title = "Columns", numeric = true },
+  }, rows, "  ")
+  show_left_out(stream, #tables, limit, "table")
+end
+
+---@param column kdts.ColumnPlan
+---@return string
+local function read_as(column)
+  if column.constant ~= nil then
+    return ("constant %s"):format(column.constant)
+  elseif column.key_of then
+    return "hash of the tags"
+  elseif column.sql then
+    return "SQL " .. column.sql
+  end
+  local renamed = column.source_name ~= column.name and column.source_name
+  return (renamed and renamed .. " " or "") .. (column.source_type or "")
+end
+
+---@param column kdts.ColumnPlan
+---@return string
+local function origin_of(column)
+  local read = read_as(column)
+  local steps = { read ~= "" and read or nil }
+  steps[#steps + 1] = column.lua and "Lua" or nil
+  steps[#steps + 1] = column.target_sql and "target SQL " .. column.target_sql
+  return table.concat(steps, ", then ")
+end
+
+---What a table's part of the plan shows, so that tables that are alike can share one.
+---@class kdts.Layout
+---@field titles string[]
+---@field rows kdts.GridRow[]
+---@field facts string[]
+
+---@param table_plan kdts.TablePlan
+---@param engine kdts.Engine
+---@param limits table<string, integer>
+---@return kdts.Layout, string key
+local function layout_of(table_plan, engine, limits)
+  local in_key, rows, facts, key = {}, {}, {}, {}
+  for _, name in ipairs(table_plan.primary_key or {}) do
+    in_key[name] = "primary key"
+  end
+  for index, column in ipairs(table_plan.columns) do
+    local role = engine == "timeseries" and ROLES[column.role] or in_key[column.name] or ""
+    local target_type = column.type .. (column.nullable and "" or " NOT NULL")
+    rows[index] = { column.name, origin_of(column), target_type, role }
+    key[index] = table.concat(rows[index], "\0")
+  end
+  local where, shards = table_plan.selection.where, {}
+  for index, shard in ipairs(table_plan.selection.table.shards or {}) do
+    shards[index] = shard.table.name
+  end
+  facts[#facts + 1] = shards[1] and "From " .. text.list(shards, limits.names)
+  facts[#facts + 1] = where and "Only rows where " .. where
+  facts[#facts + 1] = table_plan.retention and "Retention " .. table_plan.retention
+  for _, repair in ipairs(repairs.chosen(table_plan)) do
+    facts[#facts + 1] = ("Repair %s, in %s"):format(repair.line, table.concat(repair.columns, ", "))
+  end
+  return { titles = {}, rows = rows, facts = facts },
+    table.concat(key, "\0") .. table.concat(facts, "\0")
+end
+
+---@param plan kdts.Plan
+---@param limits table<string, integer>
+---@return kdts.Layout[]
+local function layouts_of(plan, limits)
+  local layouts, by_key = {}, {}
+  for _, table_plan in ipairs(plan.tables) do
+    local layout, key = layout_of(table_plan, plan.engine, limits)
+    if not by_key[key] then
+      by_key[key], layouts[#layouts + 1] = layout, layout
+    end
+    table.insert(by_key[key].titles, title_of(table_plan))
+  end
+  return layouts
+end
+
+---@param stream kdts.Stream
+---@param layout kdts.Layout
+---@param limits table<string, integer>
+local function show_layout(stream, layout, limits)
+  stream:line()
+  stream:paragraph("", text.clean(text.list(layout.titles, limits.names)), "strong")
+  local rows = {}
+  for index, row in ipairs(layout.rows) do
+    -- Tags come last, and matter most.
+    if index <= limits.columns or row[4] ~= "" and row[4] ~= ROLES.value then
+      rows[#rows + 1] = row
+    end
+  end
+  grid.show(stream, {
+    { title = "Column" },
+    { title = "Source" },
+    { title = "KaiwuDB type" },
+    { title = "Role" },
+  }, rows, "  ")
+  show_left_out(stream, #layout.rows, #rows, "column")
+  for _, fact in ipairs(layout.facts) do
+    stream:paragraph("  ", fact)
+  end
+end
+
+---The SQL that the plan sends to the target, by step.
+---@param plan kdts.Plan
+---@return string[] before_rows, string[] after_rows
+function plan_view.statements(plan)
+  local before, after = {}, {}
+  local function add(list, statements) table.move(statements, 1, #statements, #list + 1, list) end
+  local function add_each(list, items, pick)
+    for _, item in ipairs(items) do
+      add(list, pick(item))
+    end
+  end
+  add(before, plan.database_ddl)
+  add_each(before, plan.views, function(view) return view.drop end)
+  add_each(before, plan.tables, function(each) return each.ddl.drop end)
+  add_each(before, plan.tables, function(each) return each.ddl.create end)
+  add(before, plan.pre_sql)
+  add_each(before, plan.tables, function(each) return each.pre_sql end)
+  add_each(after, plan.tables, function(each) return each.ddl.finish end)
+  add_each(after, plan.tables, function(each) return each.ddl.link end)
+  add_each(after, plan.views, function(view) return view.create end)
+  add_each(after, plan.tables, function(each) return each.post_sql end)
+  add(after, plan.post_sql)
+  return before, after
+end
+
+---@param stream kdts.Stream
+---@param title string
+---@param statements string[]
+---@param limit integer
+local function show_statements(stream, title, statements, limit)
+  if #statements > 0 then
+    stream:line()
+    stream:line(title, "strong")
+  end
+  for index = 1, math.min(#statements, limit) do
+    stream:paragraph("  ", statements[index] .. ";")
+  end
+  show_left_out(stream, #statements, limit, "statement")
+end
+
+---@param stream kdts.Stream
+---@param plan kdts.Plan
+---@param limit? integer of statements for each step; default all
+function plan_view.show_sql(stream, plan, limit)
+  local before, after = plan_view.statements(plan)
+  show_statements(stream, "SQL before the rows", before, limit or math.maxinteger)
+  show_statements(stream, "SQL after the rows", after, limit or math.maxinteger)
+end
+
+---@param job kdts.Job
+---@param plan kdts.Plan
+---@return integer? limit on the statements shown for each step, if `show` leaves any out
+function plan_view.sql_limit(job, plan)
+  local before, after = plan_view.statements(plan)
+  local limit = #plan.tables > LIMITS.layouts and LIMITS.layouts or LIMITS.statements
+  return not job.verbose and math.max(#before, #after) > limit and limit or nil
+end
+
+---@param job kdts.Job
+---@param plan kdts.Plan
+function plan_view.show(job, plan)
+  local stream, limits = output.for_people(job), job.verbose and NO_LIMITS or LIMITS
+  show_heading(stream, plan)
+  show_tables(stream, plan.tables, limits.tables)
+  local layouts = layouts_of(plan, limits)
+  for index = 1, math.min(#layouts, limits.layouts) do
+    show_layout(stream, layouts[index], limits)
+  end
+  show_left_out(stream, #layouts, limits.layouts, "table layout")
+  plan_view.show_sql(stream, plan, plan_view.sql_limit(job, plan))
+  kdts_view.show_ranges(stream, plan.tables)
+  kdts_view.show_unchecked(stream, plan.kdts and plan.kdts.unchecked or {})
+  findings_view.show(stream, plan.findings, job.verbose)
+  stream:line()
+end
+
+return plan_view

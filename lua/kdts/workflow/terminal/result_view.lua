@@ -1,0 +1,210 @@
+-- What came of a run, for people: the closing table, the notes, and one line of verdict.
+local data = require "kdts.base.data"
+local grid = require "kdts.base.grid"
+local output = require "kdts.base.output"
+local reasons = require "kdts.engine.rejects.reasons"
+local text = require "kdts.base.text"
+
+local result_view = {}
+
+local COUNTS = {
+  "read", "added", "written", "new", "updated", "unchanged", "rejected", "filtered", "overwritten",
+}
+local ALWAYS_SHOWN = { read = true, written = true, rejected = true }
+local SHOWN_TABLES, SHOWN_SHARDS = 40, 12
+local ERROR_LEADS = { gate = "Stopped: ", interrupted = "Interrupted: " }
+
+---@param each kdts.TableResult
+---@return boolean
+local function needs_attention(each)
+  return each.verified == false or (each.rejected or 0) > 0 or (each.overwritten or 0) > 0
+end
+
+---@param tables kdts.TableResult[]
+---@return string[] counts those that say something
+local function counts_to_show(tables)
+  local counts = {}
+  for _, count in ipairs(COUNTS) do
+    local wanted = ALWAYS_SHOWN[count]
+    for _, each in ipairs(tables) do
+      wanted = wanted or (each[count] or 0) > 0
+    end
+    counts[#counts + 1] = wanted and count or nil
+  end
+  return counts
+end
+
+---@param name string
+---@param figures table
+---@param counts string[]
+---@return kdts.GridRow
+local function row_of(name, figures, counts)
+  local row = { name }
+  for _, count in ipairs(counts) do
+    row[#row + 1] = figures[count] and text.number(figures[count]) or "?"
+  end
+  row[#row + 1] = ({ [true] = "yes", [false] = "DIFFERS" })[figures.verified] or "-"
+  return row
+end
+
+---@param stream kdts.Stream
+---@param tables kdts.TableResult[]
+---@param verbose? boolean
+---@param titles? table of counts, in place of their names
+local function show_table(stream, tables, verbose, titles)
+  local counts, columns, rows = counts_to_show(tables), { { title = "Table" } }, {}
+  for _, count in ipairs(counts) do
+    local title = titles and titles[count] or count:gsub("^.", string.upper)
+    columns[#columns + 1] = { title = title, numeric = true }
+  end
+  columns[#columns + 1] = { title = "Verified" }
+  for index, each in ipairs(tables) do
+    if verbose or index <= SHOWN_TABLES or needs_attention(each) then
+      rows[#rows + 1] = row_of(each.name, each, counts)
+      rows[#rows].style = needs_attention(each) and "warning" or nil
+    end
+  end
+  if #rows < #tables then
+    rows[#rows + 1] = { ("(%s)"):format(text.count(#tables - #rows, "other")), style = "faint" }
+  end
+  if #tables > 1 then
+    local total = row_of("Total", data.totals(tables, COUNTS), counts)
+    total[#total], total.style = "", "strong"
+    rows[#rows + 1] = total
+  end
+  grid.show(stream, columns, rows, "  ")
+  stream:line()
+end
+
+---@param result kdts.Result
+---@return string[]
+local function notes_of(result)
+  local notes = {}
+  for _, each in ipairs(result.tables) do
+    local reads = {}
+    for index, shard in ipairs(each.shards or {}) do
+      reads[index] = ("%s (%s)"):format(shard.name, text.number(shard.read))
+    end
+    notes[#notes + 1] = reads[1] and ("%s: read from %s: %s")
+      :format(each.name, text.count(#reads, "shard"), text.list(reads, SHOWN_SHARDS))
+    for _, change in ipairs(each.changed or {}) do
+      local values = text.count(change.count, "value")
+      notes[#notes + 1] = ("%s.%s: %s %s"):format(each.name, change.column, values, change.how)
+    end
+    for _, note in ipairs(each.notes or {}) do
+      notes[#notes + 1] = each.name .. ": " .. note
+    end
+  end
+  return data.join(notes, result.notes)
+end
+
+---@param stream kdts.Stream
+---@param each kdts.TableResult
+local function show_reasons(stream, each)
+  stream:paragraph("- ", ("%s: rejected rows are in %s"):format(each.name, each.reject_file))
+  local commonest, others = reasons(each.reject_file)
+  for _, group in ipairs(commonest) do
+    local rows = text.count(group.count, "row")
+    local example = group.examples[1] ~= "" and ", such as " .. group.examples[1] or ""
+    stream:paragraph("    ", ("%s%s: %s"):format(rows, example, group.reason))
+  end
+  if others > 0 then
+    stream:paragraph("    ", text.count(others, "row") .. " for other reasons")
+  end
+end
+
+---@param stream kdts.Stream
+---@param result kdts.Result
+local function show_rejects(stream, result)
+  local any = false
+  for _, each in ipairs(result.tables) do
+    if each.reject_file then
+      any = true
+      show_reasons(stream, each)
+    end
+  end
+  if any and result.run and not result.error then
+    stream:paragraph("- ", "After a fix, send those rows again: kdtslua replay " .. result.run)
+  end
+end
+
+---@param result kdts.Result
+---@return string
+local function describe_work(result)
+  local tables = text.count(#result.tables, "table")
+  local written = data.totals(result.tables, COUNTS).written
+  local schema_only = result.plan and result.plan.mode == "schema"
+  local work = schema_only and "the schema of " .. tables
+    or written and ("%s written to %s"):format(text.count(written, "row"), tables)
+    or tables
+  return work .. (result.seconds and " in " .. text.duration(result.seconds) or "")
+end
+
+---@param result kdts.Result
+---@return string? verdict, kdts.Style?
+local function verdict_of(result)
+  local work, verified = describe_work(result), #result.tables > 0
+  for _, each in ipairs(result.tables) do
+    verified = verified and each.verified == true
+  end
+  if result.wording then
+    return result.wording.verdict, result.status == "done" and "good" or "warning"
+  elseif result.status == "planned" then
+    return "This is only the plan; nothing was written."
+  elseif result.status == "done" then
+    return ("Done%s: %s."):format(verified and " and verified" or ", not verified", work), "good"
+  elseif result.status == "differs" then
+    return ("Finished, but not every row arrived unchanged: %s."):format(work), "warning"
+  elseif result.status == "unverified" then
+    return ("Finished, but could not be verified: %s."):format(work), "warning"
+  end
+end
+
+---@param stream kdts.Stream
+---@param result kdts.Result
+local function show_bottleneck(stream, result)
+  local bottleneck, seconds = result.bottleneck, (result.step_seconds or {}).copy
+  if bottleneck and seconds then
+    local shares, party = {}, bottleneck.party
+    for _, each in ipairs { "source", "target", "throttle", "kdtslua" } do
+      local share = bottleneck.shares[each]
+      shares[#shares + 1] = share > 0 and ("%s %.0f%%"):format(each, 100 * share) or nil
+    end
+    stream:paragraph("", ("The copy took %s, and the bottleneck was %s (%s)."):format(
+      text.duration(seconds), party == "kdtslua" and party or "the " .. party,
+      table.concat(shares, ", ")), "faint")
+  end
+end
+
+---@param err kdts.Error
+local function show_error(err)
+  local lead = ERROR_LEADS[err.kind] or "Error: "
+  local message = (err.side and err.side .. ": " or "") .. err.message
+  output.stderr:paragraph(lead, message, ERROR_LEADS[err.kind] and "warning" or "bad")
+  if err.hint then
+    output.stderr:paragraph((" "):rep(#lead), err.hint)
+  end
+end
+
+---@param options { json: boolean?, verbose: boolean? }
+---@param result kdts.Result
+function result_view.show(options, result)
+  local stream = output.for_people(options)
+  if #result.tables > 0 and result.status ~= "planned" then
+    show_table(stream, result.tables, options.verbose, result.wording)
+  end
+  for _, note in ipairs(notes_of(result)) do
+    stream:paragraph("- ", note)
+  end
+  show_rejects(stream, result)
+  show_bottleneck(stream, result)
+  local verdict, style = verdict_of(result)
+  if verdict then
+    stream:paragraph("", verdict .. (result.run and (" Run %s."):format(result.run) or ""), style)
+  end
+  if result.error then
+    show_error(result.error)
+  end
+end
+
+return result_view

@@ -1,0 +1,69 @@
+---@meta
+-- KaiwuDB's types once parsed, and the SQL of each target.
+
+---@class kdts.ParsedType
+---@field name string the one name of all its spellings, such as "INT4"
+---@field text string in full, such as "VARCHAR(64)"
+---@field kind kdts.Kind
+---@field bits? integer
+---@field width? integer nil: unbounded
+---@field unit? "bytes"|"characters" of the width
+---@field digits? integer of a second
+---@field precision? integer
+---@field scale? integer
+
+---@alias kdts.NameUse "database"|"table"|"view"|"column"
+
+---The target's names for what is copied, by the source's name of each table and view. Without
+---`columns`, every column keeps its name.
+---@alias kdts.TargetNames table<string, { name: string, columns?: table<string, string> }>
+
+---@alias kdts.ViewDdl { name: string, drop: string[], create: string[] }
+---@alias kdts.DatabaseOptions { retention?: string, partition_interval?: string }
+
+---Made by `require("kdts.rules.dialects").get(scheme, engine)`. Pure functions, called with a dot.
+---@class kdts.Dialect
+---@field quote_name fun(name: string): string
+---@field quote_text fun(text: string): string
+---@field table_name fun(name: string): string quoted, with its schema where one is needed
+---Sets stored_type, rule and epoch_digits. The column's type must parse. For a column that exists
+---already, give its stored type, whose limits may be tighter.
+---@field bind fun(column: kdts.ColumnPlan, existing_type?: string)
+---For a type that cannot be filled exactly, the result does not parse.
+---@field kaiwudb_type fun(stored_type: string): string
+---Gives the reason for a refusal, to follow the name in a sentence.
+---@field check_name fun(name: string, what: kdts.NameUse): string?
+---Needs bound columns. Also gives what is left behind, each as "check positive (why)".
+---@field table_ddl fun(table: kdts.TablePlan): kdts.TableDdl, string[]
+---Or nil, and why the view is left behind.
+---@field view_ddl fun(view: kdts.SourceView, names: kdts.TargetNames): kdts.ViewDdl?, string?
+---@field database_ddl fun(name: string, options: kdts.DatabaseOptions): string[]
+
+---What sets one target apart. The shared code of `kdts.dialects` does the rest.
+---@class kdts.Flavor
+---@field rehearsal boolean
+---@field max_name_bytes? integer
+---@field quote_text fun(text: string): string
+---@field quote_bytes fun(hex: string): string
+---@field table_name fun(name: string): string
+---@field store fun(parsed: kdts.ParsedType): string the target's own type
+---@field restrict? fun(rule: kdts.ValueRule, stored_type: string) adds the target's own limits
+---@field kaiwudb_type fun(stored_type: string): string
+---@field check_name? fun(name: string, what: kdts.NameUse): string?
+---@field now table<kdts.Kind, string> the default that gives the present time
+---@field decimals_as_text? boolean
+---@field floats_as_doubles? boolean it never rounds to single precision itself
+---@field cascade string ends a DROP of something that others may depend on
+---@field comments boolean
+---@field inline_foreign_keys? boolean
+---@field indexed_foreign_keys? boolean the referencing columns need an index first
+---@field serial fun(table: kdts.TablePlan, column: kdts.ColumnPlan): kdts.Serial?, string? why not
+
+---How a target numbers new rows.
+---@class kdts.Serial
+---@field clause string ends the column's definition
+---@field is_key? boolean the clause declares the primary key
+---@field drop? string[]
+---@field before? string[] CREATE TABLE
+---@field after? string[]
+---@field finish string[]

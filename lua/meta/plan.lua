@@ -1,0 +1,372 @@
+---@meta
+-- From what the user asked for (Job) to what will be done (Plan) and what came of it (Result).
+
+---@alias kdts.Engine "relational"|"timeseries"
+---@alias kdts.Role "time"|"value"|"tag"|"primary_tag"
+
+---In SQL, `{value}` stands for the column's value. They apply in this order.
+---@class kdts.Transform
+---@field sql? string read instead of the column, or as a new one
+---@field lua? fun(value: any, row: kdts.Row): any
+---@field target_sql? string
+---@field type? string
+
+---@class kdts.ColumnRules: kdts.Transform
+---@field repair? table<string, kdts.RepairChoice> laid over the table's
+---@field name? string on the target
+
+---How a source is to be read. Each kind of source takes some of these, and refuses the rest.
+---@class kdts.ReadRules
+---@field schema? string
+---@field sql? string a whole query, which gives the copied columns in the source's order
+---@field split_by? string
+---@field slice_seconds? integer
+---@field allow_rounding? boolean of floats, by the HTTP service of TDengine 2
+---@field timeout? integer seconds
+---@field connect_timeout? integer seconds
+---@field query? table a MongoDB filter
+---@field sample? integer how many rows types are inferred from
+---@field flatten? boolean false keeps sub-documents whole
+---@field final? boolean read a ClickHouse table as if it were merged; default: by its engine
+---@field path? string|string[]
+---@field format? string
+---@field decimal? "."|","
+---@field date_order? "dmy"|"mdy"
+---@field skip_lines? integer
+---@field by_position? boolean `structure` names the first columns of a file, which may have more
+---@field records? string the dotted path of a document's rows
+---@field sample_mb? integer
+---@field max_expansion? integer
+---@field delimiter? string
+---@field quote? string|false
+---@field trim? boolean
+---@field header? boolean
+---@field encoding? string
+---@field null? string
+---@field compression? string
+---@field time_format? string|table<string, string> for all time columns, or by column
+---@field passive? boolean
+---@field max_depth? integer
+---@field kerberos? { principal: string, keytab: string }
+
+---The KDTS server, and how it is to copy. Rates and bad rows are counted for each table.
+---@class kdts.KdtsSettings: kdts.ClientOptions
+---@field timezone? string in which the server reads a file's times that have no offset
+---@field channels? integer
+---@field fetch_size? integer
+---@field batch_size? integer
+---@field rows_per_second? integer
+---@field bytes_per_second? integer
+---@field channel_rows_per_second? integer
+---@field channel_bytes_per_second? integer
+---@field max_bad_rows? integer
+---@field max_bad_fraction? number
+---@field write_mode? "insert"|"upsert"
+
+---@class kdts.TableRules
+---@field name? string on the target
+---@field rename? { tables?: kdts.NameRule, columns?: kdts.NameRule }
+---@field time? string columns are named as on the source, or else as on the target
+---@field primary_tags? string[]
+---@field tags? string[]
+---@field derives_key? boolean set by planning, not by a recipe: a series key joins the primary tags
+---@field where? string
+---@field structure? { name: string, type: string }[] the source's columns, with KaiwuDB's types
+---@field read? kdts.ReadRules
+---@field repair? table<string, kdts.RepairChoice>
+---@field max_rejects? integer
+---@field max_reject_fraction? number
+---@field all_or_nothing? boolean
+---@field only? string[] the columns to copy; default all
+---@field columns? table<string, false|string|kdts.ColumnRules> dropped, renamed or changed
+---@field transforms? table<string, kdts.Transform> by source type
+---@field row? fun(row: kdts.Row): boolean|kdts.Row|kdts.Row[]|nil
+---@field add? table<string, kdts.Scalar|{ value: kdts.Scalar, type?: string }>
+---@field types? table<string, string> source type to KaiwuDB type
+---@field duplicates? "first"|"last" which to keep, of rows with one time and primary tags
+---@field cursor? string|false the column that a catch-up goes by; false: it compares all rows
+---@field look_back? string|integer
+---@field reject_unfit? boolean set aside rows whose time or tags do not fit, and go on
+---@field retention? string
+---@field pre_sql? string|string[]
+---@field post_sql? string|string[]
+
+---@class kdts.Group: kdts.TableRules
+---@field match kdts.Match
+---@field into? string the one table that those become
+---@field shard_tag? string its column that tells which of them a row came from
+
+---@alias kdts.Step "plan"|"schema"|"copy"|"verify"
+---@alias kdts.Hook fun(context: { job: kdts.Job, plan?: kdts.Plan, result?: kdts.Result })
+
+---What `kdts.migration` takes.
+---@class kdts.Recipe
+---@field description? string for --help
+---@field accepts? string[] the source schemes that it is for
+---@field source? string|kdts.LuaReader
+---@field target? string
+---@field source_password_file? string
+---@field target_password_file? string
+---@field via? "auto"|"kdts"|"builtin"
+---@field kdts? kdts.KdtsSettings in a job, its `url` may be that of --kdts
+---@field engine? kdts.Engine
+---@field mode? "full"|"schema"|"data"
+---@field if_exists? "fail"|"append"|"replace"
+---@field source_timezone? string
+---@field from? string
+---@field to? string
+---@field jobs? integer
+---@field max_rows_per_second? integer
+---@field max_bytes_per_second? integer
+---@field chunk_rows? integer
+---@field verify? boolean
+---@field views? boolean
+---@field types? table<string, string>
+---@field defaults? kdts.TableRules for every table
+---@field groups? kdts.Group[] the first that matches a table serves it
+---@field include? kdts.Match
+---@field exclude? kdts.Match
+---@field rename? { tables?: kdts.NameRule, columns?: kdts.NameRule }
+---@field tables? table<string|integer, string|boolean|kdts.TableRules>
+---@field retention? string
+---@field partition_interval? string
+---@field pre_sql? string|string[]
+---@field post_sql? string|string[]
+---@field hooks? table<string, kdts.Hook> before_STEP and after_STEP
+
+---A recipe with the environment and the command line laid over it, and defaults filled in.
+---@class kdts.Job: kdts.Recipe
+---@field source kdts.Endpoint
+---@field target kdts.Endpoint
+---@field via "auto"|"kdts"|"builtin"
+---@field engine kdts.Engine
+---@field mode "full"|"schema"|"data"
+---@field if_exists "fail"|"append"|"replace"
+---@field verify boolean
+---@field tables table<string, false|kdts.TableRules> false: left out
+---@field listed string[] the tables that the recipe or --table chose, in order; empty: all
+---@field by_patterns? boolean groups or `include` choose, and `listed` only adds to them
+---@field vetoed? string[] --exclude, which also beats `listed`
+---@field locate? fun(path: kdts.KeyPath): string? the option, or the file and line, that set a key
+---@field narrowed? boolean the tables were chosen with --table or at the prompt
+---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe
+---@field recipe? kdts.RecipeInfo
+---@field yes boolean
+---@field dry_run boolean
+---@field json boolean
+---@field verbose? boolean leave nothing out of a long plan or result
+---@field interactive boolean whether there is a terminal to ask at
+---@field max_rejects? integer these three from the command line, for every table
+---@field max_reject_fraction? number
+---@field all_or_nothing? boolean
+---@field cut_sql? "repeat"|"skip"
+---@field purpose? "check"|"verify" the plan is made to read by, and will not run
+---@field plan_file? string -o
+---@field inspection? string --inspection
+---@field checks? kdts.PlanChecks of a saved plan
+---@field shortfall? fun(plan: kdts.Plan, tables: kdts.TableResult[]): string[] what did not come
+---@field edits? table<string, kdts.TableRules> of a saved plan; they are in `tables` already
+---@field patterns? { include?: string[], exclude?: string[] } that a saved plan was made with
+---@field dropped? string[] the tables taken out of a saved plan that was made for all
+---@field detach? boolean leave once KDTS has its first scripts
+---@field kdts_urls string[] the servers of --kdts or the recipe; `kdts.url` is the first
+---@field resume_on? string[] those that a resumed run uses instead
+---@field skip? string[] tables that a resumed run gives up
+---@field catch_up? boolean
+---@field follow? boolean
+---@field interval? number seconds
+---@field observer? kdts.CopyObserver
+---@field shared? boolean others may write to its tables meanwhile
+---@field upsert? boolean of a shared job: a row replaces the one with its key
+---@field mend? boolean verify --repair
+---@field confirm? string --confirm
+---@field share? kdts.Share --shard
+
+---@class kdts.Chosen
+---@field tables string[]
+---@field views string[]
+---@field skipped_views string[]
+---@field idle? string[] a sentence for each group or pattern that matches nothing
+
+---All that planning knows of the two databases.
+---@class kdts.Survey
+---@field via "kdts"|"builtin"
+---@field source_version string
+---@field target_version string
+---@field tables kdts.SourceTable[]
+---@field expressions table<string, table<string, kdts.SourceColumn>> by table, then by SQL
+---@field views kdts.SourceView[] those asked for
+---@field skipped_views? string[] the others, from `plan.choose_tables`
+---@field idle? string[] likewise
+---@field left_behind string[]
+---@field refuses_add? boolean constant columns cannot be added to this source's rows
+---@field database kdts.TargetDatabase
+---@field existing table<string, kdts.ExistingTable> by target name
+
+---@class kdts.Finding
+---@field code string stable, such as "table-exists"
+---@field blocks boolean
+---@field message string
+---@field table? string
+---@field column? string
+---@field count? integer
+---@field examples? string[]
+---@field fix? string the option or recipe line that settles it
+
+---@class kdts.ColumnPlan
+---@field name string on the target
+---@field role kdts.Role
+---@field slot integer
+---@field source_name? string
+---@field sql? string
+---@field lua? boolean a function of the recipe makes its values
+---@field target_sql? string
+---@field reference? string SQL for a hidden column of the target
+---@field input_type? string what `target_sql` is given, in the target's words; `rule` is for that
+---@field constant? kdts.Scalar
+---@field key_of? { name: string, slot: integer }[] it is the series key, made of these tags
+---@field filler? string|integer stands for an absent tag, and for nothing else
+---@field source_type? string
+---@field sql_type? kdts.Type of the values that `sql` gives
+---@field type string in KaiwuDB's words, such as "VARCHAR(64)"
+---@field type_chosen boolean by the user
+---@field calendar? boolean as in kdts.Type
+---@field nullable boolean
+---@field stored_type string in the target's words; differs on a rehearsal target
+---@field rule kdts.ValueRule
+---@field repair? table<string, kdts.RepairChoice> the chosen repairs that suit it
+---@field epoch_digits? integer times are written as epoch counts in this unit
+---@field default? kdts.Default
+---@field comment? string
+---@field next_serial? string
+
+---Where the recipe's functions apply. They are found in the job.
+---@class kdts.HookPlan
+---@field functions { name: string, native?: string, slot: integer, sees_row: boolean }[]
+---@field row? boolean
+---@field names { name: string, slot: integer, copied?: boolean }[] the columns of a kdts.Row
+---@field constants { slot: integer, constant: kdts.Scalar }[]
+
+---Keys, indexes and checks use the target's names, and only columns and tables that are copied.
+---@class kdts.TablePlan
+---@field name string on the target
+---@field source_name string
+---@field action "create"|"replace"|"append"|"refuse" "refuse" comes with a blocking finding
+---@field estimated_rows? integer
+---@field selection kdts.Selection
+---@field hooks? kdts.HookPlan
+---@field width integer slots: the selection's fields, then the constants
+---Names a row in reports; read even if not copied.
+---@field source_key { name: string, slot: integer }[]
+---@field columns kdts.ColumnPlan[] time series: the time, values, primary tags, tags
+---@field comment? string
+---@field retention? string
+---@field retention_s? integer its own, its database's or the existing table's; 0 is for ever
+---@field duplicates? "first"|"last" set only if there are some to drop
+---@field overlap? "keep"|"replace" what becomes of the target's rows whose keys the source has too
+---@field cursor? kdts.CursorPlan of a catch-up
+---@field overlap_file? string the keys to keep; set by the run
+---@field checked? kdts.TableResult what the copy would do; only for `check`
+---@field primary_key? string[]
+---@field indexes kdts.Index[]
+---@field foreign_keys kdts.ForeignKey[]
+---@field parents? string[] of an existing table: those that its foreign keys may need first
+---@field checks kdts.Check[]
+---@field ddl kdts.TableDdl
+---@field max_rejects? integer
+---@field max_reject_fraction? number
+---@field all_or_nothing? boolean
+---No mapping if the table is refused, and no ranges if one script copies it.
+---@field kdts? { mapping?: table, source_columns?: string, ranges?: kdts.KdtsRange[] }
+---@field pre_sql string[]
+---@field post_sql string[]
+
+---@class kdts.TableDdl
+---@field drop string[] for "replace"
+---@field create string[] before the rows
+---@field finish string[] after them: indexes, sequence positions
+---@field link string[] after every table's `finish`: foreign keys
+
+---@class kdts.Plan
+---@field format integer
+---@field via "kdts"|"builtin"
+---@field source { url: string, scheme: string, version: string } no password
+---@field target { url: string, scheme: string, version: string, database?: string }
+---@field engine kdts.Engine
+---@field mode "full"|"schema"|"data"
+---@field source_timezone? string nil: UTC, and wall clocks stay wall clocks where they can
+---@field from? string
+---@field to? string
+---@field verify boolean
+---@field recipe? kdts.RecipeInfo
+---@field catch_up? boolean
+---@field shared? boolean these two as in the job
+---@field upsert? boolean
+---@field share? string such as "0/4", if the run is one share of it
+---@field repairs? boolean it is that of verify --repair
+---@field database_ddl string[]
+---@field tables kdts.TablePlan[]
+---@field views { name: string, drop: string[], create: string[] }[] in dependency order
+---@field pre_sql string[]
+---@field post_sql string[]
+---@field findings kdts.Finding[]
+---@field kdts? kdts.KdtsPlan
+
+---What a run sends to KDTS. It holds no secret.
+---@class kdts.KdtsPlan
+---@field url string of the server that does metadata and DDL
+---@field servers? string[] all of them, if there are several
+---@field database string as KDTS names it
+---@field ddl_script? table its DdlScript, for the tables and views to create
+---@field data table the DataX settings
+---@field source_obstacle? string why planning could not read the source itself
+---@field unchecked string[] the checks that could not be made
+
+---Counts are nil where the backend cannot know them.
+---@class kdts.TableResult
+---@field name string
+---@field read? integer
+---@field shards? { name: string, read: integer }[] of a merged table
+---@field added? integer by a row hook that split rows
+---@field written? integer
+---@field rejected? integer
+---@field filtered? integer
+---@field overwritten? integer
+---@field new? integer in a catch-up, of those written
+---@field updated? integer likewise
+---@field unchanged? integer read, and not written since the target has them
+---@field verified? boolean nil: not checked
+---@field changed? { column: string, how: string, count: integer }[] by the user's choice
+---@field differences? kdts.Difference[]
+---@field reject_file? string
+---@field notes? string[]
+
+---@alias kdts.OutcomeStatus
+---| "done"
+---| "planned"
+---| "failed"
+---| "invalid"
+---| "stopped"
+---| "differs"
+---| "unverified"
+---| "interrupted"
+---| "detached"
+
+---@class kdts.Result
+---@field run? string
+---@field via? "kdts"|"builtin"
+---@field status kdts.OutcomeStatus
+---@field tables kdts.TableResult[]
+---@field seconds? number
+---@field step_seconds? table<kdts.Step, number>
+---@field bottleneck? { party: kdts.Party, shares: kdts.Spent } of the copy
+---@field notes? string[]
+---@field error? kdts.Error
+---@field plan? kdts.Plan
+---@field wording? { verdict?: string, written: string } for `check` and `verify`
+---@field exit_code? integer set by kdts.run
+
+---Made by `require("kdts.base.progress").start(label, estimated_rows)`.
+---@class kdts.Progress
+---@field update fun(self, rows_done: integer, detail?: string)
+---@field finish fun(self)

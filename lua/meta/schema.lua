@@ -1,0 +1,236 @@
+---@meta
+-- Databases as sources and targets describe them. All of it is plain data.
+
+---@class kdts.Endpoint
+---@field scheme string "mysql", "kaiwudb", "postgresql", "sqlite", ...
+---@field host? string
+---@field port? integer the scheme's default is filled in
+---@field port_assumed? boolean the user gave none, and the system has several
+---@field user? string
+---@field database? string
+---@field path? string of a file
+---@field params table<string, string> the URL's query
+---@field tls "verify"|"require"|"prefer"|"off" `?tls=`; default "prefer" on loopback, else "verify"
+---@field ca_file? string `?ca_file=`
+---@field own_login_only? boolean no password file, key, agent or ticket of this user is tried
+---@field password? string held by the metatable, so that `pairs` and JSON never see it
+---@field reader? kdts.LuaReader of the scheme "lua"; held likewise
+
+---What a source column's values are, in no database's words.
+---@class kdts.Type
+---@field kind kdts.Kind|"time"|"uuid"|"inet"|"json" the last three travel as text
+---@field bits? integer int: the signed width that holds it (16, 32, 64); float: 32 or 64
+---@field precision? integer decimal; BIGINT UNSIGNED is decimal(20,0)
+---@field scale? integer
+---@field digits? integer of a second
+---@field calendar? boolean duration: it may have months and days, and is then text
+---@field max_chars? integer nil: unbounded
+---@field max_bytes? integer as UTF-8 for text; nil: unbounded
+---@field fits_float? boolean decimal: every value seen comes back from a 64-bit float
+---@field inferred_from? integer the rows that were seen, if nothing declares the type
+
+---SQL that means the same everywhere, in pieces so that names can be changed and quoted.
+---@alias kdts.Expression (string|kdts.Reference|{ name: string }|{ text: string })[]
+
+---@alias kdts.Reference { column: string, of?: string }|{ table: string }
+
+---@class kdts.Default
+---@field original string as the source spells it
+---@field value? string a constant, as text. With neither this nor `now`, it cannot be carried over
+---@field now? boolean
+
+---@class kdts.SourceColumn
+---@field name string
+---@field native string the source's type in lower case, such as "tinyint(1)" or "int(10) unsigned"
+---@field type kdts.Type
+---@field nullable boolean
+---@field default? kdts.Default
+---@field comment? string
+---@field sql? string of an expression, with `{value}` filled in
+---@field target_name? string its name on the target, unless the recipe gives one
+---@field next_serial? string for an auto-increment column: its next value, in digits
+
+---@class kdts.Index
+---@field name string
+---@field unique boolean
+---@field columns { name: string, descending?: boolean }[]
+
+---@class kdts.ForeignKey
+---@field name string
+---@field columns string[]
+---@field parent string
+---@field parent_columns string[]
+---@field on_delete string "CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT" or "NO ACTION"
+---@field on_update string
+
+---@class kdts.Check
+---@field name string
+---@field expression kdts.Expression
+
+---@class kdts.SourceTable
+---@field name string
+---@field estimated_rows? integer
+---@field estimated_bytes? integer
+---@field comment? string
+---@field columns kdts.SourceColumn[]
+---@field primary_key? string[]
+---@field place? string with no key: a field, and no column, that tells where a row came from
+---@field indexes kdts.Index[]
+---@field foreign_keys kdts.ForeignKey[]
+---@field checks kdts.Check[]
+---@field left_behind string[] what no target gets, such as "trigger audit_insert"
+---As a time-series source marks them; the tags tell its series apart.
+---`other_tags` only describe a series.
+---@field roles? { time?: string, tags: string[], other_tags?: string[] }
+---@field notes? string[] sentences for the plan
+---@field long_tags? table<string, true> those that the data showed to be too long for primary tags
+---@field shards? kdts.Shard[] the stored tables that it merges
+---@field shard_tag? string the column that holds a shard's `value`
+---@field unpicked_shards? integer how many belong to it, and are left out of this run
+---@field details table the source's own notes, for its reads
+---Set where the rows come from a reject file.
+---@field replayed? { expressions: table<string, kdts.SourceColumn>, past_hooks: boolean }
+
+---@alias kdts.Shard { value: string, table: kdts.SourceTable }
+---@alias kdts.ShardListing { name: string, value: string, estimated_rows?: integer }
+
+---@class kdts.SourceView
+---@field name string
+---@field query? kdts.Expression nil if it cannot be carried over
+---@field tables string[] the tables and views that it reads
+
+---@class kdts.TableListing
+---@field name string
+---@field is_view boolean
+---@field matched? string[] of a merged table: all that its group matches
+---@field shards? kdts.ShardListing[] those of them that are copied
+---@field shard_tag? string
+---@field unpicked_shards? integer
+---@field estimated_rows? integer
+
+---What to read from one table. Field N fills slot N.
+---@class kdts.Selection
+---@field table kdts.SourceTable
+---@field fields { column?: string, sql?: string }[]
+---@field where? string the user's SQL
+---@field read? kdts.ReadRules
+---@field ordered? boolean one chunk, in the order of the key; with none, as the rows are stored
+---@field range? { column: string, from?: kdts.Bound, to?: kdts.Bound } half-open
+
+---@alias kdts.Bound { instant: string, wall: string }
+
+---A part of a selection, as plain data that only its source reads. A selection's chunks hold each
+---row once, whatever is inserted later.
+---@alias kdts.Chunk table
+
+---@class kdts.Cursor
+---As kdts.Connection.read, but raises.
+---@field read fun(self: kdts.Cursor, batch: kdts.Batch): boolean
+
+---What the recipe asks of a source.
+---@class kdts.Wishes
+---@field rules_for fun(name: string): kdts.TableRules
+---@field listed string[] the chosen tables; empty: all
+---@field named string[] every table that the recipe or --table names, also to leave it out
+---@field defaults kdts.TableRules
+---@field from? kdts.Bound
+---@field to? kdts.Bound
+---@field engine kdts.Engine of the target
+---@field source_timezone? string
+
+---Made by `require("kdts.connectors.sources").open(endpoint)`. Methods raise a kdts.Error with side
+---"source".
+---@class kdts.Source
+---@field version string such as "MariaDB 10.11.6"
+---The keys of `read` that it obeys, and "structure" if it obeys that. The rest are refused for it.
+---@field takes? string[]
+---@field list_tables fun(self, wishes: kdts.Wishes): kdts.TableListing[]
+---In that order; a view is read as a table.
+---@field inspect fun(self, names: string[], wishes: kdts.Wishes): kdts.SourceTable[]
+---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
+---@field left_behind fun(self): string[] objects of the database that belong to no table
+---@field syntax? kdts.SqlSyntax
+---Of an expression.
+---@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn
+---The names of the columns of a query in brackets. A source that has this obeys `read.sql`.
+---@field outputs? fun(self, query: string): string[]
+---Raises kind "usage" if its SQL is wrong; reads no row.
+---@field check fun(self, selection: kdts.Selection)
+---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one
+---True only if no row is unfit, no key repeats and no tag changes; false also if it cannot tell.
+---@field screen? fun(self, selection: kdts.Selection, request: kdts.ScreenRequest): boolean
+---Later reads see one state of the database: the present one, or one that was exported.
+---@field begin_snapshot fun(self, exported?: string)
+---@field lists_merged? boolean its tables are those of a plan, with their shards merged
+---@field needs_no_snapshot? boolean it is no live database, so the lack of one goes unmentioned
+---Names the present state for other connections, for as long as this one stays open.
+---@field export_snapshot? fun(self): string?
+---Keeps these tables (default: all) still for a few seconds, while each reader calls
+---`begin_snapshot`. Returns the release, which raises if the hold lapsed; nil if the user may not,
+---or it would stall the application.
+---@field hold_writes? fun(self, names?: string[]): fun()?
+---After `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where
+---the source cannot tell.
+---@field snapshot_position? fun(self): string?
+---@field greatest? fun(self, selection: kdts.Selection, column: string): any its MAX
+---@field read fun(self, selection: kdts.Selection, chunk?: kdts.Chunk): kdts.Cursor
+---@field close fun(self)
+
+---@class kdts.ExistingColumn
+---@field name string
+---@field type string in KaiwuDB's words
+---@field stored_type string in the target's own
+---@field nullable boolean
+---@field has_default boolean
+---@field role? kdts.Role where the target knows roles
+
+---What DROP ... CASCADE would take along with a table or view.
+---@class kdts.Dependent
+---@field what string such as "view totals"
+---@field part_of? string the table or view that it goes with, if a migration could name that one
+
+---@class kdts.ExistingTable
+---@field dependents? kdts.Dependent[] looked up only for --if-exists replace
+---@field columns kdts.ExistingColumn[]
+---@field empty boolean
+---@field unseen? boolean its database exists and cannot be looked into, so it may exist
+---@field key? string[] its primary key
+---@field retention_s? integer nil: for ever
+
+---@class kdts.TargetDatabase
+---@field exists boolean
+---@field can_create boolean
+---@field engine? kdts.Engine nil on a rehearsal target
+---@field retention_s? integer
+
+---@class kdts.WriterOptions
+---@field upsert? boolean a row replaces the one with its primary key; a time series does so anyway
+
+---@class kdts.Writer
+---Returns a "data" error, with nothing stored and the transaction usable; raises any other.
+---@field write fun(self, batch: kdts.Batch, first: integer, count: integer): kdts.Error?
+
+---Made by `require("kdts.connectors.targets").open(endpoint, engine)`, which creates nothing, not
+---even a file. Methods raise a kdts.Error with side "target".
+---Of a time-series table: from one instant up to, but not including, another.
+---@alias kdts.TimeSpan { from: string, to: string }|{ where: string }
+
+---@class kdts.Target
+---@field version string
+---@field transactional boolean whether rollback undoes writes
+---@field max_writers? integer
+---@field embedded? boolean it runs inside this process
+---@field database fun(self): kdts.TargetDatabase
+---@field existing fun(self, names: string[]): table<string, kdts.ExistingTable> those that exist
+---@field execute fun(self, sql: string) one statement
+---@field query fun(self, sql: string): table[]
+---@field begin fun(self) these three do nothing unless `transactional`
+---@field commit fun(self)
+---@field rollback fun(self)
+---The table must exist; outside a transaction each write commits.
+---@field writer fun(self, table: kdts.TablePlan, options?: kdts.WriterOptions): kdts.Writer
+---@field dedup_rule? fun(self): string? KaiwuDB's ts.dedup.rule; nil if the user may not see it
+---@field count fun(self, table: kdts.TablePlan): integer
+---Column N fills slot N; converted by the columns' rules, values equal those written.
+---@field read fun(self, table: kdts.TablePlan, span?: kdts.TimeSpan): kdts.Cursor
+---@field close fun(self)

@@ -1,6 +1,0 @@
-include modules/columnar/programs.mk
-orc_PACKAGES := orc from conda-forge
-orc_FOUND := $(wildcard $(ARROW_PREFIX)/include/orc/OrcFile.hh)
-ifneq ($(orc_FOUND),)
-$(eval $(call reader_rules,orc,$(ARROW_CFLAGS),$(ARROW_LIBS) -lorc))
-endif

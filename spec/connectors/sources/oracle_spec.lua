@@ -1,0 +1,132 @@
+local reader = require "spec.support.odbc_reader"
+local support = require "spec.connectors.sources.support"
+local types = require "kdts.connectors.oracle.types"
+
+local SCHEMA = [[
+CREATE TABLE "FLEET"."SHIP" ("ID" numeric, "NAME" varchar(9), "LOAD" numeric, "BUILT" timestamp,
+  "SEEN" timestamptz, "TRIP" interval, "PHOTO" bytea);
+INSERT INTO "FLEET"."SHIP" VALUES
+  (1, '温😀', -0.5, '0044-03-15 12:30:01 BC', '2024-01-01 08:00:00.123456+08',
+    '-1 day -0.5 s', '\x00ff'),
+  (2, NULL, NULL, '2024-01-01 00:00:01', NULL, NULL, NULL);
+CREATE TABLE "FLEET"."STOP" ("PORT" varchar(9), "SHIP" numeric, "MAP" text);
+INSERT INTO "FLEET"."STOP" SELECT p, n
+  FROM unnest('{a,it''s,温}'::text[]) p, generate_series(1, 3) n;
+INSERT INTO all_tables (table_name, num_rows, dropped)
+  VALUES ('SHIP', 2, 'NO'), ('STOP', NULL, 'NO'), ('BIN$x', 1, 'YES');
+INSERT INTO all_views (view_name) VALUES ('BUSY');
+INSERT INTO all_tab_cols VALUES
+  ('SHIP', 'ID', 'NUMBER', 10, 0, 0, 'N', '"FLEET"."ISEQ$$_1".nextval', 'YES', 'YES'),
+  ('SHIP', 'NAME', 'VARCHAR2', NULL, NULL, 9, 'Y', E'''it''''s'' \n', 'NO', 'YES'),
+  ('SHIP', 'LOAD', 'NUMBER', NULL, NULL, 0, 'Y', '1 + 1', 'NO', 'YES'),
+  ('SHIP', 'BUILT', 'DATE', NULL, NULL, 0, 'Y', 'SYSDATE ', 'NO', 'YES'),
+  ('SHIP', 'SEEN', 'TIMESTAMP(6) WITH TIME ZONE', NULL, 6, 0, 'Y', NULL, 'NO', 'YES'),
+  ('SHIP', 'TRIP', 'INTERVAL DAY(2) TO SECOND(6)', 2, 6, 0, 'Y', NULL, 'NO', 'YES'),
+  ('SHIP', 'PHOTO', 'BLOB', NULL, NULL, 0, 'Y', $$''$$, 'NO', 'YES'),
+  ('SHIP', 'SYS_NC00008$', 'RAW', NULL, NULL, 0, 'Y', NULL, 'NO', 'NO'),
+  ('STOP', 'PORT', 'VARCHAR2', NULL, NULL, 9, 'N', NULL, 'NO', 'YES'),
+  ('STOP', 'SHIP', 'NUMBER', NULL, 0, 0, 'N', NULL, 'NO', 'YES'),
+  ('BUSY', 'MAP', 'SDO_GEOMETRY', NULL, NULL, 0, 'Y', NULL, 'NO', 'YES');
+INSERT INTO all_tab_identity_cols VALUES ('SHIP', 'ID', 'ISEQ$$_1');
+INSERT INTO all_sequences VALUES ('ISEQ$$_1', 21);
+INSERT INTO all_constraints VALUES ('SHIP', 'SHIP_PK', 'P', 'SHIP_IX', NULL, NULL, NULL),
+  ('STOP', 'STOP_UQ', 'U', NULL, NULL, NULL, NULL),
+  ('STOP', 'STOP_FK', 'R', NULL, NULL, 'SHIP_PK', 'CASCADE'),
+  ('SHIP', 'SYS_C1', 'C', NULL, '"ID" IS NOT NULL', NULL, NULL),
+  ('SHIP', 'AFLOAT', 'C', NULL, 'LOAD < 9', NULL, NULL);
+INSERT INTO all_cons_columns VALUES ('SHIP', 'SHIP_PK', 'ID', 1), ('STOP', 'STOP_FK', 'SHIP', 1),
+  ('STOP', 'STOP_UQ', 'SHIP', 2), ('STOP', 'STOP_UQ', 'PORT', 1);
+INSERT INTO all_indexes VALUES ('SHIP', 'SHIP_IX', 'NORMAL', 'UNIQUE'),
+  ('SHIP', 'BY_NAME', 'NORMAL', 'NONUNIQUE'), ('SHIP', 'UP', 'FUNCTION-BASED NORMAL', 'UNIQUE');
+INSERT INTO all_ind_columns
+  VALUES ('SHIP_IX', 'ID', 1), ('BY_NAME', 'NAME', 1), ('UP', 'SYS_NC00008$', 1);
+INSERT INTO all_triggers VALUES ('SHIP', 'AUDIT');
+INSERT INTO all_policies VALUES ('STOP', 'OWN', 'YES', 'YES'), ('STOP', 'OFF', 'YES', 'NO'),
+  ('STOP', 'WRITES', 'NO', 'YES');
+INSERT INTO all_objects VALUES ('BILLING', 'PACKAGE', 'N'), ('ISEQ$$_1', 'SEQUENCE', 'Y');
+]]
+
+describe("Oracle, against a double,", function()
+  local fixture = reader.fixture("oracle", SCHEMA)
+
+  it("lists tables and what it leaves behind", function()
+    assert.same({
+      { name = "BUSY", is_view = true }, { name = "SHIP", is_view = false, estimated_rows = 2 },
+      { name = "STOP", is_view = false },
+    }, fixture.source:list_tables())
+    assert.same({ "package BILLING" }, fixture.source:left_behind())
+  end)
+
+  it("names a policy that may hide rows", function()
+    assert.same({ "row policy OWN, and any rows that it hides from this user" },
+      fixture.source:inspect { "STOP" }[1].left_behind)
+  end)
+
+  it("finds keys, indexes, defaults and identities", function()
+    local ship, stop = table.unpack(fixture.source:inspect { "SHIP", "STOP" })
+    assert.same({ "ID" }, ship.primary_key)
+    assert.same({ { name = "BY_NAME", unique = false, columns = { { name = "NAME" } } } },
+      ship.indexes)
+    assert.same({ "check AFLOAT", "index UP (function-based normal)", "trigger AUDIT" },
+      ship.left_behind)
+    assert.equal("21", ship.columns[1].next_serial)
+    assert.equal("it's", ship.columns[2].default.value)
+    assert.same({ original = "1 + 1" }, ship.columns[3].default)
+    assert.is_true(ship.columns[4].default.now)
+    assert.is_nil(ship.columns[7].default)
+    assert.same({ { name = "STOP_FK", columns = { "SHIP" }, parent = "SHIP",
+      parent_columns = { "ID" }, on_delete = "CASCADE", on_update = "NO ACTION" } },
+      stop.foreign_keys)
+  end)
+
+  it("reads values as Oracle spells them", function()
+    assert.same({
+      "1", "温😀", "-0.5", "0044-03-15 12:30:01 BC", "2024-01-01 00:00:00.123456+00:00",
+      "-24:00:00.5", "\\x00ff",
+    }, support.rows(fixture.source, "SHIP")[1])
+  end)
+
+  it("obeys a filter and a range, and blames bad SQL on the recipe", function()
+    local range = { column = "BUILT", from = { wall = "2024-01-01 00:00:01" } }
+    assert.equal(1, #support.rows(fixture.source, "SHIP", { range = range }))
+    assert.equal(0, #support.rows(fixture.source, "SHIP", { range = range, where = '"ID" = 1' }))
+    local selection = support.selection(fixture.source, "SHIP", { where = "nope = 1" })
+    assert.equal("usage", support.failure(fixture.source.check, fixture.source, selection).kind)
+  end)
+
+  it("reads an expression by its type", function()
+    local fields = { { sql = '"ID" / 4' } }
+    local rows = support.rows(fixture.source, "SHIP", { fields = fields })
+    assert.same({ { "0.25" }, { "0.5" } }, rows)
+  end)
+
+  it("refuses a type by name", function()
+    assert.matches("BUSY.MAP (sdo_geometry) cannot be read",
+      support.failure(support.rows, fixture.source, "BUSY").message, 1, true)
+  end)
+
+  it("cuts on a key of text and numbers", function()
+    reader.assert_cut(fixture.source, "STOP", 5)
+  end)
+
+  it("holds writers while a snapshot begins", function()
+    reader.assert_snapshot(fixture, "STOP", [[INSERT INTO "FLEET"."STOP" VALUES ('温', 4)]])
+  end)
+end)
+
+describe("an Oracle NUMBER", function()
+  it("gets a type that holds all of its values", function()
+    for _, case in ipairs {
+      { 4, 0, { kind = "int", bits = 16 } },
+      { 5, 0, { kind = "int", bits = 32 } },
+      { 8, -2, { kind = "int", bits = 64 } },
+      { 19, 0, { kind = "decimal", precision = 19, scale = 0 } },
+      { 2, 7, { kind = "decimal", precision = 7, scale = 7 } },
+      { nil, 0, { kind = "decimal", precision = 38, scale = 0 } },
+      { nil, nil, { kind = "decimal" } },
+    } do
+      assert.same(case[3],
+        types.map({ data_type = "NUMBER", data_precision = case[1], data_scale = case[2] }).type)
+    end
+  end)
+end)

@@ -1,0 +1,45 @@
+-- Reads one table of a source that takes the recipe's rules, with no target.
+local data = require "kdts.base.data"
+local sources = require "kdts.connectors.sources"
+local support = require "spec.connectors.sources.support"
+local url = require "kdts.base.url"
+
+local reading = {}
+
+---The source, and a checked selection of every column with `extra` laid over it.
+function reading.select(address, name, rules, extra)
+  rules = rules or {}
+  local source = sources.open(url.parse(address))
+  local wishes = { rules_for = function() return rules end, engine = "relational" }
+  local selection = { table = source:inspect({ name }, wishes)[1], fields = {}, read = rules.read }
+  for slot, column in ipairs(selection.table.columns) do
+    selection.fields[slot] = { column = column.name }
+  end
+  selection = data.overlay(selection, extra)
+  source:check(selection)
+  return source, selection
+end
+
+function reading.rows(...)
+  local source, selection = reading.select(...)
+  return support.read(source, selection)
+end
+
+---The first slot of every row, chunk after chunk, and the number of chunks.
+function reading.in_chunks(rows, ...)
+  local source, selection = reading.select(...)
+  local chunks, firsts = source:chunks(selection, rows), {}
+  for _, chunk in ipairs(chunks) do
+    for _, row in ipairs((support.read(source, selection, chunk))) do
+      firsts[#firsts + 1] = row[1]
+    end
+  end
+  return firsts, #chunks
+end
+
+function reading.range(column, from, to)
+  local function bound(text) return text and { instant = text, wall = text } end
+  return { range = { column = column, from = bound(from), to = bound(to) } }
+end
+
+return reading

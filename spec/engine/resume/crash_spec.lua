@@ -1,0 +1,84 @@
+local databases = require "spec.support.databases"
+local json = require("kdts.core").json
+local migration = require "spec.support.migration"
+local proxy = require "spec.engine.resume.proxy"
+local support = require "spec.engine.resume.support"
+local uv = require "luv"
+
+local ROWS = 1000
+
+describe("a run that is killed (R01)", function()
+  local source = support.source(ROWS)
+  local function stall_in_fourth_chunk(database)
+    return proxy(database or source,
+      { sent = support.CHUNK_READ, nth = 4, action = "stall", bytes = 2000 })
+  end
+
+  for _, kind in ipairs(migration.TARGETS) do
+    it("goes on from its last commit, on " .. kind.name, function()
+      local reader, target = stall_in_fourth_chunk(), kind.open()
+      local site = support.site(reader, target, kind.engine, nil, "--jobs", "1")
+      support.crash(site, reader)
+      assert.equal(600, site:expect(0, { "status" }).tables.r.read)
+      local result = site:expect(4, { "resume" })
+      support.assert_exact(result, target, ROWS)
+      assert.matches("resumed, so not all rows are from one moment", support.notes(result))
+      assert.equal(1, reader:count(support.CHUNK_READ .. "[^;]*<= 200%f[%D]"))
+    end)
+  end
+
+  it("reports a worker's death with true counts, and admits no second process", function()
+    local reader, target = stall_in_fourth_chunk(), databases.postgresql()
+    local site = support.site(reader, target, "relational", nil, "--jobs", "1")
+    local process = site:start(site.migrate)
+    reader:await_stall()
+    assert.matches("another process", site:expect(2, { "resume" }).stderr)
+    assert(uv.kill(support.workers(process)[1], "sigkill"))
+    local result = migration.read(process:wait())
+    assert.equal(1, result.status)
+    assert.matches("worker process died.*kdtslua resume", result.stderr)
+    assert.same({ 600, 594, 6, 0, 0, json.null }, migration.counts(result.tables.r))
+    assert.same({ { "594" } }, target:rows "SELECT count(*) FROM r")
+    assert.equal(6, #migration.rejects(result.tables.r))
+    support.assert_exact(site:expect(4, { "resume" }), target, ROWS)
+  end)
+
+  local STEPS = { "CREATE TABLE[^;]*device", "CREATE TABLE[^;]*ledger", "COMMIT", "CREATE INDEX",
+    "DROP TABLE[^;]*ledger", "SELECT[^;]*seen[^;]*FROM" }
+  for _, system in ipairs { "postgresql", "kaiwudb" } do
+    for _, sql in ipairs(STEPS) do
+      it(("survives a crash just after %s, on %s"):format(sql, system), function()
+        local target = databases[system] "relational"
+        local writer = proxy(target, { sent = sql, action = "stall" })
+        local site = support.site(source, writer, "relational")
+        support.crash(site, writer)
+        support.assert_exact(site:expect(4, { "resume" }), target, ROWS)
+      end)
+    end
+  end
+
+  for answer, times in pairs { skip = "1", ["repeat"] = "2" } do
+    it("asks about post SQL that was cut short, and can " .. answer .. " it", function()
+      local target = databases.postgresql()
+      target:run "CREATE TABLE marks (n INT)"
+      local writer = proxy(target, { sent = "INTO marks", action = "stall" })
+      local site = support.site(source, writer, "relational",
+        'tables = { "r" }, post_sql = "INSERT INTO marks VALUES (1)"')
+      support.crash(site, writer)
+      assert.matches("cut short.*INTO marks", site:expect(3, { "resume" }).stderr)
+      site:expect(4, { "resume", "--cut-sql", answer })
+      assert.same({ { times } }, target:rows "SELECT count(*) FROM marks")
+    end)
+  end
+
+  it("takes unfinished chunks as the source has them now", function()
+    local changing, target = support.source(ROWS), databases.sqlite()
+    local reader = stall_in_fourth_chunk(changing)
+    local site = support.site(reader, target, "relational", nil, "--jobs", "1")
+    support.crash(site, reader)
+    changing:run [[DELETE FROM r WHERE id = 1;
+      INSERT INTO r SELECT id + 100, ts, device, n + 100, seen FROM r WHERE id BETWEEN 901 AND 999;
+      SET sql_mode = ''; INSERT INTO r VALUES (1100, '2024-01-01', 0, 1100, '0000-00-00')]]
+    support.assert_exact(site:expect(4, { "resume" }), target, ROWS + 100)
+  end)
+end)

@@ -1,7 +1,0 @@
-local databases = require "spec.support.databases"
-local extremes = require "spec.hazards.extremes"
-local round_trip = require "spec.properties.round_trip"
-
-describe("MariaDB's column types and kinds of table", function()
-  round_trip.describe({ it = it, lazy_setup = lazy_setup }, databases.mysql, extremes "mariadb")
-end)

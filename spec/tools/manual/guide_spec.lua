@@ -1,0 +1,128 @@
+-- Types the commands of docs/guide.md, in order, while the source is being written to.
+local command = require "spec.support.command"
+local data = require "kdts.base.data"
+local databases = require "spec.support.databases"
+local json = require("kdts.core").json
+local migration = require "spec.support.migration"
+local scratch = require "spec.support.scratch"
+
+local GUIDE = scratch.read "docs/guide.md"
+local LEDGERS, SHARDS = 20, 8
+local TARGET_TABLES = 1 + LEDGERS + 1
+
+local BUSY_TABLE = [[
+  CREATE TABLE @ (id INT AUTO_INCREMENT PRIMARY KEY, site INT NOT NULL, amount DECIMAL(10,2),
+    note VARCHAR(40), updated_at TIMESTAMP(6) NOT NULL DEFAULT NOW(6) ON UPDATE NOW(6));
+  INSERT INTO @ (site, amount, note, updated_at)
+    SELECT 1, seq / 4, '北港', NOW() - INTERVAL seq DAY FROM seq_1_to_10;]]
+local WRITES = [[
+  INSERT INTO @ (site, amount) VALUES (2, RAND() * 100);
+  UPDATE @ SET amount = amount + 1 WHERE id = 1;
+  DO SLEEP(0.01);]]
+local WRITER = [[
+DELIMITER //
+BEGIN NOT ATOMIC WHILE (SELECT name FROM sites WHERE id = 2) <> 'closed' DO %s END WHILE; END//]]
+
+local function for_busy_tables(sql)
+  local statements = {}
+  for number = 1, LEDGERS + SHARDS do
+    local name = number <= LEDGERS and "ledger_" .. number or "orders_" .. number - LEDGERS
+    statements[number] = sql:gsub("@", name)
+  end
+  return table.concat(statements, "\n")
+end
+
+local function open_shop()
+  local source = databases.mysql()
+  source:run([[CREATE TABLE sites (id INT PRIMARY KEY, name VARCHAR(40) NOT NULL);
+    INSERT INTO sites VALUES (1, 'north'), (2, 'south');
+    CREATE TABLE scratch (line TEXT);]] .. for_busy_tables(BUSY_TABLE)
+    .. "ALTER TABLE ledger_11 ADD FOREIGN KEY (site) REFERENCES sites (id)")
+  local writer = command.spawn(
+    { "mariadb", "--no-defaults", "-h", source.host, "-P", source.port, "-u", source.user,
+      source.name }, { stdin = WRITER:format(for_busy_tables(WRITES)) })
+  return source, writer
+end
+
+local function review(path)
+  local saved, kept = json.decode(scratch.read(path)), {}
+  for _, entry in ipairs(saved.tables) do
+    kept[#kept + 1] = entry.from ~= "scratch" and entry or nil
+    for _, column in ipairs(entry.from == "orders" and entry.columns or {}) do
+      column.name = column.name == "note" and "remark" or column.name
+    end
+  end
+  saved.tables = kept
+  scratch.write(path, json.encode(saved, true))
+end
+
+local function total(result, count)
+  local sum = 0
+  for _, each in pairs(result.tables) do sum = sum + each[count] end
+  return sum
+end
+
+describe("the guide", function()
+  it("takes a schema that is in use from the first look to sign-off #kaiwudb", function()
+    local source, writer = open_shop()
+    local target, folder = databases.kaiwudb "relational", scratch.folder()
+    local urls =
+      { ["mysql://mover@db1/shop"] = source.url, ["kaiwudb://loader@kw1/shop"] = target.url }
+    local next_line = GUIDE:gmatch "\n    kdtslua ([^\n]+)"
+    local function run(status, words)
+      local result = command.kdtslua(data.join(words, "--json"), { cwd = folder })
+      assert.equal(status, result.status, result.stderr)
+      return migration.read(result)
+    end
+    local function type_next(status, subcommand)
+      local words = {}
+      for word in next_line():gmatch "%S+" do words[#words + 1] = urls[word] or word end
+      assert.equal(subcommand, words[1])
+      return run(status, words)
+    end
+    local function page(name) return scratch.read(folder .. "/" .. name) end
+    finally(function() writer:kill() end)
+
+    assert.equal(30, #source:rows "SHOW TABLES")
+    type_next(0, "new")
+    assert.matches('cursor = "updated_at"', page "shop.lua")
+    scratch.write(folder .. "/shop.lua",
+      (page "shop.lua":gsub("groups = %b{}", function() return GUIDE:match "groups = %b{}" end)))
+    type_next(0, "plan")
+    review(folder .. "/plan.json")
+    assert.equal(TARGET_TABLES, #type_next(0, "check").document.tables)
+    assert.is_true(type_next(0, "apply").tables.orders.verified)
+
+    local load = type_next(0, "apply")
+    local caught_up = type_next(0, "apply")
+    assert.is_true(total(caught_up, "new") > 0 and total(caught_up, "updated") > 0)
+    assert.is_true(caught_up.tables.orders.new > 0)
+    assert.is_true(caught_up.tables.orders.read < tonumber(target:rows
+      "SELECT count(*) FROM orders"[1][1]))
+
+    assert.is_true(writer:running(), writer:output().stderr)
+    source:run "DELETE FROM orders_3 WHERE id = 5; UPDATE sites SET name = 'closed' WHERE id = 2"
+    assert.equal(0, writer:wait().status)
+    assert.equal(1, type_next(0, "apply").tables.sites.updated)
+    local differences = type_next(4, "verify").tables.orders.differences
+    assert.same({ 1, "extra", 1 }, { #differences, differences[1].kind, differences[1].count })
+    assert.equal("Caught up, but differs since",
+      run(0, { "report", "-o", "early.html" }).document.verdict)
+    assert.matches("agree in 21 tables, and differ in 1 table", page "early.html")
+    type_next(0, "verify")
+
+    assert.equal("Repaired", type_next(0, "report").document.verdict)
+    assert.matches("source and target agree in 22 tables%.", page "sign-off.html")
+    assert.matches("Not carried over</h2>.*ON UPDATE of updated_at", page "sign-off.html")
+    assert.matches("scratch&quot;, dropped from the plan", page "sign-off.html")
+    assert.matches(load.document.run, type_next(0, "runs").stdout, 1, true)
+    assert.is_nil(next_line())
+    assert.equal("Complete and verified",
+      run(0, { "report", load.document.run, "-o", "load.html" }).document.verdict)
+    assert.matches("\norders,", (page "load.csv":gsub('"', "")))
+    assert.same(source:rows "SELECT id, amount, note FROM orders_3 ORDER BY id",
+      target:rows "SELECT id, amount, remark FROM orders WHERE region = '3' ORDER BY id")
+    assert.same(source:rows "SELECT id, amount FROM ledger_11 ORDER BY id",
+      target:rows "SELECT id, amount FROM ledger_11 ORDER BY id")
+  end)
+end)

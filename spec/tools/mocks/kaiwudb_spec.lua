@@ -1,0 +1,104 @@
+-- What the recorded scripts do not show: many rows, many clients, and the double's own life.
+local client = require "spec.support.kaiwudb_mock.client"
+local command = require "spec.support.command"
+local databases = require "spec.support.databases"
+local double = require "spec.support.kaiwudb_mock"
+local fault = require "spec.support.kaiwudb_mock.fault"
+local socket = require "socket"
+
+local METER = [[CREATE TABLE meter (ts TIMESTAMPTZ(%d) NOT NULL, level FLOAT8)
+  TAGS (unit INT4 NOT NULL, site VARCHAR(8)) PRIMARY TAGS (unit) %s]]
+
+local function connect(database)
+  local address =
+    { host = "127.0.0.1", port = database.port, user = "root", database = "defaultdb" }
+  address.host, address.database = database.host or address.host, database.name or address.database
+  return (client.connect(address, 60))
+end
+
+local function listens(port)
+  local probe = socket.connect("127.0.0.1", port)
+  return probe ~= nil and probe:close() == 1
+end
+
+describe("KaiwuDB or its double", function()
+  it("takes large batches from several clients at once", function()
+    local database, links, rows = databases.kaiwudb "timeseries", {}, {}
+    database:run(METER:format(6, ""))
+    for writer = 1, 3 do
+      for index = 1, 10000 do
+        rows[index] = ("(%d, 0.5, %d, 's')"):format(writer * 10000 + index, index * writer % 100)
+      end
+      links[writer] = connect(database)
+      links[writer]:send("Q", "INSERT INTO meter VALUES " .. table.concat(rows, ",") .. "\0")
+      links[writer]:flush()
+    end
+    for _, link in ipairs(links) do
+      assert.same({ "C", "INSERT 0 10000\0" }, { link:receive() })
+      link:close()
+    end
+    assert.same({ { "30000", "15000" } }, database:rows "SELECT count(*), sum(level) FROM meter")
+  end)
+
+  it("serves one client while another is inside a transaction", function()
+    local database = databases.kaiwudb "relational"
+    database:run "CREATE TABLE a (id INT8 PRIMARY KEY); CREATE TABLE b (id INT8 PRIMARY KEY)"
+    local link <close> = connect(database)
+    client.query(link, "BEGIN")
+    client.query(link, "INSERT INTO a VALUES (1)")
+    database:run "INSERT INTO b VALUES (2)"
+    assert.equal("ROLLBACK", client.query(link, "ROLLBACK").tag)
+    assert.same({ { "2" } }, database:rows "SELECT id FROM a UNION ALL SELECT id FROM b")
+  end)
+
+  for _, digits in ipairs { 3, 9 } do
+    it("keeps only rows within the retention at precision " .. digits, function()
+      local database, per_second = databases.kaiwudb "timeseries", math.tointeger(10 ^ digits)
+      database:run(METER:format(digits, "RETENTIONS 1h"))
+      local insert = "INSERT INTO meter (ts, level, unit) VALUES (%d, 1, 1), (%d, 2, 1)"
+      database:run(insert:format((os.time() - 7200) * per_second, os.time() * per_second))
+      assert.same({ { "2" } }, database:rows "SELECT level FROM meter")
+    end)
+  end
+
+  it("tells apart names that differ only past PostgreSQL's 63 bytes", function()
+    local database, long = databases.kaiwudb "relational", ("n"):rep(100)
+    database:run(
+      (("CREATE TABLE #1 (#1 INT4, #2 INT4); INSERT INTO #1 VALUES (1, 2)"):gsub("#", long))
+    )
+    local link <close> = connect(database)
+    local reply = client.query(link, (("SELECT #2 FROM #1"):gsub("#", long)))
+    assert.same({ long .. "2", { { "2" } } }, { reply.columns[1].name, reply.rows })
+  end)
+end)
+
+describe("The double", function()
+  it("refuses what it does not model, though PostgreSQL would answer", function()
+    local server = double.start()
+    finally(server.stop)
+    local link <close> = connect(server)
+    for _, statement in ipairs {
+      "SELECT pg_backend_pid()",
+      "SELECT relname FROM pg_catalog.pg_class",
+      "CREATE SCHEMA other",
+      "SET TIME ZONE 'Asia/Shanghai'",
+      "SET search_path = other",
+      "VACUUM",
+    } do
+      assert.equal(fault.UNMODELLED, client.query(link, statement).error.sqlstate, statement)
+    end
+  end)
+
+  it("stops when told to", function()
+    local server = double.start()
+    assert.is_true(listens(server.port))
+    server.stop()
+    assert.is_false(listens(server.port))
+  end)
+
+  it("ends with the process that started it", function()
+    local script = 'print(require("spec.support.kaiwudb_mock").start().port)'
+    local output = command.check({ "lua5.4", "-e", script }, { env = { LUA_PATH = package.path } })
+    assert.is_true(command.wait_until(function() return not listens(tonumber(output)) end, 10))
+  end)
+end)
