@@ -170,6 +170,6 @@ int luaopen_kdts_core(lua_State *L) {
   kdts_open_client(L);
   kdts_open_server(L);
   kdts_open_editor(L);
-  kdts_open_breaker(L);
+  kdts_open_interrupt(L);
   return 1;
 }

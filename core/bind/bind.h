@@ -31,7 +31,7 @@ void kdts_open_stream(lua_State *L);
 void kdts_open_client(lua_State *L);
 void kdts_open_server(lua_State *L);
 void kdts_open_editor(lua_State *L);
-void kdts_open_breaker(lua_State *L);
+void kdts_open_interrupt(lua_State *L);
 
 /* For the prompt: from now on Ctrl-C calls kdts_break_lua, and never ends the process. */
 void kdts_survive_interrupts(void);

@@ -180,7 +180,7 @@
 ---@field upsert? boolean of a shared job: a row replaces the one with its key
 ---@field mend? boolean verify --repair
 ---@field confirm? string --confirm
----@field share? kdts.Share --shard
+---@field shard? kdts.ShardOfPlan --shard
 
 ---@class kdts.Chosen
 ---@field tables string[]
@@ -189,7 +189,7 @@
 ---@field idle? string[] a sentence for each group or pattern that matches nothing
 
 ---All that planning knows of the two databases.
----@class kdts.Survey
+---@class kdts.Catalog
 ---@field via "kdts"|"builtin"
 ---@field source_version string
 ---@field target_version string
@@ -302,7 +302,7 @@
 ---@field catch_up? boolean
 ---@field shared? boolean these two as in the job
 ---@field upsert? boolean
----@field share? string such as "0/4", if the run is one share of it
+---@field shard? string such as "0/4", if the run is one share of it
 ---@field repairs? boolean it is that of verify --repair
 ---@field database_ddl string[]
 ---@field tables kdts.TablePlan[]

@@ -3,7 +3,7 @@
 
 ---@class kdts.core
 ---@field editor kdts.core.editor
----@field breaker kdts.core.breaker
+---@field interrupt kdts.core.breaker
 
 ---@class kdts.Editor
 ---@field close fun(self: kdts.Editor)
@@ -33,16 +33,16 @@ function editor.open(history_size) end
 function editor.make_private_file(path) end
 
 ---@class kdts.core.breaker
-local breaker = {}
+local interrupt = {}
 
 ---From now on, Ctrl-C never ends the process.
-function breaker.arm() end
+function interrupt.arm() end
 
 ---Like `xpcall`, and Ctrl-C raises an "interrupted" error in `action`.
 ---@param action function
 ---@param handler fun(raised: any): any
 ---@return boolean ok, any ...
-function breaker.call(action, handler) end
+function interrupt.call(action, handler) end
 
 ---Lets Ctrl-C reach the coroutine that calls this.
-function breaker.watch_coroutine() end
+function interrupt.watch_coroutine() end

@@ -128,7 +128,7 @@
 ---@field read fun(self: kdts.Cursor, batch: kdts.Batch): boolean
 
 ---What the recipe asks of a source.
----@class kdts.Wishes
+---@class kdts.ReadOptions
 ---@field rules_for fun(name: string): kdts.TableRules
 ---@field listed string[] the chosen tables; empty: all
 ---@field named string[] every table that the recipe or --table names, also to leave it out
@@ -144,9 +144,9 @@
 ---@field version string such as "MariaDB 10.11.6"
 ---The keys of `read` that it obeys, and "structure" if it obeys that. The rest are refused for it.
 ---@field takes? string[]
----@field list_tables fun(self, wishes: kdts.Wishes): kdts.TableListing[]
+---@field list_tables fun(self, read_options: kdts.ReadOptions): kdts.TableListing[]
 ---In that order; a view is read as a table.
----@field inspect fun(self, names: string[], wishes: kdts.Wishes): kdts.SourceTable[]
+---@field inspect fun(self, names: string[], read_options: kdts.ReadOptions): kdts.SourceTable[]
 ---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
 ---@field left_behind fun(self): string[] objects of the database that belong to no table
 ---@field syntax? kdts.SqlSyntax
@@ -158,7 +158,7 @@
 ---@field check fun(self, selection: kdts.Selection)
 ---@field chunks fun(self, selection: kdts.Selection, rows: integer): kdts.Chunk[] at least one
 ---True only if no row is unfit, no key repeats and no tag changes; false also if it cannot tell.
----@field screen? fun(self, selection: kdts.Selection, request: kdts.ScreenRequest): boolean
+---@field pushdown_check? fun(self, selection: kdts.Selection, asked: kdts.PushdownRequest): boolean
 ---Later reads see one state of the database: the present one, or one that was exported.
 ---@field begin_snapshot fun(self, exported?: string)
 ---@field lists_merged? boolean its tables are those of a plan, with their shards merged

@@ -142,9 +142,9 @@ describe("planning", function()
     local function instructions(count)
       local tables, thousands = {}, 0
       for index = 1, count do tables[index] = support.readings { name = "t" .. index } end
-      local job, survey = support.job {}, support.survey { tables = tables }
+      local job, catalog = support.job {}, support.catalog { tables = tables }
       debug.sethook(function() thousands = thousands + 1 end, "", 1000)
-      plan.build(job, survey)
+      plan.build(job, catalog)
       debug.sethook()
       return thousands
     end

@@ -22,8 +22,8 @@ local function existing(more)
 end
 
 local function plan(options, found, rules, database)
-  local survey = { tables = { SOURCE }, existing = { t = found }, database = database }
-  return support.plan({ engine = "timeseries", defaults = rules }, options, survey)
+  local catalog = { tables = { SOURCE }, existing = { t = found }, database = database }
+  return support.plan({ engine = "timeseries", defaults = rules }, options, catalog)
 end
 
 local function blocking(made)

@@ -48,7 +48,7 @@ function support.job(recipe, options)
   return job.build(migration, data.overlay(not migration.source and urls or nil, options))
 end
 
-function support.survey(more)
+function support.catalog(more)
   return data.overlay({
     via = "builtin",
     source_version = "MariaDB",
@@ -62,8 +62,8 @@ function support.survey(more)
   }, more)
 end
 
-function support.plan(recipe, options, survey)
-  return plan.build(support.job(recipe, options), support.survey(survey))
+function support.plan(recipe, options, catalog)
+  return plan.build(support.job(recipe, options), support.catalog(catalog))
 end
 
 ---The text of the usage error that the call raises.

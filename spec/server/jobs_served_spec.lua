@@ -62,7 +62,7 @@ describe("a served job", function()
       return target:rows [[SELECT 1 FROM pg_stat_activity
         WHERE wait_event = 'PgSleep' AND datname = current_database()]][1]
     end, 20), scratch.read(log))
-    return name, require("kdts.server.jobs.state").run(log:match "(.*)/").facts.process
+    return name, require("kdts.server.jobs.state").run(log:match "(.*)/"):get "process"
   end
 
   local function go_on(name)

@@ -129,7 +129,7 @@ describe("the server's jobs", function()
     local name = add { gate = gate() }
     local log = jobs:execute { name }[1]
     await(name, "writtenRows", ROWS)
-    uv.kill(require("kdts.server.jobs.state").run(log:match "(.*)/").facts.process, "sigkill")
+    uv.kill(require("kdts.server.jobs.state").run(log:match "(.*)/"):get "process", "sigkill")
     assert.equal("the job's process died: Killed", await(name, "status", "FAILED").message)
     jobs:close()
     open()

@@ -6,7 +6,7 @@
 ---@field via "kdts"|"builtin"
 ---@field test_connections fun(self, stored?: kdts.Plan, resumed?: boolean) a plan skips planning
 ---@field list_tables fun(self): kdts.TableListing[]
----@field survey fun(self, chosen: kdts.Chosen): kdts.Survey
+---@field catalog fun(self, chosen: kdts.Chosen): kdts.Catalog
 ---@field review fun(self, plan: kdts.Plan) adds what only the databases can tell to the findings
 ---@field announce fun(self, plan: kdts.Plan) says or refuses what must come before the plan shows
 ---@field reopen fun(self, run: kdts.Run) in place of `announce`, takes the options of `resume`
@@ -25,7 +25,7 @@ local backends = {}
 ---@param job kdts.Job
 ---@return kdts.Backend
 function backends.open(job)
-  if job.share then
+  if job.shard then
     return require("kdts.backends.builtin.shard").open(job)
   end
   local is_kdts = job.via == "kdts" or job.via == "auto" and job.target.scheme == "kaiwudb"

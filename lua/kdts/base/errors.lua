@@ -53,7 +53,7 @@ end
 
 ---@param err kdts.Error
 ---@return boolean whether the same work may succeed if it is tried again
-function errors.may_pass(err)
+function errors.is_retryable(err)
   return err.kind == "connection" or err.kind == "conflict"
 end
 

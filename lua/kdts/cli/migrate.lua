@@ -1,6 +1,6 @@
 -- Runs a job for a person or a script at the command line.
-local interview = require "kdts.workflow.terminal.wizard"
 local outcome = require "kdts.workflow.terminal.outcome"
+local wizard = require "kdts.workflow.terminal.wizard"
 local workflow = require "kdts.workflow"
 
 ---@param job kdts.Job
@@ -13,7 +13,7 @@ return function(job, work)
   work = work or workflow.run
   local result = work(job)
   -- Only a server knows whether it wants a password. Before a plan exists, nothing was written.
-  while result.error and not result.plan and interview.password(job, result.error) do
+  while result.error and not result.plan and wizard.password(job, result.error) do
     result = work(job)
   end
   return outcome.report(job, result), result

@@ -49,10 +49,10 @@ local function describe(name, own, engine)
   return base.table(name, columns, { primary_key = own.key, roles = roles })
 end
 
-function Source:inspect(names, wishes)
+function Source:inspect(names, read_options)
   local tables = {}
   for index, name in ipairs(names) do
-    tables[index] = describe(name, self.tables[name], wishes.engine)
+    tables[index] = describe(name, self.tables[name], read_options.engine)
   end
   return tables
 end

@@ -10,10 +10,6 @@ local shape = require "kdts.rules.shape"
 
 local overlap = {}
 
-local function key_of(number)
-  return "overlap/" .. number
-end
-
 local function path_of(run, number)
   return ("%s/overlap-%d"):format(run.folder, number)
 end
@@ -49,13 +45,13 @@ end
 function overlap.prepare(run, connections)
   local numbers = {}
   for number, table_plan in ipairs(run.plan.tables) do
-    numbers[#numbers + 1] = table_plan.overlap and not run.facts[key_of(number)] and number or nil
+    numbers[#numbers + 1] = table_plan.overlap and not run:get("overlap", number) and number or nil
   end
   each_table(connections, run.plan, {
     label = "Finding the rows that the target has already",
     numbers = numbers,
     work = function(own, number) return survey(run, own, number) end,
-    on_result = function(number, replaced) run:record(key_of(number), replaced) end,
+    on_result = function(number, replaced) run:set("overlap", number, replaced) end,
   })
   for number, table_plan in ipairs(run.plan.tables) do
     table_plan.overlap_file = table_plan.overlap == "keep" and path_of(run, number) or nil
@@ -66,7 +62,7 @@ end
 ---@param number integer
 ---@return kdts.Digest
 function overlap.replaced(run, number)
-  return run.facts[key_of(number)] or digest.EMPTY
+  return run:get("overlap", number) or digest.EMPTY
 end
 
 return overlap

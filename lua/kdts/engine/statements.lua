@@ -49,9 +49,9 @@ end
 ---@param sql string
 ---@return kdts.Error? refusal
 local function run_one(run, connections, key, index, sql)
-  local repeatable = not NOT_REPEATABLE[key:match("^sql/([%a_]+)")]
+  local repeatable = not NOT_REPEATABLE[key:match("^[%a_]+")]
   return connections:retrying(function()
-    local in_doubt = run.facts[key] == index - 0.5
+    local in_doubt = run:get("sql", key) == index - 0.5
     if in_doubt and not repeatable and not is_to_be_repeated(connections.job, sql) then
       return nil
     end
@@ -60,14 +60,14 @@ local function run_one(run, connections, key, index, sql)
       -- A connection that was lost while idle must not put the statement in doubt.
       target:query("SELECT 1")
     end
-    run:record(key, index - 0.5)
+    run:set("sql", key, index - 0.5)
     local ok, err = errors.try(target.execute, target, sql)
     if ok or in_doubt and repeatable and statements.is_already_there(err) then
       return nil
     end
     err.message = ("%s\nin: %s"):format(err.message, sql)
     if not (OUTCOME_UNKNOWN[err.kind] or in_doubt and repeatable and err.kind == "conflict") then
-      run:record(key, index - 1)
+      run:set("sql", key, index - 1)
     end
     if OUTCOME_UNKNOWN[err.kind] or err.kind == "conflict" then
       error(err, 0)
@@ -82,15 +82,14 @@ end
 ---@param list string[]
 ---@param on_refusal? fun(err: kdts.Error) default: raise it
 local function run_group(run, connections, key, list, on_refusal)
-  key = "sql/" .. key
-  for index = math.floor(run.facts[key] or 0) + 1, #list do
+  for index = math.floor(run:get("sql", key) or 0) + 1, #list do
     local refusal = run_one(run, connections, key, index, list[index])
     if refusal and not on_refusal then
       error(refusal, 0)
     elseif refusal and on_refusal then
       on_refusal(refusal)
     end
-    run:record(key, index)
+    run:set("sql", key, index)
   end
 end
 
@@ -142,7 +141,7 @@ function statements.after_rows(run, connections)
       error(err, 0)
     end
     run:note("Not carried over, as the target refused it: " .. err.message)
-    run:record("incomplete", true)
+    run:set("incomplete", true)
   end
   run_each(run, connections, "finish", plan.tables, function(each) return each.ddl.finish end, skip)
   run_each(run, connections, "link", plan.tables, function(each) return each.ddl.link end, skip)

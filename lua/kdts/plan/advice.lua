@@ -1,6 +1,6 @@
 -- For a value that does not fit, the option or recipe line that settles that very fault.
+local fixes = require "kdts.rules.fixes"
 local limits = require "kdts.rules.limits"
-local repairs = require "kdts.rules.fixes"
 local sources = require "kdts.connectors.sources"
 
 local advice = {}
@@ -29,7 +29,7 @@ end
 ---@param choice kdts.RepairChoice
 ---@return string
 local function repair_line(plan, column, key, choice)
-  local line = column_line(column, ("repair = { %s }"):format(repairs.spell(key, choice)))
+  local line = column_line(column, ("repair = { %s }"):format(fixes.spell(key, choice)))
   return ("repair it%s: %s"):format(plan.via == "kdts" and ", with --via builtin" or "", line)
 end
 

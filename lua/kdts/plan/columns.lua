@@ -104,7 +104,8 @@ local function copy_column(draft, name, rule)
   local stored = draft.source_columns[name]
   local read = stored or { type = ANY_VALUE, nullable = true }
   if rule.sql then
-    read = assert(draft.expressions[transforms.survey_key(rule.sql, name)], "SQL was not described")
+    read = assert(draft.expressions[transforms.catalog_key(rule.sql, name)],
+      "SQL was not described")
   end
   local sql = read.sql or rule.sql
   local is_stored = stored and name ~= draft.source.shard_tag

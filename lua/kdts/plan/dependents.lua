@@ -6,7 +6,7 @@ local data = require "kdts.base.data"
 return function(context, planned)
   local remade = data.by_name(planned)
   for _, each in ipairs(planned) do
-    local found, lost = context.survey.existing[each.name] or {}, {}
+    local found, lost = context.catalog.existing[each.name] or {}, {}
     for _, dependent in ipairs(found.dependents or {}) do
       if not remade[dependent.part_of] then lost[dependent.what] = true end
     end

@@ -3,7 +3,7 @@ local advice = require "kdts.plan.advice"
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
-local repairs = require "kdts.rules.fixes"
+local fixes = require "kdts.rules.fixes"
 
 local NEVER_NULL = "it is part of a key, or NOT NULL in an existing table"
 
@@ -21,7 +21,7 @@ local NEVER_NULL = "it is part of a key, or NOT NULL in an existing table"
 ---@param fix string
 local function refuse(asked, problem, fix)
   local message = ('%s cannot repair column "%s" of table "%s": %s'):format(
-    repairs.spell(asked.kind.key, asked.choice), asked.column.name, asked.draft.source.name, problem
+    fixes.spell(asked.kind.key, asked.choice), asked.column.name, asked.draft.source.name, problem
   )
   asked.draft.report:fault(asked.path, message, fix)
 end
@@ -37,7 +37,7 @@ local function allow_null(asked)
     refuse(asked, "it cannot be NULL, since " .. NEVER_NULL, "Choose a value instead.")
   else
     local message = ("%s does not apply here: %s")
-      :format(repairs.spell(asked.kind.key, asked.choice), NEVER_NULL)
+      :format(fixes.spell(asked.kind.key, asked.choice), NEVER_NULL)
     draft.report:note("repair-unused", message, { table = draft.plan.name, column = column.name })
   end
   return false
@@ -50,7 +50,7 @@ local function check_replacement(asked)
   local value = asked.kind.gives_value and choice or type(choice) == "table" and choice.replace
   if not value then return end
   local kept_s = column.role == "time" and draft.plan.retention_s or 0
-  local rule = data.overlay(repairs.rule(column),
+  local rule = data.overlay(fixes.rule(column),
     { may_round = false, oldest = kept_s > 0 and os.time() - kept_s or nil })
   local batch <close> = core.batch(1)
   batch:add { value --[[@as kdts.Scalar]] }
@@ -88,13 +88,13 @@ local function plan_column(draft, name, column)
   local rule = (draft.rules.columns or {})[name]
   local own = type(rule) == "table" and rule.repair or {}
   local chosen, taken = data.overlay(draft.rules.repair, own), {}
-  for _, kind in ipairs(repairs.KINDS) do
+  for _, kind in ipairs(fixes.KINDS) do
     local is_own = own[kind.key] ~= nil
     local asked = chosen[kind.key] and {
       draft = draft, column = column, kind = kind, choice = chosen[kind.key], own = is_own,
       path = is_own and columns.origin(draft, "columns", name) or columns.origin(draft, "repair"),
     }
-    if asked and draft.survey.via == "kdts" then
+    if asked and draft.catalog.via == "kdts" then
       refuse(asked, "KDTS makes no repairs", "Leave it out, or use --via builtin.")
       return false
     elseif asked and applies(asked) then

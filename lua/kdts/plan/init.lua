@@ -1,4 +1,4 @@
--- From a job and a survey of both databases to a plan. Nothing here reads or writes a database.
+-- From a job and a catalog of both databases to a plan. Nothing here reads or writes a database.
 local Report = require "kdts.recipe.problems"
 local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
@@ -9,9 +9,9 @@ local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
 local plan_views = require "kdts.plan.views"
+local protect_dependents = require "kdts.plan.dependents"
 local shapes = require "kdts.recipe.shapes"
 local suggest = require "kdts.base.suggest"
-local protect_dependents = require "kdts.plan.dependents"
 local table_plan = require "kdts.plan.table"
 local transforms = require "kdts.recipe.transforms"
 local types = require "kdts.rules.types"
@@ -28,7 +28,7 @@ local plan = {
 ---@return string[] statements
 local function plan_database(context)
   local job, name = context.job, context.job.target.database
-  if not existing.review_database(context.report, context.survey.database) or not name then
+  if not existing.review_database(context.report, context.catalog.database) or not name then
     return json.array()
   end
   local reason = context.dialect.check_name(name, "database")
@@ -43,7 +43,7 @@ end
 ---@param context kdts.PlanContext
 local function check_distinct_tables(context)
   local job, seen = context.job, {}
-  for _, source in ipairs(data.join(context.survey.tables, context.survey.views)) do
+  for _, source in ipairs(data.join(context.catalog.tables, context.catalog.views)) do
     local name = choice.target_name(job, source.name)
     local identity = existing.identity(job, name)
     if seen[identity] then
@@ -103,7 +103,7 @@ end
 local function note_idle_types(context)
   local job, idle = context.job, {}
   local overrides = data.overlay(job.types, (job.defaults or {}).types)
-  for _, source in ipairs(context.survey.tables) do
+  for _, source in ipairs(context.catalog.tables) do
     local own = choice.rules_for(job, source.name).types
     for native in pairs(own or {}) do overrides[native] = true end
   end
@@ -127,7 +127,7 @@ end
 ---@return kdts.TableDraft[]
 local function draft_tables(context)
   local drafts = {}
-  for index, source in ipairs(in_order(context.survey.tables, parents_of)) do
+  for index, source in ipairs(in_order(context.catalog.tables, parents_of)) do
     drafts[index] = table_plan.draft(context, source)
   end
   return drafts
@@ -158,14 +158,14 @@ end
 
 ---Raises a "usage" error that lists every fault in the request.
 ---@param job kdts.Job
----@param survey kdts.Survey
+---@param catalog kdts.Catalog
 ---@return kdts.Plan
-function plan.build(job, survey)
+function plan.build(job, catalog)
   local report = Report.new(job)
   ---@type kdts.PlanContext
   local context = {
     job = job,
-    survey = survey,
+    catalog = catalog,
     dialect = dialects.get(job.target.scheme, job.engine),
     report = report,
     matched = { columns = {}, types = {} },
@@ -180,20 +180,21 @@ function plan.build(job, survey)
   local tables, views = finish_tables(drafts), plan_views(context, drafts)
   report:raise_faults()
   protect_dependents(context, data.join(tables, views))
-  for _, what in ipairs(survey.left_behind) do report:left_behind(nil, what) end
-  for _, message in ipairs(survey.idle or {}) do report:note("matches-nothing", message) end
+  for _, what in ipairs(catalog.left_behind) do report:left_behind(nil, what) end
+  for _, message in ipairs(catalog.idle or {}) do report:note("matches-nothing", message) end
   note_idle_types(context)
   transforms.note_idle(context, choice.rules_for)
   return {
     format = plan.FORMAT,
-    via = survey.via,
-    source = describe(job.source, survey.source_version),
-    target = describe(job.target, survey.target_version),
+    via = catalog.via,
+    source = describe(job.source, catalog.source_version),
+    target = describe(job.target, catalog.target_version),
     engine = job.engine,
     mode = job.mode,
     source_timezone = job.source_timezone,
     from = job.from,
     to = job.to,
+    write = job.write or "insert",
     verify = job.verify,
     shared = job.shared,
     upsert = job.upsert,

@@ -19,7 +19,7 @@ function limits.plan(draft)
   local job, plan = draft.job, draft.plan
   for _, key in ipairs(KEYS) do
     plan[key] = job[key] or draft.rules[key] or nil
-    if plan[key] and draft.survey.via == "kdts" then
+    if plan[key] and draft.catalog.via == "kdts" then
       refuse(draft, key, "KDTS has only kdts.max_bad_rows and kdts.max_bad_fraction",
         "Use those, or --via builtin.")
     end

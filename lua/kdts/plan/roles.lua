@@ -2,8 +2,8 @@
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local read_options = require "kdts.connectors.source.read_options"
 local shape = require "kdts.rules.shape"
-local wishes = require "kdts.connectors.source.read_options"
 
 local roles = {}
 
@@ -98,7 +98,8 @@ function roles.limit_range(draft)
       'Name another with --time, or limit the rows with where = "...".')
   else
     draft.plan.selection.range =
-      { column = name, from = wishes.bound(job, job.from), to = wishes.bound(job, job.to) }
+      { column = name, from = read_options.bound(job, job.from),
+        to = read_options.bound(job, job.to) }
   end
 end
 

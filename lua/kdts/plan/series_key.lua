@@ -19,7 +19,7 @@ end
 ---@param name string
 ---@return boolean whether rows are added to a table that was made with the key
 local function is_in_existing(draft, name)
-  if not (draft.existing and draft.source.roles and draft.survey.via == "builtin") then
+  if not (draft.existing and draft.source.roles and draft.catalog.via == "builtin") then
     return false
   end
   for _, found in ipairs(draft.existing.columns) do

@@ -79,12 +79,12 @@ end
 
 ---Marks the tags that planning made primary, and whose values turned out to be too long for it.
 ---@param job kdts.Job
----@param survey kdts.Survey
+---@param catalog kdts.Catalog
 ---@param plan kdts.Plan as reviewed
 ---@return boolean learnt whether planning again would give another plan
-function source_roles.learn(job, survey, plan)
-  local too_long, sources, learnt = {}, data.by_name(survey.tables), false
-  for _, finding in ipairs(survey.via == "builtin" and plan.findings or {}) do
+function source_roles.learn(job, catalog, plan)
+  local too_long, sources, learnt = {}, data.by_name(catalog.tables), false
+  for _, finding in ipairs(catalog.via == "builtin" and plan.findings or {}) do
     if finding.code == "unfit-length" then
       too_long[finding.table .. "\0" .. finding.column] = true
     end
@@ -114,7 +114,7 @@ end
 ---A primary tag cannot be NULL, and a series may lack any of its source's tags.
 ---@param draft kdts.TableDraft with the repairs that the user chose
 function source_roles.plan_fillers(draft)
-  for _, name in ipairs(draft.survey.via == "builtin" and (draft.source.roles or {}).tags or {}) do
+  for _, name in ipairs(draft.catalog.via == "builtin" and (draft.source.roles or {}).tags or {}) do
     local column = draft.copied[name]
     local needs_one = column and column.role == "primary_tag" and column.rule
       and draft.source_columns[name].nullable and not (column.repair or {}).null_tags

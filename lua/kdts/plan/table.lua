@@ -17,7 +17,7 @@ local typing = require "kdts.plan.typing"
 ---What all the tables of one plan share.
 ---@class kdts.PlanContext
 ---@field job kdts.Job
----@field survey kdts.Survey
+---@field catalog kdts.Catalog
 ---@field dialect kdts.Dialect
 ---@field report kdts.PlanReport
 ---@field matched table<string, table<string, true>> the `columns` and `types` that some table has
@@ -41,7 +41,7 @@ end
 local function new_draft(context, source)
   local job, own = context.job, choice.rules_for(context.job, source.name)
   local name = choice.target_name(job, source.name)
-  local found = context.survey.existing[name]
+  local found = context.catalog.existing[name]
   local plan = {
     name = name,
     source_name = source.name,
@@ -66,8 +66,8 @@ local function new_draft(context, source)
   local kept = keeps_table and found and not found.unseen and found or nil
   return data.overlay(context, {
     source = source,
-    rules = kept and own or source_roles.fill(job, context.survey.via, source, own),
-    expressions = context.survey.expressions[source.name] or {},
+    rules = kept and own or source_roles.fill(job, context.catalog.via, source, own),
+    expressions = context.catalog.expressions[source.name] or {},
     existing = kept,
     plan = plan,
   })
@@ -88,7 +88,7 @@ end
 ---@param roles_found boolean false if a misspelt name already explains a missing role
 local function check_new_table(draft, roles_found)
   local subject, named = ('table "%s": '):format(draft.source.name), {}
-  for _, fault in ipairs(rules.check(draft.plan, draft.job.engine, draft.survey.refuses_add)) do
+  for _, fault in ipairs(rules.check(draft.plan, draft.job.engine, draft.catalog.refuses_add)) do
     if fault.code == "bad-name" then named[fault.column or draft.plan] = true end
     if roles_found or not MISSING_ROLE[fault.code] then
       draft.report:fault(cause_of(draft, fault), subject .. fault.message, fault.fix)
@@ -202,7 +202,7 @@ end
 ---@param draft kdts.TableDraft
 local function note_retention(draft)
   local plan, about = draft.plan, { table = draft.plan.name }
-  local kept_s = (draft.existing or not plan.retention and draft.survey.database or {}).retention_s
+  local kept_s = (draft.existing or not plan.retention and draft.catalog.database or {}).retention_s
   if draft.existing and plan.retention then
     draft.report:note("setting-unused", "the table exists, so it keeps its own retention", about)
     plan.retention = nil

@@ -22,7 +22,7 @@ end
 ---@return boolean
 local function may_create(context, name)
   local policy = context.job.if_exists
-  if not context.survey.existing[name] or policy == "replace" then return true end
+  if not context.catalog.existing[name] or policy == "replace" then return true end
   if policy == "append" then
     context.report:note("table-kept", "the view exists, and stays as it is", { table = name })
   else
@@ -38,7 +38,7 @@ end
 return function(context, drafts)
   local job, report, planned = context.job, context.report, json.array()
   local names = target_names(drafts)
-  for _, view in ipairs(in_order(context.survey.views, function(each) return each.tables end)) do
+  for _, view in ipairs(in_order(context.catalog.views, function(each) return each.tables end)) do
     local name = choice.target_name(job, view.name)
     names[view.name] = { name = name }
     local ddl, reason = context.dialect.view_ddl(view, names)
@@ -47,11 +47,11 @@ return function(context, drafts)
       names[view.name] = nil
       report:left_behind(nil, "view " .. view.name, reason)
     elseif may_create(context, name) then
-      local drop = json.array(context.survey.existing[name] and ddl.drop or {})
+      local drop = json.array(context.catalog.existing[name] and ddl.drop or {})
       planned[#planned + 1] = { name = name, drop = drop, create = json.array(ddl.create) }
     end
   end
-  for _, name in ipairs(context.survey.skipped_views or {}) do
+  for _, name in ipairs(context.catalog.skipped_views or {}) do
     local way = job.engine == "relational" and "--views makes it; " or ""
     report:left_behind(nil, "view " .. name, way .. "--table copies its rows")
   end

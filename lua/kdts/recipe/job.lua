@@ -1,10 +1,10 @@
 -- Lays the environment, and then the command line, over a recipe.
+local data = require "kdts.base.data"
 local endpoints = require "kdts.recipe.endpoints"
 local environment = require "kdts.base.environment"
-local refuse_conflicts = require "kdts.recipe.conflicts"
-local data = require "kdts.base.data"
 local read_repairs = require "kdts.recipe.fix_option"
 local recipe = require "kdts.recipe"
+local refuse_conflicts = require "kdts.recipe.conflicts"
 local schema = require "kdts.recipe.schema"
 local shapes = require "kdts.recipe.shapes"
 
@@ -35,7 +35,7 @@ local function read_tables(given, picked)
   local rules, listed, seen = {}, {}, {}
   for _, name in ipairs(data.names(given)) do
     local own = shapes.long_form(schema.recipe.fields.tables.values, given[name])
-    -- A copy, since the interview writes its answers here.
+    -- A copy, since the wizard writes its answers here.
     rules[name] = own and data.overlay(own)
   end
   for _, name in ipairs(given) do
@@ -68,7 +68,7 @@ local function locator(migration, options)
 end
 
 ---Raises a "usage" error if the parts make no sense together. A missing source or target is left
----for the interview.
+---for the wizard.
 ---@param migration kdts.Recipe
 ---@param options? table keys of kdts.Job, and `table`, `time`, `primary_tags` and `tags`
 ---@param recipe_info? kdts.RecipeInfo

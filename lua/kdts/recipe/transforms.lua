@@ -66,8 +66,8 @@ end
 
 ---@param sql string
 ---@param name string of the column
----@return string key of the expression in a survey
-function transforms.survey_key(sql, name)
+---@return string key of the expression in a catalog
+function transforms.catalog_key(sql, name)
   return sql:find(VALUE, 1, true) and name .. "\0" .. sql or sql
 end
 
@@ -130,7 +130,7 @@ end
 ---@param rules_for fun(job: kdts.Job, name: string): kdts.TableRules
 function transforms.note_idle(context, rules_for)
   local used = {}
-  for _, source in ipairs(context.survey.tables) do
+  for _, source in ipairs(context.catalog.tables) do
     local rules = rules_for(context.job, source.name)
     for key in pairs(rules.transforms or {}) do used[key] = used[key] or false end
     for _, column in ipairs(rules.transforms and source.columns or {}) do

@@ -15,7 +15,7 @@ local shape = require "kdts.rules.shape"
 ---@field only_checks? string the choice that rejects the row instead
 ---@field gives_value? boolean the choice is itself the new value
 
-local repairs = {}
+local fixes = {}
 
 -- core/values/convert_text.c finds the same set.
 local ILLEGAL = { "[\1-\8\11\12\14-\31\127]", "\xC2[\x80-\x9F]", "\xEF\xBF[\xBE\xBF]" }
@@ -68,7 +68,7 @@ local function describe_substitute(what)
 end
 
 ---@type kdts.RepairKind[]
-repairs.KINDS = {
+fixes.KINDS = {
   {
     key = "zero_dates", suits = holds_dates, faults = { "date" }, gives_value = true,
     checks = { no_impossible_date = true },
@@ -113,9 +113,9 @@ repairs.KINDS = {
 ---The column's rule as the copy applies it. The target is read back by the plain rule.
 ---@param column kdts.ColumnPlan
 ---@return kdts.ValueRule
-function repairs.rule(column)
+function fixes.rule(column)
   local rule = column.rule
-  for _, kind in ipairs(repairs.KINDS) do
+  for _, kind in ipairs(fixes.KINDS) do
     if (column.repair or {})[kind.key] ~= nil then rule = data.overlay(rule, kind.checks) end
   end
   return rule
@@ -123,9 +123,9 @@ end
 
 ---@param column kdts.ColumnPlan
 ---@return kdts.Mend? mend names each repair by what it did
-function repairs.mender(column)
+function fixes.mender(column)
   local by_fault = {}
-  for _, kind in ipairs(repairs.KINDS) do
+  for _, kind in ipairs(fixes.KINDS) do
     local choice = (column.repair or {})[kind.key]
     if choice ~= nil and choice ~= kind.only_checks then
       for _, fault in ipairs(kind.faults) do
@@ -142,18 +142,18 @@ end
 ---@param key string
 ---@param choice kdts.RepairChoice
 ---@return string line as a recipe has it
-function repairs.spell(key, choice)
+function fixes.spell(key, choice)
   if type(choice) == "table" then return ("%s = { replace = %q }"):format(key, choice.replace) end
   return (type(choice) == "string" and "%s = %q" or "%s = %s"):format(key, choice)
 end
 
 ---@param table_plan kdts.TablePlan
 ---@return { line: string, columns: string[] }[] chosen each repair, and where it applies
-function repairs.chosen(table_plan)
+function fixes.chosen(table_plan)
   local chosen, by_line = {}, {}
   for _, column in ipairs(table_plan.columns) do
     for _, key in ipairs(data.names(column.repair or {})) do
-      local line = repairs.spell(key, column.repair[key])
+      local line = fixes.spell(key, column.repair[key])
       if not by_line[line] then
         by_line[line] = { line = line, columns = {} }
         table.insert(chosen, by_line[line])
@@ -164,4 +164,4 @@ function repairs.chosen(table_plan)
   return chosen
 end
 
-return repairs
+return fixes

@@ -5,12 +5,12 @@ local datasource = require "kdts.server.datasource"
 local errors = require "kdts.base.errors"
 local pairing = require "kdts.server.scripts.pairing"
 local read_mapping = require "kdts.server.scripts.mapping"
+local read_options = require "kdts.connectors.source.read_options"
 local read_settings = require "kdts.server.scripts.settings"
 local recipe = require "kdts.recipe"
 local refuse_conflicts = require "kdts.recipe.conflicts"
 local rehearsable = require "kdts.server.scripts.rehearsal"
 local url = require "kdts.base.url"
-local wishes = require "kdts.connectors.source.read_options"
 
 ---@class kdts.ServedScript
 ---@field type string the source's, such as "MYSQL"
@@ -90,10 +90,10 @@ end
 local function inspect(job, mapping, source)
   local takes, rules = data.set(source.takes), mapping.rules
   for _, key in ipairs(TUNING) do rules.read[key] = takes[key] and rules.read[key] or nil end
-  local name = pairing.speller(source:list_tables(wishes.of(job)))(mapping.table)
+  local name = pairing.speller(source:list_tables(read_options.of(job)))(mapping.table)
     or errors.raise("usage", ('the source has no table "%s"'):format(mapping.table))
   job.tables, job.listed = { [name] = rules }, { name }
-  return source:inspect(job.listed, wishes.of(job))[1]
+  return source:inspect(job.listed, read_options.of(job))[1]
 end
 
 ---Columns go by position, so it asks both databases for theirs: call it in the job's process.

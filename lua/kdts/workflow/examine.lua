@@ -1,5 +1,4 @@
 -- `check` and `verify`: a migration's plan, used to read and never to write.
-local account = require "kdts.engine.copy.counts"
 local choice = require "kdts.recipe.choice"
 local choices = require "kdts.engine.preflight.choices"
 local compare = require "kdts.engine.verify.compare"
@@ -9,6 +8,7 @@ local findings_view = require "kdts.workflow.terminal.findings_view"
 local gates = require "kdts.workflow.gates"
 local mend = require "kdts.engine.sync"
 local output = require "kdts.base.output"
+local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 local verifications = require "kdts.engine.runs.verifications"
@@ -80,7 +80,7 @@ end
 ---@param comparison kdts.Comparison
 ---@return kdts.TableResult
 local function compared_table(table_plan, comparison)
-  return data.overlay(account.result(comparison.account, table_plan), {
+  return data.overlay(row_counts.result(comparison.row_counts, table_plan), {
     written = comparison.found,
     verified = comparison.verified,
     notes = comparison.notes,

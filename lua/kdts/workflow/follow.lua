@@ -4,10 +4,10 @@ local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
 local lfs = require "lfs"
-local origin = require "kdts.engine.runs.settings"
 local output = require "kdts.base.output"
 local preflight = require "kdts.engine.preflight"
 local result_view = require "kdts.workflow.terminal.result_view"
+local run_settings = require "kdts.engine.runs.settings"
 local runs = require "kdts.engine.runs"
 local steps = require "kdts.workflow.steps"
 local text = require "kdts.base.text"
@@ -56,16 +56,16 @@ end
 ---@return kdts.Result
 local function round(job, plan, keeps)
   local backend <close> = Builtin.open(job)
-  local run <close> = runs.create(plan, origin.of(job))
+  local run <close> = runs.create(plan, run_settings.of(job))
   for _, table_plan in ipairs(plan.tables) do preflight.refuse_expired(table_plan) end
   local ok, err = errors.try(function()
     backend:copy(run)
     backend:run_post_sql(run)
   end)
-  local result = { run = run.id, tables = backend:results(run), notes = run.facts.notes }
+  local result = { run = run.id, tables = backend:results(run), notes = run:get("notes") }
   result.error = not ok and err or nil
   result.status = ok and steps.status_of(run, result.tables) or errors.status(err)
-  run:record("status", result.status)
+  run:set("status", result.status)
   if not keeps(result) then
     os.remove(run.folder .. "/run.json")
     remove_tree(run.folder)
@@ -122,7 +122,7 @@ local function go_on(job, total, began)
     began = core.system.now()
     local result = round(job, assert(total.plan), function(ended)
       if ended.error then
-        return not errors.may_pass(ended.error) and ended.status ~= "interrupted"
+        return not errors.is_retryable(ended.error) and ended.status ~= "interrupted"
       end
       local has_news, has_new_rejects
       told, has_news, has_new_rejects = troubles_of(ended, told)
@@ -134,7 +134,7 @@ local function go_on(job, total, began)
     if not err then
       reflected = began
       show_round(job, result, core.system.now() - reflected)
-    elseif errors.may_pass(err) then
+    elseif errors.is_retryable(err) then
       output.stderr:paragraph("", ("%s: %s; trying again; lag %s")
         :format(err.side, err.message, text.duration(core.system.now() - reflected)), "warning")
     else

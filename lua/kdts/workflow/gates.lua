@@ -44,11 +44,11 @@ end
 
 ---@param as_file fun(): string
 ---@param reason string
----@param way_out? string
-local function stop(as_file, reason, way_out)
+---@param fix? string
+local function stop(as_file, reason, fix)
   local ok, saved = errors.try(require("kdts.engine.runs").save_plan, as_file)
   local note = ok and "The plan is saved in " .. saved or "It was not saved: " .. saved.message
-  local hint = way_out and way_out .. "\n" .. note or note
+  local hint = fix and fix .. "\n" .. note or note
   errors.raise("gate", reason .. "; nothing was written", hint)
 end
 

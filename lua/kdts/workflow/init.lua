@@ -3,14 +3,14 @@ local backends = require "kdts.backends"
 local call_hook = require "kdts.workflow.call_hook"
 local errors = require "kdts.base.errors"
 local gates = require "kdts.workflow.gates"
-local interview = require "kdts.workflow.terminal.wizard"
-local origin = require "kdts.engine.runs.settings"
 local plan_file = require "kdts.workflow.plan_file.storage"
 local plan_view = require "kdts.workflow.terminal.plan_view"
 local planner = require "kdts.plan"
+local run_settings = require "kdts.engine.runs.settings"
 local runs = require "kdts.engine.runs"
 local source_roles = require "kdts.plan.source_roles"
 local steps = require "kdts.workflow.steps"
+local wizard = require "kdts.workflow.terminal.wizard"
 
 local workflow = {}
 
@@ -18,32 +18,32 @@ local workflow = {}
 ---@class kdts.PlanChecks
 ---@field stored? kdts.Plan names the KDTS server, the only one that may get the passwords
 ---@field listing fun(listing: kdts.TableListing[])
----@field survey fun(survey: kdts.Survey)
+---@field catalog fun(catalog: kdts.Catalog)
 ---@field plan fun(plan: kdts.Plan)
 
 ---@param job kdts.Job
 ---@param backend kdts.Backend
 ---@param result kdts.Result gets the plan
----@return kdts.Survey
+---@return kdts.Catalog
 local function make_plan(job, backend, result)
   local checks = job.checks
   backend:test_connections(checks and checks.stored)
   call_hook(job, "before_plan", result)
   local listing = backend:list_tables()
   if checks then checks.listing(listing) end
-  interview.tables(job, listing)
-  local survey = backend:survey(planner.choose_tables(job, listing))
-  if checks then checks.survey(survey) end
-  interview.roles(job, survey)
+  wizard.tables(job, listing)
+  local catalog = backend:catalog(planner.choose_tables(job, listing))
+  if checks then checks.catalog(catalog) end
+  wizard.roles(job, catalog)
   local plan
   repeat
-    plan = planner.build(job, survey)
+    plan = planner.build(job, catalog)
     backend:review(plan)
-  until not source_roles.learn(job, survey, plan)
+  until not source_roles.learn(job, catalog, plan)
   if checks then checks.plan(plan) end
   result.plan = plan
   call_hook(job, "after_plan", result)
-  return survey
+  return catalog
 end
 
 ---@param job kdts.Job
@@ -62,12 +62,13 @@ end
 
 ---@param job kdts.Job
 ---@param backend kdts.Backend
----@param survey kdts.Survey
+---@param catalog kdts.Catalog
 ---@param result kdts.Result with its plan
-local function carry_out(job, backend, survey, result)
+local function carry_out(job, backend, catalog, result)
   local plan = assert(result.plan)
   local function as_file()
-    return require "kdts.workflow.plan_file.layout"(require("kdts.workflow.plan_file.document").of(job, plan, survey))
+    local document = require "kdts.workflow.plan_file.document"
+    return require "kdts.workflow.plan_file.layout"(document.of(job, plan, catalog))
   end
   backend:announce(plan)
   plan_view.show(job, plan)
@@ -78,7 +79,7 @@ local function carry_out(job, backend, survey, result)
     return gates.check_findings(plan)
   end
   gates.pass(job, plan, as_file)
-  local run <close> = runs.create(plan, origin.of(job))
+  local run <close> = runs.create(plan, run_settings.of(job))
   steps.execute(job, backend, run, result)
 end
 
@@ -103,7 +104,7 @@ end
 ---@return kdts.Result
 function workflow.run(job)
   return result_of(function(result)
-    interview.connections(job)
+    wizard.connections(job)
     local backend <close> = open_backend(job, result)
     carry_out(job, backend, make_plan(job, backend, result), result)
   end)
@@ -126,7 +127,7 @@ end
 ---@return kdts.Result
 function workflow.examine(job, work)
   return result_of(function(result)
-    interview.connections(job)
+    wizard.connections(job)
     local backend <close> = open_backend(job, result)
     make_plan(job, backend, result)
     work((backend --[[@as kdts.BuiltinBackend]]).connections, result)
@@ -138,7 +139,7 @@ end
 ---@param result kdts.Result
 ---@return kdts.Backend that made the plan, with its connections tested
 local function reopen_backend(job, plan, result)
-  origin.bind(job, plan)
+  run_settings.bind(job, plan)
   local backend = open_backend(job, result)
   local ok, err = errors.try(backend.test_connections, backend, plan, true)
   if not ok then
@@ -158,10 +159,10 @@ function workflow.resume(job, run)
     local _ <close> = run
     result.run = run.id
     run:acquire()
-    job.resume_on = job.resume_on or run.facts.servers
+    job.resume_on = job.resume_on or run:get("servers")
     local backend <close> = reopen_backend(job, run.plan, result)
     backend:reopen(run)
-    run:record("status", nil)
+    run:set("status", nil)
     steps.execute(job, backend, run, result)
   end)
 end

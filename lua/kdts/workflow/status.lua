@@ -52,7 +52,7 @@ local function builtin_tables(run)
   for number = 1, #run.plan.tables do
     local each = table_result(run, number) --[[@as kdts.TableStatus]]
     each.state = run:is_finished() and run.plan.mode == "schema" and "created"
-      or run.facts.copied and "copied"
+      or run:get("copied") and "copied"
       or next((progress.checkpoints(run, number))) and "started"
       or "waiting"
     tables[number] = each
@@ -65,7 +65,7 @@ end
 ---@return kdts.RunStatus
 function run_status.of(run)
   local status = run_status.summary(run)
-  status.notes = run.facts.notes
+  status.notes = run:get("notes")
   if run.plan.via == "kdts" then
     status.tables = require("kdts.backends.kdts.run").results(nil, run)
     require("kdts.backends.kdts.run.control").describe(run, status)

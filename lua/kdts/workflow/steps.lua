@@ -12,12 +12,12 @@ local steps = {}
 ---@return "done"|"differs"|"unverified"
 function steps.status_of(run, tables)
   -- What one share cannot prove of its rows, the last share does.
-  local needs_proof = run.plan.verify and run.plan.mode ~= "schema" and not run.plan.share
-  local status = run.facts.incomplete and "differs" or "done"
+  local needs_verdict = run.plan.verify and run.plan.mode ~= "schema" and not run.plan.shard
+  local status = run:get("incomplete") and "differs" or "done"
   for _, each in ipairs(tables) do
     if each.verified == false or (each.rejected or 0) > 0 then
       return "differs"
-    elseif status == "done" and each.verified == nil and needs_proof then
+    elseif status == "done" and each.verified == nil and needs_verdict then
       status = "unverified"
     end
   end
@@ -30,7 +30,7 @@ end
 ---@param result kdts.Result
 local function take_steps(job, backend, run, result)
   local function step(name, work)
-    run:once("step/" .. name, function()
+    run:once("step", name, function()
       call_hook(job, "before_" .. name, result)
       local started = core.system.now()
       work(backend, run)
@@ -54,7 +54,7 @@ local function take_steps(job, backend, run, result)
   backend:run_post_sql(run)
   for _, note in ipairs(job.shortfall and job.shortfall(run.plan, backend:results(run)) or {}) do
     run:note(note)
-    run:record("incomplete", true)
+    run:set("incomplete", true)
   end
 end
 
@@ -63,7 +63,7 @@ end
 ---@return string
 local function way_on(run, err)
   local when = err.kind == "interrupted" and "" or " once the cause is fixed"
-  if run.plan.share then
+  if run.plan.shard then
     return ("The same command goes on with this share%s, on any machine."):format(when)
   end
   return ("The run can be resumed%s: kdtslua resume %s"):format(when, run.id)
@@ -92,19 +92,19 @@ function steps.execute(job, backend, run, result)
   result.run, result.step_seconds = run.id, {}
   local ok, err = errors.try(take_steps, job, backend, run, result)
   core.process.trap_interrupts(was_trapped)
-  result.tables, result.notes = backend:results(run), run.facts.notes
-  result.seconds, result.bottleneck = core.system.now() - started, run.facts.bottleneck
+  result.tables, result.notes = backend:results(run), run:get("notes")
+  result.seconds, result.bottleneck = core.system.now() - started, run:get("bottleneck")
   if ok then
     result.status = steps.status_of(run, result.tables)
   else
     record_stop(run, err, result)
   end
-  errors.try(run.record, run, "ended", {
+  errors.try(run.set, run, "ended", {
     at = os.date("!%Y-%m-%d %H:%M:%S"),
     status = result.status,
     error = result.error and secrets.scrub(result.error.message),
   })
-  errors.try(run.record, run, "status", result.status)
+  errors.try(run.set, run, "status", result.status)
 end
 
 return steps

@@ -56,7 +56,7 @@ function requests.mapping(source, name, columns, rules, more)
   for _, rule in pairs(rules.columns or {}) do
     if rule and rule.sql then expressions[rule.sql] = source_column(rule.sql, "FLOAT8") end
   end
-  local planned = plan.build(job, support.survey {
+  local planned = plan.build(job, support.catalog {
     via = "kdts", tables = { described }, expressions = { [name] = expressions },
   })
   return json.decode(json.encode(mappings.of(job, planned, planned.tables[1])))

@@ -14,7 +14,7 @@ end
 
 local function tables_in(path, listed)
   local source, names = sources.open(url.parse(path)), {}
-  for index, each in ipairs(source:list_tables(support.wishes(nil, listed))) do
+  for index, each in ipairs(source:list_tables(support.read_options(nil, listed))) do
     names[index] = each.name
   end
   return names, source:left_behind()

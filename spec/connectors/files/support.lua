@@ -9,7 +9,7 @@ local url = require "kdts.base.url"
 
 local support = {}
 
-function support.wishes(rules, listed)
+function support.read_options(rules, listed)
   rules = rules or {}
   return {
     rules_for = function() return rules end,
@@ -20,8 +20,8 @@ end
 ---The source, and a selection of all of its first table.
 function support.open(path, read, structure)
   local source = sources.open(url.parse(path))
-  local wishes = support.wishes { read = read, structure = structure }
-  local found = source:inspect({ source:list_tables(wishes)[1].name }, wishes)[1]
+  local read_options = support.read_options { read = read, structure = structure }
+  local found = source:inspect({ source:list_tables(read_options)[1].name }, read_options)[1]
   local fields = {}
   for slot, column in ipairs(found.columns) do fields[slot] = { column = column.name } end
   return source, { table = found, fields = fields }

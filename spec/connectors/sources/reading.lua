@@ -10,8 +10,9 @@ local reading = {}
 function reading.select(address, name, rules, extra)
   rules = rules or {}
   local source = sources.open(url.parse(address))
-  local wishes = { rules_for = function() return rules end, engine = "relational" }
-  local selection = { table = source:inspect({ name }, wishes)[1], fields = {}, read = rules.read }
+  local read_options = { rules_for = function() return rules end, engine = "relational" }
+  local selection =
+    { table = source:inspect({ name }, read_options)[1], fields = {}, read = rules.read }
   for slot, column in ipairs(selection.table.columns) do
     selection.fields[slot] = { column = column.name }
   end

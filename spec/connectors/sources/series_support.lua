@@ -5,7 +5,7 @@ local support = require "spec.connectors.sources.support"
 local series = data.overlay(support)
 
 ---With the same rules for every table.
-function series.wishes(rules)
+function series.read_options(rules)
   rules = rules or {}
   return {
     rules_for = function() return rules end,
@@ -18,12 +18,14 @@ end
 
 function series.names(source)
   local names = {}
-  for index, listed in ipairs(source:list_tables(series.wishes())) do names[index] = listed.name end
+  for index, listed in ipairs(source:list_tables(series.read_options())) do
+    names[index] = listed.name
+  end
   return names
 end
 
 function series.selection(source, name, extra, rules)
-  local selection = { table = source:inspect({ name }, series.wishes(rules))[1], fields = {} }
+  local selection = { table = source:inspect({ name }, series.read_options(rules))[1], fields = {} }
   for slot, column in ipairs(selection.table.columns) do
     selection.fields[slot] = { column = column.name }
   end

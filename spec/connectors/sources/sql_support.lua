@@ -27,7 +27,7 @@ function support.refusal(status, ...)
   return result.stderr
 end
 
-support.WISHES = { listed = {}, rules_for = function() return {} end }
+support.READ_OPTIONS = { listed = {}, rules_for = function() return {} end }
 
 function support.open(database)
   return sources.open(assert(url.parse(database.url)))
@@ -35,7 +35,8 @@ end
 
 ---A selection of one column of a table.
 function support.selection(source, name, column)
-  return { table = source:inspect({ name }, support.WISHES)[1], fields = { { column = column } } }
+  return { table = source:inspect({ name }, support.READ_OPTIONS)[1],
+    fields = { { column = column } } }
 end
 
 function support.count(source, selection, chunk)

@@ -49,8 +49,8 @@ describe("SQL Server, against a double,", function()
 
   it("obeys read.schema, and orders a table that has no key", function()
     local rules = { read = { schema = "sales" } }
-    local wishes = { defaults = rules, named = {}, rules_for = function() return rules end }
-    assert.same({ { name = "heap", is_view = false } }, fixture.source:list_tables(wishes))
+    local read_options = { defaults = rules, named = {}, rules_for = function() return rules end }
+    assert.same({ { name = "heap", is_view = false } }, fixture.source:list_tables(read_options))
     assert.same({ { "1" }, { "2" }, { "3" } }, (support.rows(fixture.source, "heap")))
   end)
 

@@ -13,7 +13,8 @@ local function raise_on_insert(site, sqlstate)
 end
 
 local function run_script(site, script)
-  local start = 'local target = require("kdts.connectors.targets").open(require("kdts.base.url").parse(%q), %q)\n'
+  local start = 'local target = require("kdts.connectors.targets")'
+    .. '.open(require("kdts.base.url").parse(%q), %q)\n'
   local text = start:format(site.database.url, site.engine) .. script
   local env = { LUA_PATH = package.path, LUA_CPATH = package.cpath }
   return command.spawn({ "lua5.4", "-e", text }, { env = env })

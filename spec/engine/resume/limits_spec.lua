@@ -1,4 +1,4 @@
-local Narrowing = require "kdts.engine.copy.bisect"
+local Bisect = require "kdts.engine.copy.bisect"
 local databases = require "spec.support.databases"
 local json = require("kdts.core").json
 local lfs = require "lfs"
@@ -86,8 +86,8 @@ describe("narrowing", function()
       return bad and { message = "bad" }
     end
     local find_stored = keeps_some and function() return held end
-    local narrowing = Narrowing.new({ write = write_rows }, find_stored)
-    narrowing:write(("x"):rep(1000), function(row) refused[#refused + 1] = row end)
+    local bisect = Bisect.new({ write = write_rows }, find_stored)
+    bisect:write(("x"):rep(1000), function(row) refused[#refused + 1] = row end)
     return #held, refused, statements
   end
 

@@ -56,7 +56,7 @@ local TABLE_LISTS = {
   kaiwudb = "SHOW TABLES",
 }
 
-function support.has_ledger(target)
+function support.has_checkpoint_table(target)
   for _, row in ipairs(target:rows(TABLE_LISTS[target.url:match "^%a+"])) do
     if row[1]:find "^kdtslua_ledger" then
       return true
@@ -81,7 +81,7 @@ function support.assert_exact(result, target, rows)
     assert(times[n] == (n <= rows and 1 or nil), ("row %d is there %s times"):format(n, times[n]))
   end
   assert.equal(bad, #rejected)
-  assert.is_false(support.has_ledger(target))
+  assert.is_false(support.has_checkpoint_table(target))
 end
 
 function support.notes(result)

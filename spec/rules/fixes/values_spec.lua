@@ -1,5 +1,5 @@
 local core = require "kdts.core"
-local repairs = require "kdts.rules.fixes"
+local fixes = require "kdts.rules.fixes"
 
 -- What becomes of one text: the value or the fault, and how many repairs are counted.
 local function convert(repair, text, max_chars)
@@ -8,7 +8,7 @@ local function convert(repair, text, max_chars)
   local batch = core.batch(1)
   batch:add { text }
   local refusals, repaired = core.converter {
-    { slot = 1, rule = repairs.rule(column), mend = repairs.mender(column) },
+    { slot = 1, rule = fixes.rule(column), mend = fixes.mender(column) },
   }:convert(batch)
   return { refusals[1] and "!" .. refusals[1].fault or batch:text(1, 1) or false, #repaired }
 end

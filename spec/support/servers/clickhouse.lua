@@ -26,15 +26,15 @@ local PROFILES = {
 }
 
 local function users()
-  local profiles, accounts = {}, {}
+  local profiles, row_counts = {}, {}
   for name, settings in pairs(PROFILES) do
     profiles[#profiles + 1] = ("<%s>%s</%s>"):format(name, settings, name)
-    accounts[#accounts + 1] = ("<%s><password>%s</password><profile>%s</profile>"
+    row_counts[#row_counts + 1] = ("<%s><password>%s</password><profile>%s</profile>"
       .. "<quota>default</quota><networks><ip>%s</ip></networks></%s>")
       :format(name, clickhouse.PASSWORD, name, daemon.HOST, name)
   end
   return ("<yandex><profiles>%s</profiles><users>%s</users><quotas><default/></quotas></yandex>")
-    :format(table.concat(profiles), table.concat(accounts))
+    :format(table.concat(profiles), table.concat(row_counts))
 end
 
 local function url(server, user)

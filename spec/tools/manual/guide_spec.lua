@@ -7,8 +7,8 @@ local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 
 local GUIDE = scratch.read "docs/guide.md"
-local LEDGERS, SHARDS = 20, 8
-local TARGET_TABLES = 1 + LEDGERS + 1
+local CHECKPOINT_TABLES, SHARDS = 20, 8
+local TARGET_TABLES = 1 + CHECKPOINT_TABLES + 1
 
 local BUSY_TABLE = [[
   CREATE TABLE @ (id INT AUTO_INCREMENT PRIMARY KEY, site INT NOT NULL, amount DECIMAL(10,2),
@@ -25,8 +25,9 @@ BEGIN NOT ATOMIC WHILE (SELECT name FROM sites WHERE id = 2) <> 'closed' DO %s E
 
 local function for_busy_tables(sql)
   local statements = {}
-  for number = 1, LEDGERS + SHARDS do
-    local name = number <= LEDGERS and "ledger_" .. number or "orders_" .. number - LEDGERS
+  for number = 1, CHECKPOINT_TABLES + SHARDS do
+    local name =
+      number <= CHECKPOINT_TABLES and "ledger_" .. number or "orders_" .. number - CHECKPOINT_TABLES
     statements[number] = sql:gsub("@", name)
   end
   return table.concat(statements, "\n")

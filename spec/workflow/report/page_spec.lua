@@ -23,8 +23,8 @@ local function run_through_kdts(table_count)
   }
   local folder = scratch.file("journal.jsonl"):match "^(.*)/"
   local run = Run.new(folder, { id = "1-a", started = "2026-01-01 00:00:00", plan = plan })
-  function run.status() return run.facts.status end
-  function run.record(_, key, value) run.facts[key] = value end
+  function run.status() return run.state.status end
+  function run.set() end
   return run
 end
 
@@ -35,7 +35,7 @@ end
 describe("the report's page", function()
   it("invents no count for a run through KDTS", function()
     local run = run_through_kdts(1)
-    run.facts.status = "unverified"
+    run.state.status = "unverified"
     local words = words_of(run)
     assert.matches("Finished, but not verified", words)
     assert.matches("t1 ? ? ? not verified", words, 1, true)
@@ -45,10 +45,10 @@ describe("the report's page", function()
   it("puts the one table of 2,000 that differs before the others", function()
     local run = run_through_kdts(2000)
     for number = 1, 2000 do
-      run.facts["compared/" .. number] = { read = 10, found = 10, verified = true }
+      run.state["compared/" .. number] = { read = 10, found = 10, verified = true }
     end
-    run.facts.status = "differs"
-    run.facts["compared/1500"] = { read = 10, found = 7, verified = false, notes = { "3 missing" } }
+    run.state.status = "differs"
+    run.state["compared/1500"] = { read = 10, found = 7, verified = false, notes = { "3 missing" } }
     local body, appendix = words_of(run):match "(.*)Appendix(.*)"
     assert.matches("t1500 10 7 3 differs 1,999 tables in the appendix 19,990 19,990 0 "
       .. "Total 20,000 19,997 3 1,999 of 2,000", body)

@@ -4,9 +4,9 @@ local add_dependents = require "kdts.connectors.sql.dependents"
 local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
 local planner = require "kdts.plan"
+local read_options = require "kdts.connectors.source.read_options"
 local refuse_own_source = require "kdts.backends.own_source"
 local transforms = require "kdts.recipe.transforms"
-local wishes = require "kdts.connectors.source.read_options"
 
 ---@param job kdts.Job
 ---@param source kdts.Source
@@ -40,7 +40,7 @@ local function describe_expressions(job, source, source_table)
     local written = expressions[name]
     local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.opaque)
       or written
-    described[transforms.survey_key(written, name)] =
+    described[transforms.catalog_key(written, name)] =
       data.overlay(source:describe(source_table, sql), { sql = sql })
   end
   return described
@@ -48,11 +48,12 @@ end
 
 ---@param connections kdts.Connections
 ---@param chosen kdts.Chosen
----@return kdts.Survey
+---@return kdts.Catalog
 return function(connections, chosen)
   local job, source, target = connections.job, connections:source(), connections:target()
   refuse_idle_rules(job, source, chosen.tables)
-  local tables, expressions, target_names = source:inspect(chosen.tables, wishes.of(job)), {}, {}
+  local tables, expressions, target_names =
+    source:inspect(chosen.tables, read_options.of(job)), {}, {}
   for index, source_table in ipairs(tables) do
     expressions[source_table.name] = describe_expressions(job, source, source_table)
     target_names[index] = planner.target_name(job, source_table.name)

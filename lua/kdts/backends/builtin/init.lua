@@ -1,5 +1,6 @@
 -- The backend that copies in this process and its workers, with no server between.
 local Connections = require "kdts.engine.connections"
+local catalog = require "kdts.backends.builtin.catalog"
 local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.engine.copy"
 local engines = require "kdts.rules.engines"
@@ -8,12 +9,11 @@ local overlap = require "kdts.engine.overlap"
 local positions = require "kdts.engine.catch_up.positions"
 local preflight = require "kdts.engine.preflight"
 local progress = require "kdts.engine.copy.progress"
+local read_options = require "kdts.connectors.source.read_options"
 local statements = require "kdts.engine.statements"
-local survey = require "kdts.backends.builtin.catalog"
 local table_result = require "kdts.engine.table_result"
 local try_target_sql = require "kdts.backends.builtin.target_sql"
 local verify = require "kdts.engine.verify"
-local wishes = require "kdts.connectors.source.read_options"
 
 ---@class kdts.BuiltinBackend: kdts.Backend
 ---@field connections kdts.Connections
@@ -36,13 +36,13 @@ end
 
 ---@return kdts.TableListing[]
 function Builtin:list_tables()
-  return self.connections:source():list_tables(wishes.of(self.connections.job))
+  return self.connections:source():list_tables(read_options.of(self.connections.job))
 end
 
 ---@param chosen kdts.Chosen
----@return kdts.Survey
-function Builtin:survey(chosen)
-  return survey(self.connections, chosen)
+---@return kdts.Catalog
+function Builtin:catalog(chosen)
+  return catalog(self.connections, chosen)
 end
 
 ---@param plan kdts.Plan
@@ -65,12 +65,12 @@ function Builtin.prepare() end
 
 ---@param run kdts.Run
 function Builtin.reopen(_, run)
-  if run.plan.repairs then
+  if run.plan.write == "sync" then
     errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
       "Run kdtslua verify --repair again.")
-  elseif run.plan.share then
+  elseif run.plan.shard then
     errors.raise("usage", ("run %s is a share, whose progress is on the target"):format(run.id),
-      ("Go on with: kdtslua apply PLAN --shard %s"):format(run.plan.share))
+      ("Go on with: kdtslua apply PLAN --shard %s"):format(run.plan.shard))
   end
 end
 
@@ -81,7 +81,7 @@ end
 
 ---@param run kdts.Run
 function Builtin:copy(run)
-  if run.plan.catch_up then
+  if run.plan.write == "merge" then
     return require("kdts.engine.catch_up").copy(run, self.connections)
   end
   if not run.plan.shared then
@@ -101,12 +101,12 @@ end
 
 ---@param run kdts.Run
 function Builtin:verify(run)
-  if run.plan.catch_up then
+  if run.plan.write == "merge" then
     return -- it reads each batch back as it goes
   end
   local rows = 0
   for number = 1, #run.plan.tables do
-    rows = rows + progress.account(run, number).written
+    rows = rows + progress.row_counts(run, number).written
   end
   verify.read_target(run, self.connections, rows)
 end
@@ -115,7 +115,7 @@ end
 function Builtin:run_post_sql(run)
   statements.last(run, self.connections)
   positions.save(run, function(number)
-    local merged = run.facts[progress.merged_key(number)]
+    local merged = run:get("merged", number)
     return merged and merged.settled or not merged and table_result(run, number).verified ~= false
   end)
 end
@@ -123,7 +123,7 @@ end
 ---@param run kdts.Run
 ---@return kdts.TableResult[]
 function Builtin.results(_, run)
-  if not run.facts.copied then
+  if not run:get("copied") then
     -- The failure that is being reported may be a full disk, and matters more than this one.
     errors.try(copy.join_rejects, run)
   end

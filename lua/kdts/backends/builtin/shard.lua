@@ -2,22 +2,22 @@
 -- verifies its own rows. Whichever ends last adds indexes and foreign keys, verifies the rows of
 -- all, and runs the post SQL.
 local Builtin = require "kdts.backends.builtin"
-local Ledger = require "kdts.engine.copy.checkpoint_table"
+local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
 local Record = require "kdts.engine.shards.record"
 local agreement = require "kdts.engine.shards.agreement"
 local copy = require "kdts.engine.copy"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local journal = require "kdts.engine.shards.journal"
-local proof = require "kdts.engine.shards.verify"
-local shares = require "kdts.engine.shards"
+local shard_verify = require "kdts.engine.shards.verify"
+local shards = require "kdts.engine.shards"
 local statements = require "kdts.engine.statements"
 local take_turn = require "kdts.engine.shards.turn"
 local verify = require "kdts.engine.verify"
 
----@class kdts.ShareBackend: kdts.BuiltinBackend
----@field share kdts.Share
----@field record kdts.ShareRecord
+---@class kdts.ShardBackend: kdts.BuiltinBackend
+---@field shard kdts.ShardOfPlan
+---@field record kdts.ShardRecord
 ---@field agreed? kdts.Agreement
 ---@field turn? file*
 local Backend = setmetatable({}, Builtin)
@@ -34,8 +34,8 @@ local JOINED = {
 ---@param job kdts.Job
 ---@return kdts.Backend
 function Backend.open(job)
-  local self = Builtin.open(job) --[[@as kdts.ShareBackend]]
-  self.share, self.record = job.share, Record.new(job)
+  local self = Builtin.open(job) --[[@as kdts.ShardBackend]]
+  self.shard, self.record = job.shard, Record.new(job)
   return setmetatable(self, Backend)
 end
 
@@ -54,20 +54,20 @@ function Backend:find_agreement()
 end
 
 ---@param chosen kdts.Chosen
----@return kdts.Survey
-function Backend:survey(chosen)
-  local ok, survey = errors.try(Builtin.survey, self, chosen)
+---@return kdts.Catalog
+function Backend:catalog(chosen)
+  local ok, catalog = errors.try(Builtin.catalog, self, chosen)
   if not self:find_agreement() then
-    return ok and survey or error(survey, 0)
+    return ok and catalog or error(catalog, 0)
   elseif not ok then
     -- Another share may have been making the tables.
     self.record:lock()
     self.connections:close()
-    survey = Builtin.survey(self, chosen)
+    catalog = Builtin.catalog(self, chosen)
     self.record:unlock()
   end
-  survey.existing = {}
-  return survey
+  catalog.existing = {}
+  return catalog
 end
 
 ---@param plan kdts.Plan
@@ -75,7 +75,7 @@ function Backend:review(plan)
   if self.agreed then return end
   local ok, err = errors.try(Builtin.review, self, plan)
   if not ok and (err.kind == "interrupted" or not self:find_agreement()) then error(err, 0) end
-  shares.review(plan)
+  shards.review(plan)
 end
 
 ---@param plan kdts.Plan becomes the agreed one, if there is one
@@ -85,10 +85,10 @@ function Backend:announce(plan)
     -- Each share logs in as it was told to.
     if key ~= "source" and key ~= "target" then plan[key] = value end
   end
-  if agreed and not plan.share then
+  if agreed and not plan.shard then
     plan.findings = data.join(plan.findings, { JOINED })
   end
-  plan.share = ("%d/%d"):format(self.share.index, self.share.count)
+  plan.shard = ("%d/%d"):format(self.shard.index, self.shard.count)
 end
 
 ---The record must not vouch for rows that went with their table.
@@ -120,8 +120,8 @@ function Backend:prepare(run)
   self:announce(plan)
   local common = record:read(Record.COMMON)
   if common.ready then self:refuse_lost_tables(plan) end
-  journal.restore(run, common)
-  journal.attach(run, record, self.agreed, self.share)
+  run:restore(common)
+  journal.attach(run, record, self.agreed, self.shard)
 end
 
 ---@param run kdts.Run
@@ -136,15 +136,15 @@ end
 
 ---@param run kdts.Run
 function Backend:copy(run)
-  if run.facts.copied then
+  if run:get("copied") then
     run:note(("Share %s had copied its rows before, so it copied none now. To copy afresh, first "
-      .. "drop %s."):format(run.plan.share, self.record.place))
+      .. "drop %s."):format(run.plan.shard, self.record.place))
   end
   -- Even with --mode data: while others write, a table's size cannot settle a doubt.
-  run:once("ledger", function()
+  run:once("has_checkpoint_table", function()
     return self.connections:retrying(function()
       local target = self.connections:target()
-      return target.transactional and (Ledger.of(run):create(target)
+      return target.transactional and (CheckpointTable.of(run):create(target)
         or errors.raise("failed", "a share needs the right to make a table on the target"))
     end)
   end)
@@ -153,23 +153,23 @@ end
 
 ---@return integer[] indexes of the other shares that have rows left to copy or to verify
 function Backend:unfinished()
-  local finished, open = self.record:shares_with("finished"), {}
-  finished[self.share.index] = true
-  for index = 0, self.share.count - 1 do open[#open + 1] = not finished[index] and index or nil end
+  local finished, open = self.record:shards_with("finished"), {}
+  finished[self.shard.index] = true
+  for index = 0, self.shard.count - 1 do open[#open + 1] = not finished[index] and index or nil end
   return open
 end
 
 ---A share is finished only after it has read its rows back, since post SQL may change them.
 ---@param run kdts.Run
 ---@return boolean is_last
-function Backend:finish_share(run)
-  if run.plan.verify and self:unfinished()[1] then proof.record(run, self.connections) end
-  run:record("finished", true)
+function Backend:finish_shard(run)
+  if run.plan.verify and self:unfinished()[1] then shard_verify.record(run, self.connections) end
+  run:set("finished", true)
   local open = self:unfinished()
   if open[1] then
     local named = table.concat(open, ", ", 1, math.min(#open, MOST_NAMED))
     run:note(("These are the rows of share %s. Not finished yet: share %s%s. The last to "
-      .. "finish adds indexes and foreign keys, %sand runs the post SQL."):format(run.plan.share,
+      .. "finish adds indexes and foreign keys, %sand runs the post SQL."):format(run.plan.shard,
       named, open[MOST_NAMED + 1] and ", …" or "",
       run.plan.verify and "verifies the rows of all shares, " or ""))
   end
@@ -178,16 +178,16 @@ end
 
 ---@param run kdts.Run
 function Backend:finish_schema(run)
-  if not self:finish_share(run) then return end
+  if not self:finish_shard(run) then return end
   self.record:lock()
-  run:record("is_last_share", true)
-  journal.restore(run, self.record:read(Record.COMMON))
-  journal.gather(run, self.record, self.agreed, self.share)
+  run:set("is_last_shard", true)
+  run:restore(self.record:read(Record.COMMON))
+  journal.gather(run, self.record, self.agreed, self.shard)
   run:note("Every share has copied its rows, and these counts are of them all. Rejected rows are "
     .. "in the state folder of the process that met them.")
   run:note(("The shares' record stays on the target, so that a late retry doubles nothing. Once no "
     .. "share can start again, %s"):format(self.record.removal))
-  if run.facts.incomplete then
+  if run:get("incomplete") then
     run:note("The target refused an index, constraint or view; an earlier share's output names it.")
   end
   Builtin.finish_schema(self, run)
@@ -195,12 +195,12 @@ end
 
 ---@param run kdts.Run
 function Backend:verify(run)
-  if run.facts.is_last_share then Builtin.verify(self, run) end
+  if run:get("is_last_shard") then Builtin.verify(self, run) end
 end
 
 ---@param run kdts.Run
 function Backend:run_post_sql(run)
-  if run.facts.is_last_share then statements.last(run, self.connections) end
+  if run:get("is_last_shard") then statements.last(run, self.connections) end
 end
 
 function Backend:close()

@@ -7,12 +7,12 @@ local errors = require "kdts.base.errors"
 local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
 local reach = require "kdts.backends.kdts.reach"
+local read_options = require "kdts.connectors.source.read_options"
 local refuse_own_source = require "kdts.backends.own_source"
 local types = require "kdts.rules.types"
 local unsupported = require "kdts.backends.kdts.unsupported"
-local wishes = require "kdts.connectors.source.read_options"
 
-local survey = {}
+local catalog = {}
 
 local THROUGH_KDTS = "through KDTS"
 local STRUCTURE = 'structure = { { name = "at", type = "TIMESTAMPTZ" }, ... }'
@@ -37,7 +37,7 @@ end
 
 ---@param backend kdts.KdtsBackend
 ---@return kdts.TableListing[]
-function survey.list_tables(backend)
+function catalog.list_tables(backend)
   local job, listing = backend.job, {}
   backend.metadata = read_metadata(backend)
   backend.described = catalogue.tables(backend.metadata)
@@ -82,8 +82,8 @@ end
 
 ---Fills in what the target holds. Any table may be in a database that cannot be looked into.
 ---@param backend kdts.KdtsBackend
----@param found kdts.Survey
-function survey.look_at_target(backend, found)
+---@param found kdts.Catalog
+function catalog.look_at_target(backend, found)
   local names = {}
   for index, name in ipairs(data.join(backend.chosen.tables, backend.chosen.views)) do
     names[index] = planner.target_name(backend.job, name)
@@ -136,7 +136,7 @@ end
 ---@param tables kdts.SourceTable[]
 ---@return kdts.SourceTable[]?, string? obstacle
 local function inspect_directly(backend, tables)
-  local source, wished, listed = backend.connections:source(), wishes.of(backend.job), {}
+  local source, reading, listed = backend.connections:source(), read_options.of(backend.job), {}
   for _, name in ipairs(backend.chosen.tables) do
     local rules = planner.rules_for(backend.job, name)
     if rules.structure or (rules.read or {}).sql then
@@ -148,13 +148,13 @@ local function inspect_directly(backend, tables)
       end
     end
   end
-  for _, entry in ipairs(source:list_tables(wished)) do listed[entry.name] = true end
+  for _, entry in ipairs(source:list_tables(reading)) do listed[entry.name] = true end
   for _, name in ipairs(backend.chosen.tables) do
     if not listed[name] then
       return nil, ('KDTS sees a table "%s", and this machine does not'):format(name)
     end
   end
-  local inspected = source:inspect(backend.chosen.tables, wished)
+  local inspected = source:inspect(backend.chosen.tables, reading)
   for index, own in ipairs(inspected) do
     if column_names(own) ~= column_names(tables[index]) then
       return nil, ('KDTS and this machine see different columns in "%s"'):format(own.name)
@@ -180,7 +180,7 @@ local function describe_expression(backend, source, name, rule)
 end
 
 ---@param backend kdts.KdtsBackend
----@param found kdts.Survey
+---@param found kdts.Catalog
 local function look_at_source(backend, found)
   for index, name in ipairs(backend.chosen.tables) do
     found.tables[index] = describe_table(backend, name, found.existing)
@@ -208,8 +208,8 @@ end
 
 ---@param backend kdts.KdtsBackend
 ---@param chosen kdts.Chosen
----@return kdts.Survey
-function survey.take(backend, chosen)
+---@return kdts.Catalog
+function catalog.take(backend, chosen)
   unsupported.refuse_transforms(backend.job, chosen.tables)
   backend.chosen = chosen
   local found = {
@@ -227,7 +227,7 @@ function survey.take(backend, chosen)
     found.views[index] = { name = name, query = {}, tables = {} } -- the preview gives the query
   end
   find_earlier_database(backend)
-  survey.look_at_target(backend, found)
+  catalog.look_at_target(backend, found)
   local connections = backend.reach.source and backend.reach.target and backend.connections or nil
   look_at_source(backend, found)
   refuse_own_source(backend.job, found.tables, found.existing, connections)
@@ -238,7 +238,7 @@ end
 ---@param backend kdts.KdtsBackend
 ---@param plan kdts.Plan
 ---@return table<integer, string> by table number; none for a table that KDTS does not describe
-function survey.fingerprints(backend, plan)
+function catalog.fingerprints(backend, plan)
   local described, fingerprints = catalogue.tables(read_metadata(backend)), {}
   for number, table_plan in ipairs(plan.tables) do
     fingerprints[number] = catalogue.fingerprint(described[table_plan.source_name])
@@ -246,4 +246,4 @@ function survey.fingerprints(backend, plan)
   return fingerprints
 end
 
-return survey
+return catalog

@@ -3,8 +3,8 @@ local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local reach = require "kdts.backends.kdts.reach"
+local read_options = require "kdts.connectors.source.read_options"
 local text = require "kdts.base.text"
-local wishes = require "kdts.connectors.source.read_options"
 
 local BATCH_ROWS = 4096
 local DEFAULT_FORMATS = { "yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd" }
@@ -84,14 +84,14 @@ local function open_as_text(backend, table_plan, fields)
     path = given.path, delimiter = given.delimiter or ",", quote = given.quote, null = given.null,
     encoding = given.encoding, compression = given.compression,
   }
-  local wished = data.overlay(wishes.of(backend.job), {
+  local reading = data.overlay(read_options.of(backend.job), {
     engine = "relational",
     listed = { name },
     rules_for = function() return { structure = structure, read = read } end,
   })
   local source = backend.connections:source()
-  source:list_tables(wished)
-  return source:read { table = source:inspect({ name }, wished)[1], fields = fields, read = read }
+  source:list_tables(reading)
+  return source:read { table = source:inspect({ name }, reading)[1], fields = fields, read = read }
 end
 
 ---@param backend kdts.KdtsBackend

@@ -2,6 +2,7 @@
 local Connections = require "kdts.engine.connections"
 local Servers = require "kdts.backends.kdts.servers"
 local capabilities = require "kdts.backends.kdts.capabilities"
+local catalog = require "kdts.backends.kdts.catalog"
 local conclude_test = require "kdts.backends.connection_test"
 local data = require "kdts.base.data"
 local datasource = require "kdts.backends.kdts.datasource"
@@ -11,7 +12,6 @@ local output = require "kdts.base.output"
 local reach = require "kdts.backends.kdts.reach"
 local review = require "kdts.backends.kdts.review"
 local steps = require "kdts.backends.kdts.run"
-local survey = require "kdts.backends.kdts.catalog"
 local unsupported = require "kdts.backends.kdts.unsupported"
 local url = require "kdts.base.url"
 
@@ -31,7 +31,7 @@ local url = require "kdts.base.url"
 ---@field metadata table KDTS's Database; empty if it cannot describe the source
 ---@field described table<string, table> its tables, by their names on the source
 ---@field chosen kdts.Chosen
----@field surveyed kdts.Survey
+---@field cataloged kdts.Catalog
 local Kdts = { via = "kdts" }
 Kdts.__index = Kdts
 
@@ -140,13 +140,13 @@ function Kdts:test_connections(stored, resumed)
   for _, side in ipairs(SIDES) do self:set_obstacle(side, reach.obstacle(self.job, side)) end
 end
 
-Kdts.list_tables = survey.list_tables
+Kdts.list_tables = catalog.list_tables
 
 ---@param chosen kdts.Chosen
----@return kdts.Survey
-function Kdts:survey(chosen)
-  self.surveyed = survey.take(self, chosen)
-  return self.surveyed
+---@return kdts.Catalog
+function Kdts:catalog(chosen)
+  self.cataloged = catalog.take(self, chosen)
+  return self.cataloged
 end
 
 ---@param plan kdts.Plan

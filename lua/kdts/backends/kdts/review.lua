@@ -1,6 +1,7 @@
 -- Turns a plan into KDTS's requests, and adds what its preview and the data say to the findings.
 local Report = require "kdts.recipe.problems"
 local capabilities = require "kdts.backends.kdts.capabilities"
+local catalog = require "kdts.backends.kdts.catalog"
 local catalogue = require "kdts.backends.kdts.source_tables"
 local cut_ranges = require "kdts.backends.kdts.ranges"
 local data = require "kdts.base.data"
@@ -16,7 +17,6 @@ local planner = require "kdts.plan"
 local preflight = require "kdts.engine.preflight"
 local preview = require "kdts.backends.kdts.preview"
 local reach = require "kdts.backends.kdts.reach"
-local survey = require "kdts.backends.kdts.catalog"
 local unsupported = require "kdts.backends.kdts.unsupported"
 
 -- KDTS has no type rules for these, and its preview would not be valid SQL.
@@ -70,8 +70,8 @@ local function settle_database(backend, plan)
   local name = script and catalogue.present(script.dbName)
   if not name or name == plan.target.database then return script end
   backend:use_database(name)
-  survey.look_at_target(backend, backend.surveyed)
-  for key, value in pairs(planner.build(backend.job, backend.surveyed)) do plan[key] = value end
+  catalog.look_at_target(backend, backend.cataloged)
+  for key, value in pairs(planner.build(backend.job, backend.cataloged)) do plan[key] = value end
   script = draft_script(backend, plan)
   if script and script.dbName ~= name then
     local message = 'KDTS names the database "%s", and then "%s"'

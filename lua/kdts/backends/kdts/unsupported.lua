@@ -77,7 +77,7 @@ function unsupported.refuse_shards(job)
   report:raise_faults()
 end
 
----Comes before the survey, which would send their SQL to the source as it stands.
+---Comes before the catalog, which would send their SQL to the source as it stands.
 ---@param job kdts.Job
 ---@param names string[] of the chosen tables
 function unsupported.refuse_transforms(job, names)

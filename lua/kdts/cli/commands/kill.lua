@@ -9,7 +9,7 @@ local function stop(run)
   if run.plan.via == "kdts" then
     require("kdts.backends.kdts.run.control").kill(run)
   elseif not stopped then
-    errors.raise("failed", ("process %s is still working on the run"):format(run.facts.process),
+    errors.raise("failed", ("process %s is still working on the run"):format(run:get("process")),
       "It may be on another machine, or another user's. Stop it there with Ctrl-C or kill.")
   end
 end

@@ -18,7 +18,7 @@ local function report_finished(options, run)
   local status = require("kdts.workflow.status").of(run)
   status.notes = data.join(status.notes, "It has finished already.")
   require("kdts.workflow.terminal.run_view").report(options, status)
-  return require("kdts.workflow.terminal.outcome").EXIT_CODES[run.facts.status]
+  return require("kdts.workflow.terminal.outcome").EXIT_CODES[run:get("status")]
 end
 
 ---@type kdts.Command
@@ -34,7 +34,8 @@ return {
     run_command.group("Output", "json", "verbose", "help"),
   },
   run = run_command.runner(function(options, id)
-    local origin, run = require "kdts.engine.runs.settings", require("kdts.engine.runs").find(id)
+    local run_settings, run =
+      require "kdts.engine.runs.settings", require("kdts.engine.runs").find(id)
     if run:is_finished() then
       return report_finished(options, run)
     end
@@ -49,6 +50,6 @@ return {
     options.secret_options, options.set = run_command.secret_options(options.set), nil
     local _ <close> = run_command.enter(run, options)
     local function resume(job) return require("kdts.workflow").resume(job, run) end
-    return (require "kdts.cli.migrate"(origin.job(run.plan, run.origin, options), resume))
+    return (require "kdts.cli.migrate"(run_settings.job(run.plan, run.settings, options), resume))
   end),
 }

@@ -6,11 +6,11 @@ local choice = require "kdts.recipe.choice"
 local client = require "kdts.connectors.kdts"
 local config = require "kdts.connectors.kdts.config"
 local errors = require "kdts.base.errors"
-local interview = require "kdts.workflow.terminal.wizard"
 local machine = require "kdts.cli.doctor.machine"
 local source_checks = require "kdts.cli.doctor.source"
 local target_checks = require "kdts.cli.doctor.target"
 local url = require "kdts.base.url"
+local wizard = require "kdts.workflow.terminal.wizard"
 
 local doctor = {}
 
@@ -51,7 +51,7 @@ local function connect(chart, connections, side, through_kdts)
   if not endpoint then return chart:add("skipped", ("none is given; use --%s URL"):format(side)) end
   local ok, opened = errors.try(connections[side], connections)
   if not ok then
-    if interview.password(connections.job, opened) then
+    if wizard.password(connections.job, opened) then
       return connect(chart, connections, side, through_kdts)
     end
     local loss = through_kdts and "; KDTS can copy, but nothing can be verified" or ""

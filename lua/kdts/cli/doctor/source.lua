@@ -4,8 +4,8 @@ local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local mysql_syntax = require "kdts.connectors.mysql.syntax"
 local quote_name = require("kdts.rules.dialects.sql").quote_name
+local read_options = require "kdts.connectors.source.read_options"
 local text = require "kdts.base.text"
-local wishes = require "kdts.connectors.source.read_options"
 
 local checks = {}
 
@@ -60,14 +60,14 @@ end
 ---@param source kdts.Source
 ---@return string[] names of the chosen tables
 function checks.tables(chart, job, source)
-  local wished = wishes.of(job)
-  local names, readable = choice.choose_tables(job, source:list_tables(wished)).tables, 0
+  local reading = read_options.of(job)
+  local names, readable = choice.choose_tables(job, source:list_tables(reading)).tables, 0
   -- One table that cannot be inspected must not hide what is wrong with the others.
-  local inspected_all, tables = errors.try(source.inspect, source, names, wished)
+  local inspected_all, tables = errors.try(source.inspect, source, names, reading)
   for index, name in ipairs(names) do
     local ok, err = errors.try(function()
-      local source_table = inspected_all and tables[index] or source:inspect({ name }, wished)[1]
-      try_reading(source, source_table, wished.rules_for(name))
+      local source_table = inspected_all and tables[index] or source:inspect({ name }, reading)[1]
+      try_reading(source, source_table, reading.rules_for(name))
     end)
     if ok then
       readable = readable + 1

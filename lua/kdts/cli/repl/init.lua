@@ -40,7 +40,7 @@ end
 ---@param source string
 ---@return boolean succeeded
 local function evaluate(source)
-  local ok, err = core.breaker.call(function()
+  local ok, err = core.interrupt.call(function()
     show.results(output.stdout, entries.compile(source)())
   end, as_error)
   if not ok then
@@ -55,7 +55,7 @@ local function watch_coroutines()
     local make = coroutine[name]
     rawset(coroutine, name, function(body)
       return make(type(body) == "function" and function(...)
-        core.breaker.watch_coroutine()
+        core.interrupt.watch_coroutine()
         return body(...)
       end or body)
     end)
@@ -64,7 +64,7 @@ end
 
 ---@return integer exit_code
 local function converse()
-  core.breaker.arm()
+  core.interrupt.arm()
   watch_coroutines()
   local editor <close> = core.editor.open(history.SIZE)
   local past = history.open()

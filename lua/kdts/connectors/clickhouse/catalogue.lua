@@ -76,19 +76,19 @@ end
 
 ---@param row string[] of system.tables
 ---@param column_rows string[][]
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.SourceTable
-local function table_of(row, column_rows, wishes)
+local function table_of(row, column_rows, read_options)
   local name, engine, sorting_key, partition_key = table.unpack(row)
   if QUEUES[engine] then
     base.refuse(('"%s" is a %s table, and reading it would use up its messages')
       :format(name, engine), "Copy the table that it feeds.")
   end
-  local rules, columns, left_behind = wishes.rules_for(name), columns_of(column_rows)
+  local rules, columns, left_behind = read_options.rules_for(name), columns_of(column_rows)
   local final = (rules.read or {}).final
   if final == nil then final = is_merging(engine) end
   return base.table(name,
-    rules.structure and base.declared(name, rules.structure, wishes.engine) or columns, {
+    rules.structure and base.declared(name, rules.structure, read_options.engine) or columns, {
       left_behind = left_behind,
       notes = { note_merging(engine, final) },
       details = {
@@ -102,9 +102,9 @@ end
 
 ---@param session kdts.ClickhouseSession
 ---@param names string[]
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.SourceTable[]
-function catalogue.inspect(session, names, wishes)
+function catalogue.inspect(session, names, read_options)
   local found = by_table(session, { "name", "engine", "sorting_key", "partition_key" },
     "FROM system.tables" .. HERE)
   local columns = by_table(session, { "table", "name", "type", "default_kind", "comment" },
@@ -116,7 +116,7 @@ function catalogue.inspect(session, names, wishes)
     if not (found[name] and columns[name]) then
       base.refuse(('the source has no table "%s"'):format(name))
     end
-    tables[index] = table_of(found[name][1], columns[name], wishes)
+    tables[index] = table_of(found[name][1], columns[name], read_options)
     tables[index].estimated_rows = sizes[name] and math.tointeger(sizes[name][1][2])
   end
   return tables

@@ -2,9 +2,9 @@
 local Session = require "kdts.connectors.clickhouse.session"
 local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.clickhouse.catalogue"
-local facts = require "kdts.connectors.sql.table_parts"
 local reads = require "kdts.connectors.clickhouse.reads"
 local syntax = require "kdts.connectors.clickhouse.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 
 ---@class kdts.ClickhouseSource: kdts.BaseSource
 ---@field session kdts.ClickhouseSession
@@ -14,8 +14,9 @@ function Source:list_tables()
   return catalogue.list_tables(self.session)
 end
 
-function Source:inspect(names, wishes)
-  return facts.note_tuning(catalogue.inspect(self.session, names, wishes), wishes, "split_by")
+function Source:inspect(names, read_options)
+  return table_parts.note_tuning(catalogue.inspect(self.session, names, read_options), read_options,
+    "split_by")
 end
 
 Source.inspect_views = base.opaque_views

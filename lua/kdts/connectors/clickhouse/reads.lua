@@ -1,8 +1,8 @@
 -- Describing, checking, cutting and reading a selection.
 local base = require "kdts.connectors.source.base"
-local blame = require "kdts.connectors.source.explain_error"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local explain_error = require "kdts.connectors.source.explain_error"
 local keys = require "kdts.connectors.clickhouse.keys"
 local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.clickhouse.syntax"
@@ -25,7 +25,7 @@ end
 ---@param sql string
 ---@return kdts.SourceColumn
 function reads.describe(session, source_table, sql)
-  return blame.on(blame.expression(source_table, sql), function()
+  return explain_error.on(explain_error.expression(source_table, sql), function()
     local enclosed, from = select.field(syntax, { sql = sql }), from_of { table = source_table }
     return types.column(sql, session:types_of({ enclosed }, from)[1])
   end)
@@ -35,7 +35,7 @@ end
 ---@param query string
 ---@return string[]
 function reads.outputs(session, query)
-  return blame.on("the query " .. query, function() return session:names_of(query) end)
+  return explain_error.on("the query " .. query, function() return session:names_of(query) end)
 end
 
 ---The first day or second that is not before the bound.
@@ -119,7 +119,7 @@ end
 ---@param session kdts.ClickhouseSession
 ---@param selection kdts.Selection
 function reads.check(session, selection)
-  blame.on(blame.selection(selection), function()
+  explain_error.on(explain_error.selection(selection), function()
     local cursor = reads.read(session, selection, { condition = "0" })
     return cursor:read(core.batch(#selection.fields + 1))
   end)

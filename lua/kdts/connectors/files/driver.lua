@@ -136,7 +136,7 @@ function driver.refuse_encoding(file, line)
     .. "WINDOWS-1252. Once one is given, rows that are not in it are rejected.")
 end
 
----@class kdts.SurveyedName
+---@class kdts.CatalogedName
 ---@field name string
 ---@field count integer of values, or of repeats
 ---@field fits integer a bit for each form that all values have
@@ -146,9 +146,9 @@ end
 ---@field example? string the first value whose form needs thought, with its place
 
 ---@class kdts.FileSurvey
----@field columns kdts.SurveyedName[]
----@field outside kdts.SurveyedName[] a document's values that lie in no record
----@field nests kdts.SurveyedName[] its objects or elements there
+---@field columns kdts.CatalogedName[]
+---@field outside kdts.CatalogedName[] a document's values that lie in no record
+---@field nests kdts.CatalogedName[] its objects or elements there
 ---@field records integer
 ---@field empty_records integer
 ---@field undecodable_line integer 0 if there is none

@@ -24,7 +24,7 @@ forms.NOTES = {
 local BY_MARK = { ["."] = "point", [","] = "comma" }
 local NUMBER_KINDS = data.set { "int", "float", "decimal" }
 
----@class kdts.TextColumn: kdts.SurveyedName
+---@class kdts.TextColumn: kdts.CatalogedName
 ---@field declared? kdts.SourceColumn
 ---@field pattern? string
 ---@field form? string
@@ -40,10 +40,10 @@ local fits = forms.fits
 
 ---@param column kdts.TextColumn
 ---@param doubt string
----@param way_out string
-local function ask(column, doubt, way_out)
+---@param fix string
+local function ask(column, doubt, fix)
   base.refuse(('%s in column "%s" %s'):format(column.example, column.name, doubt),
-    ('%s To keep it as text, give --columns \'"%s" TEXT\'.'):format(way_out, column.name))
+    ('%s To keep it as text, give --columns \'"%s" TEXT\'.'):format(fix, column.name))
 end
 
 ---@param columns kdts.TextColumn[]

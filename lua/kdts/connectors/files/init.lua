@@ -60,40 +60,41 @@ end
 
 ---@param name string
 ---@param rules kdts.TableRules
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.SourceColumn[]?
-local function declared_in(name, rules, wishes)
-  return next(rules.structure or {}) and base.declared(name, rules.structure, wishes.engine) or nil
+local function declared_in(name, rules, read_options)
+  return next(rules.structure or {}) and base.declared(name, rules.structure, read_options.engine)
+    or nil
 end
 
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@param wanted string[]
 ---@return table<string, kdts.TableFile[]>
-function Files:discover(wishes, wanted)
-  local rules = #wanted == 1 and wishes.rules_for(wanted[1]) or wishes.defaults
+function Files:discover(read_options, wanted)
+  local rules = #wanted == 1 and read_options.rules_for(wanted[1]) or read_options.defaults
   local read = rules.read or {}
   local files, left_out = kinds.list(self.location, self:paths(read), read)
   self.left_out = left_out
   return grouping.tables(self.endpoint, files, function(file)
     local format = kinds.format(file.format)
     if format.names then
-      return format.names(self.location, file, read, declared_in(file.stem, rules, wishes))
+      return format.names(self.location, file, read, declared_in(file.stem, rules, read_options))
     end
     return data.pluck(format.inspect(self.location, { file }, read), "name")
   end, wanted)
 end
 
-function Files:list_tables(wishes)
+function Files:list_tables(read_options)
   local own, wanted = {}, {}
-  for _, name in ipairs(wishes.listed) do
-    local read = wishes.rules_for(name).read or {}
+  for _, name in ipairs(read_options.listed) do
+    local read = read_options.rules_for(name).read or {}
     if read.path then
       own[name] = kinds.list(self.location, self:paths(read), read)
     else
       wanted[#wanted + 1] = name
     end
   end
-  local found = (wanted[1] or not next(own)) and self:discover(wishes, wanted) or nil
+  local found = (wanted[1] or not next(own)) and self:discover(read_options, wanted) or nil
   self.tables = data.overlay(found, own)
   return base.listing(data.names(self.tables))
 end
@@ -130,11 +131,11 @@ local function summary(files)
 end
 
 ---@param name string
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.SourceTable
-function Files:inspect_table(name, wishes)
-  local rules, files = wishes.rules_for(name), {}
-  local read, declared = rules.read or {}, declared_in(name, rules, wishes)
+function Files:inspect_table(name, read_options)
+  local rules, files = read_options.rules_for(name), {}
+  local read, declared = rules.read or {}, declared_in(name, rules, read_options)
   for index, file in ipairs(self.tables[name]) do
     files[index] = data.overlay(file, { format = read.format })
   end
@@ -154,10 +155,10 @@ function Files:inspect_table(name, wishes)
   })
 end
 
-function Files:inspect(names, wishes)
-  if not self.tables then self:list_tables(wishes) end
+function Files:inspect(names, read_options)
+  if not self.tables then self:list_tables(read_options) end
   local tables = {}
-  for index, name in ipairs(names) do tables[index] = self:inspect_table(name, wishes) end
+  for index, name in ipairs(names) do tables[index] = self:inspect_table(name, read_options) end
   return tables
 end
 

@@ -89,9 +89,9 @@ end
 ---@param file kdts.TableFile
 ---@param extension? string
 local function check_readable(file, extension)
-  local way_out = UNREADABLE[file.format] or UNREADABLE[extension]
-  if way_out then
-    base.refuse(("the builtin backend cannot read %s"):format(driver.label(file)), way_out)
+  local fix = UNREADABLE[file.format] or UNREADABLE[extension]
+  if fix then
+    base.refuse(("the builtin backend cannot read %s"):format(driver.label(file)), fix)
   elseif file.compression and not kinds.format(file.format).is_text then
     base.refuse(("%s must be unpacked before it is read"):format(driver.label(file)))
   end

@@ -3,10 +3,10 @@ local Server = require "kdts.connectors.series.server"
 local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.influxdb.catalogue"
 local data = require "kdts.base.data"
-local facts = require "kdts.connectors.sql.table_parts"
 local influxql = require "kdts.connectors.influxdb.influxql"
 local layout = require "kdts.connectors.series.layout"
 local spans = require "kdts.connectors.series.spans"
+local table_parts = require "kdts.connectors.sql.table_parts"
 
 local DIGITS = 9
 local SHORT_HINT = "If points expired or were deleted meanwhile, go on with the run."
@@ -19,13 +19,13 @@ function Source:list_tables()
   return base.listing(data.names(catalogue.measurements(self, self.policies)))
 end
 
-function Source:inspect(names, wishes)
+function Source:inspect(names, read_options)
   local places, tables = catalogue.measurements(self, self.policies), {}
   for index, name in ipairs(names) do
     local place = places[name] or base.refuse(('there is no measurement "%s"'):format(name))
     tables[index] = catalogue.inspect(self, name, place)
   end
-  return facts.note_tuning(tables, wishes, "slice_seconds")
+  return table_parts.note_tuning(tables, read_options, "slice_seconds")
 end
 
 function Source:check(selection)

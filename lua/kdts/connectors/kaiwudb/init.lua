@@ -4,13 +4,13 @@ local base = require "kdts.connectors.source.base"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local dialect = require "kdts.rules.dialects.kaiwudb"
-local facts = require "kdts.connectors.sql.table_parts"
 local inspect = require "kdts.connectors.kaiwudb.inspect"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local periods = require "kdts.connectors.kaiwudb.periods"
 local pq = require "kdts.connectors.postgresql.connect"
 local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.sql.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.kaiwudb.types"
 
 local SYSTEM_SCHEMAS = data.set { "information_schema", "kwdb_internal", "pg_catalog" }
@@ -39,7 +39,7 @@ function Source:schemas()
   return schemas
 end
 
-function Source:list_tables(wishes)
+function Source:list_tables(read_options)
   local relations = {}
   for _, schema in ipairs(self:schemas()) do
     local path = syntax.quote_name(self.database) .. "." .. syntax.quote_name(schema)
@@ -52,11 +52,11 @@ function Source:list_tables(wishes)
       } or nil
     end
   end
-  self.relations, self.paths = facts.name_relations(relations, wishes), {}
+  self.relations, self.paths = table_parts.name_relations(relations, read_options), {}
   for name, relation in pairs(self.relations) do
     self.paths[relation.schema .. "\0" .. relation.table] = name
   end
-  return facts.listing(self.relations)
+  return table_parts.listing(self.relations)
 end
 
 ---@param path string[]
@@ -81,16 +81,16 @@ local function check_structure(source_table, structure)
   end
 end
 
-function Source:inspect(names, wishes)
-  self:list_tables(wishes)
+function Source:inspect(names, read_options)
+  self:list_tables(read_options)
   local tables = {}
   for position, name in ipairs(names) do
-    local relation = facts.require_own_name(self.relations[name], name, wishes)
+    local relation = table_parts.require_own_name(self.relations[name], name, read_options)
     tables[position] = inspect.table(self, relation)
-    check_structure(tables[position], wishes.rules_for(name).structure)
+    check_structure(tables[position], read_options.rules_for(name).structure)
   end
-  facts.note_tuning(tables, wishes, "slice_seconds")
-  return facts.note_tuning(tables, wishes, "split_by")
+  table_parts.note_tuning(tables, read_options, "slice_seconds")
+  return table_parts.note_tuning(tables, read_options, "split_by")
 end
 
 ---@param query? kdts.Expression
@@ -112,7 +112,7 @@ function Source:inspect_views(names)
     definitions[self:table_of { row[1], row[2] } or ""] = row[3]
   end
   local function describe(name) return (inspect.columns(self, self.relations[name])) end
-  local views = facts.views(definitions, names, inspect.expressions,
+  local views = table_parts.views(definitions, names, inspect.expressions,
     { table_of = function(path) return self:table_of(path) end, describe = describe })
   for _, view in ipairs(views) do
     name_outputs(view.query, describe(view.name))

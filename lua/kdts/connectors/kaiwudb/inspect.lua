@@ -2,14 +2,14 @@
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local default_of = require "kdts.connectors.sql.defaults"
-local facts = require "kdts.connectors.sql.table_parts"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local lpeg = require "lpeg"
 local syntax = require "kdts.connectors.sql.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.kaiwudb.types"
 
 local C, Ct, P = lpeg.C, lpeg.Ct, lpeg.P
-local leave_behind = facts.leave_behind
+local leave_behind = table_parts.leave_behind
 
 local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
 
@@ -105,7 +105,7 @@ local function add_indexes(source, source_table, primary, hidden)
     if index.name == (primary or "primary") then
       add_primary_key(source_table, index, hidden)
     elseif first then
-      facts.add_index(source_table, index,
+      table_parts.add_index(source_table, index,
         (first.type.kind == "json" or first.native:find "%[") and "inverted")
     end
   end
@@ -155,7 +155,7 @@ local function add_constraints(source, source_table, table_of)
       add_foreign_key(source_table, row, table_of)
     elseif row.constraint_type == "CHECK" then
       local clause = row.details:match "^CHECK %((.*)%)$" or row.details
-      facts.add_check(source_table, row.constraint_name, clause, inspect.expressions)
+      table_parts.add_check(source_table, row.constraint_name, clause, inspect.expressions)
     end
   end
   return primary

@@ -27,13 +27,13 @@ function Source:list_tables()
   return listed
 end
 
-function Source:inspect(names, wishes)
+function Source:inspect(names, read_options)
   local kinds, tables = {}, {}
   for _, collection in ipairs(collections(self.session)) do
     kinds[collection.name] = collection.type
   end
   for index, name in ipairs(names) do
-    tables[index] = inspect(self.session, name, kinds[name] == "collection", wishes)
+    tables[index] = inspect(self.session, name, kinds[name] == "collection", read_options)
   end
   return tables
 end

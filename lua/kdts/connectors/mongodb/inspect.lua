@@ -122,13 +122,13 @@ end
 ---@param session kdts.MongodbSession
 ---@param name string
 ---@param indexed boolean false for a view or a time-series collection, which has no key
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.SourceTable
-return function(session, name, indexed, wishes)
-  local rules = wishes.rules_for(name)
+return function(session, name, indexed, read_options)
+  local rules = read_options.rules_for(name)
   local census = take_census(session, name, indexed, rules)
   local leaves = gather(census.fields, (rules.read or {}).flatten ~= false, {})
-  local declared = rules.structure and base.declared(name, rules.structure, wishes.engine)
+  local declared = rules.structure and base.declared(name, rules.structure, read_options.engine)
   local columns = declared or inferred_columns(leaves, census, indexed)
   return base.table(name, columns, {
     estimated_rows = indexed and math.tointeger(session:command("count", name).n) or nil,

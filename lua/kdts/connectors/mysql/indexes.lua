@@ -1,7 +1,7 @@
 -- A table's indexes and foreign keys, from the catalogue's rows.
 local data = require "kdts.base.data"
-local facts = require "kdts.connectors.sql.table_parts"
 local keys = require "kdts.connectors.mysql.keys"
+local table_parts = require "kdts.connectors.sql.table_parts"
 
 local indexes = {}
 
@@ -46,7 +46,7 @@ local function add_index(source_table, rows, columns)
   if index.name == "PRIMARY" then
     source_table.primary_key = data.pluck(rows, "COLUMN_NAME")
   else
-    facts.add_index(source_table, index, peculiarity(rows, columns))
+    table_parts.add_index(source_table, index, peculiarity(rows, columns))
   end
 end
 
@@ -98,7 +98,7 @@ function indexes.add_foreign_keys(source_table, column_rows, rule_rows)
     local obstacle = elsewhere ~= rows[1].TABLE_SCHEMA and "to the database " .. elsewhere
       or not rules[name] and "this user cannot see its actions; grant SHOW VIEW"
     if obstacle then
-      facts.leave_behind(source_table, "foreign key %s (%s)", name, obstacle)
+      table_parts.leave_behind(source_table, "foreign key %s (%s)", name, obstacle)
     else
       table.insert(source_table.foreign_keys, foreign_key(rows, rules[name]))
     end

@@ -2,12 +2,12 @@
 local Session = require "kdts.connectors.mysql.session"
 local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.mysql.catalogue"
-local facts = require "kdts.connectors.sql.table_parts"
 local inspect = require "kdts.connectors.mysql.inspect"
+local pushdown_check = require "kdts.connectors.mysql.pushdown"
 local reads = require "kdts.connectors.mysql.reads"
-local screen = require "kdts.connectors.mysql.pushdown"
 local snapshot = require "kdts.connectors.mysql.snapshot"
 local syntax = require "kdts.connectors.mysql.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 
 ---@class kdts.MysqlSource: kdts.BaseSource
 ---@field endpoint kdts.Endpoint
@@ -19,8 +19,8 @@ function Source:list_tables()
   return catalogue.list_tables(self.session)
 end
 
-function Source:inspect(names, wishes)
-  return facts.note_tuning(inspect.tables(self.session, names), wishes, "split_by")
+function Source:inspect(names, read_options)
+  return table_parts.note_tuning(inspect.tables(self.session, names), read_options, "split_by")
 end
 
 function Source:inspect_views(names)
@@ -31,8 +31,8 @@ function Source:left_behind()
   return catalogue.other_objects(self.session)
 end
 
-function Source:screen(selection, request)
-  return screen(self.session, selection, request)
+function Source:pushdown_check(selection, request)
+  return pushdown_check(self.session, selection, request)
 end
 
 function Source:begin_snapshot()

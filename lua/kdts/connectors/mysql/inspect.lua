@@ -88,42 +88,42 @@ local function add_checks(source_table, checks, columns)
 end
 
 ---@param source_table kdts.SourceTable
----@param facts table<string, table[]>
-local function note_table_features(source_table, facts)
-  local row = facts.tables[1]
+---@param table_parts table<string, table[]>
+local function note_table_features(source_table, table_parts)
+  local row = table_parts.tables[1]
   if row.TABLE_TYPE == "SYSTEM VERSIONED" then
     leave_behind(source_table, "row history (the current rows are copied)")
   end
   if (row.CREATE_OPTIONS or ""):find "partitioned" then
     leave_behind(source_table, "partitioning (the rows of every partition are copied)")
   end
-  for _, trigger in ipairs(facts.triggers) do
+  for _, trigger in ipairs(table_parts.triggers) do
     leave_behind(source_table, "trigger %s", trigger.TRIGGER_NAME)
   end
-  for _, grant in ipairs(facts.column_grants) do
+  for _, grant in ipairs(table_parts.column_grants) do
     if grant.PRIVILEGE_TYPE == "SELECT" then
       return leave_behind(source_table, "any column that this user's grants hide")
     end
   end
 end
 
----@param facts table<string, table[]> the catalogue's rows about one table, by topic
+---@param table_parts table<string, table[]> the catalogue's rows about one table, by topic
 ---@param is_mariadb boolean
 ---@return kdts.SourceTable
-local function table_of(facts, is_mariadb)
-  local row = facts.tables[1]
+local function table_of(table_parts, is_mariadb)
+  local row = table_parts.tables[1]
   local source_table = base.table(row.TABLE_NAME, {}, {
     estimated_rows = row.TABLE_ROWS,
     estimated_bytes = row.DATA_LENGTH,
     comment = row.TABLE_TYPE ~= "VIEW" and unless_empty(row.TABLE_COMMENT) or nil,
     details = { charsets = {} },
   })
-  add_columns(source_table, facts.columns, row.AUTO_INCREMENT, is_mariadb)
+  add_columns(source_table, table_parts.columns, row.AUTO_INCREMENT, is_mariadb)
   local columns = data.by_name(source_table.columns)
-  indexes.add(source_table, facts.indexes, columns)
-  indexes.add_foreign_keys(source_table, facts.key_columns, facts.key_rules)
-  add_checks(source_table, facts.checks, columns)
-  note_table_features(source_table, facts)
+  indexes.add(source_table, table_parts.indexes, columns)
+  indexes.add_foreign_keys(source_table, table_parts.key_columns, table_parts.key_rules)
+  add_checks(source_table, table_parts.checks, columns)
+  note_table_features(source_table, table_parts)
   return source_table
 end
 
@@ -150,14 +150,14 @@ function inspect.tables(session, names)
   end
   local tables = {}
   for position, name in ipairs(names) do
-    local facts = {}
+    local table_parts = {}
     for topic, by_table in pairs(answers) do
-      facts[topic] = by_table[name] or {}
+      table_parts[topic] = by_table[name] or {}
     end
-    if #facts.tables == 0 or #facts.columns == 0 then
-      refuse_unreadable(session, name, facts.tables[1])
+    if #table_parts.tables == 0 or #table_parts.columns == 0 then
+      refuse_unreadable(session, name, table_parts.tables[1])
     end
-    tables[position] = table_of(facts, session.is_mariadb)
+    tables[position] = table_of(table_parts, session.is_mariadb)
   end
   return tables
 end

@@ -38,7 +38,7 @@ local function unfit_time(sql, rule)
 end
 
 ---@param sql string gives the value as `comparable` does
----@param tag kdts.ScreenedColumn
+---@param tag kdts.PushdownColumn
 ---@return string[] tests for what the declaration leaves open
 local function unfit_tag(sql, tag)
   local rule, declared, tests = tag.rule, tag.source.type, {}
@@ -60,7 +60,7 @@ local function unfit_tag(sql, tag)
 end
 
 ---@param source_table kdts.SourceTable
----@param tag kdts.ScreenedColumn
+---@param tag kdts.PushdownColumn
 ---@return string? sql that compares as the target does; nil if there is none
 local function comparable(source_table, tag)
   local name = tag.source.name
@@ -69,8 +69,8 @@ local function comparable(source_table, tag)
   return form and form:format(syntax.quote_name(name))
 end
 
----@param request kdts.ScreenRequest
----@param values table<kdts.ScreenedColumn, string>
+---@param request kdts.PushdownRequest
+---@param values table<kdts.PushdownColumn, string>
 ---@return string[] tests on a row
 local function row_tests(request, values)
   local tests = { unfit_time(syntax.quote_name(request.time.source.name), request.time.rule) }
@@ -81,8 +81,8 @@ local function row_tests(request, values)
 end
 
 ---Where a tag does not change, its least value stands for all of the series' rows.
----@param request kdts.ScreenRequest
----@param values table<kdts.ScreenedColumn, string>
+---@param request kdts.PushdownRequest
+---@param values table<kdts.PushdownColumn, string>
 ---@return string[] tests on a series
 local function series_tests(request, values)
   local time = syntax.quote_name(request.time.source.name)
@@ -105,7 +105,7 @@ end
 ---With very many series, or very many rows to sort, a scan is quicker than grouping.
 ---@param session kdts.MysqlSession
 ---@param selection kdts.Selection
----@param request kdts.ScreenRequest
+---@param request kdts.PushdownRequest
 ---@param series string[]
 ---@return boolean
 local function is_worth_grouping(session, selection, request, series)
@@ -123,7 +123,7 @@ end
 
 ---@param session kdts.MysqlSession
 ---@param selection kdts.Selection
----@param request kdts.ScreenRequest
+---@param request kdts.PushdownRequest
 ---@return boolean clean
 return function(session, selection, request)
   local values, series = {}, {}

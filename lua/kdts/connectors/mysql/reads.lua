@@ -1,8 +1,8 @@
 -- Describing, checking, cutting and reading a selection.
 local base = require "kdts.connectors.source.base"
-local blame = require "kdts.connectors.source.explain_error"
 local chunks = require "kdts.connectors.sql.chunks"
 local data = require "kdts.base.data"
+local explain_error = require "kdts.connectors.source.explain_error"
 local keys = require "kdts.connectors.mysql.keys"
 local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.mysql.syntax"
@@ -17,7 +17,7 @@ local reads = {}
 ---@return { name: string, type: string }[]
 local function prepare(session, request, subject)
   request.prepare_only = true
-  return blame.rehearse(subject, session.connection, request)
+  return explain_error.rehearse(subject, session.connection, request)
 end
 
 ---@param session kdts.MysqlSession
@@ -28,7 +28,7 @@ local function type_of_expression(session, source_table, sql)
   local enclosed, from = select.field(syntax, { sql = sql }), keys.from(source_table)
   -- WHERE refuses aggregate and window functions, which would merge rows or vary with the chunks.
   local statement = select.statement({ enclosed }, from, { enclosed .. " IS NULL" })
-  local subject = blame.expression(source_table, sql)
+  local subject = explain_error.expression(source_table, sql)
   local native = prepare(session, { sql = statement }, subject)[1].type
   local charset = ("CHARSET(MAX(IF(1, %s, NULL)))"):format(enclosed)
   local is_text = types.of(native).kind == "text"
@@ -96,7 +96,7 @@ end
 ---@param session kdts.MysqlSession
 ---@param selection kdts.Selection
 function reads.check(session, selection)
-  prepare(session, request_for(session, selection, {}), blame.selection(selection))
+  prepare(session, request_for(session, selection, {}), explain_error.selection(selection))
 end
 
 ---A filter that keeps few rows is best left to whichever index the server picks for it.

@@ -1,10 +1,10 @@
 -- A kdts.Source for a system that is reached through ODBC. A dialect holds all that differs.
 local Session = require "kdts.connectors.odbc.session"
 local base = require "kdts.connectors.source.base"
-local facts = require "kdts.connectors.sql.table_parts"
 local inspect = require "kdts.connectors.odbc.inspect"
 local reads = require "kdts.connectors.odbc.reads"
 local snapshot = require "kdts.connectors.odbc.snapshot"
+local table_parts = require "kdts.connectors.sql.table_parts"
 
 ---What one type's values are, and how to select them whole. `%s` stands for the value.
 ---@class kdts.OdbcMapping
@@ -56,38 +56,38 @@ local function schema_in(rules)
 end
 
 ---@param name string
----@param wishes? kdts.Wishes
+---@param read_options? kdts.ReadOptions
 ---@return string
-function Source:schema_of(name, wishes)
-  return wishes and schema_in(wishes.rules_for(name)) or self.schema
+function Source:schema_of(name, read_options)
+  return read_options and schema_in(read_options.rules_for(name)) or self.schema
 end
 
-function Source:list_tables(wishes)
-  self.schema = schema_in(wishes and wishes.defaults) or self.server.schema
+function Source:list_tables(read_options)
+  self.schema = schema_in(read_options and read_options.defaults) or self.server.schema
   local schemas = { [self.schema] = true }
-  for _, name in ipairs(wishes and wishes.named or {}) do
-    schemas[self:schema_of(name, wishes)] = true
+  for _, name in ipairs(read_options and read_options.named or {}) do
+    schemas[self:schema_of(name, read_options)] = true
   end
   local listing = {}
   for schema in pairs(schemas) do
     for _, listed in ipairs(inspect.list(self.session, schema)) do
-      listing[#listing + 1] = self:schema_of(listed.name, wishes) == schema and listed or nil
+      listing[#listing + 1] = self:schema_of(listed.name, read_options) == schema and listed or nil
     end
   end
   table.sort(listing, function(a, b) return a.name < b.name end)
   return listing
 end
 
-function Source:inspect(names, wishes)
+function Source:inspect(names, read_options)
   local catalogues, tables = {}, {}
   for index, name in ipairs(names) do
-    local schema = self:schema_of(name, wishes)
+    local schema = self:schema_of(name, read_options)
     catalogues[schema] = catalogues[schema] or inspect.catalogue(self.session, schema)
     tables[index] = inspect.table(self.session, catalogues[schema], name)
     table.insert(tables[index].notes, #tables[index].notes + 1, self.server.no_snapshot)
     self.sql_names[name] = tables[index].details.from
   end
-  return facts.note_tuning(tables, wishes, "split_by")
+  return table_parts.note_tuning(tables, read_options, "split_by")
 end
 
 Source.inspect_views = base.opaque_views

@@ -13,7 +13,7 @@
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local defaults = require "kdts.connectors.odbc.defaults"
-local facts = require "kdts.connectors.sql.table_parts"
+local table_parts = require "kdts.connectors.sql.table_parts"
 
 local inspect = {}
 
@@ -113,7 +113,7 @@ end
 local function add_index(found, rows, nullable)
   local first, columns, never_null = rows[1], {}, true
   if first.peculiarity then
-    return facts.leave_behind(found, "index %s (%s)", first.name, first.peculiarity)
+    return table_parts.leave_behind(found, "index %s (%s)", first.name, first.peculiarity)
   end
   for index, row in ipairs(rows) do
     columns[index] = { name = row.column_name, descending = row.descending == "1" or nil }
@@ -135,7 +135,7 @@ end
 local function add_foreign_key(found, rows)
   local first = rows[1]
   if first.peculiarity then
-    return facts.leave_behind(found, "foreign key %s (%s)", first.name, first.peculiarity)
+    return table_parts.leave_behind(found, "foreign key %s (%s)", first.name, first.peculiarity)
   end
   table.insert(found.foreign_keys, {
     name = first.name, columns = data.pluck(rows, "column_name"),

@@ -1,8 +1,8 @@
 -- Describing, checking, cutting and reading a selection.
 local base = require "kdts.connectors.source.base"
-local blame = require "kdts.connectors.source.explain_error"
 local chunks = require "kdts.connectors.sql.chunks"
 local data = require "kdts.base.data"
+local explain_error = require "kdts.connectors.source.explain_error"
 local select = require "kdts.connectors.sql.select"
 
 local reads = {}
@@ -30,8 +30,8 @@ local function map_expression(session, source_table, sql)
   -- WHERE refuses aggregate and window functions, which would merge rows or vary with the chunks.
   local statement =
     select.statement({ enclosed }, source_table.details.from, { NO_ROW, enclosed .. " IS NULL" })
-  local subject = blame.expression(source_table, sql)
-  local field = blame.rehearse(subject, session.connection, { sql = statement })[1]
+  local subject = explain_error.expression(source_table, sql)
+  local field = explain_error.rehearse(subject, session.connection, { sql = statement })[1]
   local name, size, digits = field.type:match "^(.*)%((%d+),(%-?%d+)%)$"
   return dialect.map(
     dialect.described(name:lower(), math.tointeger(size) or 0, math.tointeger(digits) or 0))
@@ -51,7 +51,8 @@ end
 ---@return string[]
 function reads.outputs(session, query)
   local statement = select.statement({ "*" }, query .. " q", { NO_ROW })
-  local fields = blame.rehearse("the query " .. query, session.connection, { sql = statement })
+  local fields =
+    explain_error.rehearse("the query " .. query, session.connection, { sql = statement })
   return data.pluck(fields, "name")
 end
 
@@ -113,7 +114,7 @@ end
 ---@param selection kdts.Selection
 function reads.check(session, selection)
   local request = request_for(session, selection, NO_ROW)
-  blame.rehearse(blame.selection(selection), session.connection, request)
+  explain_error.rehearse(explain_error.selection(selection), session.connection, request)
 end
 
 ---The columns at the key's start that have exact literals.

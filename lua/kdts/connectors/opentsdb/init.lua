@@ -32,15 +32,15 @@ local function all_metrics(server)
   return names
 end
 
-function Source:list_tables(wishes)
+function Source:list_tables(read_options)
   local names = {}
-  if not wishes.defaults.structure then
+  if not read_options.defaults.structure then
     names = all_metrics(self.server)
-  elseif #wishes.listed == 0 then
+  elseif #read_options.listed == 0 then
     base.refuse("the metrics need the name of their table", "Give it with --table.")
   end
-  for _, name in ipairs(wishes.named) do
-    if wishes.rules_for(name).structure then names[name] = true end
+  for _, name in ipairs(read_options.named) do
+    if read_options.rules_for(name).structure then names[name] = true end
   end
   return base.listing(data.names(names))
 end
@@ -50,10 +50,10 @@ function Source.left_behind()
 end
 
 ---@param name string
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return string time, kdts.SourceColumn[] values, string[] metrics, string[] tags
-local function outline(name, wishes)
-  local rules = wishes.rules_for(name)
+local function outline(name, read_options)
+  local rules = read_options.rules_for(name)
   if not rules.structure then
     local float = { kind = "float", bits = 64 }
     local value = { name = "value", native = "number", type = float, nullable = true }
@@ -61,7 +61,7 @@ local function outline(name, wishes)
   end
   local time, tags = rules.time or "ts", data.join(rules.primary_tags, rules.tags)
   local has_role, values, metrics = data.set(data.join(time, tags)), {}, {}
-  for _, column in ipairs(base.declared(name, rules.structure, wishes.engine)) do
+  for _, column in ipairs(base.declared(name, rules.structure, read_options.engine)) do
     if not has_role[column.name] then
       values[#values + 1], metrics[#metrics + 1] = column, name .. "." .. column.name
     end
@@ -72,12 +72,12 @@ end
 
 ---@param server kdts.SeriesServer
 ---@param name string
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.SourceTable
-local function inspect(server, name, wishes)
-  local time, values, metrics, given_tags = outline(name, wishes)
-  local counter, rows = query.counter(server, metrics, wishes.rules_for(name).read), 0
-  for _, step in ipairs(query.walk(counter, query.span_of(wishes), PAGE_ROWS)) do
+local function inspect(server, name, read_options)
+  local time, values, metrics, given_tags = outline(name, read_options)
+  local counter, rows = query.counter(server, metrics, read_options.rules_for(name).read), 0
+  for _, step in ipairs(query.walk(counter, query.span_of(read_options), PAGE_ROWS)) do
     rows = rows + step.rows
   end
   local columns = layout.columns()
@@ -92,9 +92,9 @@ local function inspect(server, name, wishes)
   return source_table
 end
 
-function Source:inspect(names, wishes)
+function Source:inspect(names, read_options)
   local tables = {}
-  for index, name in ipairs(names) do tables[index] = inspect(self.server, name, wishes) end
+  for index, name in ipairs(names) do tables[index] = inspect(self.server, name, read_options) end
   return tables
 end
 

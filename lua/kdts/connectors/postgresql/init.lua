@@ -3,11 +3,11 @@ local Reader = require "kdts.connectors.sql.reader"
 local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.postgresql.catalogue"
 local data = require "kdts.base.data"
-local facts = require "kdts.connectors.sql.table_parts"
 local inspect = require "kdts.connectors.postgresql.inspect"
 local pq = require "kdts.connectors.postgresql.connect"
 local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.sql.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.postgresql.types"
 
 local OLDEST_VERSION = 12
@@ -41,25 +41,25 @@ local Source = Reader.class {
 }
 
 ---A partition's rows are read through its table, so it is listed only if it is asked for.
-function Source:list_tables(wishes)
-  local listed, relations = data.set(wishes.listed), {}
+function Source:list_tables(read_options)
+  local listed, relations = data.set(read_options.listed), {}
   for _, row in ipairs(self:query(catalogue.RELATIONS)) do
     relations[#relations + 1] = (not row.is_partition or listed[row.table]) and row or nil
   end
-  self.relations = facts.name_relations(relations, wishes)
-  return facts.listing(self.relations)
+  self.relations = table_parts.name_relations(relations, read_options)
+  return table_parts.listing(self.relations)
 end
 
-function Source:inspect(names, wishes)
-  self:list_tables(wishes)
+function Source:inspect(names, read_options)
+  self:list_tables(read_options)
   local chosen, by_oid = {}, {}
   for position, name in ipairs(names) do
-    chosen[position] = facts.require_own_name(self.relations[name], name, wishes)
+    chosen[position] = table_parts.require_own_name(self.relations[name], name, read_options)
   end
   for name, relation in pairs(self.relations) do
     by_oid[relation.oid] = name
   end
-  return facts.note_tuning(inspect.tables(self, chosen, by_oid), wishes, "split_by")
+  return table_parts.note_tuning(inspect.tables(self, chosen, by_oid), read_options, "split_by")
 end
 
 ---A view of a table with heirs shows their rows too, which it would not on the target.
@@ -73,7 +73,7 @@ function Source:inspect_views(names)
   for _, name in ipairs(names) do
     definitions[name] = (views[self.relations[name].oid][1] or {}).definition
   end
-  return facts.views(definitions, names, inspect.expressions, {
+  return table_parts.views(definitions, names, inspect.expressions, {
     table_of = function(path) return by_path[table.concat(path, "\0")] end,
     describe = function(name)
       return inspect.columns(self.relations[name], columns[self.relations[name].oid])

@@ -3,12 +3,12 @@ local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.postgresql.catalogue"
 local data = require "kdts.base.data"
 local default_of = require "kdts.connectors.sql.defaults"
-local facts = require "kdts.connectors.sql.table_parts"
 local json = require("kdts.core").json
 local syntax = require "kdts.connectors.sql.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.postgresql.types"
 
-local leave_behind = facts.leave_behind
+local leave_behind = table_parts.leave_behind
 
 local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
 
@@ -91,7 +91,7 @@ local function add_indexes(source_table, rows, columns)
     if row.is_primary and not row.peculiarity then
       source_table.primary_key = names
     else
-      facts.add_index(source_table, index, row.peculiarity)
+      table_parts.add_index(source_table, index, row.peculiarity)
     end
     local key = not row.peculiarity and key_of(row, names, columns)
     best = key and (not best or key.merit > best.merit) and key or best
@@ -131,7 +131,7 @@ local function add_constraint(source_table, row, names)
   if row.kind == "f" then
     add_foreign_key(source_table, row, names[row.parent])
   elseif row.kind == "c" and row.is_valid then
-    facts.add_check(source_table, row.name, row.clause, inspect.expressions)
+    table_parts.add_check(source_table, row.name, row.clause, inspect.expressions)
   elseif row.kind == "c" or row.kind == "x" then
     leave_behind(source_table, "constraint %s: %s", row.name, row.definition)
   end

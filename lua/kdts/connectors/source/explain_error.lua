@@ -1,13 +1,13 @@
 -- Tries SQL that the user had a hand in. What the server refuses is theirs to mend.
 local errors = require "kdts.base.errors"
 
-local blame = {}
+local explain_error = {}
 
 ---@generic T
 ---@param subject string begins the message
 ---@param work fun(): T
 ---@return T
-function blame.on(subject, work)
+function explain_error.on(subject, work)
   local ok, outcome = errors.try(work)
   if ok then
     return outcome
@@ -20,13 +20,13 @@ end
 ---@param source_table kdts.SourceTable
 ---@param sql string
 ---@return string subject
-function blame.expression(source_table, sql)
+function explain_error.expression(source_table, sql)
   return ("the SQL `%s` on %s"):format(sql, source_table.name)
 end
 
 ---@param selection kdts.Selection
 ---@return string subject
-function blame.selection(selection)
+function explain_error.selection(selection)
   return selection.table.name .. (selection.where and (" where `%s`"):format(selection.where) or "")
 end
 
@@ -35,10 +35,10 @@ end
 ---@param connection kdts.Connection
 ---@param request kdts.DriverOptions
 ---@return { name: string, type: string }[] fields
-function blame.rehearse(subject, connection, request)
-  return blame.on(subject, function()
+function explain_error.rehearse(subject, connection, request)
+  return explain_error.on(subject, function()
     return errors.check("source", connection:start_read(request))
   end)
 end
 
-return blame
+return explain_error

@@ -27,12 +27,12 @@ local function query_in(rules)
   return rules and rules.read and rules.read.sql or nil
 end
 
-function Queries:list_tables(wishes)
-  local listing = self.inner:list_tables(wishes)
+function Queries:list_tables(read_options)
+  local listing = self.inner:list_tables(read_options)
   self.stored = {}
   for _, entry in ipairs(listing) do self.stored[entry.name] = true end
-  for _, name in ipairs(wishes.listed) do
-    if not self.stored[name] and query_in(wishes.rules_for(name)) then
+  for _, name in ipairs(read_options.listed) do
+    if not self.stored[name] and query_in(read_options.rules_for(name)) then
       listing[#listing + 1] = { name = name, is_view = false }
     end
   end
@@ -114,15 +114,15 @@ local function inspect_query(self, name, stored, rules)
   return derived
 end
 
-function Queries:inspect(names, wishes)
-  if not self.stored then self:list_tables(wishes) end
+function Queries:inspect(names, read_options)
+  if not self.stored then self:list_tables(read_options) end
   local stored, by_name, tables = {}, {}, {}
   for _, name in ipairs(names) do stored[#stored + 1] = self.stored[name] and name or nil end
-  for index, found in ipairs(stored[1] and self.inner:inspect(stored, wishes) or {}) do
+  for index, found in ipairs(stored[1] and self.inner:inspect(stored, read_options) or {}) do
     by_name[stored[index]] = found
   end
   for index, name in ipairs(names) do
-    local rules = wishes.rules_for(name)
+    local rules = read_options.rules_for(name)
     tables[index] =
       query_in(rules) and inspect_query(self, name, by_name[name], rules) or by_name[name]
   end
@@ -154,8 +154,8 @@ function Queries:chunks(selection, rows)
   return query_in(selection) and { { whole = true } } or self.inner:chunks(selection, rows)
 end
 
-function Queries:screen(selection, request)
-  return not query_in(selection) and self.inner:screen(selection, request)
+function Queries:pushdown_check(selection, request)
+  return not query_in(selection) and self.inner:pushdown_check(selection, request)
 end
 
 ---A query may read any table.

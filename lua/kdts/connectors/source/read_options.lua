@@ -4,12 +4,12 @@ local core = require "kdts.core"
 local data = require "kdts.base.data"
 local groups = require "kdts.recipe.groups"
 
-local wishes = {}
+local read_options = {}
 
 ---@param job kdts.Job
 ---@param text string?
 ---@return kdts.Bound?
-function wishes.bound(job, text)
+function read_options.bound(job, text)
   local time = text and assert(core.parse_time(text, job.source_timezone))
   return time and { instant = time.instant, wall = time.wall } or nil
 end
@@ -36,18 +36,18 @@ local function rules_for(job, name)
 end
 
 ---@param job kdts.Job
----@return kdts.Wishes
-function wishes.of(job)
+---@return kdts.ReadOptions
+function read_options.of(job)
   return {
     rules_for = function(name) return rules_for(job, name) end,
     listed = listed(job),
     named = data.names(job.tables),
     defaults = job.defaults or {},
-    from = wishes.bound(job, job.from),
-    to = wishes.bound(job, job.to),
+    from = read_options.bound(job, job.from),
+    to = read_options.bound(job, job.to),
     engine = job.engine,
     source_timezone = job.source_timezone,
   }
 end
 
-return wishes
+return read_options

@@ -1,10 +1,10 @@
 -- What the PostgreSQL, KaiwuDB and SQLite sources share: checking, cutting and reading a selection.
 local base = require "kdts.connectors.source.base"
-local blame = require "kdts.connectors.source.explain_error"
 local chunks = require "kdts.connectors.sql.chunks"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local explain_error = require "kdts.connectors.source.explain_error"
 local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.sql.syntax"
 
@@ -53,7 +53,7 @@ end
 
 function Reader:describe(source_table, sql)
   local enclosed = select.field(self.syntax, { sql = sql })
-  return blame.on(blame.expression(source_table, sql), function()
+  return explain_error.on(explain_error.expression(source_table, sql), function()
     -- WHERE refuses aggregate and window functions, which would merge rows or vary with the chunks.
     self:query(select.statement({}, source_table.details.from, { enclosed .. " IS NULL" })
       .. " LIMIT 0")
@@ -62,7 +62,7 @@ function Reader:describe(source_table, sql)
 end
 
 function Reader:outputs(query)
-  return blame.on("the query " .. query, function()
+  return explain_error.on("the query " .. query, function()
     local sql = ("SELECT * FROM %s q LIMIT 0"):format(query)
     local names = data.pluck(self:checked(self.connection:start_read { sql = sql }), "name")
     local batch <close> = core.batch(#names)
@@ -93,7 +93,7 @@ function Reader:conditions(selection)
 end
 
 function Reader:check(selection)
-  blame.on(blame.selection(selection), function()
+  explain_error.on(explain_error.selection(selection), function()
     return self:query(select.statement(self:select_list(selection), selection.table.details.from,
       self:conditions(selection)) .. " LIMIT 0")
   end)

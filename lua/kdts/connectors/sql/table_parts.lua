@@ -2,12 +2,12 @@
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 
-local facts = {}
+local table_parts = {}
 
 ---@param source_table kdts.SourceTable
 ---@param what string a format
 ---@param ... string
-function facts.leave_behind(source_table, what, ...)
+function table_parts.leave_behind(source_table, what, ...)
   table.insert(source_table.left_behind, what:format(...))
 end
 
@@ -15,21 +15,21 @@ end
 ---@param name string
 ---@param clause string
 ---@param expressions table from kdts.connectors.sql.expressions
-function facts.add_check(source_table, name, clause, expressions)
+function table_parts.add_check(source_table, name, clause, expressions)
   local expression = expressions.check(clause, data.by_name(source_table.columns))
   if expression then
     table.insert(source_table.checks, { name = name, expression = expression })
   else
-    facts.leave_behind(source_table, "check %s: %s", name, (clause:gsub("%s+", " ")))
+    table_parts.leave_behind(source_table, "check %s: %s", name, (clause:gsub("%s+", " ")))
   end
 end
 
 ---@param source_table kdts.SourceTable
 ---@param index kdts.Index
 ---@param peculiarity? string|false what makes it one that targets do not have
-function facts.add_index(source_table, index, peculiarity)
+function table_parts.add_index(source_table, index, peculiarity)
   if peculiarity then
-    facts.leave_behind(source_table, "%sindex %s (%s)", index.unique and "unique " or "",
+    table_parts.leave_behind(source_table, "%sindex %s (%s)", index.unique and "unique " or "",
       index.name, peculiarity)
   else
     table.insert(source_table.indexes, index)
@@ -37,12 +37,12 @@ function facts.add_index(source_table, index, peculiarity)
 end
 
 ---@param tables kdts.SourceTable[]
----@param wishes? kdts.Wishes
+---@param read_options? kdts.ReadOptions
 ---@param key string of `read`, which tells KDTS how to share out a table
 ---@return kdts.SourceTable[] tables
-function facts.note_tuning(tables, wishes, key)
+function table_parts.note_tuning(tables, read_options, key)
   for _, each in ipairs(tables) do
-    if wishes and (wishes.rules_for(each.name).read or {})[key] then
+    if read_options and (read_options.rules_for(each.name).read or {})[key] then
       each.notes = each.notes or {}
       table.insert(each.notes,
         ("read.%s is for KDTS; this reader cuts the table itself"):format(key))
@@ -56,7 +56,7 @@ end
 ---@param expressions table
 ---@param tables_known { table_of: kdts.TableOf, describe: fun(name: string): kdts.SourceTable }
 ---@return kdts.SourceView[]
-function facts.views(definitions, names, expressions, tables_known)
+function table_parts.views(definitions, names, expressions, tables_known)
   local views, columns, table_of = {}, {}, tables_known.table_of
   for position, name in ipairs(names) do
     local definition = definitions[name] or ""
@@ -75,12 +75,12 @@ end
 ---Names each relation, without its schema unless one in another schema has its name. `public` has
 ---the first right to a plain name. Those outside a table's `read.schema` are left out.
 ---@param relations kdts.Relation[]
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return table<string, kdts.Relation> by name
-function facts.name_relations(relations, wishes)
+function table_parts.name_relations(relations, read_options)
   local kept, count, by_name = {}, {}, {}
   for _, relation in ipairs(relations) do
-    local wanted = (wishes.rules_for(relation.table).read or {}).schema
+    local wanted = (read_options.rules_for(relation.table).read or {}).schema
     if not wanted or wanted == relation.schema then
       kept[#kept + 1], count[relation.table] = relation, (count[relation.table] or 0) + 1
     end
@@ -99,14 +99,14 @@ end
 
 ---@param relation? kdts.Relation
 ---@param name string
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.Relation
-function facts.require_own_name(relation, name, wishes)
+function table_parts.require_own_name(relation, name, read_options)
   if not relation then
     base.refuse(('the source has no table "%s" that this user can see'):format(name))
   end
   ---@cast relation -nil
-  if name ~= relation.table and not wishes.rules_for(name).name then
+  if name ~= relation.table and not read_options.rules_for(name).name then
     base.refuse(('several schemas have a table "%s", and the target has one schema')
       :format(relation.table),
       ("Copy one schema at a time with --schema, leave it out with --skip-tables %s, or name it in "
@@ -118,7 +118,7 @@ end
 
 ---@param relations table<string, kdts.Relation|{ estimated_rows?: integer }>
 ---@return kdts.TableListing[]
-function facts.listing(relations)
+function table_parts.listing(relations)
   local listing = {}
   for name, relation in pairs(relations) do
     listing[#listing + 1] =
@@ -128,4 +128,4 @@ function facts.listing(relations)
   return listing
 end
 
-return facts
+return table_parts

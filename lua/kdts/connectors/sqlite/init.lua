@@ -1,15 +1,15 @@
 -- A SQLite file as a kdts.Source. It is opened for reading only.
 local Reader = require "kdts.connectors.sql.reader"
 local base = require "kdts.connectors.source.base"
-local blame = require "kdts.connectors.source.explain_error"
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
-local facts = require "kdts.connectors.sql.table_parts"
+local explain_error = require "kdts.connectors.source.explain_error"
 local inspect = require "kdts.connectors.sqlite.inspect"
 local lpeg = require "lpeg"
 local select = require "kdts.connectors.sql.select"
 local standard = require "kdts.connectors.sql.syntax"
 local syntax = require "kdts.connectors.sqlite.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 local typing = require "kdts.connectors.sqlite.typing"
 
 -- A shadow table holds a virtual table's storage.
@@ -39,20 +39,20 @@ function Source:relations()
 end
 
 function Source:list_tables()
-  return facts.listing(self:relations())
+  return table_parts.listing(self:relations())
 end
 
-function Source:inspect(names, wishes)
+function Source:inspect(names, read_options)
   local relations, tables = self:relations(), {}
   for position, name in ipairs(names) do
     if not relations[name] then
       base.refuse(('the source has no table "%s"'):format(name))
     end
-    tables[position] = blame.on(('table "%s" cannot be read'):format(name), function()
+    tables[position] = explain_error.on(('table "%s" cannot be read'):format(name), function()
       return inspect.table(self, relations[name])
     end)
   end
-  return facts.note_tuning(tables, wishes, "split_by")
+  return table_parts.note_tuning(tables, read_options, "split_by")
 end
 
 function Source:inspect_views(names)
@@ -60,7 +60,7 @@ function Source:inspect_views(names)
   for _, name in ipairs(names) do
     definitions[name] = VIEW_QUERY:match(relations[name].sql)
   end
-  return facts.views(definitions, names, inspect.expressions, {
+  return table_parts.views(definitions, names, inspect.expressions, {
     table_of = function(path) return #path == 1 and relations[path[1]] and path[1] or nil end,
     describe = function(name) return (inspect.columns(self, name)) end,
   })

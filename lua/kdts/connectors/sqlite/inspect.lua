@@ -2,16 +2,16 @@
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local default_of = require "kdts.connectors.sql.defaults"
-local facts = require "kdts.connectors.sql.table_parts"
 local fragment = require "kdts.rules.sql_fragment"
 local lpeg = require "lpeg"
 local select = require "kdts.connectors.sql.select"
 local standard = require "kdts.connectors.sql.syntax"
 local syntax = require "kdts.connectors.sqlite.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 local typing = require "kdts.connectors.sqlite.typing"
 
 local P = lpeg.P
-local leave_behind, quote_text = facts.leave_behind, standard.quote_text
+local leave_behind, quote_text = table_parts.leave_behind, standard.quote_text
 
 local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
 
@@ -91,7 +91,7 @@ local function add_primary_key(source, source_table, key)
   end
   local with_null = select.statement({}, source_table.details.from, { table.concat(tests, " OR ") })
   if source:query(with_null .. " LIMIT 1")[1] then
-    facts.add_index(source_table, { name = "key", unique = true, columns = parts })
+    table_parts.add_index(source_table, { name = "key", unique = true, columns = parts })
     return leave_behind(source_table, "the primary key, which holds NULL (it is a unique index)")
   end
   source_table.primary_key = key
@@ -113,7 +113,7 @@ local function add_indexes(source, source_table)
       end
     end
     if row.origin ~= "pk" then
-      facts.add_index(source_table, index, peculiarity)
+      table_parts.add_index(source_table, index, peculiarity)
     end
   end
 end
@@ -199,7 +199,7 @@ function inspect.table(source, relation)
     add_indexes(source, source_table)
     add_foreign_keys(source, source_table)
     for number, clause in ipairs(CHECKS:match(relation.sql)) do
-      facts.add_check(source_table, ("%s_check_%d"):format(relation.name, number), clause,
+      table_parts.add_check(source_table, ("%s_check_%d"):format(relation.name, number), clause,
         inspect.expressions)
     end
     if HAS_COLLATE:match(relation.sql) then

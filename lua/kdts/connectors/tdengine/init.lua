@@ -13,11 +13,11 @@ function Source:list_tables()
   return base.listing(catalogue.names(self.session))
 end
 
-function Source:inspect(names, wishes)
+function Source:inspect(names, read_options)
   local digits, tables = catalogue.digits(self.session), {}
   for index, name in ipairs(names) do
     tables[index] = catalogue.inspect(self.session, name, digits)
-    local structure = wishes.rules_for(name).structure
+    local structure = read_options.rules_for(name).structure
     if structure then catalogue.narrow(tables[index], structure) end
   end
   return tables

@@ -1,10 +1,10 @@
 -- Cutting and reading a selection. The REST service ends a reply as if it were whole both at its
 -- row limit and when the query fails halfway, so each reply is held against a count.
 local base = require "kdts.connectors.source.base"
-local blame = require "kdts.connectors.source.explain_error"
 local catalogue = require "kdts.connectors.tdengine.catalogue"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local explain_error = require "kdts.connectors.source.explain_error"
 local fragment = require "kdts.rules.sql_fragment"
 local select = require "kdts.connectors.sql.select"
 local spans = require "kdts.connectors.series.spans"
@@ -80,7 +80,8 @@ function reads.check(session, selection)
   check_readable(session, selection)
   if not selection.where then return end
   local sql = statement(session, selection, { session:quote(selection.table.roles.time) }, {})
-  blame.on(blame.selection(selection), function() return session:query(sql .. " LIMIT 0") end)
+  explain_error.on(explain_error.selection(selection),
+    function() return session:query(sql .. " LIMIT 0") end)
 end
 
 ---@param session kdts.TdengineSession

@@ -25,22 +25,22 @@ local function inherit(self, key)
   return Sharded[key] or function(_, ...) return found(inner, ...) end
 end
 
-function Sharded:list_tables(wishes)
-  local listing = groups.merge_listing(self.job, self.inner:list_tables(wishes))
+function Sharded:list_tables(read_options)
+  local listing = groups.merge_listing(self.job, self.inner:list_tables(read_options))
   self.merges = {}
   for _, entry in ipairs(listing) do self.merges[entry.name] = entry.shards and entry end
   return listing
 end
 
-function Sharded:inspect(names, wishes)
-  if not self.merges then self:list_tables(wishes) end
+function Sharded:inspect(names, read_options)
+  if not self.merges then self:list_tables(read_options) end
   local stored = {}
   for _, name in ipairs(names) do
     for _, each in ipairs((self.merges[name] or {}).shards or { { name = name } }) do
       stored[#stored + 1] = each.name
     end
   end
-  local inspected, tables, at = self.inner:inspect(stored, wishes), {}, 1
+  local inspected, tables, at = self.inner:inspect(stored, read_options), {}, 1
   for index, name in ipairs(names) do
     local entry = self.merges[name]
     local last = at + (entry and #entry.shards or 1) - 1
@@ -83,8 +83,8 @@ function Sharded:check(selection)
 end
 
 ---No query on one shard can show that a key does not repeat in another.
-function Sharded:screen(selection, request)
-  return not selection.table.shards and self.inner:screen(selection, request)
+function Sharded:pushdown_check(selection, request)
+  return not selection.table.shards and self.inner:pushdown_check(selection, request)
 end
 
 ---Of merged shards, only for a time, which sorts as text.

@@ -38,7 +38,7 @@ end
 ---@param job kdts.Job
 ---@param plan kdts.Plan
 function catch_up.review(job, plan)
-  plan.catch_up = true
+  plan.write = "merge"
   rows.make_repeatable(plan)
   for number, planned in ipairs(plan.tables) do
     local rules = choice.rules_for(job, planned.source_name)
@@ -73,9 +73,9 @@ local function advance(run, connections, number)
   local window = cursor.window(source, table_plan.selection, of, saved, zone)
   local reached, has_future = cursor.reach(source, window[1], of, zone)
   local at = reached or saved
-  run:record(positions.key(number), at and { at = at, holds_for = terms })
+  run:set("position", number, at and { at = at, holds_for = terms })
   rows.merge(run, connections, number, window)
-  local read = run.facts[progress.merged_key(number)].read
+  local read = run:get("merged", number).read
   if not saved and read[1] > 0 then
     note("no position was saved, so all its rows were compared with the target's")
   elseif saved and not was_saved then
@@ -96,17 +96,17 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function catch_up.copy(run, connections)
-  if run.facts.copied then return end
+  if run:get("copied") then return end
   local shown <close> = bar.start("Catching up")
   local read = 0
   limits.adopt(run, connections.job)
   connections:close()
   connections.in_snapshot = true
   for _, number in ipairs(data.join(table.unpack(schedule.waves(run.plan.tables)))) do
-    if not run.facts[progress.merged_key(number)] then
+    if not run:get("merged", number) then
       connections:retrying(function() advance(run, connections, number) end)
     end
-    read = read + progress.account(run, number).read
+    read = read + progress.row_counts(run, number).read
     shown:update(read, run.plan.tables[number].name)
   end
   connections:close()

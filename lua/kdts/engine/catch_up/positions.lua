@@ -92,12 +92,6 @@ function positions.find(run, target, table_plan, terms)
   return at, false
 end
 
----@param number integer
----@return string key of the position that the table has once the run has finished
-function positions.key(number)
-  return "position/" .. number
-end
-
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param number integer
@@ -115,7 +109,7 @@ local function mark_table(run, connections, number)
   write(run, table_plan, { holds_for = terms })
   local at = source.greatest
     and cursor.reach(source, table_plan.selection, of, plan.source_timezone)
-  run:record(positions.key(number),
+  run:set("position", number,
     { at = at, holds_for = terms, is_unknown = not source.greatest })
 end
 
@@ -123,8 +117,8 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function positions.mark(run, connections)
-  -- The copy settles on a ledger first, so from then on rows may have been read.
-  if run.facts.ledger ~= nil then return end
+  -- The copy settles on a checkpoint table first, so from then on rows may have been read.
+  if run:get("has_checkpoint_table") ~= nil then return end
   for number = 1, #run.plan.tables do
     connections:retrying(function() mark_table(run, connections, number) end)
   end
@@ -134,7 +128,7 @@ end
 ---@param is_settled fun(number: integer): boolean
 function positions.save(run, is_settled)
   for number, table_plan in ipairs(run.plan.tables) do
-    local position = run.facts[positions.key(number)]
+    local position = run:get("position", number)
     if position and is_settled(number) then
       if position.is_unknown then
         os.remove((path_of(run, table_plan)))

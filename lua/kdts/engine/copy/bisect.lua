@@ -4,35 +4,35 @@ local Lookup = require "kdts.engine.copy.lookup"
 -- After so many refusals in a row, trying many rows at once only doubles the statements.
 local HOPELESS_STREAK = 4
 
----@class kdts.Narrowing
+---@class kdts.Bisect
 ---@field writer kdts.Writer
 ---@field find_stored? fun(batch: kdts.Batch, first: integer, count: integer): integer[]
 ---@field streak integer rows refused since the last that was accepted
 ---@field stored table<integer, true> rows of the batch that a failed statement stored
-local Narrowing = {}
-Narrowing.__index = Narrowing
+local Bisect = {}
+Bisect.__index = Bisect
 
 ---@param writer kdts.Writer
 ---@param find_stored? function for a target that does not undo a failed statement
----@return kdts.Narrowing
-function Narrowing.new(writer, find_stored)
-  return setmetatable({ writer = writer, find_stored = find_stored, streak = 0 }, Narrowing)
+---@return kdts.Bisect
+function Bisect.new(writer, find_stored)
+  return setmetatable({ writer = writer, find_stored = find_stored, streak = 0 }, Bisect)
 end
 
 ---@param target kdts.Target
 ---@param pipeline kdts.Pipeline
 ---@param options? kdts.WriterOptions
----@return kdts.Narrowing
-function Narrowing.of(target, pipeline, options)
+---@return kdts.Bisect
+function Bisect.of(target, pipeline, options)
   local find_stored = not target.transactional
     and function(...) return Lookup.stored(target, pipeline, ...) end
-  return Narrowing.new(target:writer(pipeline.table, options), find_stored or nil)
+  return Bisect.new(target:writer(pipeline.table, options), find_stored or nil)
 end
 
 ---@param first integer
 ---@param count integer
 ---@return integer
-function Narrowing:count_stored(first, count)
+function Bisect:count_stored(first, count)
   local found = 0
   for row = first, next(self.stored) and first + count - 1 or 0 do
     found = found + (self.stored[row] and 1 or 0)
@@ -44,7 +44,7 @@ end
 ---@param first integer
 ---@param count integer
 ---@return kdts.Error? refusal
-function Narrowing:try(batch, first, count)
+function Bisect:try(batch, first, count)
   local err = self.writer:write(batch, first, count)
   for _, row in ipairs(err and self.find_stored and self.find_stored(batch, first, count) or {}) do
     self.stored[row] = true
@@ -56,7 +56,7 @@ end
 ---@param first integer
 ---@param count integer
 ---@param on_refusal fun(row: integer, err: kdts.Error)
-function Narrowing:write_range(batch, first, count, on_refusal)
+function Bisect:write_range(batch, first, count, on_refusal)
   local stored = self:count_stored(first, count)
   if stored == count then
     return
@@ -76,7 +76,7 @@ end
 
 ---@param batch kdts.Batch
 ---@param on_refusal fun(row: integer, err: kdts.Error)
-function Narrowing:write(batch, on_refusal)
+function Bisect:write(batch, on_refusal)
   self.stored = {}
   self:write_range(batch, 1, #batch, on_refusal)
 end
@@ -84,7 +84,7 @@ end
 ---@param batch kdts.Batch
 ---@param rows integer[] ascending
 ---@param on_refusal fun(row: integer, err: kdts.Error)
-function Narrowing:write_rows(batch, rows, on_refusal)
+function Bisect:write_rows(batch, rows, on_refusal)
   self.stored = {}
   local first = 1
   for index, row in ipairs(rows) do
@@ -95,4 +95,4 @@ function Narrowing:write_rows(batch, rows, on_refusal)
   end
 end
 
-return Narrowing
+return Bisect

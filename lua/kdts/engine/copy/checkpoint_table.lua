@@ -4,11 +4,11 @@ local core = require "kdts.core"
 local dialects = require "kdts.rules.dialects"
 local errors = require "kdts.base.errors"
 
----@class kdts.Ledger
+---@class kdts.CheckpointTable
 ---@field name string quoted
 ---@field quote fun(text: string): string
-local Ledger = {}
-Ledger.__index = Ledger
+local CheckpointTable = {}
+CheckpointTable.__index = CheckpointTable
 
 local NO_PRIVILEGE, DUPLICATE_KEY = "42501", "23505"
 
@@ -20,16 +20,16 @@ local function raise_as_race(err)
 end
 
 ---@param run kdts.Run
----@return kdts.Ledger
-function Ledger.of(run)
+---@return kdts.CheckpointTable
+function CheckpointTable.of(run)
   local dialect = dialects.get(run.plan.target.scheme, run.plan.engine)
   local name = dialect.table_name("kdtslua_ledger_" .. run:lineage():gsub("%-", "_"))
-  return setmetatable({ name = name, quote = dialect.quote_text }, Ledger)
+  return setmetatable({ name = name, quote = dialect.quote_text }, CheckpointTable)
 end
 
 ---@param target kdts.Target
 ---@return boolean created false if the user may not make tables
-function Ledger:create(target)
+function CheckpointTable:create(target)
   local create = "CREATE TABLE IF NOT EXISTS %s (table_number INT8, chunk INT8, part INT8,"
     .. " account TEXT, PRIMARY KEY (table_number, chunk, part))"
   local ok, err = errors.try(target.execute, target, create:format(self.name))
@@ -40,7 +40,7 @@ function Ledger:create(target)
 end
 
 ---@param target kdts.Target
-function Ledger:drop(target)
+function CheckpointTable:drop(target)
   target:execute("DROP TABLE IF EXISTS " .. self.name)
 end
 
@@ -50,7 +50,7 @@ end
 ---@param table_index integer
 ---@param chunk integer
 ---@param part integer
-function Ledger:claim(target, table_index, chunk, part)
+function CheckpointTable:claim(target, table_index, chunk, part)
   local ok, err = errors.try(target.execute, target,
     ("INSERT INTO %s VALUES (%d, %d, %d, NULL)"):format(self.name, table_index, chunk, part))
   if not ok then
@@ -61,20 +61,21 @@ end
 ---@param target kdts.Target in the transaction that claimed the part
 ---@param table_index integer
 ---@param chunk integer
----@param account kdts.Account
-function Ledger:record(target, table_index, chunk, account)
+---@param row_counts kdts.RowCounts
+function CheckpointTable:record(target, table_index, chunk, row_counts)
   target:execute(("UPDATE %s SET account = %s WHERE table_number = %d AND chunk = %d AND part = %d")
-    :format(self.name, self.quote(core.json.encode(account)), table_index, chunk, account.parts))
+    :format(self.name, self.quote(core.json.encode(row_counts)), table_index, chunk,
+      row_counts.parts))
 end
 
 ---@param target kdts.Target
 ---@param table_index integer
 ---@param chunk integer
----@return kdts.Account?
-function Ledger:latest(target, table_index, chunk)
+---@return kdts.RowCounts?
+function CheckpointTable:latest(target, table_index, chunk)
   local row = target:query(("SELECT account FROM %s WHERE table_number = %d AND chunk = %d"
     .. " ORDER BY part DESC LIMIT 1"):format(self.name, table_index, chunk))[1]
   return row and core.json.decode(row[1])
 end
 
-return Ledger
+return CheckpointTable

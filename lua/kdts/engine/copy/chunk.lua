@@ -1,10 +1,10 @@
 -- Copies one chunk of a table, in parts that each commit with a checkpoint.
-local Narrowing = require "kdts.engine.copy.bisect"
+local Bisect = require "kdts.engine.copy.bisect"
 local OwnRows = require "kdts.engine.copy.own_rows"
-local account = require "kdts.engine.copy.counts"
 local limits = require "kdts.engine.copy.limits"
 local recovery = require "kdts.engine.copy.recovery"
 local rejects = require "kdts.engine.copy.rejects"
+local row_counts = require "kdts.engine.copy.counts"
 local sessions = require "kdts.engine.copy.sessions"
 
 ---All that the copy of one chunk works with.
@@ -14,20 +14,20 @@ local sessions = require "kdts.engine.copy.sessions"
 ---@field index integer of the chunk
 ---@field chunk kdts.Chunk
 ---@field target kdts.Target
----@field ledger? kdts.Ledger
+---@field checkpoint_table? kdts.CheckpointTable
 ---@field pipeline kdts.Pipeline
 ---@field own? kdts.OwnRows with it, each batch is a part
 ---@field batch kdts.Batch
 ---@field batch_rows integer
----@field checkpoint? kdts.Account the latest that is known
+---@field checkpoint? kdts.RowCounts the latest that is known
 ---@field in_doubt boolean an earlier try may have stored more than the checkpoint says
 ---@field rows_before? integer the table holds besides the chunk's, if its commits are counted
----@field intent? kdts.Account the checkpoint that such a table was last about to commit
+---@field intent? kdts.RowCounts the checkpoint that such a table was last about to commit
 ---@field most_rejects? integer that the chunk may have
 ---@field stopwatch kdts.Stopwatch
----@field on_intent fun(checkpoint: kdts.Account)
+---@field on_intent fun(checkpoint: kdts.RowCounts)
 ---@field on_rows fun(count: integer, bytes: integer) a batch was read
----@field on_commit fun(checkpoint: kdts.Account)
+---@field on_commit fun(checkpoint: kdts.RowCounts)
 
 local chunk = {}
 
@@ -36,8 +36,8 @@ chunk.PART_ROWS = 200000
 local PART_BYTES = 64 << 20
 
 ---@param copy kdts.ChunkCopy
----@param writer kdts.Narrowing
----@param into kdts.Account
+---@param writer kdts.Bisect
+---@param into kdts.RowCounts
 ---@param piece kdts.RejectPiece
 local function write_batch(copy, writer, into, piece)
   local batch, pipeline = copy.batch, copy.pipeline
@@ -56,7 +56,7 @@ local function write_batch(copy, writer, into, piece)
 end
 
 ---@param copy kdts.ChunkCopy
----@param so_far kdts.Account
+---@param so_far kdts.RowCounts
 ---@param rows integer in the part
 ---@param bytes integer
 ---@return boolean
@@ -70,16 +70,16 @@ local function part_is_over(copy, so_far, rows, bytes)
 end
 
 ---@param copy kdts.ChunkCopy
----@param so_far kdts.Account
+---@param so_far kdts.RowCounts
 ---@return boolean committed
 local function end_part(copy, so_far)
   if copy.pipeline.table.all_or_nothing and so_far.rejected > 0 then
     copy.target:rollback()
     return false
-  elseif copy.ledger then
-    copy.ledger:record(copy.target, copy.table_index, copy.index, so_far)
+  elseif copy.checkpoint_table then
+    copy.checkpoint_table:record(copy.target, copy.table_index, copy.index, so_far)
   elseif copy.rows_before then
-    copy.intent = account.copy(so_far)
+    copy.intent = row_counts.copy(so_far)
     copy.on_intent(copy.intent)
   end
   copy.target:commit()
@@ -91,14 +91,14 @@ end
 
 ---@param copy kdts.ChunkCopy
 ---@param start kdts.ChunkStart
----@param writer kdts.Narrowing
+---@param writer kdts.Bisect
 ---@return boolean committed
 local function copy_part(copy, start, writer)
-  local batch, so_far = copy.batch, start.account
+  local batch, so_far = copy.batch, start.row_counts
   so_far.parts = so_far.parts + 1
   copy.target:begin()
-  if copy.ledger then
-    copy.ledger:claim(copy.target, copy.table_index, copy.index, so_far.parts)
+  if copy.checkpoint_table then
+    copy.checkpoint_table:claim(copy.target, copy.table_index, copy.index, so_far.parts)
   end
   local piece <close> = rejects.piece(copy.run, copy.table_index, copy.index, so_far.parts)
   local rows, bytes = 0, 0
@@ -127,9 +127,9 @@ local function copy_part(copy, start, writer)
 end
 
 ---@param copy kdts.ChunkCopy
----@return kdts.Account? undone what an all-or-nothing table had when it was rolled back
+---@return kdts.RowCounts? undone what an all-or-nothing table had when it was rolled back
 function chunk.copy(copy)
-  if not copy.ledger then
+  if not copy.checkpoint_table then
     sessions.take_over(copy)
   end
   recovery.settle_doubt(copy)
@@ -138,19 +138,19 @@ function chunk.copy(copy)
     return nil
   end
   copy.own = OwnRows.new(copy.run.plan, copy.pipeline)
-  local writer = Narrowing.of(copy.target, copy.pipeline,
+  local writer = Bisect.of(copy.target, copy.pipeline,
     { upsert = copy.own and copy.own.upserts })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
   copy.stopwatch:lap("source")
   repeat
     if not copy_part(copy, start, writer) then
-      return start.account
+      return start.row_counts
     end
     copy.stopwatch:lap("target", copy.target.embedded)
-    copy.checkpoint = account.copy(start.account)
+    copy.checkpoint = row_counts.copy(start.row_counts)
     copy.on_commit(copy.checkpoint)
-  until start.account.done
+  until start.row_counts.done
 end
 
 return chunk

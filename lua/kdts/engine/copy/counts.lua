@@ -2,7 +2,7 @@
 -- read + added = written + rejected + filtered + overwritten.
 local digest = require "kdts.engine.copy.digest"
 
----@class kdts.Account
+---@class kdts.RowCounts
 ---@field read integer
 ---@field added integer
 ---@field written integer
@@ -13,18 +13,18 @@ local digest = require "kdts.engine.copy.digest"
 ---@field sent kdts.Digest of the rows that were converted
 ---@field refused kdts.Digest of those among them that the target then refused
 ---@field shards? table<string, integer> the rows read from each, if the table merges some
----@field astray? integer written to a shared table, and not found there as written
----@field first_astray? string the key of one
+---@field mismatched? integer written to a shared table, and not found there as written
+---@field first_mismatched? string the key of one
 ---@field parts integer commits
 ---@field void_parts? integer set if the chunk was started over: the commits before that
 ---@field done? boolean the chunk was read to its end
 
-local account = {}
+local row_counts = {}
 
 local COUNTS = { "read", "added", "written", "rejected", "filtered", "overwritten", "parts" }
 
----@return kdts.Account
-function account.new()
+---@return kdts.RowCounts
+function row_counts.new()
   ---@type table<string, any>
   local new = { changed = {}, sent = digest.EMPTY, refused = digest.EMPTY }
   for _, count in ipairs(COUNTS) do
@@ -33,11 +33,11 @@ function account.new()
   return new
 end
 
----@param of kdts.Account
+---@param of kdts.RowCounts
 ---@param column string
 ---@param how string
 ---@param count integer below 0 to take changes back
-function account.change(of, column, how, count)
+function row_counts.change(of, column, how, count)
   if count ~= 0 then
     local changes = of.changed[column] or {}
     local total = (changes[how] or 0) + count
@@ -46,45 +46,46 @@ function account.change(of, column, how, count)
   end
 end
 
----@param total kdts.Account is changed
----@param more kdts.Account
----@return kdts.Account total
-function account.add(total, more)
+---@param total kdts.RowCounts is changed
+---@param more kdts.RowCounts
+---@return kdts.RowCounts total
+function row_counts.add(total, more)
   for _, count in ipairs(COUNTS) do
     total[count] = total[count] + more[count]
   end
   for column, changes in pairs(more.changed) do
     for how, count in pairs(changes) do
-      account.change(total, column, how, count)
+      row_counts.change(total, column, how, count)
     end
   end
   for name, rows in pairs(more.shards or {}) do
     total.shards = total.shards or {}
     total.shards[name] = (total.shards[name] or 0) + rows
   end
-  if more.astray then
-    total.astray, total.first_astray = (total.astray or 0) + more.astray, more.first_astray
+  if more.mismatched then
+    total.mismatched, total.first_mismatched =
+      (total.mismatched or 0) + more.mismatched, more.first_mismatched
   end
   total.sent = digest.add(total.sent, more.sent)
   total.refused = digest.add(total.refused, more.refused)
   return total
 end
 
----@param of kdts.Account
----@return kdts.Account
-function account.copy(of)
-  local copy = account.add(account.new(), of)
+---@param of kdts.RowCounts
+---@return kdts.RowCounts
+function row_counts.copy(of)
+  local copy = row_counts.add(row_counts.new(), of)
   copy.done, copy.void_parts = of.done, of.void_parts
   return copy
 end
 
----@param of kdts.Account
+---@param of kdts.RowCounts
 ---@return kdts.Digest of the rows that the target should hold
-function account.stored(of)
+function row_counts.stored(of)
   return digest.subtract(of.sent, of.refused)
 end
 
----@param of kdts.Account
+---@param of kdts.RowCounts
 ---@param source_table kdts.SourceTable
 ---@return { name: string, read: integer }[]?
 local function shard_counts(of, source_table)
@@ -95,10 +96,10 @@ local function shard_counts(of, source_table)
   return counts[1] and counts
 end
 
----@param of kdts.Account
+---@param of kdts.RowCounts
 ---@param table_plan kdts.TablePlan
 ---@return kdts.TableResult
-function account.result(of, table_plan)
+function row_counts.result(of, table_plan)
   local changed = {}
   for column, changes in pairs(of.changed) do
     for how, count in pairs(changes) do
@@ -122,4 +123,4 @@ function account.result(of, table_plan)
   }
 end
 
-return account
+return row_counts

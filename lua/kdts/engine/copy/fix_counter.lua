@@ -1,6 +1,6 @@
 -- Counts a batch's repairs, and takes back those of a row that the target then refuses.
-local account = require "kdts.engine.copy.counts"
 local core = require "kdts.core"
+local row_counts = require "kdts.engine.copy.counts"
 
 ---@class kdts.RepairCounter
 ---@field columns kdts.ColumnPlan[]
@@ -24,7 +24,7 @@ end
 
 ---@param batch kdts.Batch just converted
 ---@param repaired kdts.Repaired[] in the order of the rows
----@param into kdts.Account
+---@param into kdts.RowCounts
 function Counter:count(batch, repaired, into)
   local row, of_row = 0, {}
   self.by_hash = {}
@@ -36,16 +36,16 @@ function Counter:count(batch, repaired, into)
       table.insert(self.by_hash[hash], of_row)
     end
     table.insert(of_row, each)
-    account.change(into, self.columns[each.column].name, each.how, 1)
+    row_counts.change(into, self.columns[each.column].name, each.how, 1)
   end
 end
 
 ---@param batch kdts.Batch the one last counted
 ---@param row integer
----@param into kdts.Account
+---@param into kdts.RowCounts
 function Counter:take_back(batch, row, into)
   for _, each in ipairs(table.remove(self.by_hash[self:hash(batch, row)] or {}) or {}) do
-    account.change(into, self.columns[each.column].name, each.how, -1)
+    row_counts.change(into, self.columns[each.column].name, each.how, -1)
   end
 end
 

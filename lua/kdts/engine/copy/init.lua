@@ -1,5 +1,5 @@
 -- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
-local Ledger = require "kdts.engine.copy.checkpoint_table"
+local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
 local OwnRows = require "kdts.engine.copy.own_rows"
 local Pool = require "kdts.engine.copy.pool"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
@@ -31,12 +31,12 @@ end
 ---@param number integer
 ---@return kdts.ChunkTask[] tasks that are still to do
 local function tasks_of(run, connections, number)
-  local chunks = run:once(progress.chunks_key(number), function()
+  local chunks = run:once("chunks", number, function()
     return copy.cut(connections, run.plan.tables[number])
   end)
   local tasks = {}
   for index, chunk in ipairs(chunks) do
-    local checkpoint = run.facts[progress.chunk_key(number, index)]
+    local checkpoint = run:get("checkpoint", number, index)
     if not (checkpoint and checkpoint.done) then
       tasks[#tasks + 1] = {
         action = "copy",
@@ -51,17 +51,18 @@ local function tasks_of(run, connections, number)
   return tasks
 end
 
----With no ledger, looking rows up settles a doubt only if the table can have no equal ones from
----elsewhere. Otherwise one chunk is written at a time, so that the table's size can settle it.
+---With no checkpoint table, looking rows up settles a doubt only if the table can have no equal
+---ones from elsewhere. Otherwise one chunk is written at a time, so that the table's size can
+---settle it.
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param number integer
 ---@return boolean
 local function commits_are_counted(run, connections, number)
   local table_plan = run.plan.tables[number]
-  return not run.facts.ledger and run.plan.engine == "relational"
+  return not run:get("has_checkpoint_table") and run.plan.engine == "relational"
     and not OwnRows.serves(run.plan, table_plan)
-    and run:once(progress.held_key(number), function()
+    and run:once("held", number, function()
       local held = connections:retrying(function()
         return connections:target():count(table_plan)
       end)
@@ -94,7 +95,7 @@ local function rows_left(run)
     if not table_plan.estimated_rows then
       return nil
     end
-    total = total + math.max(table_plan.estimated_rows - progress.account(run, number).read, 0)
+    total = total + math.max(table_plan.estimated_rows - progress.row_counts(run, number).read, 0)
   end
   return total
 end
@@ -146,7 +147,7 @@ local function copy_rows(run, connections)
     supervisor:work_through(pool, queue)
     supervisor:check_undone()
   end
-  run:record("bottleneck", Stopwatch.judge(supervisor.spent))
+  run:set("bottleneck", Stopwatch.judge(supervisor.spent))
 end
 
 ---Also for a copy that stopped half way, whose pieces must stay for when it goes on.
@@ -156,7 +157,7 @@ function copy.join_rejects(run)
   local pieces = {}
   for number = 1, #run.plan.tables do
     local checkpoints, count = progress.checkpoints(run, number)
-    checkpoints[1] = checkpoints[1] or run.facts[progress.undone_key(number)]
+    checkpoints[1] = checkpoints[1] or run:get("undone", number)
     local joined = rejects.join(run, number, checkpoints, count)
     if not joined[1] then
       os.remove(rejects.path(run, number))
@@ -169,7 +170,7 @@ end
 ---@param run kdts.Run whose rows are all written
 function copy.conclude(run)
   local pieces = copy.join_rejects(run)
-  run:record("copied", true)
+  run:set("copied", true)
   for _, path in ipairs(pieces) do
     os.remove(path)
   end
@@ -179,21 +180,21 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function copy.run(run, connections)
-  local ledger = Ledger.of(run)
-  run:once("ledger", function()
+  local checkpoint_table = CheckpointTable.of(run)
+  run:once("has_checkpoint_table", function()
     return connections:retrying(function()
       local target = connections:target()
-      return target.transactional and run.plan.mode ~= "data" and ledger:create(target)
+      return target.transactional and run.plan.mode ~= "data" and checkpoint_table:create(target)
     end)
   end)
   limits.adopt(run, connections.job)
-  if not run.facts.copied then
+  if not run:get("copied") then
     copy_rows(run, connections)
     copy.conclude(run)
   end
-  if run.facts.ledger then
-    connections:retrying(function() ledger:drop(connections:target()) end)
-    run:record("ledger", false)
+  if run:get("has_checkpoint_table") then
+    connections:retrying(function() checkpoint_table:drop(connections:target()) end)
+    run:set("has_checkpoint_table", false)
   end
 end
 

@@ -16,8 +16,8 @@ local ESTIMATE_MARGIN, LEAST_ESTIMATE = 2, 100000
 ---@param job kdts.Job
 function limits.adopt(run, job)
   for _, key in ipairs(KEYS) do
-    if job[key] and job[key] ~= run.facts[key] then
-      run:record(key, job[key])
+    if job[key] and job[key] ~= run:get(key) then
+      run:set(key, job[key])
     end
   end
 end
@@ -29,8 +29,8 @@ end
 ---@return string? key of the limit that is the tighter
 function limits.most_rejects(run, number, rows)
   local table_plan = run.plan.tables[number]
-  local count = run.facts.max_rejects or table_plan.max_rejects
-  local fraction = run.facts.max_reject_fraction or table_plan.max_reject_fraction
+  local count = run:get("max_rejects") or table_plan.max_rejects
+  local fraction = run:get("max_reject_fraction") or table_plan.max_reject_fraction
   if fraction == 1 then
     return count or math.maxinteger, "max_rejects"
   end
@@ -64,7 +64,7 @@ function limits.check(run, number, total, is_whole)
     local table_plan = run.plan.tables[number]
     errors.raise("failed", ("%s: %s of the %s read were rejected, which is past %s = %s")
       :format(table_plan.name, total.rejected, text.count(total.read, "row"), key,
-        run.facts[key] or table_plan[key]),
+        run:get(key) or table_plan[key]),
       ("The reject file says why. To go on, give a higher --%s.")
         :format((key:gsub("_", "-"))))
   end

@@ -1,6 +1,6 @@
 -- Makes a keyed table hold a batch's rows. It looks before it writes and after, so it can be
 -- repeated after any crash, and its cost follows the batch and not the table.
-local Narrowing = require "kdts.engine.copy.bisect"
+local Bisect = require "kdts.engine.copy.bisect"
 local Side = require "kdts.engine.copy.side"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
@@ -19,12 +19,12 @@ local MOST_NAMED = 10
 ---@field key kdts.ColumnPlan[]
 ---@field tags kdts.ColumnPlan[] those that the target holds once for a series
 ---@field hashers table<"source"|"target", table<"key"|"value"|"tags", kdts.Hasher>>
----@field writer kdts.Narrowing
+---@field writer kdts.Bisect
 ---@field replaces boolean whether a write is known to replace the row with its key
 ---@field verifies boolean
 ---@field sets_tags? boolean
 ---@field counts { new: integer, updated: integer, unchanged: integer }
----@field astray kdts.Named rows that did not read back as they were written
+---@field mismatched kdts.Named rows that did not read back as they were written
 ---@field retagged kdts.Named rows whose tags are not their series'
 local Merge = {}
 Merge.__index = Merge
@@ -42,11 +42,11 @@ function Merge.new(pipeline, plan)
     key = shape.identity(table_plan),
     tags = target.transactional and {} or shape.with_roles(known, "tag"),
     hashers = {},
-    writer = Narrowing.of(target, pipeline, { upsert = true }),
+    writer = Bisect.of(target, pipeline, { upsert = true }),
     replaces = target.transactional or target:dedup_rule() == "override",
     verifies = plan.verify,
     counts = { new = 0, updated = 0, unchanged = 0 },
-    astray = { count = 0, names = {} },
+    mismatched = { count = 0, names = {} },
     retagged = { count = 0, names = {} },
   }
   local values = self.tags[1] and shape.with_roles(known, "time", "value") or known.columns
@@ -156,7 +156,7 @@ function Merge:judge(batch, rows, states)
   local retagged = {}
   for _, row in ipairs(rows) do
     local state = states[row]
-    local named = state == "retagged" and self.retagged or state ~= "same" and self.astray
+    local named = state == "retagged" and self.retagged or state ~= "same" and self.mismatched
     retagged[#retagged + 1] = state == "retagged" and row or nil
     if state and named then
       named.count = named.count + 1

@@ -48,7 +48,7 @@ function OwnRows:writable(batch, on_refusal)
   return free
 end
 
----@param writer kdts.Narrowing
+---@param writer kdts.Bisect
 ---@param batch kdts.Batch
 ---@param on_refusal fun(row: integer, err: kdts.Error)
 function OwnRows:write(writer, batch, on_refusal)
@@ -70,14 +70,14 @@ end
 
 ---After the commit, since reads within it would conflict with the other writers.
 ---@param batch kdts.Batch as it was written
----@param into kdts.Account
+---@param into kdts.RowCounts
 function OwnRows:check(batch, into)
   local rows = self.written
   self.written = {}
   for row, state in pairs(rows[1] and self.merge.verifies and self.merge:look(batch, rows) or {}) do
     if state ~= "same" then
-      into.astray = (into.astray or 0) + 1
-      into.first_astray = into.first_astray
+      into.mismatched = (into.mismatched or 0) + 1
+      into.first_mismatched = into.first_mismatched
         or self.merge.ours:describe(batch:texts(row), self.merge.key)
     end
   end

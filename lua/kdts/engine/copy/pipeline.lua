@@ -21,8 +21,8 @@ local shape = require "kdts.rules.shape"
 
 ---Changes a batch in place, and accounts for each row that it adds or removes.
 ---@class kdts.Stage
----@field process fun(batch: kdts.Batch, into: kdts.Account, reject: fun(reject: kdts.Reject))
----@field refused? fun(batch: kdts.Batch, row: integer, into: kdts.Account) by the target
+---@field process fun(batch: kdts.Batch, into: kdts.RowCounts, reject: fun(reject: kdts.Reject))
+---@field refused? fun(batch: kdts.Batch, row: integer, into: kdts.RowCounts) by the target
 ---@field most_rows? fun(): integer that the next batch should be read with
 ---@field rewind? fun() the rows are about to be read again from the first
 
@@ -95,7 +95,7 @@ end
 
 ---Leaves in the batch the rows to write, and accounts for all the others.
 ---@param batch kdts.Batch
----@param into kdts.Account
+---@param into kdts.RowCounts
 ---@param on_reject? fun(reject: kdts.Reject)
 function Pipeline:process(batch, into, on_reject)
   local function reject(each)
@@ -112,7 +112,7 @@ end
 ---Accounts for a row of the batch last processed, which the target refused.
 ---@param batch kdts.Batch
 ---@param row integer
----@param into kdts.Account
+---@param into kdts.RowCounts
 function Pipeline:refused(batch, row, into)
   into.refused = digest.add(into.refused, self.hasher:digest(batch, row, 1))
   for _, stage in ipairs(self.stages) do

@@ -1,8 +1,8 @@
 -- Finds where the copy of a chunk goes on. No row is written again blindly: a time-series table
 -- cannot roll back, and its dedup rule may keep both.
 local Lookup = require "kdts.engine.copy.lookup"
-local account = require "kdts.engine.copy.counts"
 local digest = require "kdts.engine.copy.digest"
+local row_counts = require "kdts.engine.copy.counts"
 
 local recovery = {}
 
@@ -11,7 +11,7 @@ local ROWS_IN_DOUBT = 500000
 
 ---@class kdts.ChunkStart
 ---@field cursor kdts.Cursor
----@field account kdts.Account of the rows before the cursor
+---@field row_counts kdts.RowCounts of the rows before the cursor
 ---@field present? kdts.RowSet rows after the cursor that the target has already
 local Start = {}
 
@@ -22,11 +22,11 @@ end
 ---Reads past the rows of the checkpoint.
 ---@param copy kdts.ChunkCopy
 ---@param cursor kdts.Cursor
----@param checkpoint kdts.Account
+---@param checkpoint kdts.RowCounts
 ---@param present? kdts.RowSet loses these rows, which must not pass for equal ones that follow
 ---@return boolean same whether they are still the rows that were copied
 local function skip(copy, cursor, checkpoint, present)
-  local again, more = account.new(), true
+  local again, more = row_counts.new(), true
   while more and again.read < checkpoint.read do
     copy.batch:limit(math.min(copy.batch_rows, checkpoint.read - again.read))
     more = cursor:read(copy.batch)
@@ -46,7 +46,7 @@ end
 ---@param most_rows integer
 ---@return kdts.RowSet
 local function find_present(copy, cursor, most_rows)
-  local lookup, seen = Lookup.new(copy.pipeline), account.new()
+  local lookup, seen = Lookup.new(copy.pipeline), row_counts.new()
   while cursor:read(copy.batch) do
     if seen.read < most_rows then
       copy.pipeline:process(copy.batch, seen)
@@ -57,10 +57,11 @@ local function find_present(copy, cursor, most_rows)
 end
 
 ---@param copy kdts.ChunkCopy
----@param checkpoint kdts.Account
+---@param checkpoint kdts.RowCounts
 ---@return kdts.ChunkStart? start nil if the source no longer begins with the checkpoint's rows
 local function go_on(copy, checkpoint)
-  local start = { cursor = copy.pipeline:open(copy.chunk), account = account.copy(checkpoint) }
+  local start =
+    { cursor = copy.pipeline:open(copy.chunk), row_counts = row_counts.copy(checkpoint) }
   if not skip(copy, start.cursor, checkpoint) then
     while start.cursor:read(copy.batch) do
       copy.batch:clear()
@@ -76,13 +77,13 @@ local function go_on(copy, checkpoint)
 end
 
 ---@param copy kdts.ChunkCopy
----@param checkpoint kdts.Account
+---@param checkpoint kdts.RowCounts
 ---@return kdts.ChunkStart
 local function start_over(copy, checkpoint)
   local present = find_present(copy, copy.pipeline:open(copy.chunk), math.maxinteger)
   local cursor = copy.pipeline:open(copy.chunk)
-  local start = { cursor = cursor, account = account.new(), present = present }
-  start.account.parts, start.account.void_parts = checkpoint.parts, checkpoint.parts
+  local start = { cursor = cursor, row_counts = row_counts.new(), present = present }
+  start.row_counts.parts, start.row_counts.void_parts = checkpoint.parts, checkpoint.parts
   return start
 end
 
@@ -90,7 +91,7 @@ end
 ---The doubt stays if someone else has changed that size.
 ---@param copy kdts.ChunkCopy
 local function settle_by_count(copy)
-  local known, intent = copy.checkpoint or account.new(), copy.intent
+  local known, intent = copy.checkpoint or row_counts.new(), copy.intent
   if not intent or intent.parts <= known.parts then
     copy.in_doubt = false
     return
@@ -105,8 +106,8 @@ end
 ---Finds the chunk's true checkpoint, where the target can tell it.
 ---@param copy kdts.ChunkCopy
 function recovery.settle_doubt(copy)
-  if copy.in_doubt and copy.ledger then
-    copy.checkpoint = copy.ledger:latest(copy.target, copy.table_index, copy.index)
+  if copy.in_doubt and copy.checkpoint_table then
+    copy.checkpoint = copy.checkpoint_table:latest(copy.target, copy.table_index, copy.index)
     copy.in_doubt = false
   elseif copy.in_doubt and copy.rows_before then
     settle_by_count(copy)
@@ -116,7 +117,7 @@ end
 ---@param copy kdts.ChunkCopy
 ---@return kdts.ChunkStart
 function recovery.start(copy)
-  local checkpoint = copy.checkpoint or account.new()
+  local checkpoint = copy.checkpoint or row_counts.new()
   -- A relational table may hold equal rows, so those in doubt cannot be told from those before.
   local relational_doubt = copy.in_doubt and copy.run.plan.engine == "relational"
   local start = not (checkpoint.void_parts or relational_doubt) and go_on(copy, checkpoint)

@@ -85,14 +85,14 @@ end
 
 ---@param run kdts.Run
 ---@param table_index integer
----@param accounts table<integer, kdts.Account> by chunk
+---@param checkpoints table<integer, kdts.RowCounts> by chunk
 ---@param chunk_count integer
 ---@return string[] paths of the pieces that were committed
-local function pieces_of(run, table_index, accounts, chunk_count)
+local function pieces_of(run, table_index, checkpoints, chunk_count)
   local paths = {}
   for chunk = 1, chunk_count do
-    local account = accounts[chunk] or { parts = 0 }
-    for part = (account.void_parts or 0) + 1, account.parts do
+    local row_counts = checkpoints[chunk] or { parts = 0 }
+    for part = (row_counts.void_parts or 0) + 1, row_counts.parts do
       local path = piece_path(run, table_index, chunk, part)
       paths[#paths + 1] = lfs.attributes(path) and path or nil
     end
@@ -103,11 +103,11 @@ end
 ---Writes the table's reject file from the pieces so far.
 ---@param run kdts.Run
 ---@param table_index integer
----@param accounts table<integer, kdts.Account> by chunk
+---@param checkpoints table<integer, kdts.RowCounts> by chunk
 ---@param chunk_count integer
 ---@return string[] pieces that it joined
-function rejects.join(run, table_index, accounts, chunk_count)
-  local pieces = pieces_of(run, table_index, accounts, chunk_count)
+function rejects.join(run, table_index, checkpoints, chunk_count)
+  local pieces = pieces_of(run, table_index, checkpoints, chunk_count)
   if pieces[1] then
     files.replace(rejects.path(run, table_index), function(write)
       for _, path in ipairs(pieces) do

@@ -25,7 +25,7 @@ function retry.run(work, on_failure)
     elseif not deadline then
       deadline, pause = core.system.now() + patience(), FIRST_PAUSE_S
     end
-    if not errors.may_pass(outcome) or core.system.now() >= deadline then
+    if not errors.is_retryable(outcome) or core.system.now() >= deadline then
       error(outcome, 0)
     end
     on_failure(outcome)

@@ -1,5 +1,5 @@
--- A server finishes a statement whose client has died. Where no ledger orders the tries at a
--- chunk, a new one must wait for that before it looks at what the target holds.
+-- A server finishes a statement whose client has died. Where no checkpoint table orders the tries
+-- at a chunk, a new one must wait for that before it looks at what the target holds.
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 

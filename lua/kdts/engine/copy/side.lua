@@ -1,11 +1,11 @@
 -- One table on the source or the target, read in the form in which its rows are written, so that
 -- both sides hash alike.
 local Pipeline = require "kdts.engine.copy.pipeline"
-local account = require "kdts.engine.copy.counts"
 local convert = require "kdts.engine.copy.stages.convert"
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 local read_back = require "kdts.engine.copy.read_back"
+local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
@@ -20,7 +20,7 @@ local SHOWN_WIDTH = 60
 ---@field name "source"|"target"
 ---@field slots table<kdts.ColumnPlan, integer>
 ---@field source_key { name: string, slot: integer }[] empty on the target
----@field account kdts.Account of the source's latest scan
+---@field row_counts kdts.RowCounts of the source's latest scan
 ---@field scan fun(visit: kdts.Visit) reads the whole table
 local Side = {}
 Side.__index = Side
@@ -38,12 +38,13 @@ function Side.source(connections, plan, table_plan, chunks)
   function self.scan(visit)
     local pipeline = Pipeline.new(connections, plan, table_plan)
     local batch <close> = core.batch(table_plan.width, BATCH_ROWS, BATCH_BYTES)
-    self.account = account.new()
+    self.row_counts = row_counts.new()
     for index = 1, chunks and #chunks or 1 do
       local cursor = pipeline:open(chunks and chunks[index])
       while cursor:read(batch) do
         local rejects = {}
-        pipeline:process(batch, self.account, function(reject) rejects[#rejects + 1] = reject end)
+        pipeline:process(batch, self.row_counts,
+          function(reject) rejects[#rejects + 1] = reject end)
         visit(batch, rejects)
       end
     end

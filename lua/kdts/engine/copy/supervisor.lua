@@ -1,12 +1,12 @@
 -- The parent's side of the copy: hands out chunks, journals what workers commit, and holds each
 -- table to its limits.
 local Throughput = require "kdts.engine.runs.throughput"
-local account = require "kdts.engine.copy.counts"
 local errors = require "kdts.base.errors"
 local limits = require "kdts.engine.copy.limits"
 local output = require "kdts.base.output"
 local progress = require "kdts.engine.copy.progress"
 local rejects = require "kdts.engine.copy.rejects"
+local row_counts = require "kdts.engine.copy.counts"
 
 local TALLIED = { "read", "added", "written", "rejected" }
 
@@ -36,7 +36,7 @@ function Supervisor.new(run, shown, observer)
   self.observer = observer or function() end
   for number in ipairs(run.plan.tables) do
     local checkpoints, count = progress.checkpoints(run, number)
-    local total = progress.account(run, number) --[[@as table]]
+    local total = progress.row_counts(run, number) --[[@as table]]
     total.open = count
     for _, checkpoint in pairs(checkpoints) do
       total.open = total.open - (checkpoint.done and 1 or 0)
@@ -58,34 +58,28 @@ function Supervisor:has_read_rows()
   return false
 end
 
----@param task kdts.ChunkTask
----@return string
-local function intent_key(task)
-  return ("intent/%d/%d"):format(task.table, task.index)
-end
-
 ---@param task kdts.ChunkTask gets what depends on the table's other chunks
 function Supervisor:hand_out(task)
-  local run, total, own = self.run, self.totals[task.table], task.checkpoint or account.new()
+  local run, total, own = self.run, self.totals[task.table], task.checkpoint or row_counts.new()
   if not task.in_doubt then
-    run:record(progress.chunk_key(task.table, task.index), false)
-  elseif run.facts[progress.undone_key(task.table)] then
-    run:record(progress.undone_key(task.table), nil)
+    run:set("checkpoint", task.table, task.index, false)
+  elseif run:get("undone", task.table) then
+    run:set("undone", task.table, nil)
   end
-  local held = run.facts[progress.held_key(task.table)]
+  local held = run:get("held", task.table)
   task.rows_before = held and held + total.written - own.written or nil
-  task.intent = run.facts[intent_key(task)]
+  task.intent = run:get("intent", task.table, task.index)
   local rows = limits.generous_rows(run, task.table, total.read)
   local most = limits.most_rejects(run, task.table, rows)
   task.most_rejects = most and most - (total.rejected - own.rejected)
 end
 
 ---@param task kdts.ChunkTask
----@param checkpoint kdts.Account
+---@param checkpoint kdts.RowCounts
 function Supervisor:record(task, checkpoint)
-  local key, total = progress.chunk_key(task.table, task.index), self.totals[task.table]
-  local before = self.run.facts[key] or account.new()
-  self.run:record(key, checkpoint)
+  local total = self.totals[task.table]
+  local before = self.run:get("checkpoint", task.table, task.index) or row_counts.new()
+  self.run:set("checkpoint", task.table, task.index, checkpoint)
   for _, count in ipairs(TALLIED) do
     total[count] = total[count] + checkpoint[count] - before[count]
   end
@@ -108,7 +102,7 @@ function Supervisor:on_event(task, event)
     end
     self:record(task, event.checkpoint)
   elseif event.intent then
-    self.run:record(intent_key(task), event.intent)
+    self.run:set("intent", task.table, task.index, event.intent)
   elseif event.retry then
     local err = event.retry
     output.stderr:paragraph("", ("%s: %s: %s; trying again"):format(name, err.side, err.message))
@@ -135,7 +129,7 @@ function Supervisor:work_through(pool, queue)
   function work.on_event(task, event) self:on_event(task, event) end
   function work.on_result(task, undone)
     if undone then
-      self.run:record(progress.undone_key(task.table), undone)
+      self.run:set("undone", task.table, undone)
       self.run:note("A reader began anew after a rollback, so not all rows are from one moment.")
       table.insert(self.undone, task.table)
     end

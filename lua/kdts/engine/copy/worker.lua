@@ -1,6 +1,6 @@
 -- What a worker process does for the copy.
+local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
 local Connections = require "kdts.engine.connections"
-local Ledger = require "kdts.engine.copy.checkpoint_table"
 local Pipeline = require "kdts.engine.copy.pipeline"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
 local chunk = require "kdts.engine.copy.chunk"
@@ -17,10 +17,10 @@ local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 2
 ---@field table integer
 ---@field index integer
 ---@field chunk kdts.Chunk
----@field checkpoint? kdts.Account
+---@field checkpoint? kdts.RowCounts
 ---@field in_doubt boolean
 ---@field rows_before? integer these three as in kdts.ChunkCopy
----@field intent? kdts.Account
+---@field intent? kdts.RowCounts
 ---@field most_rejects? integer
 
 ---@class kdts.CopyWorker
@@ -62,7 +62,7 @@ end
 
 ---@param task kdts.ChunkTask
 ---@param emit kdts.Emit
----@return kdts.Account? undone as from `chunk.copy`
+---@return kdts.RowCounts? undone as from `chunk.copy`
 function Worker:copy(task, emit)
   local run, connections = self.run, self.connections
   local table_plan = run.plan.tables[task.table]
@@ -74,7 +74,7 @@ function Worker:copy(task, emit)
     table_index = task.table,
     index = task.index,
     chunk = task.chunk,
-    ledger = run.facts.ledger and Ledger.of(run) or nil,
+    checkpoint_table = run:get("has_checkpoint_table") and CheckpointTable.of(run) or nil,
     batch = batch,
     batch_rows = BATCH_ROWS,
     checkpoint = task.checkpoint,

@@ -59,7 +59,8 @@ function preflight.review(connections, plan, options)
   local numbers, rows = {}, 0
   for number, table_plan in ipairs(plan.tables) do
     preflight.refuse_expired(table_plan)
-    local has_rows = plan.mode ~= "schema" and not plan.catch_up and table_plan.action ~= "refuse"
+    local has_rows =
+      plan.mode ~= "schema" and plan.write ~= "merge" and table_plan.action ~= "refuse"
     if has_rows and (every_column or plan.engine == "timeseries") then
       numbers[#numbers + 1], rows = number, rows + (table_plan.estimated_rows or 0)
     end

@@ -3,14 +3,14 @@ local choices = require "kdts.engine.preflight.choices"
 local data = require "kdts.base.data"
 local shape = require "kdts.rules.shape"
 
----@alias kdts.ScreenedColumn { source: kdts.SourceColumn, rule: kdts.ValueRule }
+---@alias kdts.PushdownColumn { source: kdts.SourceColumn, rule: kdts.ValueRule }
 
 ---Each tag is an integer that fits its column, or text. The time loses no digit and has no zone to
 ---change.
----@class kdts.ScreenRequest
----@field time kdts.ScreenedColumn
----@field primary_tags kdts.ScreenedColumn[]
----@field tags kdts.ScreenedColumn[]
+---@class kdts.PushdownRequest
+---@field time kdts.PushdownColumn
+---@field primary_tags kdts.PushdownColumn[]
+---@field tags kdts.PushdownColumn[]
 ---@field unique boolean an index keeps time and primary tags from repeating
 
 ---@param plan kdts.Plan
@@ -53,7 +53,7 @@ end
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@param rules kdts.TableRules
----@return kdts.ScreenRequest? request nil if the source cannot see the values as they are written
+---@return kdts.PushdownRequest? request nil if the source cannot see the values as they are written
 local function request_for(plan, table_plan, rules)
   local stored, identity = data.by_name(table_plan.selection.table.columns), {}
   local found = { time = {}, primary_tag = {}, tag = {} }
@@ -83,6 +83,6 @@ end
 ---@param rules kdts.TableRules
 ---@return boolean clean false if only a scan can tell
 return function(source, plan, table_plan, rules)
-  local request = source.screen and request_for(plan, table_plan, rules)
-  return request ~= nil and source:screen(table_plan.selection, request)
+  local request = source.pushdown_check and request_for(plan, table_plan, rules)
+  return request ~= nil and source:pushdown_check(table_plan.selection, request)
 end

@@ -2,11 +2,11 @@
 local SeriesCheck = require "kdts.engine.preflight.series"
 local Side = require "kdts.engine.copy.side"
 local Unfit = require "kdts.engine.preflight.unfit"
-local account = require "kdts.engine.copy.counts"
 local collisions = require "kdts.engine.preflight.collisions"
 local data = require "kdts.base.data"
 local digest = require "kdts.engine.copy.digest"
-local screen = require "kdts.engine.preflight.pushdown"
+local pushdown_check = require "kdts.engine.preflight.pushdown"
+local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 
 ---The findings, and the fields of kdts.TablePlan that the data settles.
@@ -53,7 +53,7 @@ local function unfit_findings(review, unfit)
 end
 
 ---@param review kdts.TableReview
----@param total kdts.Account
+---@param total kdts.RowCounts
 ---@param check? kdts.SeriesCheck
 ---@return kdts.TableResult
 local function forecast(review, total, check)
@@ -63,7 +63,7 @@ local function forecast(review, total, check)
   end
   local fate = review.plan.engine == "timeseries" and "overwritten" or "rejected"
   total.written, total[fate] = digest.rows(total.sent) - lost, total[fate] + lost
-  return account.result(total, review.table)
+  return row_counts.result(total, review.table)
 end
 
 ---@param review kdts.TableReview
@@ -80,7 +80,7 @@ local function scan(review, table_plan, appends)
     review.on_rows(#batch + #rejects)
     if feed then feed(batch) end
   end)
-  local total, target = source.account, appends and Side.target(review.own, table_plan) or nil
+  local total, target = source.row_counts, appends and Side.target(review.own, table_plan) or nil
   if check then
     if target then target.scan(check:feeder(target)) end
     collisions.within_source(review, check)
@@ -102,11 +102,11 @@ end
 ---@return kdts.ReviewOutcome
 return function(review)
   local whole, appends = review.table, meets_target_rows(review)
-  -- No throttle can slow the screen's one query down.
+  -- No throttle can slow the pushdown check's one query down.
   local must_scan = appends or review.own.throttle
   if review.every_column then
     scan(review, whole, appends)
-  elseif must_scan or not screen(review.own:source(), review.plan, whole, review.rules) then
+  elseif must_scan or not pushdown_check(review.own:source(), review.plan, whole, review.rules) then
     -- A row that is rejected for a value cannot be the one that is kept.
     local keys = shape.with_roles(whole, "time", "primary_tag", "tag")
     scan(review, review.rules.duplicates and whole or shape.narrowed(whole, keys), appends)

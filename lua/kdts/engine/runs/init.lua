@@ -92,16 +92,17 @@ function runs.find(id)
 end
 
 ---@param plan kdts.Plan
----@param origin? kdts.RunOrigin
+---@param settings? kdts.RunSettings
 ---@return kdts.Run acquired
-function runs.create(plan, origin)
+function runs.create(plan, settings)
   local ids = runs.ids()
   local id = runs.new_id(ids[#ids])
   local folder = state_folder("runs/" .. id)
   files.make_folder(folder)
   files.open(folder .. "/journal.jsonl", "wb"):close()
   local started = os.date("!%Y-%m-%d %H:%M:%S") --[[@as string]]
-  local stored = { format = Run.FORMAT, id = id, started = started, plan = plan, origin = origin }
+  local stored =
+    { format = Run.FORMAT, id = id, started = started, plan = plan, settings = settings }
   local run = Run.new(folder, stored)
   -- Before run.json makes it a run, so that no other process can take it.
   run:acquire()

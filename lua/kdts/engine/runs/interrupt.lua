@@ -25,7 +25,7 @@ end
 ---@param run kdts.Run
 ---@return boolean stopped whether no process works on the run any more
 return function(run)
-  local pid = math.tointeger(run.facts.process)
+  local pid = math.tointeger(run:get("process"))
   if pid and run:is_active() and has_open(pid, run.folder .. "/journal.jsonl") then
     os.execute(("kill -TERM %d 2>/dev/null"):format(pid))
     local deadline = system.now() + PATIENCE_S

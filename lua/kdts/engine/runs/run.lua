@@ -1,22 +1,25 @@
--- One run's state: its plan, and a journal of facts that outlive a crash.
+-- One run's state: its plan, and a journal that outlives a crash.
+local ENTRIES = require "kdts.engine.runs.entries"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
 local secrets = require "kdts.base.secrets"
+local upgrade = require "kdts.engine.runs.upgrade"
 
 ---@class kdts.Run
 ---@field id string
 ---@field folder string
 ---@field started string in UTC
 ---@field plan kdts.Plan
----@field origin kdts.RunOrigin
----@field facts table<string, any> the latest value of each key in the journal
+---@field settings kdts.RunSettings
+---@field private state table<string, any> the latest value of each key in the journal
+---@field mirror? fun(entry: kdts.Entry, key: string, value: any) gets each entry before the journal
 ---@field journal? file* open while this process works on the run
 local Run = {}
 Run.__index = Run
 
-Run.FORMAT = 1
+Run.FORMAT = 2
 
 local FINISHED = { done = true, differs = true, unverified = true }
 
@@ -24,11 +27,12 @@ local FINISHED = { done = true, differs = true, unverified = true }
 ---@param self kdts.Run
 local function read_journal(self)
   local journal <close> = files.open(self.folder .. "/journal.jsonl", "rb")
-  self.facts = {}
+  self.state = {}
   for line in journal:lines() do
     local entry = core.json.decode(line)
     if entry then
-      self.facts[entry.key] = entry.value
+      upgrade.entry(entry.key, entry.value)
+      self.state[entry.key] = entry.value
     end
   end
 end
@@ -38,7 +42,7 @@ end
 ---@return kdts.Run
 function Run.new(folder, stored)
   local self = { id = stored.id, folder = folder, started = stored.started, plan = stored.plan }
-  self.origin = stored.origin or {}
+  self.settings = stored.settings or {}
   read_journal(self)
   return setmetatable(self, Run)
 end
@@ -47,7 +51,11 @@ end
 ---@return kdts.Run
 function Run.load(folder)
   local stored = files.read_json(folder .. "/run.json")
-  files.check_format(folder, stored.format, Run.FORMAT)
+  if stored.format == 1 then
+    upgrade.run(stored)
+  else
+    files.check_format(folder, stored.format, Run.FORMAT)
+  end
   return Run.new(folder, stored)
 end
 
@@ -63,7 +71,7 @@ function Run:acquire()
   journal:setvbuf("no")
   self.journal = journal
   read_journal(self)
-  self:record("process", core.process.id())
+  self:set("process", core.process.id())
 end
 
 ---@return boolean whether some process is working on the run
@@ -79,50 +87,89 @@ function Run:status()
   end
   -- Its process may have ended since the journal was read.
   read_journal(self)
-  return self.facts.status or "interrupted"
+  return self:get("status") or "interrupted"
 end
 
 ---@return string name of its work on the target, the same for every run of one share
 function Run:lineage()
-  return self.facts.lineage or self.id
+  return self:get("lineage") or self.id
 end
 
 ---@return boolean whether it went through all its steps
 function Run:is_finished()
-  return FINISHED[self.facts.status] == true
+  return FINISHED[self:get("status")] == true
 end
 
----Returns once the fact is on disk.
+---@param name string of kdts.engine.runs.entries
+---@param ... string|integer its indexes
+---@return string
+local function key_of(name, ...)
+  local entry = ENTRIES[name]
+  assert(entry and select("#", ...) == (entry.indexes or 0), name)
+  return table.concat({ entry.stored_as or name, ... }, "/")
+end
+Run.key_of = key_of
+
+---@param self kdts.Run
 ---@param key string
----@param value any nil forgets the key
-function Run:record(key, value)
+---@param value any
+local function append(self, key, value)
   local journal = assert(self.journal, "the run was not acquired")
   -- The line break comes first, to end a line that was cut short.
   local line = "\n" .. core.json.encode { key = key, value = value }
   files.check(self.folder, journal:write(line))
   files.check(self.folder, core.system.sync_file(journal))
-  self.facts[key] = value
+  self.state[key] = value
 end
 
----The recorded fact, which `work` finds out the first time.
----@generic T
----@param key string
----@param work fun(): T
----@return T
-function Run:once(key, work)
-  if self.facts[key] == nil then
-    self:record(key, work())
+---@param name string of kdts.engine.runs.entries
+---@param ... string|integer its indexes
+---@return any
+function Run:get(name, ...)
+  return self.state[key_of(name, ...)]
+end
+
+---Returns once the entry is on disk.
+---@param name string
+---@param ... any its indexes, then the value; nil forgets it
+function Run:set(name, ...)
+  local given = table.pack(...)
+  local key, value = key_of(name, table.unpack(given, 1, given.n - 1)), given[given.n]
+  if self.mirror then self.mirror(ENTRIES[name], key, value) end
+  append(self, key, value)
+end
+
+---The entry's value, which a function finds out the first time.
+---@param name string
+---@param ... any its indexes, then the function
+---@return any
+function Run:once(name, ...)
+  local given = { ... }
+  local work, key = given[#given], key_of(name, table.unpack(given, 1, #given - 1))
+  if self.state[key] == nil then
+    local last = #given
+    given[last] = work()
+    self:set(name, table.unpack(given, 1, last))
   end
-  return self.facts[key]
+  return self.state[key]
+end
+
+---Takes in entries that were kept elsewhere.
+---@param stored table<string, any> by key
+function Run:restore(stored)
+  for key, value in pairs(stored) do
+    upgrade.entry(key, value)
+    if self.state[key] ~= value then append(self, key, value) end
+  end
 end
 
 ---Keeps something to tell the user at the end, once however often it happens.
 ---@param text string
 function Run:note(text)
   text = secrets.scrub(text)
-  local notes = self.facts.notes or {}
+  local notes = self:get("notes") or {}
   if not data.has(notes, text) then
-    self:record("notes", data.join(notes, text))
+    self:set("notes", data.join(notes, text))
   end
 end
 

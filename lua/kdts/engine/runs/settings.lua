@@ -12,23 +12,23 @@ local schema = require "kdts.recipe.schema"
 local shapes = require "kdts.recipe.shapes"
 local url = require "kdts.base.url"
 
----@class kdts.RunOrigin
+---@class kdts.RunSettings
 ---@field folder? string where relative paths start
 ---@field jobs? integer
 ---@field throttle? { max_rows_per_second?: integer, max_bytes_per_second?: integer }
----@field has_hooks? boolean
+---@field has_code? boolean
 ---@field edits? table<string, kdts.TableRules> of the saved plan that was applied
 ---@field port_assumed? boolean the source's URL gave no port
 ---@field kdts? table the client's settings, but for its header, which may be a secret
 
-local origin = {}
+local run_settings = {}
 
 local SIDES = { "source", "target" }
 local CLIENT_KEYS = { "prefix", "timeout", "connect_timeout", "retries", "ca_file" }
 
 ---@param job kdts.Job
----@return kdts.RunOrigin
-function origin.of(job)
+---@return kdts.RunSettings
+function run_settings.of(job)
   local client = {}
   for _, key in ipairs(CLIENT_KEYS) do
     client[key] = (job.kdts or {})[key]
@@ -40,7 +40,7 @@ function origin.of(job)
       max_rows_per_second = job.max_rows_per_second,
       max_bytes_per_second = job.max_bytes_per_second,
     },
-    has_hooks = next(job.hooks or {}) ~= nil,
+    has_code = next(job.hooks or {}) ~= nil,
     edits = job.edits,
     port_assumed = job.source.port_assumed,
     kdts = client,
@@ -63,7 +63,7 @@ end
 ---Makes a job work as its plan says. Raises a "usage" error if it names other databases.
 ---@param job kdts.Job
 ---@param plan kdts.Plan
-function origin.bind(job, plan)
+function run_settings.bind(job, plan)
   for _, side in ipairs(SIDES) do
     job[side] = job[side] or url.parse(plan[side].url)
     if not is_planned_database(job[side], side, plan) then
@@ -125,12 +125,12 @@ end
 
 ---The job of a stored plan, with passwords found as for a first run.
 ---@param plan kdts.Plan
----@param from kdts.RunOrigin
+---@param from kdts.RunSettings
 ---@param options table as for `kdts.job`; `secret_options` are the recipe's that no plan stores
 ---@param loaded? kdts.Recipe the plan's recipe, if this process has run it already
 ---@return kdts.Job
-function origin.job(plan, from, options, loaded)
-  if from.has_hooks and not plan.recipe then
+function run_settings.job(plan, from, options, loaded)
+  if from.has_code and not plan.recipe then
     errors.raise("usage", "the run has hooks, but no recipe file to load them from",
       "Start a new run.")
   end
@@ -156,20 +156,20 @@ end
 ---only a database that was named by such a path is a reason to refuse.
 ---@param run kdts.Run
 ---@return table visit goes back when it is closed
-function origin.enter(run)
+function run_settings.enter(run)
   local here = lfs.currentdir()
   local visit = setmetatable({}, { __close = function() lfs.chdir(here or ".") end })
-  if run.origin.folder and lfs.chdir(run.origin.folder) then
+  if run.settings.folder and lfs.chdir(run.settings.folder) then
     return visit
   end
   for _, side in ipairs(SIDES) do
     local endpoint = url.parse(run.plan[side].url)
     if not endpoint.host and not endpoint.path:find("^/") then
       errors.raise("usage", ("the run's %s is %s in %s, and that folder cannot be entered")
-        :format(side, endpoint.path, run.origin.folder))
+        :format(side, endpoint.path, run.settings.folder))
     end
   end
   return visit
 end
 
-return origin
+return run_settings

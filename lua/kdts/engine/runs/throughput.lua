@@ -22,7 +22,7 @@ Throughput.__index = Throughput
 function Throughput.samples(run)
   local samples = {}
   repeat
-    local sample = run.facts["sample/" .. #samples + 1]
+    local sample = run:get("sample", #samples + 1)
     samples[#samples + 1] = sample
   until not sample
   return samples
@@ -42,7 +42,7 @@ end
 ---@param self kdts.Throughput
 local function record(self)
   self.count, self.last = self.count + 1, { seconds = system.now() - self.origin, done = self.done }
-  self.run:record("sample/" .. self.count, self.last)
+  self.run:set("sample", self.count, self.last)
 end
 
 ---@param done number since the run began

@@ -79,7 +79,7 @@ end
 ---@param run kdts.Run
 ---@return kdts.Verification[] oldest first
 function verifications.since(run)
-  local folder, found = folder_of(run.plan, run.origin.folder), {}
+  local folder, found = folder_of(run.plan, run.settings.folder), {}
   for _, name in ipairs(names_in(folder)) do
     local path = ("%s/%s.json"):format(folder, name)
     local each = files.read_json(path)

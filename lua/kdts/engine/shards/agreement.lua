@@ -3,26 +3,36 @@ local Record = require "kdts.engine.shards.record"
 local copy = require "kdts.engine.copy"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local files = require "kdts.base.files"
+local upgrade = require "kdts.engine.runs.upgrade"
 
 ---@class kdts.Agreement
+---@field format? integer none in format 1
 ---@field terms string the options that must be the same for every share
 ---@field plan kdts.Plan
----@field cuts { share: integer, chunk: kdts.Chunk }[][] by table
+---@field cuts { shard: integer, chunk: kdts.Chunk }[][] by table
 
 local agreement = {}
+
+local FORMAT = 2
 
 ---@param job kdts.Job
 ---@return string
 local function terms_of(job)
   return ("--shard I/%d --if-exists %s%s")
-    :format(job.share.count, job.if_exists, job.verify and "" or " --no-verify")
+    :format(job.shard.count, job.if_exists, job.verify and "" or " --no-verify")
 end
 
----@param record kdts.ShareRecord
+---@param record kdts.ShardRecord
 ---@param job kdts.Job
 ---@return kdts.Agreement?
 function agreement.find(record, job)
   local agreed = record:read(Record.AGREED).agreement
+  if agreed and not agreed.format then
+    upgrade.agreement(agreed)
+  elseif agreed then
+    files.check_format(record.place, agreed.format, FORMAT)
+  end
   if agreed and agreed.terms ~= terms_of(job) then
     errors.raise("gate", ("this plan's shares were started with %s, not %s; nothing was written")
       :format(agreed.terms, terms_of(job)),
@@ -40,14 +50,14 @@ local function deal(connections, plan)
   for number, table_plan in ipairs(plan.tables) do
     cuts[number] = {}
     for index, chunk in ipairs(copy.cut(connections, table_plan)) do
-      cuts[number][index] = { share = dealt % connections.job.share.count, chunk = chunk }
+      cuts[number][index] = { shard = dealt % connections.job.shard.count, chunk = chunk }
       dealt = dealt + 1
     end
   end
   return cuts
 end
 
----@param record kdts.ShareRecord locked
+---@param record kdts.ShardRecord locked
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
 ---@return kdts.Agreement
@@ -60,6 +70,7 @@ function agreement.settle(record, connections, plan)
     findings[index].examples = nil -- the source's rows
   end
   agreed = {
+    format = FORMAT,
     terms = terms_of(connections.job),
     plan = data.overlay(plan, { findings = findings }),
     cuts = deal(connections, plan),
@@ -75,7 +86,7 @@ end
 function agreement.chunks(agreed, number, index)
   local chunks = {}
   for _, cut in ipairs(agreed.cuts[number]) do
-    chunks[#chunks + 1] = cut.share == index and cut.chunk or nil
+    chunks[#chunks + 1] = cut.shard == index and cut.chunk or nil
   end
   return chunks
 end

@@ -4,14 +4,14 @@ local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local scrub = require("kdts.base.secrets").scrub
 
----@class kdts.Share
+---@class kdts.ShardOfPlan
 ---@field index integer from 0
 ---@field count integer
 ---@field family string the same for all shares of one saved plan and target database
 
-local shares = {}
+local shards = {}
 
-local MOST_SHARES = 1000
+local MOST_SHARDS = 1000
 
 ---@param text string
 ---@return integer index, integer count
@@ -21,8 +21,8 @@ local function parse(text)
   if not (index and count) then
     errors.raise("usage", ('--shard takes I/N, such as 0/4, not "%s"'):format(text),
       "If I comes from a variable, see that it is set.")
-  elseif count < 1 or count > MOST_SHARES then
-    errors.raise("usage", ("--shard %s: N must be from 1 to %d"):format(text, MOST_SHARES))
+  elseif count < 1 or count > MOST_SHARDS then
+    errors.raise("usage", ("--shard %s: N must be from 1 to %d"):format(text, MOST_SHARDS))
   elseif index >= count then
     errors.raise("usage", ("--shard %s is out of range: I counts from 0 to %d")
       :format(text, count - 1), ("In Slurm, use --array=0-%d."):format(count - 1))
@@ -48,8 +48,8 @@ end
 ---@param text string the value of --shard
 ---@param job kdts.Job
 ---@param saved kdts.SavedPlan
----@return kdts.Share
-function shares.of(text, job, saved)
+---@return kdts.ShardOfPlan
+function shards.of(text, job, saved)
   local index, count = parse(text)
   refuse_job(job)
   local family = core.system.hash(core.json.encode { saved, job.target.database }):sub(1, 16)
@@ -72,7 +72,7 @@ end
 
 ---Adds a blocking finding for each thing that shares cannot do.
 ---@param plan kdts.Plan
-function shares.review(plan)
+function shards.review(plan)
   local function block(name, message, fix)
     table.insert(plan.findings,
       { code = "not-shareable", blocks = true, table = name, message = message, fix = fix })
@@ -97,4 +97,4 @@ function shares.review(plan)
   end
 end
 
-return shares
+return shards

@@ -8,12 +8,12 @@ local errors = require "kdts.base.errors"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local statements = require "kdts.engine.statements"
 
----@class kdts.ShareRecord
+---@class kdts.ShardRecord
 ---@field name string
 ---@field place string in words
 ---@field removal string how to drop it, in words and SQL
 ---@field is_file boolean it is in SQLite, where shares take turns and so need no other lock
----@field private share kdts.Share
+---@field private share kdts.ShardOfPlan
 ---@field private table string quoted
 ---@field private quote fun(text: string): string
 ---@field private connections kdts.Connections
@@ -34,7 +34,7 @@ local UPSERT = "INSERT INTO %s %s ON CONFLICT (part, name) DO UPDATE SET fact = 
 
 ---A time-series database cannot hold a relational table, so its record is in the default one.
 ---@param job kdts.Job
----@return kdts.ShareRecord
+---@return kdts.ShardRecord
 function Record.new(job)
   local target = setmetatable(data.overlay(job.target), getmetatable(job.target))
   if target.scheme == "kaiwudb" and job.engine == "timeseries" then
@@ -42,14 +42,14 @@ function Record.new(job)
   end
   local own_job = data.overlay(job, { target = target, engine = "relational" })
   local dialect = dialects.get(target.scheme, "relational")
-  local name = "kdtslua_shares_" .. job.share.family
+  local name = "kdtslua_shares_" .. job.shard.family
   local database = target.path or ("database " .. target.database)
   return setmetatable({
     name = name,
     place = ("table %s in %s"):format(name, database),
     removal = ("run this in %s: DROP TABLE %s;"):format(database, name),
     is_file = target.scheme == "sqlite",
-    share = job.share,
+    shard = job.shard,
     table = dialect.table_name(name),
     quote = dialect.quote_text,
     connections = Connections.new(own_job),
@@ -91,20 +91,20 @@ function Record:create(database_ddl)
 end
 
 ---@param part integer a share's index, COMMON or AGREED
----@return table<string, any> facts none if no share has made the record yet
+---@return table<string, any> entries none if no share has made the record yet
 function Record:read(part)
-  local facts, sql = {}, ("SELECT name, fact FROM %s WHERE part = %d"):format(self.table, part)
+  local entries, sql = {}, ("SELECT name, fact FROM %s WHERE part = %d"):format(self.table, part)
   local ok, rows = errors.try(self.query, self, sql .. kwdb.NO_LIMIT)
   if not (ok or NOT_THERE[rows.code] or self.is_file and rows.message:find("no such table")) then
     error(rows, 0)
   end
-  for _, row in ipairs(ok and rows or {}) do facts[row[1]] = core.json.decode(row[2]).value end
-  return facts
+  for _, row in ipairs(ok and rows or {}) do entries[row[1]] = core.json.decode(row[2]).value end
+  return entries
 end
 
 ---@param name string
 ---@return table<integer, true> indexes of the shares that have this fact
-function Record:shares_with(name)
+function Record:shards_with(name)
   local found, sql = {}, "SELECT part FROM %s WHERE part >= 0 AND name = %s"
   for _, row in ipairs(self:query(sql:format(self.table, self.quote(name)) .. kwdb.NO_LIMIT)) do
     found[row[1]] = true
@@ -139,7 +139,7 @@ function Record:lock()
   if not self.is_file then
     self.holder:retrying(function()
       self.holder:target():begin()
-      self.holder:target():execute(self:upsert(LOCK, "lock", self.share.index))
+      self.holder:target():execute(self:upsert(LOCK, "lock", self.shard.index))
     end)
   end
   self.is_locked = true
@@ -165,14 +165,14 @@ end
 ---From now on, an earlier process of this share can write no fact, and stops at its next.
 ---@param owner string
 function Record:take_over(owner)
-  self:query(self:upsert(self.share.index, "owner", owner))
+  self:query(self:upsert(self.shard.index, "owner", owner))
   self.owner = owner
 end
 
 ---@param name string
 ---@param value any
 function Record:write_own(name, value)
-  local index = self.share.index
+  local index = self.shard.index
   local row = ("SELECT %s FROM %s WHERE part = %d AND name = 'owner' AND fact = %s")
     :format(self:row(index, name, value), self.table, index, self:literal(self.owner))
   if not self:query(UPSERT:format(self.table, row) .. " RETURNING part")[1] then

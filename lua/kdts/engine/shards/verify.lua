@@ -2,25 +2,25 @@
 -- read again only to learn which keys are the share's; the target's rows with those keys must add
 -- up to the digest that was taken as they were written.
 local Side = require "kdts.engine.copy.side"
-local account = require "kdts.engine.copy.counts"
 local core = require "kdts.core"
 local digest = require "kdts.engine.copy.digest"
 local each_table = require "kdts.engine.copy.each_table"
 local errors = require "kdts.base.errors"
 local progress = require "kdts.engine.copy.progress"
+local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
----@class kdts.ShareProof
+---@class kdts.ShardVerdict
 ---@field verified? boolean nil if only the check of the whole table can tell
 ---@field note? string
 
----@class kdts.ShareSighting
+---@class kdts.ShardSighting
 ---@field sent kdts.Digest of the share's chunks as the source has them now
 ---@field held { count: integer, sum: integer } the target's rows with their keys
 ---@field missing integer
 
-local proof = {}
+local shard_verify = {}
 
 -- A tally keeps 63 bits of each value.
 local SUM_BITS = math.maxinteger
@@ -29,9 +29,9 @@ local SUM_BITS = math.maxinteger
 ---@param run kdts.Run
 ---@param number integer
 ---@param on_rows fun(count: integer)
----@return kdts.ShareSighting
+---@return kdts.ShardSighting
 local function look(connections, run, number, on_rows)
-  local table_plan, chunks = run.plan.tables[number], run.facts[progress.chunks_key(number)]
+  local table_plan, chunks = run.plan.tables[number], run:get("chunks", number)
   local source = Side.source(connections, run.plan, table_plan, chunks)
   local verifiable = shape.verifiable(table_plan)
   local tally <close> = core.tally()
@@ -40,24 +40,24 @@ local function look(connections, run, number, on_rows)
   end
   local answers = errors.check(nil, tally:ask(0, "held", "missing"))
   local held = { count = answers.held.count, sum = answers.held.sum }
-  return { sent = source.account.sent, held = held, missing = answers.missing.count }
+  return { sent = source.row_counts.sent, held = held, missing = answers.missing.count }
 end
 
 ---@param reason string
----@return kdts.ShareProof
+---@return kdts.ShardVerdict
 local function left_open(reason)
   return { note = ("left for the last share to verify, since %s"):format(reason) }
 end
 
 ---@param run kdts.Run
 ---@param number integer
----@param seen kdts.ShareSighting
----@return kdts.ShareProof
+---@param seen kdts.ShardSighting
+---@return kdts.ShardVerdict
 local function judge(run, number, seen)
-  local total = progress.account(run, number)
-  local stored, refused = account.stored(total), digest.rows(total.refused)
+  local total = progress.row_counts(run, number)
+  local stored, refused = row_counts.stored(total), digest.rows(total.refused)
   local has_key = run.plan.engine == "timeseries" or run.plan.tables[number].primary_key
-  local had_rows = digest.rows(run.facts["baseline/" .. number] or digest.EMPTY) > 0
+  local had_rows = digest.rows(run:get("baseline", number) or digest.EMPTY) > 0
   local as_many = seen.held.count == digest.rows(stored)
   if as_many and (seen.held.sum - stored[2]) & SUM_BITS == 0 and (has_key or not had_rows) then
     return { verified = true }
@@ -74,13 +74,13 @@ end
 
 ---@param run kdts.Run whose rows are all written
 ---@param connections kdts.Connections
-function proof.record(run, connections)
+function shard_verify.record(run, connections)
   local numbers = {}
   for number in ipairs(run.plan.tables) do
-    if progress.account(run, number).written > 0 then
+    if progress.row_counts(run, number).written > 0 then
       numbers[#numbers + 1] = number
     else
-      run:record(progress.proof_key(number), { verified = true })
+      run:set("shard_verdict", number, { verified = true })
     end
   end
   each_table(connections, run.plan, {
@@ -88,9 +88,9 @@ function proof.record(run, connections)
     numbers = numbers,
     work = function(own, number, on_rows) return look(own, run, number, on_rows) end,
     on_result = function(number, seen)
-      run:record(progress.proof_key(number), judge(run, number, seen))
+      run:set("shard_verdict", number, judge(run, number, seen))
     end,
   })
 end
 
-return proof
+return shard_verify

@@ -1,29 +1,29 @@
 -- What no merge can mend: rows that only the target has, and missing rows that have no key. Each
 -- round compares both sides, and mends as many as fit in memory.
-local Narrowing = require "kdts.engine.copy.bisect"
+local Bisect = require "kdts.engine.copy.bisect"
 local Pipeline = require "kdts.engine.copy.pipeline"
 local Side = require "kdts.engine.copy.side"
-local account = require "kdts.engine.copy.counts"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local filters = require "kdts.connectors.sql.filters"
 local rejects = require "kdts.engine.copy.rejects"
+local row_counts = require "kdts.engine.copy.counts"
 local rows = require "kdts.engine.sync.rows"
 local shape = require "kdts.rules.shape"
 
-local surplus = {}
+local extra_rows = {}
 
 local KEYS_PER_ROUND = 250000
 
----@class kdts.Mending
+---@class kdts.SyncWork
 ---@field run kdts.Run
 ---@field connections kdts.Connections
 ---@field number integer
 ---@field scope kdts.CompareScope
 
 ---The target is read first, so that a row which reaches both meanwhile is never taken for extra.
----@param work kdts.Mending
+---@param work kdts.SyncWork
 ---@param table_plan kdts.TablePlan
 ---@param question "extra"|"missing"
 ---@return { count: integer, keys: kdts.RowSet }
@@ -35,7 +35,7 @@ local function ask(work, table_plan, question)
   return errors.check(nil, tally:ask(KEYS_PER_ROUND, question))[question]
 end
 
----@param work kdts.Mending
+---@param work kdts.SyncWork
 ---@param most integer
 ---@return integer deleted, integer found
 local function delete_round(work, most)
@@ -74,10 +74,10 @@ local function delete_round(work, most)
   return #doomed, extra.count
 end
 
----@param work kdts.Mending
+---@param work kdts.SyncWork
 ---@param most integer that the user agreed to
 ---@return integer deleted
-function surplus.delete(work, most)
+function extra_rows.delete(work, most)
   local total = 0
   repeat
     local deleted, found = delete_round(work, most - total)
@@ -86,8 +86,8 @@ function surplus.delete(work, most)
   return total
 end
 
----@param work kdts.Mending
----@param total kdts.Account
+---@param work kdts.SyncWork
+---@param total kdts.RowCounts
 ---@param piece kdts.RejectPiece
 ---@return integer written, integer missing
 local function insert_round(work, total, piece)
@@ -99,8 +99,8 @@ local function insert_round(work, total, piece)
   side.scan(function(batch) held:count(hasher, batch) end)
   local pipeline = Pipeline.new(connections, work.run.plan, table_plan)
   local target = connections:target()
-  local writer = Narrowing.of(target, pipeline)
-  rows.pour(pipeline, total, piece, function(batch, on_refusal)
+  local writer = Bisect.of(target, pipeline)
+  rows.load(pipeline, total, piece, function(batch, on_refusal)
     held:take(pipeline.hasher, batch)
     local due = held:find(pipeline.hasher, batch)
     written = written + #due
@@ -114,12 +114,12 @@ local function insert_round(work, total, piece)
   return written, missing.count
 end
 
----@param work kdts.Mending of a table with no key
-function surplus.insert(work)
+---@param work kdts.SyncWork of a table with no key
+function extra_rows.insert(work)
   local new = 0
   while true do
     local piece <close> = rejects.piece(work.run, work.number, 1, 1)
-    local total = account.new()
+    local total = row_counts.new()
     local written, missing = insert_round(work, total, piece)
     new = new + written
     if written == 0 or written >= missing or missing <= KEYS_PER_ROUND then
@@ -130,4 +130,4 @@ function surplus.insert(work)
   end
 end
 
-return surplus
+return extra_rows

@@ -5,13 +5,13 @@ local copy = require "kdts.engine.copy"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
-local origin = require "kdts.engine.runs.settings"
+local extra_rows = require "kdts.engine.sync.extra_rows"
 local output = require "kdts.base.output"
 local prompt = require "kdts.base.prompt"
 local rows = require "kdts.engine.sync.rows"
+local run_settings = require "kdts.engine.runs.settings"
 local runs = require "kdts.engine.runs"
 local schedule = require "kdts.engine.copy.schedule"
-local surplus = require "kdts.engine.sync.extra_rows"
 local table_result = require "kdts.engine.table_result"
 local text = require "kdts.base.text"
 
@@ -90,7 +90,7 @@ local function repair(run, connections, damages, scopes)
   end
   local function delete(damage)
     deleted[damage.number] = damage.extra > 0
-      and surplus.delete(work_on(damage.number), damage.extra) or 0
+      and extra_rows.delete(work_on(damage.number), damage.extra) or 0
   end
   for index = #damages, 1, -1 do
     local ok, err = errors.try(delete, damages[index])
@@ -101,7 +101,7 @@ local function repair(run, connections, damages, scopes)
   for _, damage in ipairs(damages) do
     local table_plan = run.plan.tables[damage.number]
     connections:retrying(function()
-      if not rows.has_key(table_plan) then return surplus.insert(work_on(damage.number)) end
+      if not rows.has_key(table_plan) then return extra_rows.insert(work_on(damage.number)) end
       rows.merge(run, connections, damage.number, { table_plan.selection }, true)
     end)
   end
@@ -120,15 +120,15 @@ function mend.run(connections, result, compared, scopes)
   if not damages[1] then return mended end
   pass_gate(job, plan, damages)
   rows.make_repeatable(plan)
-  plan.repairs = true
-  local run <close> = runs.create(plan, origin.of(job))
+  plan.write = "sync"
+  local run <close> = runs.create(plan, run_settings.of(job))
   local started = core.system.now()
   local ok, deleted = errors.try(repair, run, connections, damages, scopes)
   result.run, result.seconds = run.id, core.system.now() - started
   if not ok then
     deleted.hint =
       table.concat(data.join(deleted.hint, "Run verify --repair again to go on."), "\n")
-    run:record("status", errors.status(deleted))
+    run:set("status", errors.status(deleted))
     error(deleted, 0)
   end
   copy.conclude(run)
@@ -140,8 +140,8 @@ function mend.run(connections, result, compared, scopes)
     run:note(note)
     mended[damage.number], status = each, each.rejected > 0 and "differs" or status
   end
-  result.notes = run.facts.notes
-  run:record("status", status)
+  result.notes = run:get("notes")
+  run:set("status", status)
   return mended
 end
 

@@ -1,13 +1,12 @@
 -- Writes the source's rows that a table lacks or has otherwise, and journals what became of them.
 local Merge = require "kdts.engine.copy.merge"
 local Pipeline = require "kdts.engine.copy.pipeline"
-local account = require "kdts.engine.copy.counts"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local limits = require "kdts.engine.copy.limits"
-local progress = require "kdts.engine.copy.progress"
 local rejects = require "kdts.engine.copy.rejects"
+local row_counts = require "kdts.engine.copy.counts"
 local text = require "kdts.base.text"
 
 local rows = {}
@@ -35,12 +34,12 @@ local function conclude(merge, repeated)
         table.concat(data.join(text.count(named.count, "row") .. what, named.names), "\n"))
     end
   end
-  note(merge.astray, " did not read back as written:")
+  note(merge.mismatched, " did not read back as written:")
   note(merge.retagged, " with a changed tag. A series has one value for each tag, and the target "
     .. "kept its own; verify --repair sets it, if the source's rows agree:")
   note({ count = repeated }, " had the key of another, and only one can stay. Mend the source, or "
     .. "for a time-series table choose with --duplicates first or last.")
-  merged.settled = merge.astray.count + repeated == 0
+  merged.settled = merge.mismatched.count + repeated == 0
   if merge.verifies or merged.notes[1] then
     merged.verified = not merged.notes[1]
   end
@@ -48,10 +47,10 @@ local function conclude(merge, repeated)
 end
 
 ---@param pipeline kdts.Pipeline
----@param total kdts.Account
+---@param total kdts.RowCounts
 ---@param piece kdts.RejectPiece
 ---@param store fun(batch: kdts.Batch, on_refusal: fun(row: integer, err: kdts.Error))
-function rows.pour(pipeline, total, piece, store)
+function rows.load(pipeline, total, piece, store)
   local batch <close> = core.batch(pipeline.table.width, BATCH_ROWS, BATCH_BYTES)
   local cursor = pipeline:open()
   while cursor:read(batch) do
@@ -68,16 +67,16 @@ end
 ---Journals a table as one chunk, so that `status` and `replay` read it as they do a copy.
 ---@param run kdts.Run
 ---@param number integer
----@param total kdts.Account
+---@param total kdts.RowCounts
 ---@param piece kdts.RejectPiece
 ---@param merged kdts.Merged
 function rows.record(run, number, total, piece, merged)
   total.written, total.parts, total.done = merged.new + merged.updated, 1, true
   piece:save()
-  run:record(progress.chunks_key(number), { { whole = true } })
-  run:record(progress.chunk_key(number, 1), total)
+  run:set("chunks", number, { { whole = true } })
+  run:set("checkpoint", number, 1, total)
   limits.check(run, number, total, true)
-  run:record(progress.merged_key(number), merged)
+  run:set("merged", number, merged)
 end
 
 ---@param run kdts.Run
@@ -86,14 +85,14 @@ end
 ---@param selections kdts.Selection[] that share no row
 ---@param sets_tags? boolean
 function rows.merge(run, connections, number, selections, sets_tags)
-  local table_plan, total, read = run.plan.tables[number], account.new(), {}
+  local table_plan, total, read = run.plan.tables[number], row_counts.new(), {}
   local piece <close> = rejects.piece(run, number, 1, 1)
   local keys <close> = core.tally()
   local merge = Merge.new(Pipeline.new(connections, run.plan, table_plan), run.plan)
   merge.sets_tags = sets_tags
   for index, selection in ipairs(selections) do
     local part, before = data.overlay(table_plan, { selection = selection }), total.read
-    rows.pour(Pipeline.new(connections, run.plan, part), total, piece, function(batch, on_refusal)
+    rows.load(Pipeline.new(connections, run.plan, part), total, piece, function(batch, on_refusal)
       errors.check(nil, keys:add("source", batch, merge.hashers.source.key))
       merge:apply(batch, on_refusal)
     end)

@@ -44,7 +44,7 @@ local WORDS = {
 ---@field verified boolean
 ---@field notes string[]
 ---@field differences kdts.Difference[]
----@field account kdts.Account of the source
+---@field row_counts kdts.RowCounts of the source
 
 ---@param side kdts.Side
 ---@param table_plan kdts.TablePlan
@@ -196,7 +196,7 @@ local function compare_table(own, plan, table_plan, scope, on_rows)
   local comparison = {
     read = digest.rows(read),
     found = digest.rows(found),
-    account = sides.source.account,
+    row_counts = sides.source.row_counts,
     verified = digest.equal(read, found) and not unfit_source.kinds[1],
     notes = {},
     differences = {},

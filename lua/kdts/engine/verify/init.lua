@@ -1,6 +1,5 @@
 -- Reads the target back, and compares it with the digest of the rows that were sent.
 local OwnRows = require "kdts.engine.copy.own_rows"
-local account = require "kdts.engine.copy.counts"
 local compare = require "kdts.engine.verify.compare"
 local data = require "kdts.base.data"
 local digest = require "kdts.engine.copy.digest"
@@ -9,6 +8,7 @@ local errors = require "kdts.base.errors"
 local overlap = require "kdts.engine.overlap"
 local progress = require "kdts.engine.copy.progress"
 local read_back = require "kdts.engine.copy.read_back"
+local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local shared = require "kdts.engine.verify.shared"
 local text = require "kdts.base.text"
@@ -25,7 +25,7 @@ local function record_digests(run, connections, key, what)
   for number, table_plan in ipairs(run.plan.tables) do
     local wanted = (not what.wanted or what.wanted(table_plan))
       and not OwnRows.serves(run.plan, table_plan)
-    numbers[#numbers + 1] = wanted and not run.facts[key .. number] and number or nil
+    numbers[#numbers + 1] = wanted and not run:get(key, number) and number or nil
   end
   each_table(connections, run.plan, {
     label = what.label,
@@ -34,7 +34,7 @@ local function record_digests(run, connections, key, what)
     work = function(own, number, on_rows)
       return read_back.digest(own:target(), run.plan.tables[number], on_rows)
     end,
-    on_result = function(number, found) run:record(key .. number, found) end,
+    on_result = function(number, found) run:set(key, number, found) end,
   })
 end
 
@@ -45,7 +45,7 @@ function verify.record_baseline(run, connections)
   local function may_hold_rows(table_plan)
     return table_plan.action == "append" or #table_plan.pre_sql + #run.plan.pre_sql > 0
   end
-  record_digests(run, connections, "baseline/",
+  record_digests(run, connections, "baseline",
     { label = "Reading what the target holds", wanted = may_hold_rows })
 end
 
@@ -53,16 +53,16 @@ end
 ---@param number integer
 ---@return kdts.Digest of the rows from before the run that should still be there
 local function baseline_of(run, number)
-  local before = run.facts["baseline/" .. number] or digest.EMPTY
+  local before = run:get("baseline", number) or digest.EMPTY
   return digest.subtract(before, overlap.replaced(run, number))
 end
 
 ---@param run kdts.Run
 ---@param number integer
----@param total kdts.Account
+---@param total kdts.RowCounts
 ---@return kdts.Digest
 local function expected_of(run, number, total)
-  return digest.add(account.stored(total), baseline_of(run, number))
+  return digest.add(row_counts.stored(total), baseline_of(run, number))
 end
 
 ---A digest says only that a table differs. The verdict stands even if this second look fails.
@@ -71,8 +71,8 @@ end
 local function name_differences(run, connections)
   local numbers, scopes = {}, {}
   for number in ipairs(run.plan.tables) do
-    local expected = expected_of(run, number, progress.account(run, number))
-    local found = run.facts["found/" .. number]
+    local expected = expected_of(run, number, progress.row_counts(run, number))
+    local found = run:get("found", number)
     if found and not digest.equal(found, expected) then
       numbers[#numbers + 1] = number
       scopes[number] = { baseline = baseline_of(run, number), shared = run.plan.shared }
@@ -86,7 +86,7 @@ local function name_differences(run, connections)
     return run:note("The rows that differ could not be named: " .. compared.message)
   end
   for number, comparison in pairs(compared) do
-    run:record("compared/" .. number, comparison)
+    run:set("compared", number, comparison)
   end
 end
 
@@ -94,7 +94,7 @@ end
 ---@param connections kdts.Connections
 ---@param expected_rows integer
 function verify.read_target(run, connections, expected_rows)
-  record_digests(run, connections, "found/",
+  record_digests(run, connections, "found",
     { label = "Verifying", estimated_rows = expected_rows })
   name_differences(run, connections)
 end
@@ -120,21 +120,21 @@ end
 ---Adds the verdict to a table's result, if the table was read back.
 ---@param run kdts.Run
 ---@param number integer
----@param total kdts.Account
+---@param total kdts.RowCounts
 ---@param result kdts.TableResult
 function verify.judge(run, number, total, result)
-  local found, proof = run.facts["found/" .. number], run.facts[progress.proof_key(number)]
-  if proof and not run.facts.is_last_share then
+  local found, proof = run:get("found", number), run:get("shard_verdict", number)
+  if proof and not run:get("is_last_shard") then
     result.verified = proof.verified
     result.notes =
       data.join(result.notes, proof.note, shape.unverified_notes(run.plan.tables[number]))
-  elseif OwnRows.serves(run.plan, run.plan.tables[number]) and run.facts.copied then
+  elseif OwnRows.serves(run.plan, run.plan.tables[number]) and run:get("copied") then
     shared.judge_keyed(total, result)
   elseif found then
     local expected = expected_of(run, number, total)
     result.verified = digest.equal(found, expected)
     result.notes = data.join(result.notes, shape.unverified_notes(run.plan.tables[number]))
-    local compared = run.facts["compared/" .. number]
+    local compared = run:get("compared", number)
     local is_settled = result.verified
       or run.plan.shared and compared and shared.judge_keyless(total, compared, result)
     if not is_settled then

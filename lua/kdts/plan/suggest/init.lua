@@ -5,12 +5,12 @@ local engines = require "kdts.rules.engines"
 local errors = require "kdts.base.errors"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.suggest.keys"
+local read_options = require "kdts.connectors.source.read_options"
 local series = require "kdts.plan.suggest.series"
 local take_sample = require "kdts.plan.suggest.sample"
 local text = require "kdts.base.text"
-local wishes = require "kdts.connectors.source.read_options"
 
-local scout = {}
+local suggestions = {}
 
 local SAMPLED_OF_A_SHAPE = 4
 
@@ -65,7 +65,7 @@ local function find_series(connections, shape)
   end)
   largest = table.move(largest, 1, SAMPLED_OF_A_SHAPE, 1, {})
   local names = data.pluck(largest, "name")
-  local sample = take_sample(connections, largest, wishes.of(connections.job))
+  local sample = take_sample(connections, largest, read_options.of(connections.job))
   shape.roles, shape.reason = series.find(largest[1], sample)
   shape.evidence = ("%s %s of %s"):format(sample.is_whole and "all" or "the first",
     text.count(sample.rows, "row"), table.concat(names, ", "))
@@ -118,13 +118,13 @@ end
 ---@param connections kdts.Connections whose target is optional
 ---@param asked? kdts.Engine
 ---@return kdts.Suggestion
-function scout.suggest(connections, asked)
+function suggestions.suggest(connections, asked)
   local job = connections.job
   local engine, reason = settled_engine(connections, asked)
   job.engine = engine or job.engine
-  local source, wished = connections:source(), wishes.of(job)
-  local chosen = choice.choose_tables(job, source:list_tables(wished))
-  local shapes = shapes_of(source:inspect(chosen.tables, wished))
+  local source, reading = connections:source(), read_options.of(job)
+  local chosen = choice.choose_tables(job, source:list_tables(reading))
+  local shapes = shapes_of(source:inspect(chosen.tables, reading))
   for _, shape in ipairs(engine ~= "relational" and shapes or {}) do
     if not shape.is_marked then find_series(connections, shape) end
   end
@@ -135,4 +135,4 @@ function scout.suggest(connections, asked)
   }
 end
 
-return scout
+return suggestions

@@ -65,9 +65,9 @@ end
 
 ---@param connections kdts.Connections
 ---@param tables kdts.SourceTable[] with the same columns
----@param wishes kdts.Wishes
+---@param read_options kdts.ReadOptions
 ---@return kdts.RowSample
-return function(connections, tables, wishes)
+return function(connections, tables, read_options)
   local sample, fields, numbers = { rows = 0, is_whole = true, table_of = {}, columns = {} }, {}, {}
   for slot, column in ipairs(tables[1].columns) do
     fields[slot], numbers[slot] = { column = column.name }, {}
@@ -75,7 +75,7 @@ return function(connections, tables, wishes)
   end
   local most_rows = math.min(MOST_ROWS, MOST_VALUES // #fields) // #tables
   for number, source_table in ipairs(tables) do
-    local read = wishes.rules_for(source_table.name).read
+    local read = read_options.rules_for(source_table.name).read
     local selection = { table = source_table, fields = fields, read = read }
     sample.is_whole = read_first(connections, selection, most_rows, function(batch)
       for slot, sampled in ipairs(sample.columns) do

@@ -106,7 +106,7 @@ end
 ---@param parent kdts.Channel
 return function(task, parent)
   core.process.trap_interrupts(false)
-  -- Or all jobs would draw the same run ids, which name their ledgers on the target.
+  -- Or all jobs would draw the same run ids, which name their checkpoint tables on the target.
   math.randomseed(core.process.id(), system.epoch_ms())
   register_secrets(task.passwords)
   runs.move_to(task.folder)

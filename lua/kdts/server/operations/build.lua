@@ -7,9 +7,9 @@ local faults = require "kdts.server.faults"
 local fields = require "kdts.server.fields"
 local json = require("kdts.core").json
 local quote_name = require("kdts.connectors.mysql.syntax").quote_name
+local read_options = require "kdts.connectors.source.read_options"
 local script = require "kdts.server.script"
 local sources = require "kdts.connectors.sources"
-local wishes = require "kdts.connectors.source.read_options"
 
 local NOTHING = "No datax contents generated from config"
 local HAS_TABLES = data.set { "RDBMS", "KAIWUDB", "TDENGINE" }
@@ -24,9 +24,9 @@ local function discover(endpoint, engine)
     faults.raise("4001", NOTHING .. ": this source's tables must be named in `tables`")
   end
   local source <close> = sources.open(endpoint)
-  ---@type table all that wishes read of a job
+  ---@type table all that read options read of a job
   local no_rules = { tables = {}, listed = {}, overrides = {}, engine = engine }
-  local all = wishes.of(no_rules)
+  local all = read_options.of(no_rules)
   local names, mappings = {}, {}
   for _, listed in ipairs(source:list_tables(all)) do
     names[#names + 1] = not listed.is_view and listed.name or nil

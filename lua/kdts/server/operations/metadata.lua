@@ -14,15 +14,15 @@ local sources = require "kdts.connectors.sources"
 ---@param how kdts.Describing
 ---@param database table
 local function add_tables(source, how, database)
-  local wishes = {
+  local reading = {
     rules_for = function() return {} end,
     listed = {}, named = {}, defaults = {}, engine = how.engine,
   }
   local tables, views = {}, {}
-  for _, listed in ipairs(source:list_tables(wishes)) do
+  for _, listed in ipairs(source:list_tables(reading)) do
     table.insert(listed.is_view and views or tables, listed.name)
   end
-  for _, inspected in ipairs(source:inspect(tables, wishes)) do
+  for _, inspected in ipairs(source:inspect(tables, reading)) do
     database.tableMap[inspected.name] = describe(how, inspected)
   end
   for _, view in ipairs(how.options.view and source:inspect_views(views) or {}) do

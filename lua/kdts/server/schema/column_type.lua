@@ -62,8 +62,8 @@ return function(source_type, posted, context)
   if held and (is_suggestion or is_echo and not parsed) then
     return choose(held, context)
   elseif not parsed then
-    local way_out = instead and "; try " .. instead or ""
-    return nil, ("it cannot be %s: %s%s"):format(asked, reason, way_out)
+    local fix = instead and "; try " .. instead or ""
+    return nil, ("it cannot be %s: %s%s"):format(asked, reason, fix)
   end
   local open = is_series and not asked:find "%(" and unsized(parsed, held)
   if open then return choose(open, context) end

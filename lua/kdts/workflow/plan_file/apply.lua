@@ -6,10 +6,10 @@ local drift = require "kdts.workflow.plan_file.drift"
 local edits = require "kdts.workflow.plan_file.edits"
 local environment = require "kdts.base.environment"
 local errors = require "kdts.base.errors"
-local origin = require "kdts.engine.runs.settings"
 local planner = require "kdts.plan"
 local read = require "kdts.workflow.plan_file.read"
 local refuse_conflicts = require "kdts.recipe.conflicts"
+local run_settings = require "kdts.engine.runs.settings"
 local url = require "kdts.base.url"
 
 local apply = {}
@@ -26,7 +26,7 @@ end
 
 ---@param saved kdts.SavedPlan
 ---@param options table
----@return kdts.Plan outline enough of a plan for `origin.job`
+---@return kdts.Plan outline enough of a plan for `run_settings.job`
 local function outline_of(saved, options)
   local source, target = url.parse(saved.source), url.parse(options.target or saved.target)
   local is_builtin = options.catch_up or options.follow or target.scheme ~= "kaiwudb"
@@ -88,8 +88,8 @@ local function job_of(path, saved, options)
   local outline = outline_of(saved, options)
   local from =
     { edits = edits.rules(path, saved), port_assumed = url.parse(saved.source).port_assumed }
-  local job = origin.job(outline, from, options)
-  origin.bind(job, outline)
+  local job = run_settings.job(outline, from, options)
+  run_settings.bind(job, outline)
   take_settings(job, saved, options)
   job.dropped = all_dropped(saved, from.edits)
   job.locate = function(keys)
@@ -137,20 +137,20 @@ local function changed_tables(job, saved, listing)
 end
 
 ---@param path string
----@param options table as for `origin.job`, and `recipe`: where the plan's recipe is now
+---@param options table as for `run_settings.job`, and `recipe`: where the plan's recipe is now
 ---@return kdts.Job
 function apply.job(path, options)
   local saved = read(path)
   local shard = options.shard
   options.shard = nil
   local job, outline = job_of(path, saved, options)
-  job.share = shard and require("kdts.engine.shards").of(shard, job, saved)
+  job.shard = shard and require("kdts.engine.shards").of(shard, job, saved)
   local changes
   job.checks = {
     stored = outline.kdts and outline,
     listing = function(listing) changes = changed_tables(job, saved, listing) end,
-    survey = function(survey)
-      refuse_drift(data.join(changes, drift.changes(saved.source_schema, survey)))
+    catalog = function(catalog)
+      refuse_drift(data.join(changes, drift.changes(saved.source_schema, catalog)))
     end,
     plan = function(plan)
       local report = Report.new(job)

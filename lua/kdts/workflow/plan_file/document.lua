@@ -4,10 +4,10 @@
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local drift = require "kdts.workflow.plan_file.drift"
+local fixes = require "kdts.rules.fixes"
 local lfs = require "lfs"
 local plan_file = require "kdts.workflow.plan_file.storage"
 local planner = require "kdts.plan"
-local repairs = require "kdts.rules.fixes"
 local scrub = require("kdts.base.secrets").scrub
 local url = require "kdts.base.url"
 
@@ -22,7 +22,7 @@ local json = core.json
 ---@field columns? kdts.SavedColumn[]
 
 ---@class kdts.PlannedTable: kdts.SavedTable
----@field rules kdts.TableRules what the command line, the interview and earlier edits settled
+---@field rules kdts.TableRules what the command line, the wizard and earlier edits settled
 ---@field seals table<string, string>
 
 ---@class kdts.SavedPlan
@@ -123,7 +123,7 @@ local function computed(table_plan)
     add(column.lua and "Lua")
     add(column.target_sql and "target SQL " .. column.target_sql)
   end
-  for _, repair in ipairs(repairs.chosen(table_plan)) do
+  for _, repair in ipairs(fixes.chosen(table_plan)) do
     lines[#lines + 1] = ("%s: repair %s"):format(table.concat(repair.columns, ", "), repair.line)
   end
   return lines[1] and scrubbed(lines)
@@ -181,11 +181,11 @@ end
 ---@param saved kdts.SavedPlan
 ---@param job kdts.Job
 ---@param plan kdts.Plan
----@param survey kdts.Survey
-local function enter_views(saved, job, plan, survey)
+---@param catalog kdts.Catalog
+local function enter_views(saved, job, plan, catalog)
   local statements = {}
   for _, view in ipairs(plan.views) do statements[view.name] = scrubbed(view.drop, view.create) end
-  for index, view in ipairs(survey.views) do
+  for index, view in ipairs(catalog.views) do
     local name = planner.target_name(job, view.name)
     saved.views[index] =
       enter(saved, job, { from = view.name, name = name }, { sql = statements[name] })
@@ -194,9 +194,9 @@ end
 
 ---@param job kdts.Job
 ---@param plan kdts.Plan
----@param survey kdts.Survey
+---@param catalog kdts.Catalog
 ---@return kdts.SavedPlan
-function document.of(job, plan, survey)
+function document.of(job, plan, catalog)
   local general, findings = sort_findings(plan)
   local dropped = job.dropped or (job.by_patterns or #job.listed == 0) and {} or nil
   local patterns = job.patterns
@@ -215,7 +215,7 @@ function document.of(job, plan, survey)
     views = json.array(),
     sql = { before = scrubbed(plan.database_ddl, plan.pre_sql), after = scrubbed(plan.post_sql) },
     findings = general,
-    source_schema = drift.schema_of(survey),
+    source_schema = drift.schema_of(catalog),
     as_planned = {},
     dropped = dropped and json.array(dropped),
     patterns = next(patterns) and patterns,
@@ -229,7 +229,7 @@ function document.of(job, plan, survey)
       findings = findings[each.name],
     })
   end
-  enter_views(saved, job, plan, survey)
+  enter_views(saved, job, plan, catalog)
   saved.seals = seals_of(saved, document.SEALED)
   return saved
 end

@@ -60,12 +60,14 @@ local function describe_table(source)
   return parts
 end
 
----@param survey kdts.Survey
+---@param catalog kdts.Catalog
 ---@return table<string, table<string, string>> schema by table or view, then by part
-function drift.schema_of(survey)
+function drift.schema_of(catalog)
   local schema = {}
-  for _, source in ipairs(survey.tables) do schema[source.name] = describe_table(source) end
-  for _, view in ipairs(survey.views) do schema[view.name] = { query = spell(view.query or {}) } end
+  for _, source in ipairs(catalog.tables) do schema[source.name] = describe_table(source) end
+  for _, view in ipairs(catalog.views) do
+    schema[view.name] = { query = spell(view.query or {}) }
+  end
   -- As a file gives it back, with any byte that is not UTF-8 replaced.
   return (json.decode(json.encode(schema)))
 end
@@ -88,10 +90,10 @@ local function changed_parts(seen, now)
 end
 
 ---@param seen table<string, table<string, string>> from `schema_of`
----@param survey kdts.Survey
----@return string[] changes in the tables and views of the survey
-function drift.changes(seen, survey)
-  local changes, schema = {}, drift.schema_of(survey)
+---@param catalog kdts.Catalog
+---@return string[] changes in the tables and views of the catalog
+function drift.changes(seen, catalog)
+  local changes, schema = {}, drift.schema_of(catalog)
   for _, name in ipairs(data.names(schema)) do
     for _, change in ipairs(changed_parts(seen[name] or {}, schema[name])) do
       changes[#changes + 1] = ("%s: %s"):format(name, change)

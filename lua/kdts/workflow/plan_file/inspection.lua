@@ -4,16 +4,16 @@ local backends = require "kdts.backends"
 local data = require "kdts.base.data"
 local document = require "kdts.workflow.plan_file.document"
 local errors = require "kdts.base.errors"
-local interview = require "kdts.workflow.terminal.wizard"
 local json = require("kdts.core").json
 local matcher = require "kdts.recipe.matcher"
 local plan_file = require "kdts.workflow.plan_file.storage"
 local planner = require "kdts.plan"
+local read_catalog = require "kdts.backends.builtin.catalog"
+local read_options = require "kdts.connectors.source.read_options"
 local refuse_conflicts = require "kdts.recipe.conflicts"
-local take_survey = require "kdts.backends.builtin.catalog"
 local transforms = require "kdts.recipe.transforms"
 local url = require "kdts.base.url"
-local wishes = require "kdts.connectors.source.read_options"
+local wizard = require "kdts.workflow.terminal.wizard"
 
 local inspection = {}
 
@@ -67,12 +67,12 @@ end
 function inspection.take(job)
   local connections <close> = Connections.new(job)
   local source = connections:source()
-  local listing = source:list_tables(wishes.of(job))
-  local survey = take_survey(
+  local listing = source:list_tables(read_options.of(job))
+  local catalog = read_catalog(
     { job = job, source = function() return source end, target = function() return NO_TARGET end },
     planner.choose_tables(job, listing))
   local tables, readings = json.array(), {}
-  for index, each in ipairs(survey.tables) do
+  for index, each in ipairs(catalog.tables) do
     tables[index] = without_details(each)
     readings[each.name] = reading_of(job, each.name)
   end
@@ -80,12 +80,12 @@ function inspection.take(job)
     kdtslua = "inspection",
     format = plan_file.FORMAT,
     source = document.address(job.source),
-    version = survey.source_version,
+    version = catalog.source_version,
     listing = listing,
     tables = tables,
-    views = json.array(survey.views),
-    expressions = survey.expressions,
-    left_behind = json.array(survey.left_behind),
+    views = json.array(catalog.views),
+    expressions = catalog.expressions,
+    left_behind = json.array(catalog.left_behind),
     readings = readings,
     merges = merges_of(job),
   }
@@ -131,7 +131,7 @@ function Offline:check_rules(source)
   end
   local rules = planner.rules_for(self.job, source.name)
   for name, sql in pairs(transforms.expressions(rules, source)) do
-    if not self.taken.expressions[source.name][transforms.survey_key(sql, name)] then
+    if not self.taken.expressions[source.name][transforms.catalog_key(sql, name)] then
       self:refuse(('only the source can tell the type of the SQL for "%s" in "%s"')
         :format(name, source.name))
     end
@@ -139,8 +139,8 @@ function Offline:check_rules(source)
 end
 
 ---@param chosen kdts.Chosen
----@return kdts.Survey
-function Offline:survey(chosen)
+---@return kdts.Catalog
+function Offline:catalog(chosen)
   local tables = self:pick("tables", chosen.tables)
   for _, source in ipairs(tables) do self:check_rules(source) end
   return {
@@ -196,7 +196,7 @@ function inspection.open(job)
   if place(job.source) ~= place(url.parse(taken.source)) then
     self:refuse(("it is of %s, and the source is %s"):format(taken.source, url.format(job.source)))
   end
-  interview.connections(job)
+  wizard.connections(job)
   refuse_conflicts(job)
   refuse_online_work(job)
   return self --[[@as kdts.Backend]]

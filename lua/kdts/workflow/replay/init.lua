@@ -27,7 +27,7 @@ local replay = {}
 local function files_of(run)
   local files = {}
   for number, table_plan in ipairs(run.plan.tables) do
-    local file = progress.account(run, number).rejected > 0 and File.open(run, number)
+    local file = progress.row_counts(run, number).rejected > 0 and File.open(run, number)
     files[table_plan.source_name] = file and file.rows > 0 and file or nil
   end
   return files

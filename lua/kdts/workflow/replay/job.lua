@@ -3,8 +3,8 @@ local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local load_recipe = require "kdts.recipe.load"
 local option_values = require "kdts.recipe.option_values"
-local origin = require "kdts.engine.runs.settings"
 local recipe = require "kdts.recipe"
+local run_settings = require "kdts.engine.runs.settings"
 
 -- A pre_sql that empties a table must not run again, and the limits were for the whole table.
 local ONCE_ONLY = { "pre_sql", "post_sql", "max_rejects", "max_reject_fraction", "all_or_nothing" }
@@ -63,8 +63,8 @@ return function(run, first, names, options)
     plan.tables[index] = { source_name = name }
   end
   options.recipe, options.reread = nil, nil
-  local job = origin.job(plan, run.origin, options, migration)
-  origin.bind(job, plan)
+  local job = run_settings.job(plan, run.settings, options, migration)
+  run_settings.bind(job, plan)
   strip(job, names)
   job.max_rejects = options.max_rejects
   -- These rows were set aside before, so one that is still unfit must not hold up the others.

@@ -48,8 +48,8 @@ end
 
 function Reread.left_behind() return {} end
 
-function Reread:inspect(names, wishes)
-  local tables = self.database:inspect(names, wishes)
+function Reread:inspect(names, read_options)
+  local tables = self.database:inspect(names, read_options)
   for _, each in ipairs(tables) do
     each.estimated_rows, each.left_behind = self.files[each.name].rows, {}
   end

@@ -159,7 +159,7 @@ end
 ---@return kdts.Content
 function details.notes(facts)
   return grouped({ "Note", "Where" }, function(add)
-    for _, note in ipairs(facts.run.facts.notes or {}) do
+    for _, note in ipairs(facts.run:get("notes") or {}) do
       add("the run", note)
     end
     for _, line in ipairs(facts.tables) do

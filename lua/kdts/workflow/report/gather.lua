@@ -2,7 +2,6 @@
 local chain = require "kdts.engine.runs.chain"
 local data = require "kdts.base.data"
 local judge = require "kdts.workflow.report.verdict"
-local progress = require "kdts.engine.copy.progress"
 local table_result = require "kdts.engine.table_result"
 local verifications = require "kdts.workflow.report.verifications"
 
@@ -68,15 +67,15 @@ end
 ---@return kdts.ReportFacts
 return function(run)
   local facts = { run = run, status = run:status(), tables = {}, add_up = add_up }
-  local ended = run.facts.ended
-  facts.ended = ended and ended.status == run.facts.status and ended or nil
+  local ended = run:get("ended")
+  facts.ended = ended and ended.status == run:get("status") and ended or nil
   for number, result in ipairs(results_of(run)) do
     -- A repair's plan also has the tables that needed none.
-    if not run.plan.repairs or run.facts[progress.merged_key(number)] then
+    if run.plan.write ~= "sync" or run:get("merged", number) then
       table.insert(facts.tables, line_of(result, run.plan.tables[number]))
     end
   end
-  local merges = run.plan.catch_up or run.plan.repairs
+  local merges = run.plan.write == "merge" or run.plan.write == "sync"
   facts.counts = COUNTS[merges and "merge" or run.plan.via == "kdts" and "kdts" or "copy"]
   facts.total = add_up(facts.tables)
   facts.verifications = not chain.link(run) and verifications.of(run) or nil

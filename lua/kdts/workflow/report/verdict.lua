@@ -51,8 +51,8 @@ local function headline(facts, found)
       :format(tables)
   elseif found.verified == 0 or found.verified < #facts.tables then
     return "Finished, but not verified", "warning", "Nothing proves that every row arrived."
-  elseif run.plan.catch_up or run.plan.repairs then
-    return run.plan.repairs and "Repaired" or "Caught up", "good",
+  elseif run.plan.write == "merge" or run.plan.write == "sync" then
+    return run.plan.write == "sync" and "Repaired" or "Caught up", "good",
       ("%s written to %s, and read back."):format(text.count(facts.total.written, "row"), tables)
   end
   local proof = run.plan.via == "kdts" and "compared with the source" or "read back and compared"
@@ -98,15 +98,17 @@ end
 local function scope_of(facts)
   local plan, lines, replayed = facts.run.plan, {}, chain.link(facts.run)
   lines[#lines + 1] = facts.ended and facts.ended.error and "Cause: " .. facts.ended.error
-  lines[#lines + 1] = facts.run.facts.incomplete and "Part of the plan was given up; see Notes."
+  lines[#lines + 1] = facts.run:get("incomplete") and "Part of the plan was given up; see Notes."
     or nil
   lines[#lines + 1] = replayed
     and ("This is a replay. It covers only the rows that run %s rejected."):format(replayed)
-  lines[#lines + 1] = plan.catch_up and "This is a catch-up. It covers only the rows that it read, "
+  lines[#lines + 1] =
+    plan.write == "merge" and "This is a catch-up. It covers only the rows that it read, "
     .. "and sees no deletes; kdtslua verify compares whole tables." or nil
-  lines[#lines + 1] = plan.share and not facts.run.facts.is_last_share
-    and ("This is share %s. It covers only that share's rows."):format(plan.share) or nil
-  lines[#lines + 1] = plan.repairs and "This is a repair, of the tables that differed." or nil
+  lines[#lines + 1] = plan.shard and not facts.run:get("is_last_shard")
+    and ("This is share %s. It covers only that share's rows."):format(plan.shard) or nil
+  lines[#lines + 1] =
+    plan.write == "sync" and "This is a repair, of the tables that differed." or nil
   lines[#lines + 1] = (plan.from or plan.to) and ("It covers only the rows from %s up to %s.")
     :format(plan.from or "the start", plan.to or "the end")
   lines[#lines + 1] = plan.via == "kdts"

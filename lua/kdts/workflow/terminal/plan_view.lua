@@ -1,9 +1,9 @@
 -- The plan as a person reads it. A long one is abridged unless --verbose is given, and says so.
 local findings_view = require "kdts.workflow.terminal.findings_view"
+local fixes = require "kdts.rules.fixes"
 local grid = require "kdts.base.grid"
 local kdts_view = require "kdts.workflow.terminal.kdts_view"
 local output = require "kdts.base.output"
-local repairs = require "kdts.rules.fixes"
 local text = require "kdts.base.text"
 
 local plan_view = {}
@@ -150,7 +150,7 @@ local function layout_of(table_plan, engine, limits)
   facts[#facts + 1] = shards[1] and "From " .. text.list(shards, limits.names)
   facts[#facts + 1] = where and "Only rows where " .. where
   facts[#facts + 1] = table_plan.retention and "Retention " .. table_plan.retention
-  for _, repair in ipairs(repairs.chosen(table_plan)) do
+  for _, repair in ipairs(fixes.chosen(table_plan)) do
     facts[#facts + 1] = ("Repair %s, in %s"):format(repair.line, table.concat(repair.columns, ", "))
   end
   return { titles = {}, rows = rows, facts = facts },

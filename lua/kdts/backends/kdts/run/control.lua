@@ -2,8 +2,8 @@
 local Servers = require "kdts.backends.kdts.servers"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
-local origin = require "kdts.engine.runs.settings"
 local output = require "kdts.base.output"
+local run_settings = require "kdts.engine.runs.settings"
 local runs = require "kdts.engine.runs"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
@@ -25,8 +25,8 @@ local function clients_for(run)
   local servers
   return function(url)
     -- Its kdts_config.json may be there.
-    local _ <close> = origin.enter(run)
-    servers = servers or Servers.new(run.origin.kdts, { url })
+    local _ <close> = run_settings.enter(run)
+    servers = servers or Servers.new(run.settings.kdts, { url })
     return servers:client(url)
   end
 end
@@ -112,7 +112,7 @@ function control.kill(run)
   if #survivors > 0 then
     errors.raise("failed", "these scripts may still be running:\n" .. table.concat(survivors, "\n"))
   elseif is_ours and not run:is_finished() then
-    run:record("status", "killed")
+    run:set("status", "killed")
   end
 end
 

@@ -1,8 +1,8 @@
 -- Stops at a gate if a table that is yet to be copied has other columns than the plan knows.
+local catalog = require "kdts.backends.kdts.catalog"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local scripts = require "kdts.backends.kdts.run.scripts"
-local survey = require "kdts.backends.kdts.catalog"
 
 local TO_COPY = data.overlay(scripts.TO_SUBMIT, scripts.BROKEN)
 
@@ -10,7 +10,7 @@ local TO_COPY = data.overlay(scripts.TO_SUBMIT, scripts.BROKEN)
 ---@param run kdts.Run
 return function(backend, run)
   local numbers, changes = scripts.tables(run, scripts.numbers(run, TO_COPY)), {}
-  local now = numbers[1] and survey.fingerprints(backend, run.plan) or {}
+  local now = numbers[1] and catalog.fingerprints(backend, run.plan) or {}
   for _, number in ipairs(numbers) do
     local table_plan = run.plan.tables[number]
     local planned = table_plan.kdts.source_columns

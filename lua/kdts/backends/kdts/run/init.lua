@@ -45,7 +45,7 @@ function steps.reopen(backend, run)
   Watch.pacing()
   recover.skip(backend, run)
   if backend.job.resume_on then
-    run:record("servers", backend.named_urls)
+    run:set("servers", backend.named_urls)
   end
 end
 
@@ -55,7 +55,7 @@ end
 function steps.prepare(backend, run)
   run:once("direct", function() return backend.reach.target == true end)
   check_drift(backend, run)
-  if not run.facts.ddl_done then
+  if not run:get("ddl_done") then
     schema.check_target(backend, run)
   end
 end
@@ -64,7 +64,7 @@ end
 ---@param run kdts.Run
 function steps.create_schema(backend, run)
   schema.create(backend, run)
-  if run.facts.direct then
+  if run:get("direct") then
     statements.first(run, backend.connections)
   end
 end
@@ -73,9 +73,9 @@ end
 ---@param run kdts.Run
 function steps.copy(backend, run)
   -- Once a script is built, the target may no longer be as it was.
-  if run.facts.direct and not run.facts.baselines then
+  if run:get("direct") and not run:get("baselines") then
     verify.record_baseline(run, backend.connections)
-    run:record("baselines", true)
+    run:set("baselines", true)
   end
   copy(backend, run)
 end
@@ -86,7 +86,7 @@ function steps.finish_schema() end
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 function steps.verify(backend, run)
-  if not (backend.reach.source and backend.reach.target and run.facts.baselines) then
+  if not (backend.reach.source and backend.reach.target and run:get("baselines")) then
     for _, each in ipairs(steps.results(backend, run)) do
       if each.verified == nil then
         run:note("KDTS reports no row counts, and this machine cannot read both databases, so "
@@ -97,19 +97,19 @@ function steps.verify(backend, run)
   end
   local numbers, baselines = scripts.copied_tables(run), {}
   for _, number in ipairs(numbers) do
-    baselines[number] = run.facts["baseline/" .. number]
+    baselines[number] = run:get("baseline", number)
   end
   local compared =
     compare.tables(backend.connections, run.plan, { numbers = numbers, baselines = baselines })
   for _, number in ipairs(numbers) do
-    run:record("compared/" .. number, compared[number])
+    run:set("compared", number, compared[number])
   end
 end
 
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 function steps.run_post_sql(backend, run)
-  if run.facts.direct then
+  if run:get("direct") then
     statements.last(run, backend.connections)
   end
 end
@@ -131,7 +131,7 @@ end
 function steps.results(_, run)
   local results, by_table = {}, select(2, scripts.parts(run))
   for number, table_plan in ipairs(run.plan.tables) do
-    local found = run.facts["compared/" .. number] or {}
+    local found = run:get("compared", number) or {}
     results[number] = {
       name = table_plan.name,
       read = found.read,

@@ -78,7 +78,7 @@ end
 ---@param number integer
 ---@return boolean whether all its rows came from its script
 local function is_ours(run, number)
-  local baseline = run.facts["baseline/" .. number]
+  local baseline = run:get("baseline", number)
   return schema.created(run, number) and digest.rows(baseline or digest.EMPTY) == 0
 end
 
@@ -91,7 +91,7 @@ local function is_untouched(backend, run, number)
     return false
   end
   local target, table_plan = backend.connections:target(), run.plan.tables[number]
-  local baseline = run.facts["baseline/" .. number]
+  local baseline = run:get("baseline", number)
   if not baseline then
     return target:count(table_plan) == 0
   end
@@ -234,7 +234,7 @@ function recover.skip(backend, run)
     table.move(rest, 1, #rest, #numbers + 1, numbers)
   end
   for _, number in ipairs(numbers) do
-    run:record("incomplete", true)
+    run:set("incomplete", true)
     scripts.update(run, number, { state = "skipped" })
   end
 end

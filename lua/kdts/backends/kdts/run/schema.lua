@@ -34,7 +34,7 @@ function schema.check_target(backend, run)
   local found, taken = existing(backend, planned_names(run)), {}
   for _, table_plan in ipairs(run.plan.tables) do
     local there = table_plan.action == "create" and found[table_plan.name]
-    local is_ours = there and run.facts.ddl_sent and there.empty
+    local is_ours = there and run:get("ddl_sent") and there.empty
     taken[#taken + 1] = there and not is_ours and table_plan.name or nil
   end
   if #taken > 0 then
@@ -98,7 +98,7 @@ local function send_rest(backend, run)
   end
   for _, kind in ipairs { "table", "view" } do
     for _, name in ipairs(data.names(script[kind])) do
-      run:once(("ddl/%s/%s"):format(kind, name), function()
+      run:once("ddl", kind, name, function()
         local part = { table = {}, view = {} }
         part[kind][name] = script[kind][name]
         if not found[name] then
@@ -116,14 +116,14 @@ function schema.create(backend, run)
   local script = run.plan.kdts.ddl_script
   if not script then
     return
-  elseif run.facts.direct then
+  elseif run:get("direct") then
     statements.drop(run, backend.connections)
   end
   run:once("ddl_done", function()
-    if run.facts.ddl_sent then
+    if run:get("ddl_sent") then
       send_rest(backend, run)
     else
-      run:record("ddl_sent", true)
+      run:set("ddl_sent", true)
       send(backend, run, { table = script.table, view = script.view })
     end
     return true
@@ -136,7 +136,7 @@ end
 ---@return boolean whether this run made the table
 function schema.created(run, number)
   local action = run.plan.tables[number].action
-  return run.facts.ddl_done == true and (action == "create" or action == "replace")
+  return run:get("ddl_done") == true and (action == "create" or action == "replace")
 end
 
 return schema

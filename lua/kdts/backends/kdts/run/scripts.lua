@@ -76,14 +76,14 @@ end
 ---@param number integer
 ---@return kdts.Script
 function scripts.get(run, number)
-  return run.facts["script/" .. number] or { state = "waiting" }
+  return run:get("script", number) or { state = "waiting" }
 end
 
 ---@param run kdts.Run
 ---@param number integer
 ---@param script kdts.Script
 function scripts.set(run, number, script)
-  run:record("script/" .. number, script)
+  run:set("script", number, script)
 end
 
 ---@param run kdts.Run
@@ -151,7 +151,7 @@ end
 ---@param number integer
 ---@return string name of the script, and where the run has had several, of its server
 function scripts.handle(run, number)
-  local has_several = run.plan.kdts.servers or run.facts.servers
+  local has_several = run.plan.kdts.servers or run:get("servers")
   return scripts.get(run, number).name
     .. (has_several and " on " .. scripts.server(run, number) or "")
 end

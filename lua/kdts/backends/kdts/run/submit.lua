@@ -21,7 +21,7 @@ local function build(backend, run, number, url)
   local part = scripts.parts(run)[number]
   local mapping = data.overlay(part.table.kdts.mapping, { source = (part.range or {}).source })
   local target = data.overlay(mapping.target)
-  if run.facts.direct then
+  if run:get("direct") then
     target.preSql, target.postSql = nil, nil
   end
   target.preSql = clear and json.array(data.join(clear, target.preSql)) or target.preSql

@@ -56,9 +56,9 @@ end
 ---@param reason? string the server's
 ---@param hint? string
 function remote.raise_status(path, status, reason, hint)
-  local may_pass = status >= 500 or status == 408 or status == 429
+  local is_retryable = status >= 500 or status == 408 or status == 429
   remote.raise(path, {
-    kind = may_pass and "connection" or "failed",
+    kind = is_retryable and "connection" or "failed",
     message = ("%s (HTTP %d)"):format(reason or "the server refused the request", status),
   }, hint)
 end

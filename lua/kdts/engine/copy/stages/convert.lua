@@ -1,10 +1,10 @@
 -- The stage that makes each value fit its column, repairs it if the user chose so, or rejects its
 -- row.
 local Counter = require "kdts.engine.copy.fix_counter"
-local account = require "kdts.engine.copy.counts"
 local advice = require "kdts.plan.advice"
 local core = require "kdts.core"
-local repairs = require "kdts.rules.fixes"
+local fixes = require "kdts.rules.fixes"
+local row_counts = require "kdts.engine.copy.counts"
 
 local convert = {}
 
@@ -27,13 +27,13 @@ function convert.rejects_of(table_plan, refusals, values)
 end
 
 ---@param context kdts.StageContext
----@return fun(reject: kdts.Reject) advise adds the way out to each of a row's faults
+---@return fun(reject: kdts.Reject) advise adds the fix to each of a row's faults
 local function adviser(context)
-  local fixes = {}
+  local known = {}
   local function advise(reject)
     local key = reject.fault .. "/" .. reject.column.name
-    fixes[key] = fixes[key] or advice.fix(context.plan, context.table, reject.column, reject.fault)
-    reject.cause, reject.fix = reject.reason, fixes[key]
+    known[key] = known[key] or advice.fix(context.plan, context.table, reject.column, reject.fault)
+    reject.cause, reject.fix = reject.reason, known[key]
     reject.reason = reject.cause .. "; " .. reject.fix
     for _, other in ipairs(reject.others or {}) do advise(other) end
   end
@@ -47,10 +47,10 @@ function convert.new(context)
   for index, column in ipairs(columns) do
     converted[index] = {
       slot = column.slot,
-      rule = repairs.rule(column),
+      rule = fixes.rule(column),
       constant = column.constant,
       filler = column.filler,
-      mend = repairs.mender(column),
+      mend = fixes.mender(column),
     }
   end
   local converter, stage = core.converter(converted, context.plan.source_timezone), {}
@@ -64,7 +64,7 @@ function convert.new(context)
     end
     counter:count(batch, repaired, into)
     for index, count in ipairs(converter:rounded()) do
-      account.change(into, columns[index].name, "rounded to fit " .. columns[index].type, count)
+      row_counts.change(into, columns[index].name, "rounded to fit " .. columns[index].type, count)
     end
   end
   return stage

@@ -11,7 +11,7 @@ local set_endpoint = require("kdts.recipe.job").set_endpoint
 local text = require "kdts.base.text"
 local url = require "kdts.base.url"
 
-local interview = {}
+local wizard = {}
 
 local SIDES = { "source", "target" }
 local SHOWN_TABLES = 40
@@ -56,7 +56,7 @@ end
 
 ---Fills in `job.source` and `job.target`, or raises a "usage" error that names the options.
 ---@param job kdts.Job
-function interview.connections(job)
+function wizard.connections(job)
   local missing = {}
   for _, side in ipairs(SIDES) do
     if not job[side] and not (job.interactive and #missing == 0 and ask_connection(job, side)) then
@@ -73,7 +73,7 @@ end
 ---@param job kdts.Job
 ---@param err kdts.Error
 ---@return boolean given so that connecting again may work
-function interview.password(job, err)
+function wizard.password(job, err)
   local side = err.side
   local endpoint = side and job[side]
   -- libpq gives no SQLSTATE for a connection that failed.
@@ -101,11 +101,11 @@ end
 ---@param job kdts.Job
 ---@param work fun(): T
 ---@return T
-function interview.with_password(job, work)
+function wizard.with_password(job, work)
   while true do
     local ok, result = errors.try(work)
     if ok then return result end
-    if not interview.password(job, result) then error(result, 0) end
+    if not wizard.password(job, result) then error(result, 0) end
   end
 end
 
@@ -127,7 +127,7 @@ end
 ---Offers a choice if none was made. The default, all tables, needs no terminal, and --yes takes it.
 ---@param job kdts.Job
 ---@param listing kdts.TableListing[]
-function interview.tables(job, listing)
+function wizard.tables(job, listing)
   local tables, names = {}, {}
   for _, entry in ipairs(listing) do
     if not entry.is_view and not groups.is_excluded(job, entry.name) then
@@ -151,11 +151,11 @@ end
 ---Asks for the time column and tags of the time-series tables that lack them. With no terminal,
 ---planning names the options, for all such tables at once.
 ---@param job kdts.Job
----@param survey kdts.Survey
-function interview.roles(job, survey)
+---@param catalog kdts.Catalog
+function wizard.roles(job, catalog)
   if job.interactive and job.engine == "timeseries" then
-    roles.ask(job, survey)
+    roles.ask(job, catalog)
   end
 end
 
-return interview
+return wizard

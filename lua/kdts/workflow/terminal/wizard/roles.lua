@@ -108,14 +108,14 @@ local function ask_table(open)
 end
 
 ---@param job kdts.Job
----@param survey kdts.Survey
+---@param catalog kdts.Catalog
 ---@return kdts.OpenTable[][] groups of tables that would be asked the same questions
-local function open_groups(job, survey)
+local function open_groups(job, catalog)
   local groups, by_shape = {}, {}
-  for _, source in ipairs(survey.tables) do
-    local rules = source_roles.fill(job, survey.via, source, plan.rules_for(job, source.name))
+  for _, source in ipairs(catalog.tables) do
+    local rules = source_roles.fill(job, catalog.via, source, plan.rules_for(job, source.name))
     -- A table that is kept has its roles already.
-    local existing = survey.existing[plan.target_name(job, source.name)]
+    local existing = catalog.existing[plan.target_name(job, source.name)]
     local is_kept = existing and not existing.unseen and job.if_exists ~= "replace"
     if not is_kept and not (rules.time and rules.primary_tags) then
       local open = { source = source, rules = rules, columns = columns_of(source, rules) }
@@ -134,9 +134,9 @@ end
 
 ---Writes the answers into `job.tables`.
 ---@param job kdts.Job
----@param survey kdts.Survey
-function roles.ask(job, survey)
-  for _, group in ipairs(open_groups(job, survey)) do
+---@param catalog kdts.Catalog
+function roles.ask(job, catalog)
+  for _, group in ipairs(open_groups(job, catalog)) do
     local shared
     for index, open in ipairs(group) do
       local answers, name = shared or ask_table(open), open.source.name

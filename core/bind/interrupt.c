@@ -60,9 +60,9 @@ static int arm(lua_State *L) {
   return 0;
 }
 
-void kdts_open_breaker(lua_State *L) {
+void kdts_open_interrupt(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"arm", arm}, {"call", call}, {"watch_coroutine", watch_coroutine}, {NULL, NULL}};
   luaL_newlib(L, functions);
-  lua_setfield(L, -2, "breaker");
+  lua_setfield(L, -2, "interrupt");
 }

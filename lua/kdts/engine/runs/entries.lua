@@ -1,0 +1,59 @@
+-- What a run's journal holds. An entry is stored under its name and its indexes, as "chunk/2/7".
+
+---@class kdts.Entry
+---@field indexes? integer how many it takes; default none
+---@field stored_as? string in place of its name
+---Where a shard also keeps it on the target: with its own entries, with those of all shards, or
+---with those only if post SQL may change the rows that it describes.
+---@field kept? "own"|"common"|"verdict"
+
+---@type table<string, kdts.Entry>
+return {
+  -- The run
+  process = {}, -- that works on it
+  status = {},
+  ended = {}, -- when, how and why
+  notes = {},
+  incomplete = { kept = "common" }, -- part of the plan was given up
+  step = { indexes = 1 }, -- by name: it is done
+  own_step = { indexes = 1 }, -- likewise, for a step of the recipe's
+  sql = { indexes = 1, kept = "common" }, -- by group: statements done, plus a half if in flight
+  max_rejects = {},
+  max_reject_fraction = {},
+
+  -- The copy, by table and then by chunk
+  has_checkpoint_table = { stored_as = "ledger", kept = "own" },
+  chunks = { indexes = 1 },
+  checkpoint = { indexes = 2, stored_as = "chunk", kept = "own" }, -- false from a chunk's start
+  intent = { indexes = 2 }, -- the commit that a worker is about to make
+  held = { indexes = 1 }, -- rows at first, where commits are counted
+  undone = { indexes = 1, kept = "own" }, -- rejects for which the table was rolled back
+  overlap = { indexes = 1 }, -- digest of the target's rows that the copy writes over
+  merged = { indexes = 1 }, -- a kdts.Merged
+  position = { indexes = 1 }, -- the catch-up position once the run has finished
+  copied = { kept = "own" },
+  sample = { indexes = 1 }, -- of the throughput
+  bottleneck = {},
+
+  -- Verification, by table
+  baseline = { indexes = 1, kept = "common" }, -- digest of what the target held before
+  found = { indexes = 1, kept = "verdict" }, -- digest of what it holds after
+  compared = { indexes = 1, kept = "verdict" }, -- a kdts.Comparison
+  swap = { kept = "common" }, -- "begun" or "done"
+
+  -- Shards
+  lineage = {},
+  ready = { kept = "common" }, -- the tables are made
+  finished = { kept = "own" },
+  shard_verdict = { indexes = 1, stored_as = "proof" },
+  is_last_shard = { stored_as = "is_last_share" },
+
+  -- Through KDTS
+  servers = {},
+  direct = {}, -- this machine reaches the target
+  ddl = { indexes = 2 }, -- by kind and name: it was sent alone
+  ddl_sent = {},
+  ddl_done = {},
+  baselines = {},
+  script = { indexes = 1 },
+}
