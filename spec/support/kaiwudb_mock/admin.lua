@@ -1,4 +1,4 @@
--- Statements that both engines share: databases, users, grants, comments and DROP.
+-- Statements that both engines share: databases, users, grants, comments, RENAME and DROP.
 local catalog = require "spec.support.kaiwudb_mock.catalog"
 local fault = require "spec.support.kaiwudb_mock.fault"
 local storage = require "spec.support.kaiwudb_mock.storage"
@@ -49,6 +49,44 @@ function admin.drop_relation(session, cursor)
   cursor:finish()
   if names[1] then
     catalog.drop(session, ("DROP %s %s %s"):format(kind, table.concat(names, ", "), behaviour))
+  end
+end
+
+local function refuse_if_viewed(session, relation)
+  local text = [[SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON r.oid = objid
+    WHERE classid = 'pg_rewrite'::regclass AND refobjid = %d AND ev_class <> refobjid]]
+  local row = session.storage:run(text:format(relation.oid)).rows[1]
+  if row then
+    local message = 'cannot rename relation "%s" because view "%s" depends on it'
+    fault.raise("2BP01", message, relation.name, catalog.by_oid[tonumber(row[1])].name)
+  end
+end
+
+-- Keys, indexes and sequences keep their names, and foreign keys follow the table.
+function admin.rename_table(session, cursor)
+  if session.storage.status ~= "I" then
+    -- KaiwuDB allows it, but frees the old name only at COMMIT, so no swap fits in one.
+    fault.unmodelled("RENAME inside a transaction")
+  end
+  local optional, path = cursor:accept("if exists"), cursor:path()
+  cursor:expect("rename to")
+  local database, name = catalog.locate(session, cursor:path())
+  cursor:finish()
+  if optional and not catalog.find(session, path) then
+    return
+  end
+  local relation = catalog.relation(session, path, "drop")
+  fault.unless(relation.kind ~= "SEQUENCE", "42809", '"%s" is not a table or view', relation.name)
+  if relation.timeseries then
+    timeseries_ddl.check_table_name(name)
+  end
+  refuse_if_viewed(session, relation)
+  if database ~= relation.database then
+    fault.unmodelled("moving a table to another database")
+  end
+  catalog.require_privilege(session, database, "create")
+  if name ~= relation.name then
+    catalog.rename(session, relation, name)
   end
 end
 

@@ -104,6 +104,10 @@ function catalog.target_columns(cursor, relation)
     or cursor:list(function() return catalog.column(relation, cursor:name()) end)
 end
 
+local function stored_name(database, name)
+  return storage.name(database.name) .. "." .. storage.name(name)
+end
+
 -- Reads `[IF NOT EXISTS] name` and returns a relation to be added, or nil if it may be skipped.
 function catalog.draft(session, cursor, kind)
   local optional = cursor:accept("if not exists")
@@ -120,7 +124,7 @@ function catalog.draft(session, cursor, kind)
     name = name,
     kind = kind,
     database = database,
-    stored = storage.name(database.name) .. "." .. storage.name(name),
+    stored = stored_name(database, name),
     columns = {},
     indexes = {},
     constraints = {},
@@ -137,6 +141,14 @@ function catalog.add(session, relation, definition)
   end
   relation.database.relations[relation.name] = relation
   catalog.by_oid[relation.oid] = relation
+end
+
+function catalog.rename(session, relation, name)
+  local database = relation.database
+  fault.unless(not database.relations[name], "42P07", 'relation "%s" already exists', name)
+  session.storage:run(("ALTER TABLE %s RENAME TO %s"):format(relation.stored, storage.name(name)))
+  database.relations[relation.name], database.relations[name] = nil, relation
+  relation.name, relation.stored = name, stored_name(database, name)
 end
 
 -- Runs a DROP, then forgets all that went with it.

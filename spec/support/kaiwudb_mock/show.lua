@@ -3,6 +3,7 @@ local catalog = require "spec.support.kaiwudb_mock.catalog"
 local constants = require "spec.support.kaiwudb_mock.constants"
 local fault = require "spec.support.kaiwudb_mock.fault"
 local settings = require "spec.support.kaiwudb_mock.settings"
+local sql = require "spec.support.kaiwudb_mock.sql"
 local storage = require "spec.support.kaiwudb_mock.storage"
 
 local show = {}
@@ -159,9 +160,25 @@ function answers.indexes(session, cursor)
   end)
 end
 
--- "details" has the server's form only for a foreign key that names its parent's columns.
+local function shown_name(item)
+  local bare = sql.name(item.name) and not item.name:find("[^a-z0-9_$\128-\255]")
+  return bare and item.name or '"' .. item.name:gsub('"', '""') .. '"'
+end
+
+local function foreign_key_details(key)
+  return ("FOREIGN KEY (%s) REFERENCES %s(%s)%s"):format(
+    storage.list(key.columns, shown_name),
+    shown_name(key.parent),
+    storage.list(key.referenced or key.parent.primary_key.columns, shown_name),
+    key.options
+  )
+end
+
+-- "details" has the server's form only for a foreign key.
 function answers.constraints(session, cursor)
   local relation = subject(session, cursor)
+  local message = "show constraints is not supported in timeseries table"
+  fault.unless(not relation.timeseries, "0A000", message)
   local standing = {}
   for _, constraint in ipairs(catalog.sorted(relation.constraints)) do
     local parent = constraint.parent
@@ -172,7 +189,9 @@ function answers.constraints(session, cursor)
     heading,
     standing,
     function(constraint)
-      local details = constraint.details or constraint.clause or constraint.kind
+      local details = constraint.parent and foreign_key_details(constraint)
+        or constraint.clause
+        or constraint.kind
       return relation.name, constraint.name, constraint.kind, details, true
     end
   )

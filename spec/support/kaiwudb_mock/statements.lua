@@ -78,6 +78,16 @@ local function ddl(run)
   end
 end
 
+local function alter_table(session, cursor)
+  local ahead = sql.cursor(cursor.tokens)
+  ahead:up_to({ rename = true })
+  if ahead:accept("rename to") then
+    admin.rename_table(session, cursor)
+    return { tag = "RENAME TABLE" }
+  end
+  return ddl(relational_ddl.alter_table)(session, cursor)
+end
+
 -- The opening words, their handler, and the command tag if it is not those words.
 local HANDLERS = {
   { "insert into", write("insert", relational_write.insert, timeseries_insert) },
@@ -110,7 +120,7 @@ local HANDLERS = {
   { "drop view", ddl(admin.drop_relation) },
   { "drop sequence", ddl(admin.drop_relation) },
   { "create table", ddl(create_table) },
-  { "alter table", ddl(relational_ddl.alter_table) },
+  { "alter table", alter_table },
   { "create index", ddl(relational_ddl.create_index) },
   { "create unique index", ddl(relational_ddl.create_index), "CREATE INDEX" },
   { "create inverted index", ddl(relational_ddl.create_index), "CREATE INDEX" },

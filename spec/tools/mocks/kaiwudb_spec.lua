@@ -72,6 +72,89 @@ describe("KaiwuDB or its double", function()
   end)
 end)
 
+describe("KaiwuDB or its double, when a table is swapped,", function()
+  local FAMILY = [[CREATE TABLE parent (id INT8 PRIMARY KEY, code INT8 UNIQUE);
+    CREATE TABLE child (id INT8 PRIMARY KEY, p INT8, "Q" INT8,
+      CONSTRAINT a FOREIGN KEY (p) REFERENCES parent ON UPDATE CASCADE ON DELETE CASCADE,
+      CONSTRAINT b FOREIGN KEY ("Q") REFERENCES parent (code)
+        ON DELETE SET NULL ON UPDATE NO ACTION);
+    INSERT INTO parent VALUES (1, 10), (2, 20), (3, 30);
+    INSERT INTO child VALUES (1, 1, 30), (2, 2, 10), (3, 3, 30)]]
+
+  local function refusal(database, statement)
+    local link <close> = connect(database)
+    return (client.query(link, statement).error or {}).sqlstate
+  end
+
+  for engine, definition in pairs {
+    relational = "CREATE TABLE meter (ts TIMESTAMPTZ PRIMARY KEY, level FLOAT8, unit INT4)",
+    timeseries = METER:format(3, ""),
+  } do
+    it("renames a " .. engine .. " table to a name that is free", function()
+      local database = databases.kaiwudb(engine)
+      local insert = "INSERT INTO %s (ts, level, unit) VALUES ('2024-01-0%d', %d, 1)"
+      database:run(definition .. "; " .. definition:gsub("meter", "staged"))
+      database:run(insert:format("meter", 1, 1) .. "; " .. insert:format("staged", 2, 2))
+      assert.equal("42P07", refusal(database, "ALTER TABLE staged RENAME TO meter"))
+      database:run 'ALTER TABLE meter RENAME TO "Old"; ALTER TABLE staged RENAME TO meter'
+      assert.equal("42P01", refusal(database, "ALTER TABLE staged RENAME TO other"))
+      database:run(insert:format("meter", 3, 3))
+      assert.same({ { "1" } }, database:rows 'SELECT level FROM "Old"')
+      database:run('DROP TABLE "Old"; ' .. definition:gsub("meter", "staged"))
+      assert.same({ { "2" }, { "3" } }, database:rows "SELECT level FROM meter ORDER BY ts")
+      assert.same({}, database:rows "SELECT level FROM staged")
+    end)
+  end
+
+  it("does not rename a table that a view reads", function()
+    local database = databases.kaiwudb "relational"
+    database:run "CREATE TABLE a (id INT8 PRIMARY KEY); CREATE VIEW v AS SELECT id FROM a"
+    assert.equal("2BP01", refusal(database, "ALTER TABLE a RENAME TO b"))
+    database:run "DROP VIEW v; ALTER TABLE a RENAME TO b"
+  end)
+
+  it("gives a column a sequence, which a decimal takes only with a cast", function()
+    local database = databases.kaiwudb "relational"
+    local alter = [[ALTER TABLE t ALTER COLUMN %s SET DEFAULT nextval('"Seq"')%s]]
+    database:run 'CREATE TABLE t (id INT8 PRIMARY KEY, d DECIMAL); CREATE SEQUENCE "Seq" START 7'
+    assert.equal("XXUUU", refusal(database, alter:format("d", "")))
+    database:run(alter:format("id", "") .. "; " .. alter:format("d", "::DECIMAL"))
+    database:run "INSERT INTO t (d) VALUES (0); INSERT INTO t (id) VALUES (9)"
+    assert.same({ { "7", "0" }, { "9", "8" } }, database:rows "SELECT id, d FROM t ORDER BY id")
+    assert.same({ { [[nextval('"Seq"':::STRING)::DECIMAL]] } },
+      database:rows "SELECT column_default FROM [SHOW COLUMNS FROM t] WHERE column_name = 'd'")
+    assert.equal("2BP01", refusal(database, 'DROP SEQUENCE "Seq"'))
+  end)
+
+  it("lists the foreign keys that point at a table, under its present name", function()
+    local database = databases.kaiwudb "relational"
+    database:run(FAMILY)
+    local function details()
+      return database:rows [[SELECT details FROM [SHOW CONSTRAINTS FROM child]
+        WHERE constraint_type = 'FOREIGN KEY' ORDER BY constraint_name]]
+    end
+    assert.same({
+      { "FOREIGN KEY (p) REFERENCES parent(id) ON DELETE CASCADE ON UPDATE CASCADE" },
+      { 'FOREIGN KEY ("Q") REFERENCES parent(code) ON DELETE SET NULL' },
+    }, details())
+    database:run 'ALTER TABLE parent RENAME TO "Old"'
+    assert.equal('FOREIGN KEY ("Q") REFERENCES "Old"(code) ON DELETE SET NULL', details()[2][1])
+    assert.same({ { "Old", "child", "fk" } }, database:rows [[
+      SELECT DISTINCT p.name, c.name, dependedonby_type FROM kwdb_internal.forward_dependencies
+      JOIN kwdb_internal.tables AS p ON p.table_id = descriptor_id
+      JOIN kwdb_internal.tables AS c ON c.table_id = dependedonby_id]])
+  end)
+
+  it("carries out the actions of foreign keys", function()
+    local database = databases.kaiwudb "relational"
+    database:run(FAMILY)
+    database:run "DELETE FROM parent WHERE id = 1; UPDATE parent SET id = 5 WHERE id = 2"
+    assert.same({ { "2", "5", false }, { "3", "3", "30" } },
+      database:rows "SELECT * FROM child ORDER BY id")
+    assert.equal("23503", refusal(database, "UPDATE parent SET code = 31 WHERE id = 3"))
+  end)
+end)
+
 describe("The double", function()
   it("refuses what it does not model, though PostgreSQL would answer", function()
     local server = double.start()

@@ -31,26 +31,34 @@ local function joined_names(columns)
   return (storage.column_names(columns):gsub('"', ""):gsub(", ", "_"))
 end
 
+-- The clause as KaiwuDB shows it, which leaves out the default action.
+local function read_action(cursor, event)
+  for _, action in ipairs(ACTIONS) do
+    if cursor:accept(action) then
+      return action == "no action" and "" or (" on %s %s"):format(event, action):upper()
+    end
+  end
+  cursor:refuse()
+end
+
 local function read_reference(session, cursor, relation, constraint)
   local path = cursor:path()
   local database, name = catalog.locate(session, path)
   local to_itself = database == relation.database and name == relation.name
   constraint.parent = to_itself and relation or catalog.relation(session, path)
-  local referenced = cursor:peek() == "("
-    and "(" .. storage.column_names(key_columns(cursor)) .. ")"
-  local start = cursor.at
-  local _ = cursor:accept("match full") or cursor:accept("match simple")
+  constraint.referenced = cursor:peek() == "(" and key_columns(cursor) or nil
+  local match = cursor:accept("match full") and " MATCH FULL" or ""
+  cursor:accept("match simple")
+  local actions = {}
   while cursor:accept("on delete") or cursor:accept("on update") do
-    local known = false
-    for _, action in ipairs(ACTIONS) do
-      known = known or cursor:accept(action)
-    end
-    _ = known or cursor:refuse()
+    local event = cursor:peek(-1)
+    actions[event] = read_action(cursor, event)
   end
-  local options = table.concat(cursor.tokens, " ", start, cursor.at - 1)
-  constraint.details = ("FOREIGN KEY (%s) REFERENCES %s%s %s"):format(
-    storage.column_names(constraint.columns), storage.name(name), referenced or "", options:upper())
-  return ("REFERENCES %s %s %s"):format(constraint.parent.stored, referenced or "", options)
+  constraint.options = match .. (actions.delete or "") .. (actions.update or "")
+  local referenced = constraint.referenced
+    and "(" .. storage.column_names(constraint.referenced) .. ")"
+  return ("REFERENCES %s %s"):format(constraint.parent.stored, referenced or "")
+    .. constraint.options
 end
 
 -- Reads a constraint of the table or, if given, of `column`. Its `clause` is for PostgreSQL.
@@ -101,8 +109,13 @@ end
 
 local function read_default(session, cursor, column)
   local tokens = cursor:up_to(AFTER_DEFAULT)
-  column.default = table.concat(tokens)
-  return "DEFAULT " .. query.translate(session, tokens)
+  local clause, text = "DEFAULT " .. query.translate(session, tokens), table.concat(tokens)
+  local mistyped = column.type.family == "decimal" and text:find("^nextval%b()$")
+  local message = "expected DEFAULT expression to have type decimal, but '%s' has type int"
+  fault.unless(not mistyped, "XXUUU", message, text)
+  column.default = text:gsub("^nextval%(('.-')%)", "nextval(%1:::STRING)")
+  column.default = column.default:gsub("::decimal$", "::DECIMAL")
+  return clause
 end
 
 local function read_column(session, cursor, relation, constraints)

@@ -193,9 +193,11 @@ local function read_tags(cursor, relation)
   fault.unless(#relation.primary_tags <= 4, "54000", "the max number of primary tags is 4")
 end
 
+function ddl.check_table_name(name) check_name(name, 128) end
+
 function ddl.create_table(session, cursor, relation)
   relation.timeseries, relation.kind = true, "TIME SERIES TABLE"
-  check_name(relation.name, 128)
+  ddl.check_table_name(relation.name)
   read_columns(cursor, relation)
   read_tags(cursor, relation)
   relation.lifetime_s = relation.database.lifetime_s
