@@ -1,13 +1,9 @@
 -- Just enough of SQL to take apart a list of columns and a SELECT from one table.
 local data = require "kdts.base.data"
-local fragment = require "kdts.rules.sql_fragment"
-local lpeg = require "lpeg"
+local sql_lexer = require "kdts.rules.sql_lexer"
 
----@class kdts.SqlToken
----@field text string
----@field from integer
----@field to integer
----@field depth integer of brackets around it
+---@class kdts.WrittenToken: kdts.SqlToken
+---@field text string as it is written
 ---@field word? string in lower case, if it is a bare word
 
 ---@class kdts.SelectItem
@@ -18,11 +14,6 @@ local lpeg = require "lpeg"
 
 local sql = {}
 
-local P, R, S, Cp = lpeg.P, lpeg.R, lpeg.S, lpeg.Cp
-local BLANK = S " \t\r\n" + "--" * (1 - P "\n") ^ 0 + "/*" * (1 - P "*/") ^ 0 * ("*/" + P(-1))
-local VARIABLE = "${" * (1 - S "${}") ^ 1 * "}" + "$[" * (1 - S "$[]") ^ 1 * "]"
-local WORD = (VARIABLE + R("az", "AZ", "09", "\128\255") + S "_$") ^ 1
-local BACKSLASHES = data.set { "mysql", "clickhouse", "tdengine", "tdengine2" }
 local FOLDS = {
   postgresql = string.lower, kaiwudb = string.lower, tdengine = string.lower,
   tdengine2 = string.lower, oracle = string.upper,
@@ -43,32 +34,22 @@ local ACROSS_ROWS = data.set {
   "stddev", "variance", "first", "last", "last_row", "over",
 }
 
----@param scheme string?
----@return userdata pattern of the next token and its ends
-local function token_pattern(scheme)
-  local escapes = BACKSLASHES[scheme]
-  local quoted = fragment.quoted("'", escapes) ^ 1 + fragment.quoted('"', escapes) ^ 1
-    + fragment.quoted "`" ^ 1
-  if scheme == "sqlserver" then quoted = quoted + "[" * (1 - S "[]") ^ 0 * "]" end
-  return BLANK ^ 0 * Cp() * (quoted + WORD + 1) * Cp()
+-- Jobs hold a scheduler's variables, and quote names with backticks whatever the system.
+local DIALECTS = {}
+for scheme, dialect in pairs(sql_lexer.dialects) do
+  DIALECTS[scheme] = data.overlay(dialect, { variables = true, names = dialect.names .. "`" })
 end
-
-local patterns = {}
 
 ---@param text string
 ---@param scheme string?
----@return kdts.SqlToken[]
+---@return kdts.WrittenToken[]
 function sql.tokens(text, scheme)
-  patterns[scheme or ""] = patterns[scheme or ""] or token_pattern(scheme)
-  local pattern, tokens, depth = patterns[scheme or ""], {}, 0
-  local from, after = pattern:match(text)
-  while from do
-    local token = text:sub(from, after - 1)
-    if token == ")" then depth = depth - 1 end
-    local word = token:find "^[%a_$\128-\255]" and token:lower() or nil
-    tokens[#tokens + 1] = { text = token, from = from, to = after - 1, depth = depth, word = word }
-    if token == "(" then depth = depth + 1 end
-    from, after = pattern:match(text, after)
+  local tokens = {}
+  for index, token in ipairs(sql_lexer.scan(text, DIALECTS[scheme] or DIALECTS.standard)) do
+    if token.unclosed and token.value == "/*" then break end
+    local written = text:sub(token.first, token.last)
+    local word = token.kind == "word" and not written:find "^%d" and written:lower() or nil
+    tokens[index] = data.overlay(token, { text = written, word = word })
   end
   return tokens
 end
@@ -78,16 +59,7 @@ end
 ---@param separator? string default: a comma
 ---@return string[] parts split outside quotes and brackets
 function sql.split(text, scheme, separator)
-  local parts, first, last = {}, nil, nil
-  for _, token in ipairs(sql.tokens(text, scheme)) do
-    if token.text == (separator or ",") and token.depth == 0 then
-      parts[#parts + 1], first = first and text:sub(first, last), nil
-    else
-      first, last = first or token.from, token.to
-    end
-  end
-  parts[#parts + 1] = first and text:sub(first, last)
-  return parts
+  return sql_lexer.split(text, sql.tokens(text, scheme), separator or ",")
 end
 
 ---@param written string
@@ -108,14 +80,14 @@ function sql.table_name(written, scheme)
     parts[2] and sql.name(parts[#parts - 1], scheme)
 end
 
----@param token kdts.SqlToken?
+---@param token kdts.WrittenToken?
 ---@return boolean
 local function is_name(token)
   if not token then return false end
   return token.word and not VALUE_WORDS[token.word] or token.text:find '^["`[].' ~= nil
 end
 
----@param tokens kdts.SqlToken[]
+---@param tokens kdts.WrittenToken[]
 ---@return integer count of those at the end that give an alias
 local function alias_length(tokens)
   local last, before = tokens[#tokens], tokens[#tokens - 1]
@@ -146,7 +118,7 @@ end
 function sql.item(text, scheme)
   local tokens = sql.tokens(text, scheme)
   local count = #tokens - alias_length(tokens)
-  local item = { sql = text:sub(tokens[1].from, tokens[count].to) }
+  local item = { sql = text:sub(tokens[1].first, tokens[count].last) }
   item.alias = count < #tokens and tokens[#tokens].text or nil
   item.constant = constant_of(item.sql, scheme)
   if item.constant == nil and count == 1 and is_name(tokens[1]) then
@@ -155,7 +127,7 @@ function sql.item(text, scheme)
   return item
 end
 
----@param tokens kdts.SqlToken[]
+---@param tokens kdts.WrittenToken[]
 ---@return table<string, integer>? positions of from, where and order, if only those follow SELECT
 local function clauses_of(tokens)
   local at = {}
@@ -173,20 +145,21 @@ local function clauses_of(tokens)
 end
 
 ---@param text string
----@param tokens kdts.SqlToken[]
+---@param tokens kdts.WrittenToken[]
 ---@param first integer
 ---@param last integer
 ---@param qualifier? string left out where it stands before a dot
 ---@return string
 local function excerpt(text, tokens, first, last, qualifier)
-  local pieces, from = {}, tokens[first].from
+  local pieces, from = {}, tokens[first].first
   for index = first, last - 1 do
     if tokens[index + 1].text == "." and sql.name(tokens[index].text):lower() == qualifier
       and tokens[index - 1].text ~= "." then
-      pieces[#pieces + 1], from = text:sub(from, tokens[index].from - 1), tokens[index + 1].to + 1
+      pieces[#pieces + 1] = text:sub(from, tokens[index].first - 1)
+      from = tokens[index + 1].last + 1
     end
   end
-  return table.concat(pieces) .. text:sub(from, tokens[last].to)
+  return table.concat(pieces) .. text:sub(from, tokens[last].last)
 end
 
 ---@param text string

@@ -52,7 +52,7 @@ local function retarget(statement, name, schema)
       or second.text == "." and third and sql.name(token.text, "kaiwudb") == schema
         and sql.name(third.text, "kaiwudb") == name and third
     if last then
-      pieces[#pieces + 1], from = statement:sub(from, token.from - 1) .. quoted, last.to + 1
+      pieces[#pieces + 1], from = statement:sub(from, token.first - 1) .. quoted, last.last + 1
     end
   end
   return table.concat(pieces) .. statement:sub(from)

@@ -2,15 +2,15 @@
 local data = require "kdts.base.data"
 local fragment = require "kdts.rules.sql_fragment"
 local json = require("kdts.core").json
-local lpeg = require "lpeg"
+local sql_lexer = require "kdts.rules.sql_lexer"
 local types = require "kdts.rules.types"
 
 local transforms = {}
 
 local VALUE = "{value}"
 
--- Strings, quoted names and line comments, as every target spells them.
-local TARGET_OPAQUE = fragment.quoted "'" + fragment.quoted '"' + "--" * (1 - lpeg.P "\n") ^ 0
+-- What every target spells alike.
+local TARGET = sql_lexer.dialects.standard
 
 ---@param rule kdts.Transform
 ---@return boolean
@@ -57,11 +57,16 @@ end
 
 ---@param sql string
 ---@param value string the SQL that `{value}` stands for
----@param opaque? userdata pattern of the text in which it stands for itself; default: a target's
+---@param dialect kdts.SqlDialect in whose quotations and comments it stands for itself
 ---@return string
-function transforms.fill(sql, value, opaque)
-  local mark = lpeg.P(VALUE) / function() return value end
-  return lpeg.Cs(((opaque or TARGET_OPAQUE) + mark + 1) ^ 0):match(sql)
+function transforms.fill(sql, value, dialect)
+  local pieces, from = {}, 1
+  for _, token in ipairs(sql_lexer.scan(sql, assert(dialect))) do
+    if sql:sub(token.first, token.first + #VALUE - 1) == VALUE then
+      pieces[#pieces + 1], from = sql:sub(from, token.first - 1) .. value, token.first + #VALUE
+    end
+  end
+  return table.concat(pieces) .. sql:sub(from)
 end
 
 ---@param sql string
@@ -75,7 +80,7 @@ end
 ---@param value string
 ---@return string
 function transforms.target_expression(column, value)
-  return fragment.enclose(transforms.fill(column.target_sql, value), TARGET_OPAQUE, "target")
+  return fragment.enclose(transforms.fill(column.target_sql, value, TARGET), TARGET, "target")
 end
 
 ---@param call function

@@ -38,7 +38,7 @@ local function describe_expressions(job, source, source_table)
   local expressions = transforms.expressions(rules, source_table)
   for _, name in ipairs(data.names(expressions)) do
     local written = expressions[name]
-    local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.opaque)
+    local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.dialect)
       or written
     described[transforms.catalog_key(written, name)] =
       data.overlay(source:describe(source_table, sql), { sql = sql })

@@ -1,7 +1,6 @@
 -- Reads a CREATE TABLE statement of KDTS's preview, whatever its layout.
 local data = require "kdts.base.data"
-local lpeg = require "lpeg"
-local syntax = require "kdts.connectors.sql.syntax"
+local sql_lexer = require "kdts.rules.sql_lexer"
 
 local ddl = {}
 
@@ -27,22 +26,27 @@ local ENDS_TYPE = data.set {
 local STARTS_CONSTRAINT =
   data.set { "PRIMARY", "UNIQUE", "INDEX", "CONSTRAINT", "FOREIGN", "CHECK", "FAMILY" }
 
-local P, R, S, V = lpeg.P, lpeg.R, lpeg.S, lpeg.V
-
-local SPACE = (S " \t\r\n" + "--" * (1 - P "\n") ^ 0 + "/*" * (1 - P "*/") ^ 0 * "*/") ^ 0
-local NAME = syntax.between '"' / function(name) return { name = name } end
-local ESCAPED_TEXT = S "eE" * "'" * ("\\" * P(1) + "''" + (1 - P "'")) ^ 0 * "'"
-local TEXT = ESCAPED_TEXT / function() return {} end
-  + syntax.between "'" / function(text) return { text = text } end
-local WORD = (R("az", "AZ", "09", "\128\255") + S "_$") ^ 1
-  / function(word) return { word = word:upper(), name = word:lower() } end
-local MARK = (1 - S "()\"'") / function(mark) return { mark = mark } end
-local TOKENS = P {
-  lpeg.Ct(SPACE * ((NAME + TEXT + WORD + V "group" + MARK) * SPACE) ^ 0),
-  group = "(" * V(1) * ")" / function(tokens) return { group = tokens } end,
-} * -1
-local STATEMENT = lpeg.C((((NAME + TEXT + WORD) / 0 + (1 - S ";\"'")) * SPACE) ^ 1)
-local STATEMENTS = lpeg.Ct(SPACE * ((STATEMENT + ";") * SPACE) ^ 0) * -1
+---A token has a `word` in capitals, a `name`, a `text`, a `mark`, or the `group` in brackets.
+---@param statement string
+---@return table[] tokens none if it is not understood
+function ddl.tokens(statement)
+  local open = { {} }
+  for _, token in ipairs(sql_lexer.tokens(statement) or {}) do
+    local kind, value, list = token.kind, token.value, open[#open]
+    if sql_lexer.is(token, "(") then
+      open[#open + 1] = {}
+      list[#list + 1] = { group = open[#open] }
+    elseif sql_lexer.is(token, ")") then
+      if #open == 1 then return {} end
+      open[#open] = nil
+    elseif kind == "word" or kind == "number" then
+      list[#list + 1] = { word = value:upper(), name = value:lower(), is_number = kind == "number" }
+    else
+      list[#list + 1] = { [kind == "symbol" and "mark" or kind] = value }
+    end
+  end
+  return #open == 1 and open[1] or {}
+end
 
 ---@param tokens table[]
 ---@return table[][] items between its commas
@@ -130,8 +134,8 @@ end
 ---@param statement string
 ---@return kdts.CreatedTable? nil if it is not understood
 function ddl.read(statement)
-  local tokens = TOKENS:match(statement)
-  local position = tokens and after(tokens, "CREATE", "TABLE")
+  local tokens = ddl.tokens(statement)
+  local position = after(tokens, "CREATE", "TABLE")
   if not position then return nil end
   if (tokens[position] or {}).word == "IF" then position = position + #{ "IF", "NOT", "EXISTS" } end
   local created = { path = {}, columns = {}, words = gather_words(tokens, {}) }
@@ -152,14 +156,8 @@ end
 ---@param text string
 ---@return string[]? statements nil if a quotation is not closed
 function ddl.split(text)
-  return STATEMENTS:match(text)
-end
-
----A token has a `word` in capitals, a `name`, a `text`, a `mark`, or the `group` in brackets.
----@param statement string
----@return table[] tokens none if it is not understood
-function ddl.tokens(statement)
-  return TOKENS:match(statement) or {}
+  local tokens = sql_lexer.tokens(text)
+  return tokens and sql_lexer.split(text, tokens, ";")
 end
 
 ddl.items, ddl.after = items_of, after

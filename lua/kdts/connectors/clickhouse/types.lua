@@ -1,5 +1,6 @@
 -- What the values of each ClickHouse type are, and how to select them so that they arrive whole.
 local lpeg = require "lpeg"
+local sql_lexer = require "kdts.rules.sql_lexer"
 local syntax = require "kdts.connectors.clickhouse.syntax"
 
 local P = lpeg.P
@@ -73,8 +74,9 @@ local function binary(bare)
   end
 end
 
-local ZONE, WORD = syntax.QUOTED, lpeg.R("az", "AZ", "09", "__")
-local IN_UTC = lpeg.Cs((syntax.QUOTED
+local QUOTED = sql_lexer.patterns(syntax.dialect)
+local ZONE, WORD = QUOTED.TEXT / 0, lpeg.R("az", "AZ", "09", "__")
+local IN_UTC = lpeg.Cs(((QUOTED.TEXT + QUOTED.NAME) / 0
   + P "DateTime64(" * lpeg.R "09" * ((", " * ZONE) ^ -1 / ", 'UTC'")
   + P "DateTime" * -(WORD + " ") * (("(" * ZONE * ")") ^ -1 / "('UTC')")
   + WORD ^ 1 + 1) ^ 0)

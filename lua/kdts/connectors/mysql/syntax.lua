@@ -1,19 +1,12 @@
 -- How MySQL spells names and literals, under the sql_mode that the session sets.
-local fragment = require "kdts.rules.sql_fragment"
 local key_literals = require "kdts.connectors.sql.key_literals"
-local lpeg = require "lpeg"
-local standard = require "kdts.connectors.sql.syntax"
+local sql_lexer = require "kdts.rules.sql_lexer"
 
-local P = lpeg.P
-
-local LINE_COMMENT = ("#" + "--" * #(lpeg.R "\0 " + -1)) * (1 - P "\n") ^ 0
+local DIALECT = sql_lexer.dialects.mysql
+local PATTERNS = sql_lexer.patterns(DIALECT)
 
 ---@class kdts.MysqlSyntax: kdts.SqlSyntax
-local syntax = {
-  opaque = fragment.quoted("'", true) + fragment.quoted('"', true) + fragment.quoted "`"
-    + LINE_COMMENT,
-  second_digits = 6,
-}
+local syntax = { dialect = DIALECT, TEXT = PATTERNS.TEXT, NAME = PATTERNS.NAME, second_digits = 6 }
 
 ---@param name string
 ---@return string
@@ -49,13 +42,5 @@ function syntax.list(items, spell)
   end
   return table.concat(spelt, ", ")
 end
-
-local ESCAPES = { ["0"] = "\0", n = "\n", r = "\r", Z = "\26" }
-
----Patterns that capture a string or a name as the catalogue prints it.
-syntax.TEXT = "'" * lpeg.Cs((P "''" / "'" + "\\" * lpeg.C(1) / function(letter)
-  return ESCAPES[letter] or letter
-end + (1 - P "'")) ^ 0) * "'"
-syntax.NAME = standard.between "`"
 
 return syntax

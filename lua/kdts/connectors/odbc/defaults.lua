@@ -1,6 +1,9 @@
 -- Column defaults, which both catalogues give as SQL.
+local sql_lexer = require "kdts.rules.sql_lexer"
+
 local defaults = {}
 
+local TEXT = sql_lexer.patterns(sql_lexer.dialects.standard).TEXT * -1
 local NUMBERS = { int = true, decimal = true, float = true }
 local FLAGS = { ["0"] = "false", ["1"] = "true", ["false"] = "false", ["true"] = "true" }
 
@@ -13,8 +16,7 @@ local function constant(sql, kind)
   elseif NUMBERS[kind] then
     return sql:match(kind == "int" and "^%-?%d+$" or "^%-?%d+%.?%d*$")
   end
-  local text = kind == "text" and sql:match "^N?'(.*)'$"
-  return text and not text:gsub("''", ""):find "'" and text:gsub("''", "'") or nil
+  return kind == "text" and TEXT:match((sql:gsub("^N", ""))) or nil
 end
 
 ---@param original? string

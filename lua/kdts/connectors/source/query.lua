@@ -87,7 +87,7 @@ end
 ---@return kdts.SourceTable
 local function inspect_query(self, name, stored, rules)
   local inner, syntax = self.inner, assert(self.inner.syntax)
-  local query = fragment.enclose(rules.read.sql:gsub(";%s*$", ""), syntax.opaque)
+  local query = fragment.enclose(rules.read.sql:gsub(";%s*$", ""), syntax.dialect)
   local outputs, only = inner:outputs(query), stored and rules.only and data.set(rules.only)
   local derived, copied, names = stored or table_of(name, outputs), {}, {}
   for _, column in ipairs(derived.columns) do

@@ -6,7 +6,7 @@ local fragment = require "kdts.rules.sql_fragment"
 ---How one system spells what the shared SQL needs.
 ---@class kdts.SqlSyntax
 ---@field quote_name fun(name: string): string
----@field opaque userdata LPeg pattern of its strings, quoted names and line comments
+---@field dialect kdts.SqlDialect
 ---@field time_literal fun(text: string): string
 ---@field time_column? fun(name: string): string what `time_literal` is compared with
 ---@field key_literals? kdts.KeyLiterals for `replay --reread`
@@ -18,7 +18,8 @@ local select = {}
 ---@param field table one of a selection's fields
 ---@return string
 function select.field(syntax, field)
-  return field.sql and fragment.enclose(field.sql, syntax.opaque) or syntax.quote_name(field.column)
+  return field.sql and fragment.enclose(field.sql, syntax.dialect)
+    or syntax.quote_name(field.column)
 end
 
 local BOUND_BY_KIND = { instant = "instant", timestamp = "wall", date = "wall" }
@@ -62,7 +63,7 @@ end
 ---@param selection kdts.Selection
 ---@return string[]
 function select.conditions(syntax, selection)
-  local conditions = { selection.where and fragment.enclose(selection.where, syntax.opaque) }
+  local conditions = { selection.where and fragment.enclose(selection.where, syntax.dialect) }
   if selection.range then
     add_range(syntax, selection, conditions)
   end

@@ -2,33 +2,42 @@
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local default_of = require "kdts.connectors.sql.defaults"
-local fragment = require "kdts.rules.sql_fragment"
-local lpeg = require "lpeg"
 local select = require "kdts.connectors.sql.select"
+local sql_lexer = require "kdts.rules.sql_lexer"
 local standard = require "kdts.connectors.sql.syntax"
 local syntax = require "kdts.connectors.sqlite.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
 local typing = require "kdts.connectors.sqlite.typing"
 
-local P = lpeg.P
 local leave_behind, quote_text = table_parts.leave_behind, standard.quote_text
 
 local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
 
 local HIDDEN = 1 -- a virtual table's argument; 2 and 3 are generated columns
 
-local SPACE = lpeg.S " \t\r\n" ^ 0
-local TOKEN = syntax.opaque + fragment.BLOCK_COMMENT + standard.WORD
-local ENCLOSED = P { "(" * (TOKEN + lpeg.V(1) + (1 - lpeg.S "()")) ^ 0 * ")" }
-local CHECKS = lpeg.Ct((standard.keyword "check" * SPACE * lpeg.C(ENCLOSED) + TOKEN + 1) ^ 0)
-
+---@param definition string
 ---@param word string
----@return any pattern of SQL that has this keyword
-local function containing(word)
-  return (TOKEN + 1 - standard.keyword(word)) ^ 0 * standard.keyword(word)
+---@return boolean
+local function has_keyword(definition, word)
+  for _, token in ipairs(sql_lexer.scan(definition, syntax.dialect)) do
+    if sql_lexer.is(token, word) then return true end
+  end
+  return false
 end
 
-local HAS_AUTOINCREMENT, HAS_COLLATE = containing "autoincrement", containing "collate"
+---@param definition string
+---@return string[] clauses in their brackets
+local function checks_in(definition)
+  local tokens, clauses, open = sql_lexer.scan(definition, syntax.dialect), {}, nil
+  for index, token in ipairs(tokens) do
+    if open and token.depth == open.depth then
+      clauses[#clauses + 1], open = definition:sub(open.first, token.last), nil
+    elseif sql_lexer.is(token, "(") and sql_lexer.is(tokens[index - 1], "check") then
+      open = token
+    end
+  end
+  return clauses
+end
 
 ---@param source kdts.SqliteSource
 ---@param source_table kdts.SourceTable
@@ -160,7 +169,7 @@ end
 local function add_serial(source, source_table, column, definition)
   local highest = ("SELECT max(%s) AS n FROM %s"):format(syntax.quote_name(column.name),
     source_table.details.from)
-  if HAS_AUTOINCREMENT:match(definition) then
+  if has_keyword(definition, "autoincrement") then
     highest = highest .. " UNION ALL SELECT seq FROM sqlite_sequence WHERE name = "
       .. quote_text(source_table.name)
   end
@@ -198,11 +207,11 @@ function inspect.table(source, relation)
     choose_key(source, source_table, relation.sql)
     add_indexes(source, source_table)
     add_foreign_keys(source, source_table)
-    for number, clause in ipairs(CHECKS:match(relation.sql)) do
+    for number, clause in ipairs(checks_in(relation.sql)) do
       table_parts.add_check(source_table, ("%s_check_%d"):format(relation.name, number), clause,
         inspect.expressions)
     end
-    if HAS_COLLATE:match(relation.sql) then
+    if has_keyword(relation.sql, "collate") then
       leave_behind(source_table, "its collations")
     end
   end

@@ -1,10 +1,7 @@
 -- How SQLite spells names and times.
-local fragment = require "kdts.rules.sql_fragment"
 local key_literals = require "kdts.connectors.sql.key_literals"
-local lpeg = require "lpeg"
+local sql_lexer = require "kdts.rules.sql_lexer"
 local standard = require "kdts.connectors.sql.syntax"
-
-local BRACKETED = "[" * lpeg.C((1 - lpeg.P "]") ^ 0) * "]"
 
 -- ISO text of any form, in UTC. datetime() would round the fraction, so that is added afterwards.
 local ZONE = "ltrim(substr(@, 20), '.0123456789')"
@@ -14,13 +11,12 @@ local IN_UTC = ("(datetime(substr(@, 1, 19) || %s) || substr(@, 20, length(@) - 
 ---@class kdts.SqliteSyntax: kdts.SqlSyntax
 local syntax = {
   quote_name = standard.quote_name,
-  opaque = fragment.quoted "'" + fragment.quoted '"' + fragment.quoted "`" + BRACKETED / 0
-    + fragment.LINE_COMMENT,
+  dialect = sql_lexer.dialects.sqlite,
   second_digits = 9,
   -- A time is stored in any spelling, which reading it forgets.
   key_literals = key_literals.new(standard.quote_text, "X'%s'"),
   TEXT = standard.TEXT,
-  NAME = standard.between "`" + BRACKETED + standard.NAME,
+  NAME = sql_lexer.patterns(sql_lexer.dialects.sqlite).NAME + standard.NAME,
 }
 
 ---@param name string

@@ -1,16 +1,8 @@
 -- How SQL Server spells names and literals.
-local fragment = require "kdts.rules.sql_fragment"
 local key_literals = require "kdts.connectors.sql.key_literals"
-local lpeg = require "lpeg"
+local sql_lexer = require "kdts.rules.sql_lexer"
 
-local P = lpeg.P
-
-local BRACKETED = "[" * (P "]]" + (1 - P "]")) ^ 0 * "]"
-
-local syntax = {
-  opaque = fragment.quoted "'" + fragment.quoted '"' + BRACKETED + fragment.LINE_COMMENT,
-  second_digits = 7,
-}
+local syntax = { dialect = sql_lexer.dialects.sqlserver, second_digits = 7 }
 
 ---@param name string
 ---@return string

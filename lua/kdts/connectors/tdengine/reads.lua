@@ -8,13 +8,13 @@ local explain_error = require "kdts.connectors.source.explain_error"
 local fragment = require "kdts.rules.sql_fragment"
 local select = require "kdts.connectors.sql.select"
 local spans = require "kdts.connectors.series.spans"
+local sql_lexer = require "kdts.rules.sql_lexer"
 
 local reads = {}
 
 -- A piece may have twice as many, which is within version 2's default limit of 10,240.
 local PAGE_ROWS = 5000
-local OPAQUE = fragment.quoted("'", true) + fragment.quoted('"', true) + fragment.quoted "`"
-  + fragment.LINE_COMMENT
+local DIALECT = sql_lexer.dialects.tdengine
 local FLOATS = data.set { "single", "float" }
 local SHORT_HINT = catalogue.LIMIT_HINT .. " It also sends no NaN or infinity."
 
@@ -25,7 +25,7 @@ local SHORT_HINT = catalogue.LIMIT_HINT .. " It also sends no NaN or infinity."
 ---@return string
 local function statement(session, selection, list, span)
   local conditions = spans.conditions(span, session:quote(selection.table.roles.time))
-  conditions[#conditions + 1] = selection.where and fragment.enclose(selection.where, OPAQUE)
+  conditions[#conditions + 1] = selection.where and fragment.enclose(selection.where, DIALECT)
   return select.statement(list, session:table_name(selection.table.name), conditions)
 end
 

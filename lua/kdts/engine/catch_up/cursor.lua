@@ -78,7 +78,7 @@ end
 ---@param condition string
 ---@return kdts.Selection
 local function where(syntax, selection, condition)
-  local own = selection.where and fragment.enclose(selection.where, syntax.opaque)
+  local own = selection.where and fragment.enclose(selection.where, syntax.dialect)
   return data.overlay(selection, { where = table.concat(data.join(own, condition), " AND ") })
 end
 

@@ -30,7 +30,8 @@ local function plain_sql(tokens)
       local inside = not is_call and plain_sql(token.group)
       part = inside and "(" .. inside .. ")"
     else
-      part = token.word and token.name:match "^[%w_\128-\255]+$"
+      part = token.is_number and token.name
+        or token.word and token.name:match "^[%w_\128-\255]+$"
         or not token.word and token.name and sql.quote_name(token.name)
         or token.text and sql.quote_text(token.text)
         or token.mark and token.mark:match "^[-+*/%%<>=!|:.,]$"

@@ -2,13 +2,11 @@
 local data = require "kdts.base.data"
 local fragment = require "kdts.rules.sql_fragment"
 local json = require("kdts.core").json
-local lpeg = require "lpeg"
-local mysql = require "kdts.connectors.mysql.syntax"
+local sql_lexer = require "kdts.rules.sql_lexer"
 
 ---@class kdts.MappingDialect
 ---@field marks string the two that enclose a name
 ---@field bare string pattern of the names that mean the same without them
----@field opaque userdata LPeg pattern of its strings, quoted names and line comments
 ---@field second_digits integer
 ---@field wall? string format of a time without a zone
 ---@field instant? string format of a time in UTC, whatever zone KDTS's session has
@@ -20,10 +18,9 @@ local mysql = require "kdts.connectors.mysql.syntax"
 local syntax = {}
 
 local ANY_CASE, LOWER_CASE = "^%a[%w_]*$", "^%l[%l%d_]*$"
-local STANDARD = fragment.quoted "'" + fragment.quoted '"' + "--" * (1 - lpeg.P "\n") ^ 0
-local BACKTICKS = { marks = "``", bare = ANY_CASE, opaque = mysql.opaque, backslash_escapes = true }
+local BACKTICKS = { marks = "``", bare = ANY_CASE, backslash_escapes = true }
 local POSTGRESQL = {
-  marks = '""', bare = LOWER_CASE, opaque = STANDARD, second_digits = 6,
+  marks = '""', bare = LOWER_CASE, second_digits = 6,
   wall = "'%s'::TIMESTAMP", instant = "'%s+00:00'::TIMESTAMPTZ",
 }
 
@@ -41,13 +38,12 @@ local DIALECTS = {
   postgresql = POSTGRESQL,
   kaiwudb = data.overlay(POSTGRESQL, { second_digits = 9 }),
   oracle = {
-    marks = '""', bare = "^%u[%u%d_]*$", opaque = STANDARD, second_digits = 9,
+    marks = '""', bare = "^%u[%u%d_]*$", second_digits = 9,
     wall = "TIMESTAMP '%s'", instant = "TIMESTAMP '%s +00:00'",
     numeric_flags = true, empty_is_null = true,
   },
   sqlserver = {
-    marks = "[]", bare = ANY_CASE, opaque = STANDARD + "[" * (1 - lpeg.P "]") ^ 0 * "]",
-    second_digits = 7,
+    marks = "[]", bare = ANY_CASE, second_digits = 7,
     wall = "CAST('%s' AS DATETIME2)", instant = "CAST('%s +00:00' AS DATETIMEOFFSET)",
     text_prefix = "N", numeric_flags = true,
   },
@@ -116,7 +112,7 @@ end
 ---@param list_item? boolean a comma could start another item
 ---@return string sql in brackets if it could reach past its own end
 function syntax.fenced(request, sql, list_item)
-  local enclosed = fragment.enclose(sql, dialect_of(request).opaque)
+  local enclosed = fragment.enclose(sql, sql_lexer.dialects[request.job.source.scheme])
   return (sql:find "%-%-" or sql:find "#" or list_item and sql:find ",") and enclosed or sql
 end
 
@@ -127,7 +123,7 @@ function syntax.of_range(request)
   local column = request.stored[request.table.selection.range.column]
   local literal = assert(column.type.kind == "instant" and dialect.instant or dialect.wall)
   return {
-    opaque = dialect.opaque,
+    dialect = sql_lexer.dialects[request.job.source.scheme],
     second_digits = dialect.second_digits,
     quote_name = function(name) return syntax.name(request, name) end,
     time_literal = function(text) return literal:format(text) end,
