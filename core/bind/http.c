@@ -45,9 +45,71 @@ static const char *const *check_headers(lua_State *L) {
   return (const char *const *)list->bytes;
 }
 
+/* The keys of kdts.HttpRequest in lua/meta/http.lua. */
+static const struct {
+  const char *name;
+  bool is_flag;
+} KEYS[] = {
+    {"url", false},
+    {"method", false},
+    {"headers", false},
+    {"body", false},
+    {"range", false},
+    {"user", false},
+    {"password", false},
+    {"aws_sigv4", false},
+    {"ca_file", false},
+    {"ssh_key", false},
+    {"ssh_known_hosts", false},
+    {"insecure", true},
+    {"ftp_tls", true},
+    {"ftp_try_tls", true},
+    {"after", false},
+    {"names_only", true},
+    {"follow_redirects", true},
+    {"connect_timeout_ms", false},
+    {"idle_timeout_ms", false},
+    {"timeout_ms", false},
+    {"max_bytes", false},
+};
+
+enum { KEY_COUNT = sizeof KEYS / sizeof *KEYS };
+
+static void refuse_key(lua_State *L, const char *key) {
+  lua_getglobal(L, "require");
+  lua_pushliteral(L, "kdts.base.suggest");
+  lua_call(L, 1, 1);
+  lua_getfield(L, -1, "hint");
+  lua_pushstring(L, key);
+  lua_newtable(L);
+  for (int i = 0; i < KEY_COUNT; i++) {
+    lua_pushstring(L, KEYS[i].name);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_pushliteral(L, "See HTTP in docs/readers.md.");
+  lua_call(L, 3, 1);
+  luaL_error(L, "an HTTP request has no key '%s'. %s", key, lua_tostring(L, -1));
+}
+
+/* A flag must be a boolean, since Lua takes "false" and 0 for true. */
+static void check_keys(lua_State *L) {
+  for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) {
+    luaL_argcheck(L, lua_type(L, -2) == LUA_TSTRING, 1, "each value needs a key, such as 'url'");
+    const char *key = kdts_check_c_string(L, -2);
+    int i = 0;
+    while (i < KEY_COUNT && strcmp(KEYS[i].name, key) != 0)
+      i++;
+    if (i == KEY_COUNT)
+      refuse_key(L, key);
+    else if (KEYS[i].is_flag && !lua_isboolean(L, -1))
+      luaL_error(L, "'%s' must be true or false", key);
+  }
+}
+
 /* Pushes a stream for the request at index 1, and tells whether it opened. */
 static bool push_stream(lua_State *L, kdts_http ***transfer) {
   luaL_checktype(L, 1, LUA_TTABLE);
+  check_keys(L);
   kdts_http_request request = {
       .url = kdts_field_optional_text(L, 1, "url"),
       .method = kdts_field_optional_text(L, 1, "method"),

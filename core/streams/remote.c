@@ -15,11 +15,6 @@ enum {
   HTTP_SERVER_FAULT = 500,
 };
 
-static bool flag(const kdts_options *options, const char *key) {
-  const char *text = kdts_option_text(options, key);
-  return text && strcmp(text, "true") == 0;
-}
-
 static kdts_http_request read_request(const kdts_options *options) {
   return (kdts_http_request){
       .url = kdts_option_text(options, "stream_url"),
@@ -29,10 +24,10 @@ static kdts_http_request read_request(const kdts_options *options) {
       .ca_file = kdts_option_text(options, "stream_ca_file"),
       .ssh_key = kdts_option_text(options, "stream_ssh_key"),
       .ssh_known_hosts = kdts_option_text(options, "stream_ssh_known_hosts"),
-      .insecure = flag(options, "stream_insecure"),
-      .ftp_tls = flag(options, "stream_ftp_tls"),
-      .ftp_try_tls = flag(options, "stream_ftp_try_tls"),
-      .follow_redirects = flag(options, "stream_follow_redirects"),
+      .insecure = kdts_option_flag(options, "stream_insecure"),
+      .ftp_tls = kdts_option_flag(options, "stream_ftp_tls"),
+      .ftp_try_tls = kdts_option_flag(options, "stream_ftp_try_tls"),
+      .follow_redirects = kdts_option_flag(options, "stream_follow_redirects"),
       .idle_timeout_ms = kdts_option_integer(options, "stream_idle_timeout_ms", 0),
   };
 }
@@ -79,7 +74,7 @@ bool kdts_remote_open(kdts_http **transfer, const kdts_options *options, int64_t
   request.headers = (const char *const *)headers.bytes;
   kdts_buffer_add_string(&url, request.url);
   char start[32];
-  if (flag(options, "stream_offset_in_query")) {
+  if (kdts_option_flag(options, "stream_offset_in_query")) {
     (void)snprintf(start, sizeof start, "&offset=%" PRId64, offset);
     kdts_buffer_add_string(&url, start);
   } else if (offset > 0) {

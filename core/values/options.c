@@ -13,3 +13,8 @@ int64_t kdts_option_integer(const kdts_options *options, const char *key, int64_
   const char *text = kdts_option_text(options, key);
   return text ? strtoll(text, NULL, 10) : fallback;
 }
+
+bool kdts_option_flag(const kdts_options *options, const char *key) {
+  const char *text = kdts_option_text(options, key);
+  return text && strcmp(text, "true") == 0;
+}

@@ -1,5 +1,5 @@
 /* The reader and writer contract. A driver moves bytes to and from one kind of system; its Lua half
- * (kdts.sources.*, kdts.targets.*) decides what to ask for.
+ * (kdts.connectors.*) decides what to ask for.
  *
  * A connection belongs to one process and does one thing at a time. A function that returns false
  * or NULL has filled `error`. */
@@ -23,6 +23,7 @@ typedef struct {
 
 const char *kdts_option_text(const kdts_options *options, const char *key); /* NULL if absent */
 int64_t kdts_option_integer(const kdts_options *options, const char *key, int64_t fallback);
+bool kdts_option_flag(const kdts_options *options, const char *key); /* false unless "true" */
 
 /* One field of a result. */
 typedef struct {

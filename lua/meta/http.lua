@@ -59,7 +59,8 @@ function FileStream:read() end
 ---Also `__close` and `__gc`.
 function FileStream:close() end
 
----An HTTP error status is a reply, not a failure. Nothing is retried.
+---An HTTP error status is a reply, not a failure. Nothing is retried. An unknown key in a
+---request raises an error.
 ---@class kdts.core.http
 local http = {}
 

@@ -96,7 +96,7 @@ static bool start_read(void *handle, const kdts_options *request, kdts_fields *f
       .user = kdts_option_text(request, "user"),
       .password = kdts_option_text(request, "password"),
       .ca_file = kdts_option_text(request, "ca_file"),
-      .insecure = kdts_option_text(request, "insecure") != NULL,
+      .insecure = kdts_option_flag(request, "insecure"),
       .connect_timeout_ms = kdts_option_integer(request, "connect_timeout_ms", 0),
       .idle_timeout_ms = kdts_option_integer(request, "timeout_ms", 0),
   };

@@ -43,7 +43,7 @@ static void *open_csv(kdts_file_reader *reader, const kdts_options *request) {
   self->quotes = quote != NULL;
   /* libcsv must have a quote, and no UTF-8 holds this byte. */
   self->quote = quote ? (unsigned char)*quote : 0xFE;
-  self->trims = kdts_option_text(request, "trim") != NULL;
+  self->trims = kdts_option_flag(request, "trim");
   self->padded_width = (size_t)kdts_option_integer(request, "padded_width", 0);
   self->skip_lines = kdts_option_integer(request, "skip_lines", 0);
   restart(self);

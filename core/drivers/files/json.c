@@ -164,7 +164,7 @@ static void restart(document *self) {
 static void *open_json(kdts_file_reader *reader, const kdts_options *request) {
   document *self = kdts_allocate(1, sizeof *self);
   kdts_tree_open(&self->tree, reader, request);
-  self->by_line = kdts_option_text(request, "by_line") != NULL;
+  self->by_line = kdts_option_flag(request, "by_line");
   restart(self);
   return self;
 }

@@ -10,7 +10,7 @@ void kdts_tree_open(kdts_tree *tree, kdts_file_reader *reader, const kdts_option
   const char *records = kdts_option_text(request, "records");
   tree->reader = reader;
   tree->records = records ? kdts_copy_string(records) : NULL;
-  tree->may_leave_outside = kdts_option_text(request, "may_leave_outside") != NULL;
+  tree->may_leave_outside = kdts_option_flag(request, "may_leave_outside");
   kdts_buffer_reserve(&tree->path, 1);
 }
 

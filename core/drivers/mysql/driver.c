@@ -3,7 +3,7 @@
  *
  * A read request has:
  *   sql
- *   prepare_only  "true": describe the fields and run nothing
+ *   prepare_only  describe the fields and run nothing
  *   witnessed     a list of slots, from 1. The result ends with one extra field for each: NULL, or
  *                 the raw bytes of a text that the server could not turn into Unicode. */
 #include "column.h"
@@ -116,8 +116,7 @@ static bool start_read(void *handle, const kdts_options *request, kdts_fields *f
   end_read(self);
   if (!prepare(self, mysql, kdts_option_text(request, "sql"), error))
     return false;
-  const char *prepare_only = kdts_option_text(request, "prepare_only");
-  bool run = !prepare_only || strcmp(prepare_only, "true") != 0;
+  bool run = !kdts_option_flag(request, "prepare_only");
   if (run && mysql_stmt_execute(self->statement) != 0)
     return kdts_mysql_fail(self->link, self->statement, error);
   if (!take_witnesses(self, request, error))

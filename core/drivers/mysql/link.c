@@ -219,8 +219,7 @@ kdts_mysql_link *kdts_mysql_open(const kdts_options *options, kdts_error *error)
     kdts_mysql_close(link);
     return NULL;
   }
-  const char *impatient = kdts_option_text(options, "impatient");
-  link->patient = !impatient || strcmp(impatient, "true") != 0;
+  link->patient = !kdts_option_flag(options, "impatient");
   return link;
 }
 

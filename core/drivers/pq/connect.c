@@ -112,7 +112,7 @@ static char **reduced_environment(bool hide_ticket) {
  * recipe's hooks may run programs that need them. */
 PGconn *kdts_pq_connect(const kdts_options *options, kdts_error *error) {
   char **whole = environ;
-  char **reduced = reduced_environment(kdts_option_text(options, "no_ticket") != NULL);
+  char **reduced = reduced_environment(kdts_option_flag(options, "no_ticket"));
   environ = reduced;
   PGconn *server = start(options);
   int timeout_s = (int)kdts_option_integer(options, "timeout_s", DEFAULT_TIMEOUT_S);

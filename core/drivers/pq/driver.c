@@ -41,7 +41,7 @@ static bool write_rows(void *handle, const kdts_write_request *request, const kd
     return false;
   if (row_count == 0)
     return true;
-  if (kdts_option_text(&request->options, "literals"))
+  if (kdts_option_flag(&request->options, "literals"))
     return kdts_pq_write_literals(connection, &rows, error);
   if (kdts_option_text(&request->options, "copy") && kdts_pq_can_copy(request))
     return kdts_pq_write_copy(connection, &rows, error);

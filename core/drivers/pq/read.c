@@ -68,7 +68,7 @@ bool kdts_pq_start_read(void *handle, const kdts_options *request, kdts_fields *
                         kdts_error *error) {
   pq_connection *connection = handle;
   const char *sql = kdts_option_text(request, "sql");
-  bool copy = kdts_option_text(request, "copy");
+  bool copy = kdts_option_flag(request, "copy");
   if (!kdts_pq_ready(connection, error) || (copy && !describe(connection, sql, error)))
     return false;
   connection->at_first_row = true;

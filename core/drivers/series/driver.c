@@ -56,7 +56,7 @@ static bool send_request(series_connection *connection, const kdts_options *opti
       .user = kdts_option_text(options, "user"),
       .password = kdts_option_text(options, "password"),
       .ca_file = kdts_option_text(options, "ca_file"),
-      .insecure = kdts_option_text(options, "insecure") != NULL,
+      .insecure = kdts_option_flag(options, "insecure"),
       .connect_timeout_ms = kdts_option_integer(options, "connect_timeout_ms", 0),
       .idle_timeout_ms = kdts_option_integer(options, "idle_timeout_ms", 0),
   };

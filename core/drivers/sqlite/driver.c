@@ -82,9 +82,9 @@ static const char *file_name(kdts_buffer *out, const char *path) {
 }
 
 static int open_flags(const kdts_options *options) {
-  if (kdts_option_text(options, "read_only"))
+  if (kdts_option_flag(options, "read_only"))
     return SQLITE_OPEN_READONLY;
-  return SQLITE_OPEN_READWRITE | (kdts_option_text(options, "create") ? SQLITE_OPEN_CREATE : 0);
+  return SQLITE_OPEN_READWRITE | (kdts_option_flag(options, "create") ? SQLITE_OPEN_CREATE : 0);
 }
 
 static void *open_connection(const kdts_options *options, kdts_error *error) {

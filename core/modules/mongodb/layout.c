@@ -20,7 +20,7 @@ static int compare_rules(const void *left, const void *right) {
 
 void kdts_layout_init(kdts_layout *layout, const kdts_options *request) {
   layout->rules = kdts_allocate(request->count + 1, sizeof *layout->rules);
-  layout->strict = kdts_option_text(request, "strict") != NULL;
+  layout->strict = kdts_option_flag(request, "strict");
   for (size_t i = 0; i < request->count; i++) {
     const char *rule = request->items[i].value;
     if (strcmp(request->items[i].key, "rule") != 0)

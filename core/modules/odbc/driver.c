@@ -64,7 +64,7 @@ static bool log_in(kdts_odbc *self, const kdts_options *options, kdts_error *err
   SQLRETURN status =
       SQLDriverConnectW(self->link, NULL, text, SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT);
   self->connected = kdts_odbc_check_link(self, status, error);
-  return self->connected && (!kdts_option_text(options, "manual_commit") ||
+  return self->connected && (!kdts_option_flag(options, "manual_commit") ||
                              set(self, SQL_ATTR_AUTOCOMMIT, SQL_AUTOCOMMIT_OFF, error));
 }
 

@@ -94,6 +94,28 @@ describe("core.http", function()
     assert.equal("protocol", select(2, http.request { url = "file://" .. scratch.file "a" }).cause)
   end)
 
+  it("refuses an unknown key, or a flag that is no boolean, before it sends", function()
+    server:script {}
+    for words, request in pairs {
+      ["no key 'timeout'. Did you mean timeout_ms?"] = { timeout = 5 },
+      ["no key 'verify'. See HTTP"] = { verify = false },
+      ["each value needs a key"] = { "POST" },
+      ["'insecure' must be true or false"] = { insecure = "false" },
+    } do
+      request.url = server.url
+      assert.error_matches(function() http.request(request) end, words, 1, true)
+      assert.error_matches(function() http.open(request) end, words, 1, true)
+    end
+    assert.same({}, server:requests())
+  end)
+
+  it("knows every key of its annotations", function()
+    local fields = scratch.read("lua/meta/http.lua"):match "kdts.HttpRequest\n(.-\n)\n"
+    for key in fields:gmatch "@field ([%w_]+)" do
+      assert.not_matches("no key", select(2, pcall(http.open, { [key] = false })))
+    end
+  end)
+
   it("uses no proxy for loopback", function()
     server:script { { body = "direct" } }
     other:script { { body = "proxied" } }
