@@ -76,3 +76,9 @@ kdts_value kdts_batch_invalid(kdts_batch *batch, const char *reason, const char 
     memcpy(bytes + reason_size, raw, size);
   return (kdts_value){.kind = KDTS_INVALID, .bytes = bytes, .size = (uint32_t)(reason_size + size)};
 }
+
+bool kdts_batch_from_hex(kdts_batch *batch, const char *digits, size_t count, kdts_value *value) {
+  char *bytes = kdts_batch_reserve(batch, count / 2);
+  *value = (kdts_value){.kind = KDTS_BYTES, .bytes = bytes, .size = (uint32_t)(count / 2)};
+  return kdts_parse_hex(bytes, digits, count);
+}

@@ -126,6 +126,23 @@ static bool parse_bool(const char *text, size_t size, kdts_value *value) {
   return false;
 }
 
+bool kdts_parse_hex(char *bytes, const char *digits, size_t count) {
+  /* A digit's value, with the bit 0x10 to tell it from any other character. */
+  static const unsigned char VALUES[256] = {
+      ['0'] = 0x10, ['1'] = 0x11, ['2'] = 0x12, ['3'] = 0x13, ['4'] = 0x14, ['5'] = 0x15,
+      ['6'] = 0x16, ['7'] = 0x17, ['8'] = 0x18, ['9'] = 0x19, ['a'] = 0x1A, ['b'] = 0x1B,
+      ['c'] = 0x1C, ['d'] = 0x1D, ['e'] = 0x1E, ['f'] = 0x1F, ['A'] = 0x1A, ['B'] = 0x1B,
+      ['C'] = 0x1C, ['D'] = 0x1D, ['E'] = 0x1E, ['F'] = 0x1F};
+  unsigned valid = 0x10;
+  for (size_t i = 0; i < count / 2; i++) {
+    unsigned high = VALUES[(unsigned char)digits[2 * i]];
+    unsigned low = VALUES[(unsigned char)digits[2 * i + 1]];
+    valid &= high & low;
+    bytes[i] = (char)(high << 4 | (low & 15));
+  }
+  return valid && count % 2 == 0;
+}
+
 bool kdts_parse_value(kdts_kind kind, const char *text, size_t size, kdts_value *value) {
   scanner whole = {text, text + size};
   switch (kind) {

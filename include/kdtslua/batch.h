@@ -49,4 +49,7 @@ kdts_value kdts_batch_copy(kdts_batch *batch, kdts_kind kind, const char *bytes,
 /* An INVALID value that holds copies of the reason and of the raw input. */
 kdts_value kdts_batch_invalid(kdts_batch *batch, const char *reason, const char *raw, size_t size);
 
+/* Makes a BYTES value in the batch. False unless `digits` is pairs of hex digits. */
+bool kdts_batch_from_hex(kdts_batch *batch, const char *digits, size_t count, kdts_value *value);
+
 #endif

@@ -60,6 +60,9 @@ int64_t kdts_epoch_count(const kdts_value *time, int digits);
 void kdts_format_integer(kdts_buffer *out, int64_t integer);
 void kdts_format_hex(kdts_buffer *out, const char *bytes, size_t size);
 
+/* Fills `count / 2` bytes. False unless `digits` is pairs of hex digits, in either case. */
+bool kdts_parse_hex(char *bytes, const char *digits, size_t count);
+
 /* Appends PostgreSQL's text for the value, unquoted: `true`, the shortest exact float (`-0`,
  * `NaN`, `Infinity`), `\x00ff`, `2024-01-31`, `2024-01-31 08:00:00.25`, the same with `+00:00` for
  * an instant and ` BC` before year 1, `-838:59:59.5`. NULL appends nothing. */

@@ -1,6 +1,7 @@
 #include "drivers/clickhouse/row_binary.h"
 
 #include "values/calendar.h"
+#include "values/wide_integer.h"
 
 #include <stdlib.h>
 
@@ -29,12 +30,8 @@ bool kdts_wire_type_read(const char *text, kdts_wire_type *type) {
   return false;
 }
 
-static bool is_negative(const unsigned char *bytes, const kdts_wire_type *type) {
-  return type->is_signed && bytes[type->size - 1] >= 0x80;
-}
-
 static int64_t integer_of(const unsigned char *bytes, const kdts_wire_type *type) {
-  uint64_t bits = is_negative(bytes, type) ? UINT64_MAX : 0;
+  uint64_t bits = type->is_signed && bytes[type->size - 1] >= 0x80 ? UINT64_MAX : 0;
   for (size_t i = type->size; i-- > 0;)
     bits = bits << 8 | bytes[i];
   return (int64_t)bits;
@@ -52,36 +49,11 @@ static double float_of(int64_t bits, size_t size) {
   return size == sizeof(float) ? narrow.real : wide.real;
 }
 
-/* Divides a little-endian number by ten, and returns the remainder. */
-static unsigned take_digit(unsigned char *magnitude, size_t *size) {
-  unsigned rest = 0;
-  for (size_t i = *size; i-- > 0;) {
-    rest = rest << 8 | magnitude[i];
-    magnitude[i] = (unsigned char)(rest / 10);
-    rest %= 10;
-  }
-  while (*size > 0 && magnitude[*size - 1] == 0)
-    --*size;
-  return rest;
-}
-
 static kdts_value decimal_of(const unsigned char *bytes, const kdts_wire_type *type,
                              kdts_batch *batch) {
-  bool negative = is_negative(bytes, type);
-  unsigned char magnitude[MAX_NUMBER_BYTES];
-  size_t size = type->size;
-  for (size_t i = 0, carry = negative; i < size; i++, carry >>= 8) {
-    carry += negative ? (unsigned char)~bytes[i] : bytes[i];
-    magnitude[i] = (unsigned char)carry;
-  }
-  char text[MAX_DECIMAL_CHARS], *end = text + sizeof text, *start = end;
-  for (int digits = 0; size > 0 || digits <= type->scale; digits++) {
-    if (digits > 0 && digits == type->scale)
-      *--start = '.';
-    *--start = (char)('0' + take_digit(magnitude, &size));
-  }
-  if (negative)
-    *--start = '-';
+  kdts_wide_integer number = {.bytes = bytes, .size = type->size, .is_signed = type->is_signed};
+  char text[MAX_DECIMAL_CHARS], *end = text + sizeof text;
+  char *start = kdts_wide_integer_text(end, &number, type->scale);
   return kdts_batch_copy(batch, KDTS_DECIMAL, start, (size_t)(end - start));
 }
 

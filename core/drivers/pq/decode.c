@@ -4,17 +4,6 @@
 
 #include <stdlib.h>
 
-static int hex_digit(char digit) {
-  return digit <= '9' ? digit - '0' : (digit | ' ') - 'a' + 10;
-}
-
-static kdts_value decode_hex(const char *digits, size_t size, kdts_batch *batch) {
-  char *bytes = kdts_batch_reserve(batch, size);
-  for (size_t i = 0; i < size; i++)
-    bytes[i] = (char)(hex_digit(digits[2 * i]) * 16 + hex_digit(digits[2 * i + 1]));
-  return (kdts_value){.kind = KDTS_BYTES, .bytes = bytes, .size = (uint32_t)size};
-}
-
 /* `text` is terminated. */
 kdts_value kdts_pq_decode_text(const pq_type *type, const char *text, size_t size,
                                kdts_batch *batch, kdts_buffer *scratch) {
@@ -29,8 +18,8 @@ kdts_value kdts_pq_decode_text(const pq_type *type, const char *text, size_t siz
   case KDTS_BOOL:
     return (kdts_value){.kind = KDTS_BOOL, .integer = *text == 't'};
   case KDTS_BYTES:
-    if (strncmp(text, "\\x", 2) == 0)
-      return decode_hex(text + 2, (size - 2) / 2, batch);
+    if (strncmp(text, "\\x", 2) == 0 && kdts_batch_from_hex(batch, text + 2, size - 2, &value))
+      return value;
     break;
   default:
     if (type->kind == KDTS_FLOAT && type->size == sizeof(float))

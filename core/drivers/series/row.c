@@ -50,13 +50,8 @@ READING(read_text) {
 }
 
 READING(read_hex) {
-  const char *digits = cell->text.bytes + (strncmp(cell->text.bytes, "\\x", 2) == 0 ? 2 : 0);
-  size_t count = strspn(digits, "0123456789abcdefABCDEF");
-  char *bytes = kdts_batch_reserve(batch, count / 2);
-  for (size_t i = 0; i < count / 2; i++)
-    bytes[i] = (char)strtol((char[]){digits[2 * i], digits[2 * i + 1], '\0'}, NULL, 16);
-  *value = (kdts_value){.kind = KDTS_BYTES, .bytes = bytes, .size = (uint32_t)(count / 2)};
-  return count % 2 == 0 && digits + count == cell->text.bytes + cell->text.size;
+  size_t prefix = strncmp(cell->text.bytes, "\\x", 2) == 0 ? 2 : 0;
+  return kdts_batch_from_hex(batch, cell->text.bytes + prefix, cell->text.size - prefix, value);
 }
 
 READING(read_instant) {

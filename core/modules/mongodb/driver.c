@@ -132,13 +132,12 @@ static bool add_bound(bson_t *options, const kdts_options *request, const char *
   const char *hex = kdts_option_text(request, key);
   if (!hex)
     return true;
-  size_t size = strlen(hex) / 2;
-  uint8_t *bytes = kdts_allocate(size + 1, 1);
-  for (size_t i = 0; i < size; i++)
-    bytes[i] = (uint8_t)strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
+  size_t count = strlen(hex);
+  char *bytes = kdts_allocate(count / 2 + 1, 1);
   bson_t bound;
-  bool added =
-      bson_init_static(&bound, bytes, size) && bson_append_document(options, key, -1, &bound);
+  bool added = kdts_parse_hex(bytes, hex, count) &&
+               bson_init_static(&bound, (const uint8_t *)bytes, count / 2) &&
+               bson_append_document(options, key, -1, &bound);
   free(bytes);
   if (!added)
     bson_set_error(cause, MONGOC_ERROR_BSON, 0, "a chunk's bound is damaged");

@@ -2,57 +2,27 @@
 #include "container.h"
 #include "depth.h"
 #include "schema.h"
+#include "values/wide_integer.h"
 
 #include <endian.h>
 
-/* Enough for KDTS_AVRO_MAX_PRECISION digits; a byte is less than three of them. */
-enum { MAX_DECIMAL_BYTES = 512, MAX_DECIMAL_TEXT = 3 * MAX_DECIMAL_BYTES + 2 };
+/* KDTS_WIDE_MAX_BYTES is enough for KDTS_AVRO_MAX_PRECISION digits. */
+enum { MAX_DECIMAL_TEXT = 3 * KDTS_WIDE_MAX_BYTES + 2 };
 
 static void check(kdts_rows *rows, int status) {
   if (status != 0)
     kdts_rows_fail(rows, "a record is corrupt: %s", avro_strerror());
 }
 
-static int divide_by_ten(unsigned char *number, size_t size) {
-  int rest = 0;
-  for (size_t i = 0; i < size; i++) {
-    rest = rest << 8 | number[i];
-    number[i] = (unsigned char)(rest / 10);
-    rest %= 10;
-  }
-  return rest;
-}
-
-static void negate(unsigned char *number, size_t size) {
-  int carry = 1;
-  for (size_t i = size; i-- > 0; carry >>= 8) {
-    carry += (unsigned char)~number[i];
-    number[i] = (unsigned char)carry;
-  }
-}
-
-/* From big-endian two's complement. */
 static void put_decimal(kdts_rows *rows, const void *bytes, size_t size, int scale) {
-  if (size == 0 || size > MAX_DECIMAL_BYTES) {
+  if (size == 0 || size > KDTS_WIDE_MAX_BYTES) {
     kdts_put_invalid(rows, "is not a decimal");
     return;
   }
-  unsigned char number[MAX_DECIMAL_BYTES];
-  memcpy(number, bytes, size);
-  bool negative = number[0] >= 0x80;
-  if (negative)
-    negate(number, size);
-  char text[MAX_DECIMAL_TEXT];
-  char *digits = text + sizeof text;
-  *--digits = '\0';
-  for (size_t first = 0; first < size;) {
-    *--digits = (char)('0' + divide_by_ten(number + first, size - first));
-    while (first < size && number[first] == 0)
-      first++;
-  }
-  if (negative)
-    *--digits = '-';
-  kdts_put_decimal(rows, digits, scale);
+  kdts_wide_integer number = {.bytes = bytes, .size = size, .is_signed = true, .big_endian = true};
+  char text[MAX_DECIMAL_TEXT], *end = text + sizeof text - 1;
+  *end = '\0';
+  kdts_put_decimal(rows, kdts_wide_integer_text(end, &number, 0), scale);
 }
 
 static void put_duration(kdts_rows *rows, const void *bytes) {

@@ -1,4 +1,5 @@
 #include "container.h"
+#include "zigzag.h"
 
 #include <errno.h>
 #include <snappy-c.h>
@@ -13,16 +14,14 @@ static void read_exactly(kdts_avro_file *file, void *bytes, size_t size) {
     kdts_rows_fail(file->rows, "%s", ferror(file->stream) ? strerror(errno) : "it is cut short");
 }
 
+static unsigned char read_byte(void *file) {
+  unsigned char byte;
+  read_exactly(file, &byte, 1);
+  return byte;
+}
+
 static int64_t read_long(kdts_avro_file *file) {
-  uint64_t zigzag = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    unsigned char byte;
-    read_exactly(file, &byte, 1);
-    zigzag |= (uint64_t)(byte & 0x7f) << shift;
-    if (byte < 0x80)
-      return (int64_t)(zigzag >> 1) ^ -(int64_t)(zigzag & 1);
-  }
-  kdts_rows_fail(file->rows, "a length is corrupt");
+  return kdts_avro_read_long(file->rows, read_byte, file);
 }
 
 static void check_size(kdts_avro_file *file, size_t size) {

@@ -1,4 +1,5 @@
 #include "depth.h"
+#include "zigzag.h"
 
 typedef struct {
   kdts_rows *rows;
@@ -13,16 +14,14 @@ static void skip_bytes(cursor *from, int64_t size) {
   from->left -= (size_t)size;
 }
 
+static unsigned char take_byte(void *context) {
+  cursor *from = context;
+  skip_bytes(from, 1);
+  return (unsigned char)from->at[-1];
+}
+
 static int64_t take_long(cursor *from) {
-  uint64_t zigzag = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    skip_bytes(from, 1);
-    unsigned char byte = (unsigned char)from->at[-1];
-    zigzag |= (uint64_t)(byte & 0x7f) << shift;
-    if (byte < 0x80)
-      break;
-  }
-  return (int64_t)(zigzag >> 1) ^ -(int64_t)(zigzag & 1);
+  return kdts_avro_read_long(from->rows, take_byte, from);
 }
 
 static void skip(cursor *from, const kdts_avro_node *node, int depth);
