@@ -1,5 +1,6 @@
 -- From the file that an editor saved to its text, or to a Lua function.
 local errors = require "kdts.base.errors"
+local lexer = require "kdts.base.lua_lexer"
 
 local text = {}
 
@@ -92,7 +93,11 @@ end
 ---@return string? cause
 local function lookalike_in(line)
   if not utf8.len(line) then return "This line is not UTF-8. " .. RESAVE end
-  local code = line:gsub('%b""', ""):gsub("%-%-.*", "")
+  local parts = {}
+  for _, token in ipairs(lexer.tokens(line)) do
+    if token.kind ~= "comment" and not token.content then parts[#parts + 1] = token.text end
+  end
+  local code = table.concat(parts)
   for sign in code:gmatch(utf8.charpattern) do
     for _, kind in ipairs(LOOKALIKES) do
       if kind.signs:find(sign, 1, true) then

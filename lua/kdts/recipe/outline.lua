@@ -1,8 +1,6 @@
 -- Where each key of a recipe is written. Lua's tables do not remember it, so the text is scanned.
-local lpeg = require "lpeg"
 local data = require "kdts.base.data"
-
-local P, R, S, C, Cc, Cp, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Ct
+local lexer = require "kdts.base.lua_lexer"
 
 ---@alias kdts.KeyPath (string|integer)[]
 
@@ -18,23 +16,6 @@ local P, R, S, C, Cc, Cp, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cp,
 
 local outline = {}
 
-local long_string = lpeg.Cmt("[" * C(P "=" ^ 0) * "[", function(source, position, level)
-  local _, last = source:find("]" .. level .. "]", position, true)
-  return (last or #source) + 1
-end)
-
----@param quote string
-local function quoted(quote)
-  return quote * C((P "\\" * 1 + (1 - P(quote))) ^ 0) * quote
-end
-
-local letter = R("az", "AZ") + "_"
-local blank = S " \t\n\f\v" ^ 1 + "--" * (long_string + (1 - P "\n") ^ 0)
-local any_token = Cc "name" * C(letter * (letter + R "09") ^ 0)
-  + Cc "string" * (quoted '"' + quoted "'" + C(long_string))
-  + Cc "sign" * C(R "09" * (letter + R "09" + ".") ^ 0 + S "=~<>" * "=" + 1)
-local all_tokens = Ct((blank + Ct(Cp() * any_token)) ^ 0)
-
 local OPENS = data.set { "{", "(", "[", "function", "do", "if", "repeat" }
 local CLOSES = data.set { "}", ")", "]", "end", "until" }
 local BEFORE_FIELD = data.set { "{", ",", ";" }
@@ -44,13 +25,13 @@ local LITERALS = data.set { "true", "false", "nil" }
 ---@param source string
 ---@return { kind: string, text: string, code?: string, line: integer }[] a string has no code
 local function tokenize(source)
-  local tokens, line, line_end = {}, 1, source:find("\n", 1, true)
-  for index, found in ipairs(all_tokens:match(source)) do
-    local position, kind, text = table.unpack(found)
-    while line_end and line_end < position do
-      line, line_end = line + 1, source:find("\n", line_end + 1, true)
+  local tokens = {}
+  for _, token in ipairs(lexer.tokens(source)) do
+    if not lexer.is_blank(token) then
+      local kind, text = token.kind, token.content or token.text
+      tokens[#tokens + 1] =
+        { kind = kind, text = text, line = token.line, code = kind ~= "string" and text }
     end
-    tokens[index] = { kind = kind, text = text, line = line, code = kind ~= "string" and text }
   end
   return setmetatable(tokens, { __index = function() return {} end })
 end

@@ -1,6 +1,7 @@
 -- What of an entry may be stored. Any text could be a password that a later entry puts to use, so
 -- a string is kept only where its place shows that it is something else.
 local entries = require "kdts.cli.repl.entries"
+local lexer = require "kdts.base.lua_lexer"
 local secrets = require "kdts.base.secrets"
 
 local MASK = '"***"'
@@ -69,7 +70,7 @@ return function(source)
   local names_secret = secrets.is_mentioned(line) or line:find("%.char%f[%W]")
   local builds_text = line:find("..", 1, true) or line:find("format") or line:find("%]%s*=")
   local parts, callee_of = {}, call_tracker()
-  for index, token in ipairs(entries.tokens(line)) do
+  for index, token in ipairs(lexer.tokens(line)) do
     local callee = callee_of(token)
     if token.kind == "string" then
       parts[index] = (names_secret or builds_text) and MASK or stored_string(token.text, callee)
