@@ -1,14 +1,15 @@
 -- Chooses names: by a name or glob, by { pattern = ... }, or by a list of those.
 local errors = require "kdts.base.errors"
+local glob = require "kdts.base.glob"
 
 ---@alias kdts.MatchTerm string|{ pattern: string }
 ---@alias kdts.Match kdts.MatchTerm|kdts.MatchTerm[]
 
 local matcher = {}
 
-local WILDCARDS = { ["*"] = ".*", ["?"] = "[^\128-\191][\128-\191]*" }
+---@alias kdts.Finder fun(name: string): string?
 
----@type table<kdts.Match, { names: table<string, true>, patterns: string[] }>
+---@type table<kdts.Match, { names: table<string, true>, finders: kdts.Finder[] }>
 local compiled = setmetatable({}, { __mode = "k" })
 
 ---@param ... kdts.Match?
@@ -24,28 +25,36 @@ function matcher.terms(...)
   return terms
 end
 
----@param glob string
----@return string pattern
-local function from_glob(glob)
-  local body = glob:gsub("%*+", "*"):gsub("%p", function(sign)
-    return WILDCARDS[sign] or ("%" .. sign)
-  end)
-  return "^" .. body .. "$"
+---@param term string
+---@return kdts.Finder
+local function glob_finder(term)
+  local fits = glob.matcher(term, { literal_brackets = true })
+  return function(name) return fits(name) and name or nil end
+end
+
+---@param pattern string
+---@return kdts.Finder
+local function pattern_finder(pattern)
+  return function(name)
+    local ok, found, _, capture = pcall(string.find, name, pattern)
+    if not ok then errors.raise("usage", ('the pattern "%s": %s'):format(pattern, found)) end
+    return found and (type(capture) == "string" and capture or name)
+  end
 end
 
 ---@param match kdts.Match
 local function compile(match)
-  local names, patterns = {}, {}
+  local names, finders = {}, {}
   for _, term in ipairs(matcher.terms(match)) do
     if type(term) == "table" then
-      patterns[#patterns + 1] = term.pattern
+      finders[#finders + 1] = pattern_finder(term.pattern)
     elseif term:find("[*?]") then
-      patterns[#patterns + 1] = from_glob(term)
+      finders[#finders + 1] = glob_finder(term)
     else
       names[term] = true
     end
   end
-  compiled[match] = { names = names, patterns = patterns }
+  compiled[match] = { names = names, finders = finders }
   return compiled[match]
 end
 
@@ -57,10 +66,9 @@ function matcher.find(match, name)
   if not match then return nil end
   local ready = compiled[match] or compile(match)
   if ready.names[name] then return name end
-  for _, pattern in ipairs(ready.patterns) do
-    local ok, found, _, capture = pcall(string.find, name, pattern)
-    if not ok then errors.raise("usage", ('the pattern "%s": %s'):format(pattern, found)) end
-    if found then return type(capture) == "string" and capture or name end
+  for _, find in ipairs(ready.finders) do
+    local part = find(name)
+    if part then return part end
   end
 end
 

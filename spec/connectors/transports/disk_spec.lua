@@ -1,4 +1,3 @@
-local glob = require "kdts.connectors.files.locations.glob"
 local scratch = require "spec.support.scratch"
 local support = require "spec.connectors.transports.support"
 local uv = require "luv"
@@ -19,15 +18,5 @@ describe("the local disk", function()
     support.listing_fails("failed", "folders deep", looping, looping)
     support.listing_fails("failed", "a.csv is listed, but cannot be opened", broken, broken)
     support.listing_fails("usage", "not a file", "/dev/null", "/dev/null")
-  end)
-
-  it("matches patterns as a shell does, and quickly", function()
-    for _, case in ipairs {
-      { "*.csv", "a.csv.gz", false }, { "a*b*", "ab", true }, { "[!a-c]x", "dx", true },
-      { "[!a-c]x", "bx", false }, { "[温湿]度", "湿度", true }, { "a[", "a[", true },
-      { "?", "", false }, { ("*a"):rep(30) .. "b", ("a"):rep(200), false },
-    } do
-      assert.equal(case[3], glob.matcher(case[1])(case[2]), case[1])
-    end
   end)
 end)

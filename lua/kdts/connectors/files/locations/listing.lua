@@ -1,6 +1,6 @@
 -- From a path, a folder or a glob to its files, in the same way over every transport.
 local errors = require "kdts.base.errors"
-local glob = require "kdts.connectors.files.locations.glob"
+local glob = require "kdts.base.glob"
 
 local listing = {}
 

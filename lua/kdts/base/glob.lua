@@ -28,12 +28,13 @@ local function set_test(inside)
 end
 
 ---@param pattern string
+---@param has_sets boolean
 ---@return any[] steps each STAR, a character, or a test of one
-local function compile(pattern)
+local function compile(pattern, has_sets)
   local steps, at = {}, 1
   while at <= #pattern do
-    local token = pattern:match("^%[[^%]]+%]", at) or pattern:match("^[^*?[]+", at)
-      or pattern:sub(at, at)
+    local token = has_sets and pattern:match("^%[[^%]]+%]", at)
+      or pattern:match("^[^*?[]+", at) or pattern:sub(at, at)
     if token == "*" then
       steps[#steps + 1] = STAR
     elseif token == "?" then
@@ -72,10 +73,18 @@ local function matches(steps, name)
 end
 
 ---@param pattern string
+---@param options? { literal_brackets?: boolean } for names in which brackets are usual
 ---@return fun(name: string): boolean
-function glob.matcher(pattern)
-  local steps = compile(pattern)
-  return function(name) return matches(steps, characters(name)) end
+function glob.matcher(pattern, options)
+  local steps = compile(pattern, not (options and options.literal_brackets))
+  local longest = ""
+  for literal in pattern:match("^[^[]*"):gmatch("[^*?]+") do
+    if #literal > #longest then longest = literal end
+  end
+  return function(name)
+    -- A plain search turns most names away, before they are split into characters.
+    return name:find(longest, 1, true) ~= nil and matches(steps, characters(name))
+  end
 end
 
 return glob
