@@ -1,4 +1,4 @@
-/* JSON that survives a round trip. lua-cjson loses digits, and turns [] into {}. */
+/* JSON that survives a round trip. See "JSON" in docs/recipes.md. */
 #ifndef KDTSLUA_JSON_H
 #define KDTSLUA_JSON_H
 

@@ -389,6 +389,7 @@ function core.parse_time(text, zone) end
 function core.is_zone(zone) end
 
 ---JSON that keeps 64-bit integers, every digit of other numbers, null, and `[]` apart from `{}`.
+---See "JSON" in docs/recipes.md.
 ---@class kdts.core.json
 ---@field null lightuserdata
 local json = {}

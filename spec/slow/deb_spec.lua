@@ -22,6 +22,11 @@ describe("the Debian package", function()
     assert.matches("libmongoc.*libodbc", command.check { "dpkg-deb", "-f", path, "Recommends" })
   end)
 
+  it("gives recipes lua-cjson", function()
+    assert.matches("lua%-cjson", command.check { "dpkg-deb", "--field", path, "Depends" })
+    assert.matches("pumps", installed.plan_with_cjson(root .. "/usr/bin/kdtslua"))
+  end)
+
   it("holds no path of this machine, and no search path for libraries", function()
     assert.equal("", command.run({ "grep", "-rlF", lfs.currentdir() .. "/", root }).stdout)
     local sections = command.check {

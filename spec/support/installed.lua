@@ -27,4 +27,15 @@ function installed.migrate(program)
   return command.check { "sqlite3", folder .. "/t.db", "SELECT * FROM pumps ORDER BY id" }
 end
 
+---Runs a recipe that takes its source from lua-cjson with `program`, and gives what it plans.
+function installed.plan_with_cjson(program)
+  local folder = scratch.file("pumps.csv", "id\n1\n"):match "(.*)/"
+  scratch.write(folder .. "/site.lua", [[
+    local site = require("cjson").decode '{"source": "pumps.csv", "target": "sqlite:t.db"}'
+    return require("kdts").migration { source = site.source, target = site.target }
+  ]])
+  return command.check({ program, "plan", "site.lua" },
+    { cwd = folder, env = { LUA_PATH = false, LUA_CPATH = false } })
+end
+
 return installed

@@ -19,6 +19,10 @@ describe("the prompt", function()
     assert.equal("6", repl.enter "x")
   end)
 
+  it("has lua-cjson", function()
+    assert.equal("1.5", repl.enter 'require("cjson").decode("[1.5]")[1]')
+  end)
+
   it("reads an entry of several lines, and brings it back", function()
     repl:type "1 + -- one\n"
     repl:expect "  ... "

@@ -53,6 +53,12 @@ describe("kdtslua config", function()
     assert.equal("http://a.example:81", settings.url.value)
   end)
 
+  it("takes null as no value", function()
+    local _, settings = config { "--json", file = '{"host": null, "ca_file": null, "retries": 2}' }
+    assert.same({ "default", "default" }, { settings.url.origin, settings.ca_file.origin })
+    assert.equal("integer", math.type(settings.retries.value))
+  end)
+
   it("does not show the header's value", function()
     local result = config { env = { KDTS_HEADER = "Cookie: a=first; b=second" } }
     assert.matches("Cookie: %*%*%* +KDTS_HEADER", result.stdout)
@@ -60,7 +66,12 @@ describe("kdtslua config", function()
 
   for words, case in pairs {
     ["Did you mean timeout?"] = { file = '{"timout": 1}' },
-    ["kdts_config.json: line 2"] = { file = '{"timeout": 1,\n}' },
+    ["kdts_config.json: line 2: expected object key string but found }"] =
+      { file = '{"timeout": 1,\n}' },
+    ["line 3: expected value but found invalid number"] = { file = '{\n\n"timeout": 0x10}' },
+    ["line 1: expected value but found unexpected end of string"] = { file = '{"header": "hunter2' },
+    ["kdts_config.json is not UTF-8"] = { file = '{"ca_file": "\xD6\xD0.pem"}' },
+    ["kdts_config.json: not a JSON object"] = { file = '{}\0{"timeout": 1}' },
     ["not a JSON object"] = { file = "[]" },
     ["timeout must be a number of seconds"] = { file = '{"timeout": 0}' },
     ["base_url must be an address"] = { file = '{"base_url": true}' },

@@ -21,6 +21,11 @@ describe("make install", function()
     assert.equal("1|north\n2|南\n", installed.migrate(prefix .. "/bin/kdtslua"))
   end)
 
+  it("gives recipes lua-cjson, as the checkout does", function()
+    assert.matches("pumps", installed.plan_with_cjson(prefix .. "/bin/kdtslua"))
+    assert.matches("pumps", installed.plan_with_cjson(command.executable))
+  end)
+
   it("leaves no link that is broken or leads out of the prefix", function()
     assert.equal("", command.check { "find", prefix, "-xtype", "l", "-o", "-lname", "/*" })
   end)

@@ -1,5 +1,6 @@
--- Finds and reads kdts_config.json.
+-- Finds and reads kdts_config.json. Every number comes as a float, and null as `json.null`.
 local SETTINGS = require "kdts.connectors.kdts.settings"
+local cjson = require("cjson").new() -- a recipe may change the settings of the shared one
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
@@ -13,6 +14,13 @@ local config_file = { NAME = "kdts_config.json" }
 local LARGEST_BYTES = 1 << 20
 local SYNTAX_HINT = "It must be UTF-8 JSON: straight double quotes, no comments, and no comma "
   .. "before a closing brace. `kdtslua config --template` prints an example."
+local TOKEN_NAMES = {
+  T_OBJ_BEGIN = "{", T_OBJ_END = "}", T_ARR_BEGIN = "[", T_ARR_END = "]", T_STRING = "a string",
+  T_NUMBER = "a number", T_BOOLEAN = "true or false", T_NULL = "null", T_COLON = "a colon",
+  T_COMMA = "a comma", T_END = "the end of the file",
+}
+
+cjson.decode_invalid_numbers(false)
 
 ---@param path string
 ---@return string
@@ -21,7 +29,7 @@ local function read_text(path)
     errors.raise("usage", path .. " is over 1 MiB, too large for settings")
   end
   local file <close> = files.open(path, "rb")
-  return text.decode(files.check(path, file:read("a")), path)
+  return text.decode_utf8(files.check(path, file:read("a")), path)
 end
 
 ---@param path string
@@ -37,12 +45,26 @@ local function refuse_unknown_keys(path, values)
   end
 end
 
+---@param content string
+---@param reason string lua-cjson's, which counts bytes and has its own names for tokens
+---@return string
+local function explain(content, reason)
+  local cause, position = reason:match("^(.*) at character (%d+)$")
+  if not cause then return reason end
+  local _, breaks = content:sub(1, tonumber(position) - 1):gsub("\n", "")
+  cause = cause:gsub("^%u", string.lower):gsub("T_[%u_]+", TOKEN_NAMES)
+  return ("line %d: %s"):format(breaks + 1, cause)
+end
+
 ---@param path string
 ---@return table<string, any>
 local function read(path)
-  local values, reason = json.decode(read_text(path))
-  if type(values) ~= "table" or getmetatable(values) then
-    errors.raise("usage", ("%s: %s"):format(path, reason or "not a JSON object"), SYNTAX_HINT)
+  local content = read_text(path)
+  local ok, values = pcall(cjson.decode, content)
+  -- lua-cjson gives the same table for [] as for {}, and stops at a zero byte.
+  if not (ok and content:find("^%s*{[^\0]*$")) then
+    local reason = ok and "not a JSON object" or explain(content, values)
+    errors.raise("usage", ("%s: %s"):format(path, reason), SYNTAX_HINT)
   end
   refuse_unknown_keys(path, values)
   return values
