@@ -7,7 +7,9 @@ describe("the Lua lexer", function()
     local found, texts = {}, {}
     for index, token in ipairs(lexer.tokens(source)) do
       texts[index] = token.text
-      if token.kind ~= "space" then found[#found + 1] = { token.kind, token.line, token.content } end
+      if token.kind ~= "space" then
+        found[#found + 1] = { token.kind, token.line, token.content }
+      end
     end
     assert.equal(source, table.concat(texts))
     assert.same({

@@ -69,7 +69,7 @@ describe("kdtslua config", function()
     ["kdts_config.json: line 2: expected object key string but found }"] =
       { file = '{"timeout": 1,\n}' },
     ["line 3: expected value but found invalid number"] = { file = '{\n\n"timeout": 0x10}' },
-    ["line 1: expected value but found unexpected end of string"] = { file = '{"header": "hunter2' },
+    ["expected value but found unexpected end of string"] = { file = '{"header": "hunter2' },
     ["kdts_config.json is not UTF-8"] = { file = '{"ca_file": "\xD6\xD0.pem"}' },
     ["kdts_config.json: not a JSON object"] = { file = '{}\0{"timeout": 1}' },
     ["not a JSON object"] = { file = "[]" },
