@@ -1,5 +1,6 @@
 /* One read of one text file: the driver cuts its text into pieces, a format finds records and
- * cells in them, and records.c makes rows of those. kdts.connectors.files.driver lists the options. */
+ * cells in them, and records.c makes rows of those. kdts.connectors.files.driver lists the
+ * options. */
 #ifndef KDTSLUA_FILES_READER_H
 #define KDTSLUA_FILES_READER_H
 
