@@ -124,7 +124,8 @@ describe("ClickHouse", function()
     server:run("CREATE VIEW failing AS SELECT number + throwIf(number = 600000) AS n"
       .. " FROM numbers(700000)")
     local source, batch, rows = reading.select(server:url "default", "counted"), core.batch(1), 0
-    local cursor = source.session:start({ "n" }, { types.of("UInt64").wire }, "FROM failing")
+    local cursor = source.session:read(("SELECT n, %s FROM failing"):format(source.session.ROW_END),
+      { types.of("UInt64").wire })
     local err = support.failure(function()
       while cursor:read(batch) do rows = rows + #batch end
     end)

@@ -117,7 +117,7 @@ support.on_each_server(describe, pending, "chunks", function(new_database, is_ma
       CREATE VIEW shown AS SELECT * FROM m11_split_keys; CREATE TABLE vacant (id INT PRIMARY KEY)
     ]]):format(is_mariadb and "IGNORED" or "INVISIBLE"))
     for _, name in ipairs { "bare", "hidden", "hashed", "shown", "vacant" } do
-      assert.same({ {} }, source:chunks(support.selection(source, name), 1))
+      assert.same({ { whole = true } }, source:chunks(support.selection(source, name), 1))
     end
   end)
 

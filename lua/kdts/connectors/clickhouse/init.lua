@@ -1,14 +1,15 @@
 -- ClickHouse as a kdts.Source.
+local Reader = require "kdts.connectors.sql.reader"
 local Session = require "kdts.connectors.clickhouse.session"
 local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.clickhouse.catalogue"
 local reads = require "kdts.connectors.clickhouse.reads"
-local syntax = require "kdts.connectors.clickhouse.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
 
----@class kdts.ClickhouseSource: kdts.BaseSource
+---@class kdts.ClickhouseSource: kdts.SqlReader
 ---@field session kdts.ClickhouseSession
-local Source = base.class({ takes = { "structure", "final", "split_by" }, syntax = syntax }, reads)
+local Source = Reader.class({ takes = { "structure", "final", "split_by" } }, reads)
+Source.greatest = nil -- the driver has no `query`
 
 function Source:list_tables()
   return catalogue.list_tables(self.session)
@@ -21,17 +22,14 @@ end
 
 Source.inspect_views = base.opaque_views
 
-function Source:close()
-  self.session.connection:close()
-end
-
 local clickhouse = {}
 
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Source
 function clickhouse.open(endpoint)
   local session = Session.open(endpoint)
-  return setmetatable({ session = session, version = session.version }, Source)
+  return setmetatable(
+    { session = session, connection = session.connection, version = session.version }, Source)
 end
 
 return clickhouse

@@ -7,7 +7,6 @@ local hints = require "kdts.connectors.source.hints"
 local timeouts = require "kdts.connectors.source.timeouts"
 local url = require "kdts.base.url"
 
-local ROW_END = "toUInt16(65279) AS kdtslua_row_end"
 local SORT_BYTES = 256 << 20
 
 -- What would leave rows out without a word, and the value that does not.
@@ -38,7 +37,7 @@ local PASSING = data.set { "202", "209", "210", "279" }
 ---@field connection kdts.Connection
 ---@field request kdts.DriverOptions what every query sends
 ---@field version string
-local Session = {}
+local Session = { ROW_END = "toUInt16(65279) AS kdtslua_row_end" }
 Session.__index = Session
 
 ---@generic T
@@ -52,13 +51,11 @@ local function check(value, err)
   return errors.check("source", value, err)
 end
 
----@param expressions string[]
----@param wires string[]
----@param rest string what follows the expressions
+---@param statement string a SELECT whose list ends with ROW_END
+---@param wires string[] of the other expressions
 ---@return kdts.Cursor
-function Session:start(expressions, wires, rest)
-  local list, connection = table.concat(data.join(expressions, ROW_END), ", "), self.connection
-  local sql = ("SELECT %s %s FORMAT RowBinary"):format(list, rest)
+function Session:read(statement, wires)
+  local connection, sql = self.connection, statement .. " FORMAT RowBinary"
   check(connection:start_read(data.overlay(self.request, { sql = sql, wire = wires })))
   return { read = function(_, batch) return check(connection:read(batch)) end }
 end
@@ -72,7 +69,8 @@ function Session:texts(expressions, rest)
   for slot, sql in ipairs(expressions) do
     spelt[slot], wires[slot] = ("toString(%s) AS kdtslua_%d"):format(sql, slot), "text 0 0"
   end
-  local cursor = self:start(spelt, wires, rest)
+  local list = table.concat(data.join(spelt, self.ROW_END), ", ")
+  local cursor = self:read(("SELECT %s %s"):format(list, rest), wires)
   while cursor:read(batch) do
     for row = 1, #batch do rows[#rows + 1] = batch:texts(row) end
   end

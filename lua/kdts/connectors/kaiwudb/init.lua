@@ -1,7 +1,6 @@
 -- KaiwuDB, with either engine, as a kdts.Source.
 local Reader = require "kdts.connectors.sql.reader"
 local base = require "kdts.connectors.source.base"
-local core = require "kdts.core"
 local data = require "kdts.base.data"
 local dialect = require "kdts.rules.dialects.kaiwudb"
 local inspect = require "kdts.connectors.kaiwudb.inspect"
@@ -120,17 +119,14 @@ function Source:inspect_views(names)
   return views
 end
 
-function Source:type_of_sql(source_table, sql)
-  local statement = select.statement({ sql }, source_table.details.from, {}) .. " LIMIT 0"
-  local native = self:checked(self.connection:start_read { sql = statement })[1].type
-  local batch <close> = core.batch(1)
-  self:checked(self.connection:read(batch))
+function Source:type_of_sql(source_table, sql, reported)
+  local native = reported or self:try_sql(source_table, sql)
   native = native == "" and "text" or native
   local type, cast = types.of(native, "relational")
   for _, column in ipairs(type.digits and source_table.columns or {}) do
     type.digits = math.max(type.digits, column.type.digits or 0)
   end
-  return { native = native, type = type }, cast
+  return { native = native, type = type, cast = cast }
 end
 
 function Source.key_part(_, sql, column)
@@ -158,11 +154,8 @@ function Source:conditions(selection)
     { time_literal = syntax.quote_text, second_digits = digits }), selection)
 end
 
-function Source:chunks(selection, rows)
-  if self.engine == "timeseries" and not selection.ordered then
-    return periods.cut(self, selection, rows)
-  end
-  return Reader.chunks(self, selection, rows)
+function Source:cut(selection, rows)
+  return (self.engine == "timeseries" and periods.cut or Reader.cut)(self, selection, rows)
 end
 
 ---The time-series engine has no snapshots.

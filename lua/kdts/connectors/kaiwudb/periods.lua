@@ -58,7 +58,7 @@ end
 ---@param source kdts.KaiwudbSource
 ---@param selection kdts.Selection
 ---@param rows integer
----@return kdts.Chunk[]
+---@return string[] conditions one for each chunk
 function periods.cut(source, selection, rows)
   local time, pieces = source.syntax.quote_name(selection.table.roles.time), {}
   local list = { "count(*)", ("min(%s)"):format(time), ("max(%s)"):format(time) }
@@ -73,12 +73,12 @@ function periods.cut(source, selection, rows)
   local chunks, from, held = {}, nil, 0
   for _, piece in ipairs(pieces) do
     if held > 0 and held + piece.count > rows then
-      chunks[#chunks + 1] = { condition = table.concat(between(time, from, piece.from), " AND ") }
+      chunks[#chunks + 1] = table.concat(between(time, from, piece.from), " AND ")
       from, held = piece.from, 0
     end
     held = held + piece.count
   end
-  chunks[#chunks + 1] = from and { condition = between(time, from)[1] } or { whole = true }
+  chunks[#chunks + 1] = between(time, from)[1]
   return chunks
 end
 

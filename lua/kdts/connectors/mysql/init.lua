@@ -1,19 +1,18 @@
 -- MySQL and MariaDB as a kdts.Source.
+local Reader = require "kdts.connectors.sql.reader"
 local Session = require "kdts.connectors.mysql.session"
-local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.mysql.catalogue"
 local inspect = require "kdts.connectors.mysql.inspect"
 local pushdown_check = require "kdts.connectors.mysql.pushdown"
 local reads = require "kdts.connectors.mysql.reads"
 local snapshot = require "kdts.connectors.mysql.snapshot"
-local syntax = require "kdts.connectors.mysql.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
 
----@class kdts.MysqlSource: kdts.BaseSource
+---@class kdts.MysqlSource: kdts.SqlReader
 ---@field endpoint kdts.Endpoint
 ---@field session kdts.MysqlSession
 ---@field in_snapshot? boolean
-local Source = base.class({ takes = { "split_by" }, syntax = syntax }, reads)
+local Source = Reader.class({ takes = { "split_by" } }, reads)
 
 function Source:list_tables()
   return catalogue.list_tables(self.session)
@@ -54,17 +53,16 @@ function Source:hold_writes(names)
   return snapshot.hold_writes(self.endpoint, names)
 end
 
-function Source:close()
-  self.session:close()
-end
-
 local mysql = {}
 
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Source
 function mysql.open(endpoint)
   local session = Session.open(endpoint)
-  return setmetatable({ endpoint = endpoint, session = session, version = session.version }, Source)
+  return setmetatable({
+    endpoint = endpoint, session = session, connection = session.connection,
+    version = session.version,
+  }, Source)
 end
 
 return mysql

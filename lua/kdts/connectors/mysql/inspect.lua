@@ -5,9 +5,11 @@ local data = require "kdts.base.data"
 local defaults = require "kdts.connectors.mysql.defaults"
 local expressions = require "kdts.connectors.mysql.expressions"
 local indexes = require "kdts.connectors.mysql.indexes"
-local leave_behind = require("kdts.connectors.sql.table_parts").leave_behind
 local syntax = require "kdts.connectors.mysql.syntax"
+local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.mysql.types"
+
+local leave_behind = table_parts.leave_behind
 
 local inspect = {}
 
@@ -78,52 +80,47 @@ local function add_checks(source_table, checks, columns)
     if json and json.native == "longtext" then
       json.native, json.type = "json", types.of "json"
     end
-    local expression = check.enforced and expressions.check(check.clause, columns)
-    if expression then
-      table.insert(source_table.checks, { name = check.name, expression = expression })
-    else
-      leave_behind(source_table, "check %s: %s", check.name, check.clause)
-    end
+    table_parts.add_check(source_table, check.name, check.clause, check.enforced and expressions)
   end
 end
 
 ---@param source_table kdts.SourceTable
----@param table_parts table<string, table[]>
-local function note_table_features(source_table, table_parts)
-  local row = table_parts.tables[1]
+---@param answers table<string, table[]>
+local function note_table_features(source_table, answers)
+  local row = answers.tables[1]
   if row.TABLE_TYPE == "SYSTEM VERSIONED" then
     leave_behind(source_table, "row history (the current rows are copied)")
   end
   if (row.CREATE_OPTIONS or ""):find "partitioned" then
     leave_behind(source_table, "partitioning (the rows of every partition are copied)")
   end
-  for _, trigger in ipairs(table_parts.triggers) do
+  for _, trigger in ipairs(answers.triggers) do
     leave_behind(source_table, "trigger %s", trigger.TRIGGER_NAME)
   end
-  for _, grant in ipairs(table_parts.column_grants) do
+  for _, grant in ipairs(answers.column_grants) do
     if grant.PRIVILEGE_TYPE == "SELECT" then
       return leave_behind(source_table, "any column that this user's grants hide")
     end
   end
 end
 
----@param table_parts table<string, table[]> the catalogue's rows about one table, by topic
+---@param answers table<string, table[]> the catalogue's rows about one table, by topic
 ---@param is_mariadb boolean
 ---@return kdts.SourceTable
-local function table_of(table_parts, is_mariadb)
-  local row = table_parts.tables[1]
+local function table_of(answers, is_mariadb)
+  local row = answers.tables[1]
   local source_table = base.table(row.TABLE_NAME, {}, {
     estimated_rows = row.TABLE_ROWS,
     estimated_bytes = row.DATA_LENGTH,
     comment = row.TABLE_TYPE ~= "VIEW" and unless_empty(row.TABLE_COMMENT) or nil,
     details = { charsets = {} },
   })
-  add_columns(source_table, table_parts.columns, row.AUTO_INCREMENT, is_mariadb)
+  add_columns(source_table, answers.columns, row.AUTO_INCREMENT, is_mariadb)
   local columns = data.by_name(source_table.columns)
-  indexes.add(source_table, table_parts.indexes, columns)
-  indexes.add_foreign_keys(source_table, table_parts.key_columns, table_parts.key_rules)
-  add_checks(source_table, table_parts.checks, columns)
-  note_table_features(source_table, table_parts)
+  indexes.add(source_table, answers.indexes, columns)
+  indexes.add_foreign_keys(source_table, answers.key_columns, answers.key_rules)
+  add_checks(source_table, answers.checks, columns)
+  note_table_features(source_table, answers)
   return source_table
 end
 
@@ -144,20 +141,20 @@ local TOPICS = {
 ---@param names string[]
 ---@return kdts.SourceTable[]
 function inspect.tables(session, names)
-  local answers = { checks = catalogue.checks(session, names) }
+  local by_topic = { checks = catalogue.checks(session, names) }
   for _, topic in ipairs(TOPICS) do
-    answers[topic] = catalogue.ask(session, topic, names)
+    by_topic[topic] = catalogue.ask(session, topic, names)
   end
   local tables = {}
   for position, name in ipairs(names) do
-    local table_parts = {}
-    for topic, by_table in pairs(answers) do
-      table_parts[topic] = by_table[name] or {}
+    local answers = {}
+    for topic, by_table in pairs(by_topic) do
+      answers[topic] = by_table[name] or {}
     end
-    if #table_parts.tables == 0 or #table_parts.columns == 0 then
-      refuse_unreadable(session, name, table_parts.tables[1])
+    if #answers.tables == 0 or #answers.columns == 0 then
+      refuse_unreadable(session, name, answers.tables[1])
     end
-    tables[position] = table_of(table_parts, session.is_mariadb)
+    tables[position] = table_of(answers, session.is_mariadb)
   end
   return tables
 end

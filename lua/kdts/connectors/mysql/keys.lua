@@ -118,22 +118,9 @@ function keys.from(source_table, index)
   return index and ("%s FORCE INDEX (%s)"):format(name, syntax.quote_name(index)) or name
 end
 
----With no key, a read that uses no index gives the rows as they are stored.
----@param source_table kdts.SourceTable
----@return string from, string order
-function keys.in_order(source_table)
-  local key = source_table.details.key
-  local names = source_table.primary_key or key and key.unique and key.columns
-  if not names then
-    return keys.from(source_table) .. " USE INDEX ()", ""
-  end
-  return keys.from(source_table), " ORDER BY " .. syntax.list(names, syntax.quote_name)
-end
-
----@param session kdts.MysqlSession
 ---@param source_table kdts.SourceTable which has a key
----@return kdts.ChunkKey
-function keys.chunk_key(session, source_table)
+---@return table
+function keys.chunk_key(source_table)
   local key, columns, parts = source_table.details.key, data.by_name(source_table.columns), {}
   for position, name in ipairs(key.columns) do
     parts[position] = part_of(columns[name], source_table.details.charsets[name])
@@ -141,8 +128,7 @@ function keys.chunk_key(session, source_table)
   return {
     parts = parts,
     from = keys.from(source_table, key.index),
-    query = function(sql) return session:query(sql) end,
-    estimated_rows = source_table.estimated_rows,
+    index = key.index,
     counts = key.unique and #parts == 1 and columns[key.columns[1]].native:find "^%a*int" ~= nil,
   }
 end

@@ -1,4 +1,5 @@
 -- A kdts.Source for a system that is reached through ODBC. A dialect holds all that differs.
+local Reader = require "kdts.connectors.sql.reader"
 local Session = require "kdts.connectors.odbc.session"
 local base = require "kdts.connectors.source.base"
 local inspect = require "kdts.connectors.odbc.inspect"
@@ -41,13 +42,14 @@ local table_parts = require "kdts.connectors.sql.table_parts"
 ---@field schema string the default one
 ---@field no_snapshot? string why the database offers none, as a note for the plan
 
----@class kdts.OdbcSource: kdts.BaseSource
+---@class kdts.OdbcSource: kdts.SqlReader
 ---@field endpoint kdts.Endpoint
 ---@field session kdts.OdbcSession
 ---@field server kdts.OdbcServer
 ---@field schema string of the last listing
 ---@field sql_names table<string, string> of the tables that were inspected
-local Source = base.class(nil, reads)
+local Source = Reader.class(reads)
+Source.greatest = nil -- a time would come as text in the session's format, not as it is read
 
 ---@param rules? kdts.TableRules
 ---@return string?
@@ -114,10 +116,6 @@ function Source:hold_writes(names)
   return snapshot.hold_writes(self.session.dialect, self.endpoint, sql_names)
 end
 
-function Source:close()
-  self.session:close()
-end
-
 local odbc = {}
 
 ---@param dialect kdts.OdbcDialect
@@ -128,7 +126,7 @@ function odbc.source(dialect, endpoint)
   local server = dialect.server(session, endpoint)
   return setmetatable({
     endpoint = endpoint, session = session, server = server, schema = server.schema, sql_names = {},
-    version = server.version, syntax = dialect.syntax,
+    version = server.version, syntax = dialect.syntax, connection = session.connection,
     takes = { "split_by", table.unpack(dialect.takes or {}) },
   }, Source)
 end

@@ -31,10 +31,6 @@ function Session:execute(statements)
   end
 end
 
-function Session:close()
-  self.connection:close()
-end
-
 ---A value for a connection string, by ODBC's rule.
 ---@param value string
 ---@return string

@@ -90,7 +90,7 @@ function Source:type_of_sql(source_table, sql)
   local oid = self:query(("SELECT pg_typeof((%s LIMIT 0))::oid"):format(statement))[1][1]
   local row = self:query(catalogue.TYPE_OF:format(oid))[1]
   local type, cast = types.of(row.name, row.modifier)
-  return { native = row.native, type = type }, cast
+  return { native = row.native, type = type, cast = cast }
 end
 
 ---The literal is cast, since a bare one cannot be compared with a composite type.

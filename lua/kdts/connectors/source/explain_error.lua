@@ -30,15 +30,4 @@ function explain_error.selection(selection)
   return selection.table.name .. (selection.where and (" where `%s`"):format(selection.where) or "")
 end
 
----Starts a read that gives no row.
----@param subject string
----@param connection kdts.Connection
----@param request kdts.DriverOptions
----@return { name: string, type: string }[] fields
-function explain_error.rehearse(subject, connection, request)
-  return explain_error.on(subject, function()
-    return errors.check("source", connection:start_read(request))
-  end)
-end
-
 return explain_error

@@ -19,6 +19,8 @@ local select = require "kdts.connectors.sql.select"
 ---@field estimated_rows? integer
 ---@field row_values? boolean the server seeks to `(a, b) > (1, 2)`; no part may then be nullable
 ---@field counts? boolean the key is one unique integer column
+---@field nulls? string the condition of one more chunk, for the rows that `from` leaves out
+---@field index? string the name of its index, if each chunk is to carry that
 
 ---@alias kdts.Boundary (string|false)[] a literal for each part; false is NULL
 

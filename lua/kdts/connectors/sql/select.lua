@@ -22,6 +22,13 @@ function select.field(syntax, field)
     or syntax.quote_name(field.column)
 end
 
+---@param template? string in which each %s stands for the value
+---@param value string
+---@return string
+function select.fill(template, value)
+  return (string.gsub(template or "%s", "%%s", function() return value end))
+end
+
 local BOUND_BY_KIND = { instant = "instant", timestamp = "wall", date = "wall" }
 
 ---A bound with more digits than the system keeps lies just after its shortened form.

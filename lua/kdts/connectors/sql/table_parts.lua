@@ -14,9 +14,9 @@ end
 ---@param source_table kdts.SourceTable
 ---@param name string
 ---@param clause string
----@param expressions table from kdts.connectors.sql.expressions
+---@param expressions table|false from kdts.connectors.sql.expressions; false leaves it behind
 function table_parts.add_check(source_table, name, clause, expressions)
-  local expression = expressions.check(clause, data.by_name(source_table.columns))
+  local expression = expressions and expressions.check(clause, data.by_name(source_table.columns))
   if expression then
     table.insert(source_table.checks, { name = name, expression = expression })
   else
