@@ -2,7 +2,7 @@
 local File = require "kdts.workflow.replay.file"
 local support = require "spec.fuzz.support"
 
-local edit = support.editor(io.lines "spec/fixtures/reject_format_1.jsonl"())
+local edit = support.editor(io.lines "spec/fixtures/format_1/reject.jsonl"())
 local layout = { table = { name = "t" }, slots = {} }
 for name, kind in ("at timestamp big int born date id decimal none bool note text ratio float "
   .. "raw bytes"):gmatch "(%a+) (%a+)" do

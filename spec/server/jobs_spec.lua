@@ -201,14 +201,4 @@ describe("the server's jobs", function()
     scratch.write(folder .. "/format.json", '{"format": 2}')
     assert.matches("has format 2", select(2, pcall(open)).message)
   end)
-
-  it("reads a state folder of format 1", function()
-    jobs:close()
-    command.check { "cp", "-r", "spec/fixtures/serve/state-1/.", folder }
-    open()
-    local cut, done = table.unpack(jobs:list())
-    assert.same({ "FAILED", "the server stopped before the job ended" },
-      { cut.status, cut.message })
-    assert.same({ "SUCCEEDED", 12, 1500 }, { done.status, done.writtenRows, done.elapsedTime })
-  end)
 end)

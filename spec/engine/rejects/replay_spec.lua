@@ -30,7 +30,7 @@ describe("a reject file", function()
       ratio DOUBLE, at DATETIME(6), none INT) CHARSET utf8mb4;
     INSERT INTO t VALUES (18446744073709551615, '0000-00-00', X'00ff5c78', '\\x41\n"é',
       -9223372036854775808, 0.30000000000000004, '2024-06-01 08:00:00.000001', NULL)]]
-  local FIXTURE = scratch.read "spec/fixtures/reject_format_1.jsonl"
+  local FIXTURE = scratch.read "spec/fixtures/format_1/reject.jsonl"
 
   it("has format 1, from which every value comes back", function()
     local target = databases.postgresql()
