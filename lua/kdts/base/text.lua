@@ -2,7 +2,7 @@
 local secrets = require "kdts.base.secrets"
 local system = require("kdts.core").system
 
-local text = {}
+local text = { UTF8_MAX_BYTES = 4 }
 
 local NAMED_ESCAPES = { ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
 -- In UTF-8: the C1 controls, and the marks that break or reorder a line.

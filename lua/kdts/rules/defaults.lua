@@ -6,7 +6,7 @@ local limits = require "kdts.rules.limits"
 ---@alias kdts.TypeChoice string|fun(source: kdts.Type, context: kdts.TypeContext): string
 
 local INT8_DIGITS = 18
-local UTF8_CHAR_BYTES = 4
+local UTF8_MAX_BYTES = require("kdts.base.text").UTF8_MAX_BYTES
 
 ---@param source kdts.Type
 ---@return string
@@ -57,7 +57,7 @@ end
 
 ---@type kdts.TypeChoice
 local function series_text(source, context)
-  local bytes = source.max_bytes or source.max_chars and source.max_chars * UTF8_CHAR_BYTES
+  local bytes = source.max_bytes or source.max_chars and source.max_chars * UTF8_MAX_BYTES
   return sized("VARCHAR", bytes, context)
 end
 

@@ -6,7 +6,7 @@ local C, Cc, Cp, Cs, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Cs, lpeg.P, lpeg.R
 
 ---@class kdts.SqlDialect
 ---@field texts string the marks that open a string
----@field names string the marks that open a quoted name
+---@field names string the marks that open a quoted name, the usual one first
 ---@field backslashes? string the marks inside which a backslash escapes
 ---@field comments string[] what starts a line comment; a space stands for any blank
 ---@field line_ends? string default: a line feed

@@ -1,10 +1,10 @@
 -- What the values of each KaiwuDB type are, and how to select them so that they arrive whole.
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
+local text = require "kdts.base.text"
 local type_names = require "kdts.rules.types"
 
 local types = {}
 
-local UTF8_MAX_BYTES = 4
 local KINDS = { UUID = "uuid", INET = "inet", JSONB = "json", TIME = "time" }
 
 ---@param parsed kdts.ParsedType
@@ -19,7 +19,7 @@ local function type_of(parsed)
     calendar = parsed.name == "INTERVAL" or nil,
   }
   if parsed.width then
-    local per_unit = parsed.unit == "bytes" and 1 or UTF8_MAX_BYTES
+    local per_unit = parsed.unit == "bytes" and 1 or text.UTF8_MAX_BYTES
     type.max_chars = parsed.kind == "text" and parsed.width or nil
     type.max_bytes = parsed.width * per_unit
   end

@@ -1,19 +1,36 @@
 -- What the values of each MySQL type are, and how to select them so that they arrive whole.
+local families = require "kdts.connectors.source.families"
 local lpeg = require "lpeg"
 local syntax = require "kdts.connectors.mysql.syntax"
 
 local types = {}
 
-local UTF8_MAX_BYTES = 4
-local INET6_CHARS = 45
-local INTEGER_BITS = { tinyint = 8, smallint = 16, mediumint = 24, int = 32, bigint = 64 }
-local LARGE_BYTES = { tiny = 255, [""] = 65535, medium = 16777215 }
-local TIME_KINDS = { datetime = "timestamp", timestamp = "instant", time = "duration" }
-local PLAIN_KINDS = { date = "date", json = "json", uuid = "uuid", inet4 = "inet" }
-local GEOMETRIES = {
-  geometry = true, point = true, linestring = true, polygon = true, multipoint = true,
-  multilinestring = true, multipolygon = true, geometrycollection = true, geomcollection = true,
+types.families = {
+  flag = "tinyint(1), boolean, bool",
+  int16 = "smallint, tinyint, tinyint unsigned, year",
+  int32 = "int, integer, mediumint, mediumint unsigned, smallint unsigned",
+  int64 = "bigint, int unsigned, integer unsigned",
+  uint64 = "bigint unsigned",
+  bits = "bit",
+  float32 = "float",
+  float64 = "double, real",
+  decimal = "decimal, numeric",
+  text = "varchar, char, enum, set",
+  long_text = "text, tinytext, mediumtext, longtext",
+  bytes = "varbinary, binary",
+  long_bytes = "blob, tinyblob, mediumblob, longblob, long varbinary, geometry, point, "
+    .. "linestring, polygon, multipoint, multilinestring, multipolygon, geometrycollection, "
+    .. "geomcollection",
+  json = "json",
+  date = "date",
+  timestamp = "datetime",
+  instant = "timestamp",
+  duration = "time",
 }
+
+local INET6_CHARS = 45
+local LARGE_BYTES = { tiny = 255, [""] = 65535, medium = 16777215 }
+local MARIADB_KINDS = { uuid = "uuid", inet4 = "inet" }
 
 -- Character sets in which every stored value is Unicode text.
 local WHOLLY_UNICODE = {
@@ -22,14 +39,14 @@ local WHOLLY_UNICODE = {
 }
 
 ---@param charset? string
----@return integer
+---@return integer? nil for the most that there are
 local function utf8_bytes_per_char(charset)
   if charset == "ascii" then
     return 1
   end
   local full = not charset or charset == "utf8mb4" or charset == "gb18030"
     or charset:find "^utf[13]"
-  return full and UTF8_MAX_BYTES or 3
+  return not full and 3 or nil
 end
 
 ---@param native string
@@ -46,15 +63,6 @@ function types.members(native)
   return MEMBERS:match(native)
 end
 
----@param signed_bits integer
----@return kdts.Type
-local function integer(signed_bits)
-  if signed_bits > 64 then
-    return { kind = "decimal", precision = 20, scale = 0 }
-  end
-  return { kind = "int", bits = signed_bits <= 16 and 16 or signed_bits <= 32 and 32 or 64 }
-end
-
 ---@param length? integer in characters
 ---@param charset? string
 ---@return kdts.Type
@@ -62,8 +70,7 @@ local function characters(length, charset)
   if charset == "binary" then
     return { kind = "bytes", max_bytes = length }
   end
-  local max_bytes = length and length * utf8_bytes_per_char(charset)
-  return { kind = "text", max_chars = length, max_bytes = max_bytes }
+  return families.text(length, utf8_bytes_per_char(charset))
 end
 
 ---@param native string
@@ -72,30 +79,25 @@ end
 ---@return kdts.Type
 function types.of(native, charset, length)
   local base = types.base(native)
+  local family = families.of(types.families, base .. (native:match " unsigned" or ""))
   local size = math.tointeger(native:match "^%w+%((%d+)")
   local large_prefix = base:match "^(%a*)text$" or base:match "^(%a*)blob$"
-  if INTEGER_BITS[base] then
-    return integer(INTEGER_BITS[base] + (native:find " unsigned" and 1 or 0))
-  elseif base == "bit" or base == "year" then
-    return integer(base == "bit" and size + 1 or 16)
-  elseif base == "decimal" then
+  if family == "bits" and size < 64 then
+    return { kind = "int", bits = size < 16 and 16 or size < 32 and 32 or 64 }
+  elseif family == "decimal" then
     return { kind = "decimal", precision = size, scale = math.tointeger(native:match ",(%d+)") }
-  elseif base == "float" or base == "double" then
-    return { kind = "float", bits = base == "float" and 32 or 64 }
-  elseif TIME_KINDS[base] then
-    return { kind = TIME_KINDS[base], digits = size or 0 }
-  elseif PLAIN_KINDS[base] then
-    return { kind = PLAIN_KINDS[base] }
+  elseif family == "timestamp" or family == "instant" or family == "duration" then
+    return { kind = family, digits = size or 0 }
+  elseif MARIADB_KINDS[base] then
+    return { kind = MARIADB_KINDS[base] }
   elseif base == "inet6" then -- INET would respell it: no two servers shorten addresses alike
     return characters(INET6_CHARS, "ascii")
-  elseif base == "binary" or base == "varbinary" or base == "vector" then
+  elseif family == "bytes" or base == "vector" then
     return characters(size and base == "vector" and size * 4 or size, "binary")
-  elseif GEOMETRIES[base] then
-    return { kind = "bytes" }
   elseif large_prefix then
     return characters(LARGE_BYTES[large_prefix], base:find "blob" and "binary" or charset)
   end
-  return characters(size or length, charset)
+  return families.type(family) or characters(size or length, charset)
 end
 
 ---@param sql string

@@ -1,9 +1,27 @@
 -- What the values of each Oracle type are, and how to select them so that they arrive whole.
 local data = require "kdts.base.data"
+local families = require "kdts.connectors.source.families"
 
 local types = {}
 
-local UTF8_MAX_BYTES, MAX_DIGITS = 4, 38
+types.families = {
+  bool = "boolean",
+  float32 = "binary_float",
+  float64 = "binary_double",
+  decimal = "number",
+  any_decimal = "float",
+  text = "varchar2, nvarchar2, char, nchar",
+  long_text = "clob, nclob, long",
+  bytes = "raw",
+  long_bytes = "blob, long raw",
+  timestamp = "timestamp",
+  seconds = "date",
+  other = "interval day to second, interval year to month, rowid",
+  zoned = "timestamp with time zone, timestamp with local time zone",
+  unreadable = "bfile, sdo_geometry, xmltype",
+}
+
+local MAX_DIGITS = 38
 local SECONDS, NANOS = "YYYY-MM-DD HH24:MI:SS", "YYYY-MM-DD HH24:MI:SS.FF9"
 local NUMBER = { read = "TO_CHAR(%s, 'TM9')", literal = "%s" }
 local LONG = "ODBC drivers may cut it short; copy it to a LOB with TO_LOB first"
@@ -51,20 +69,13 @@ end
 local function characters(name, length)
   return {
     native = ("%s(%d)"):format(name, length),
-    type = { kind = "text", max_chars = length, max_bytes = length * UTF8_MAX_BYTES },
+    type = families.text(length),
     probe = "RAWTOHEX(%s)",
     literal = ("UTL_RAW.CAST_TO_%sVARCHAR2(HEXTORAW('%%s'))"):format(name:find "^n" and "N" or ""),
   }
 end
 
----@param chars integer
----@return kdts.Type
-local function ascii(chars)
-  return { kind = "text", max_chars = chars, max_bytes = chars }
-end
-
-local CHARACTERS = data.set { "char", "nchar", "varchar2", "nvarchar2" }
-local CLOB = { type = { kind = "text" }, unsortable = true }
+local LOB = { unsortable = true }
 local INSTANT = time_text("SYS_EXTRACT_UTC(%s)", NANOS .. '"Z"')
 
 -- By kind of time; `digits` is added.
@@ -76,34 +87,34 @@ local TIMES = {
   ["interval day to second"] = { "duration", { read = "TO_CHAR(%s)" } },
 }
 
+-- Without a `type`, it is that of the family.
 local PLAIN = {
-  ["binary_double"] = { type = { kind = "float", bits = 64 } },
-  ["binary_float"] = { type = { kind = "float", bits = 32 } },
-  ["blob"] = { type = { kind = "bytes" }, unsortable = true },
-  ["boolean"] = { type = { kind = "bool" }, read = "CASE WHEN %s THEN 1 WHEN NOT %s THEN 0 END" },
-  ["clob"] = CLOB,
-  ["date"] =
-    data.overlay(wall_clock("TO_DATE", SECONDS), { type = { kind = "timestamp", digits = 0 } }),
+  ["binary_double"] = {},
+  ["binary_float"] = {},
+  ["blob"] = LOB,
+  ["boolean"] = { read = "CASE WHEN %s THEN 1 WHEN NOT %s THEN 0 END" },
+  ["clob"] = LOB,
+  ["date"] = wall_clock("TO_DATE", SECONDS),
   ["float"] = number(), -- a NUMBER, whose precision is given in bits
-  ["interval year to month"] = { type = ascii(#"+123456789-11"), read = "TO_CHAR(%s)" },
+  ["interval year to month"] = { type = families.text(#"+123456789-11", 1), read = "TO_CHAR(%s)" },
   ["json"] =
     { type = { kind = "json" }, read = "JSON_SERIALIZE(%s RETURNING CLOB)", unsortable = true },
   ["long"] = { refusal = LONG },
   ["long raw"] = { refusal = LONG },
-  ["nclob"] = CLOB,
-  ["rowid"] = { type = ascii(18), read = "ROWIDTOCHAR(%s)" },
-  ["urowid"] = { type = ascii(4000), read = "CAST(%s AS VARCHAR2(4000))" },
-  ["xmltype"] = data.overlay(CLOB, { read = "XMLSERIALIZE(CONTENT %s AS CLOB)" }),
+  ["nclob"] = LOB,
+  ["rowid"] = { type = families.text(18, 1), read = "ROWIDTOCHAR(%s)" },
+  ["urowid"] = { type = families.text(4000, 1), read = "CAST(%s AS VARCHAR2(4000))" },
+  ["xmltype"] = data.overlay(LOB, { read = "XMLSERIALIZE(CONTENT %s AS CLOB)" }),
 }
 
 ---@param name string
 ---@param row table
 ---@return table?
 local function mapping_of(name, row)
-  local scale = math.tointeger(row.data_scale)
+  local family, scale = families.of(types.families, name), math.tointeger(row.data_scale)
   if name == "number" then
     return number(math.tointeger(row.data_precision), scale)
-  elseif CHARACTERS[name] then
+  elseif family == "text" then
     return characters(name, math.tointeger(row.char_length) --[[@as integer]])
   elseif name == "raw" then
     local size = math.tointeger(row.data_length)
@@ -114,7 +125,9 @@ local function mapping_of(name, row)
   elseif TIMES[name] then
     return data.overlay(TIMES[name][2], { type = { kind = TIMES[name][1], digits = scale } })
   end
-  return PLAIN[name]
+  local plain = PLAIN[name]
+  if not plain or plain.refusal then return plain end
+  return data.overlay({ type = families.type(family) }, plain)
 end
 
 ---@param row table with the fields of ALL_TAB_COLS

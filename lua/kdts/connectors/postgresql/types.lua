@@ -1,34 +1,43 @@
 -- What the values of each PostgreSQL type are, and how to select them so that they arrive whole.
 local data = require "kdts.base.data"
+local families = require "kdts.connectors.source.families"
 
 local types = {}
 
-local UTF8_MAX_BYTES = 4
+types.families = {
+  bool = "boolean, bool",
+  int16 = "smallint, int2, smallserial",
+  int32 = "integer, int4, int, serial",
+  int64 = "bigint, int8, bigserial",
+  float32 = "real, float4",
+  float64 = "double precision, float8",
+  decimal = "numeric, decimal",
+  money = "money",
+  text = "varchar, character varying, char, character, bpchar",
+  long_text = "text",
+  long_bytes = "bytea, blob",
+  json = "json, jsonb",
+  uuid = "uuid",
+  date = "date",
+  time = "time, time without time zone",
+  timestamp = "timestamp, timestamp without time zone",
+  instant = "timestamptz, timestamp with time zone",
+  other = "array, bit, varbit, box, cidr, circle, geometry, hstore, inet, interval, line, "
+    .. "lseg, macaddr, path, point, polygon, timetz, unknown",
+}
+
 local HEADER_BYTES = 4 -- which a width or a precision has added to it in the catalogue
 local MAX_DIGITS = 6
 
--- These have a binary form that the driver reads, or else the cast to one that has.
-local PLAIN = {
-  bool = { { kind = "bool" } },
-  int2 = { { kind = "int", bits = 16 } },
-  int4 = { { kind = "int", bits = 32 } },
-  int8 = { { kind = "int", bits = 64 } },
+-- These are not read as their family is: most through a cast to a type with a binary form.
+local SPECIAL = {
   oid = { { kind = "int", bits = 64 }, "%s::int8" },
-  float4 = { { kind = "float", bits = 32 } },
-  float8 = { { kind = "float", bits = 64 } },
   money = { { kind = "decimal" }, "%s::numeric" },
-  text = { { kind = "text" } },
-  bytea = { { kind = "bytes" } },
-  date = { { kind = "date" } },
-  json = { { kind = "json" } },
-  jsonb = { { kind = "json" } },
   interval = { { kind = "duration", calendar = true } },
   uuid = { { kind = "uuid" }, "%s::text" },
   -- KaiwuDB's INET would respell some IPv6 addresses, and ::text would add /32.
   inet = { { kind = "text", max_chars = 49, max_bytes = 49 }, "pg_catalog.abbrev(%s)" },
 }
-
-local TIMES = { time = "time", timestamp = "timestamp", timestamptz = "instant" }
 
 -- The type's own output, which a cast to text need not be. IS NULL is true of a row of NULLs.
 local AS_TEXT = "CASE WHEN pg_catalog.num_nulls(%s) = 0 THEN pg_catalog.concat(%s) END"
@@ -47,15 +56,18 @@ end
 ---@param modifier integer
 ---@return kdts.Type, string? cast
 function types.of(name, modifier)
-  if PLAIN[name] then
-    return data.overlay(PLAIN[name][1]), PLAIN[name][2]
-  elseif TIMES[name] then
-    return { kind = TIMES[name], digits = modifier >= 0 and modifier or MAX_DIGITS }
+  local family = name and families.of(types.families, name)
+  local fixed = family ~= "other" and families.type(family)
+  if SPECIAL[name] then
+    return data.overlay(SPECIAL[name][1]), SPECIAL[name][2]
+  elseif fixed then
+    return fixed
+  elseif family == "time" or family == "timestamp" or family == "instant" then
+    return { kind = family, digits = modifier >= 0 and modifier or MAX_DIGITS }
   elseif name == "numeric" then
     return numeric(modifier)
   elseif name == "varchar" or name == "bpchar" then
-    local chars = modifier >= 0 and modifier - HEADER_BYTES or nil
-    return { kind = "text", max_chars = chars, max_bytes = chars and chars * UTF8_MAX_BYTES }
+    return families.text(modifier >= 0 and modifier - HEADER_BYTES or nil)
   end
   return { kind = "text" }, AS_TEXT
 end

@@ -1,7 +1,30 @@
 -- What the values of each SQL Server type are, and how to select them so that they arrive whole.
 local data = require "kdts.base.data"
+local families = require "kdts.connectors.source.families"
 
 local types = {}
+
+types.families = {
+  bool = "bit",
+  int16 = "smallint, tinyint",
+  int32 = "int",
+  int64 = "bigint",
+  float32 = "real",
+  float64 = "float",
+  decimal = "decimal, numeric",
+  money = "money, smallmoney",
+  text = "nvarchar, varchar, char, nchar",
+  long_text = "text, ntext, xml",
+  bytes = "varbinary, binary",
+  long_bytes = "image, timestamp, rowversion, geography, geometry, hierarchyid",
+  uuid = "uniqueidentifier",
+  date = "date",
+  time = "time",
+  timestamp = "datetime2",
+  milliseconds = "datetime",
+  seconds = "smalldatetime",
+  other = "datetimeoffset, sql_variant",
+}
 
 local UTF8_BYTES_PER_UNIT, MAX_SIZED_UNITS = 3, 4000
 local TIME_TEXT = "CONVERT(VARCHAR(40), %s, 121)"
@@ -9,12 +32,8 @@ local TIME_TEXT = "CONVERT(VARCHAR(40), %s, 121)"
 local WIDE = "CAST(%%s AS NVARCHAR(%s)) COLLATE Latin1_General_BIN2"
 local LONG_TEXT = { type = { kind = "text" }, read = WIDE:format "MAX" }
 local LONG_BYTES = { type = { kind = "bytes" }, read = "CAST(%s AS VARBINARY(MAX))" }
+local WHOLE = { literal = "%s" }
 local SPATIAL = data.overlay(LONG_BYTES, { note = "the bytes are SQL Server's own, not WKB." })
-
----@param bits integer
-local function integer(bits)
-  return { type = { kind = "int", bits = bits }, literal = "%s" }
-end
 
 ---@param precision integer
 local function money(precision)
@@ -58,44 +77,43 @@ local function characters(name, size, collation)
   end
   return {
     native = ("%s(%d)"):format(name, units),
-    type = { kind = "text", max_chars = units, max_bytes = units * UTF8_BYTES_PER_UNIT },
+    type = families.text(units, UTF8_BYTES_PER_UNIT),
     read = WIDE:format(units <= MAX_SIZED_UNITS and units or "MAX"),
     probe = "CONVERT(VARCHAR(MAX), CAST(CAST(%s AS NVARCHAR(MAX)) AS VARBINARY(MAX)), 1)",
     literal = literal,
   }
 end
 
+-- Without a `type`, it is that of the family.
 local PLAIN = {
-  bigint = integer(64),
-  bit = { type = { kind = "bool" }, literal = "%s" },
+  bigint = WHOLE,
+  bit = WHOLE,
   date = time("date", "date"),
   datetime = time("datetime", "timestamp", 3),
-  float = { type = { kind = "float", bits = 64 } },
+  float = {},
   geography = SPATIAL,
   geometry = SPATIAL,
   hierarchyid = LONG_TEXT,
   image = LONG_BYTES,
-  int = integer(32),
+  int = WHOLE,
   json = data.overlay(LONG_TEXT, { type = { kind = "json" } }),
   money = money(19),
   ntext = LONG_TEXT,
-  real = { type = { kind = "float", bits = 32 } },
+  real = {},
   smalldatetime = time("smalldatetime", "timestamp", 0),
-  smallint = integer(16),
+  smallint = WHOLE,
   smallmoney = money(10),
   sql_variant = { refusal = "its values have no one type" },
   text = LONG_TEXT,
   timestamp = { native = "rowversion", type = { kind = "bytes", max_bytes = 8 } },
-  tinyint = integer(16),
+  tinyint = WHOLE,
   uniqueidentifier = {
-    type = { kind = "uuid" },
     read = "LOWER(CAST(%s AS NCHAR(36)))",
     literal = "CAST('%s' AS UNIQUEIDENTIFIER)",
   },
   xml = LONG_TEXT,
 }
 
-local CHARACTERS = data.set { "char", "nchar", "varchar", "nvarchar" }
 local TIME_KINDS = { time = "time", datetime2 = "timestamp", datetimeoffset = "instant" }
 
 ---@param name string
@@ -103,14 +121,15 @@ local TIME_KINDS = { time = "time", datetime2 = "timestamp", datetimeoffset = "i
 ---@return table?
 local function mapping_of(name, row)
   local size, scale = math.tointeger(row.max_length) or -1, math.tointeger(row.scale)
-  local is_binary = name == "binary" or name == "varbinary"
-  if (is_binary or CHARACTERS[name]) and size < 0 then
+  local family = families.of(types.families, name)
+  local is_binary = family == "bytes"
+  if (is_binary or family == "text") and size < 0 then
     return data.overlay(is_binary and LONG_BYTES or LONG_TEXT, { native = name .. "(max)" })
   elseif is_binary then
     return data.overlay(bytes(size), { native = ("%s(%d)"):format(name, size) })
-  elseif CHARACTERS[name] then
+  elseif family == "text" then
     return characters(name, size, row.collation_name)
-  elseif name == "decimal" or name == "numeric" then
+  elseif family == "decimal" then
     local type = { kind = "decimal", precision = math.tointeger(row.precision), scale = scale }
     local native = ("%s(%d,%d)"):format(name, type.precision, scale)
     return { native = native, type = type, literal = "%s" }
@@ -118,7 +137,7 @@ local function mapping_of(name, row)
     return data.overlay(time(("%s(%d)"):format(name, scale), TIME_KINDS[name], scale),
       { note = name == "datetimeoffset" and "the instant is copied, without its offset." or nil })
   end
-  return PLAIN[name]
+  return PLAIN[name] and data.overlay({ type = families.type(family) }, PLAIN[name])
 end
 
 ---@param row table

@@ -1,7 +1,7 @@
 -- Super tables and plain tables. A child table is a series of its super table.
 local base = require "kdts.connectors.source.base"
-local data = require "kdts.base.data"
 local layout = require "kdts.connectors.series.layout"
+local types = require "kdts.connectors.tdengine.types"
 
 local catalogue = {}
 
@@ -9,45 +9,6 @@ catalogue.LIMIT_HINT = "Raise restfulRowLimit on the server, and see its log for
 
 local DIGITS = { ms = 3, us = 6, ns = 9 }
 local TABLE_NAME_BYTES = 192
-
----@param bits integer
-local function integer(bits) return { "int", { kind = "int", bits = bits } } end
-
--- The driver's reading, and the type.
-local TYPES = {
-  bool = { "bool", { kind = "bool" } },
-  tinyint = integer(16),
-  smallint = integer(16),
-  int = integer(32),
-  bigint = integer(64),
-  ["tinyint unsigned"] = integer(16),
-  ["smallint unsigned"] = integer(32),
-  ["int unsigned"] = integer(64),
-  ["bigint unsigned"] = { "int", { kind = "decimal", precision = 20, scale = 0 } },
-  float = { "single", { kind = "float", bits = 32 } },
-  double = { "float", { kind = "float", bits = 64 } },
-  json = { "text", { kind = "json" } },
-}
-
----@param native string
----@param length integer
----@param digits integer
----@return string reading, kdts.Type
-local function type_of(native, length, digits)
-  local precision, scale = native:match "^decimal%((%d+), *(%d+)%)"
-  if TYPES[native] then
-    return TYPES[native][1], data.overlay(TYPES[native][2])
-  elseif precision then
-    return "decimal", { kind = "decimal", precision = tonumber(precision), scale = tonumber(scale) }
-  elseif native == "timestamp" then
-    return "instant", { kind = "instant", digits = digits }
-  elseif native == "nchar" then
-    return "text", { kind = "text", max_chars = length, max_bytes = 4 * length }
-  elseif native == "varbinary" or native == "geometry" or native == "blob" then
-    return "bytes", { kind = "bytes", max_bytes = native ~= "blob" and length or nil }
-  end
-  return "text", { kind = "text", max_bytes = length }
-end
 
 ---@param session kdts.TdengineSession
 ---@return table row of the server's list of databases
@@ -136,7 +97,7 @@ function catalogue.inspect(session, name, digits)
   end
   for index, row in ipairs(rows) do
     local native, is_tag = row.type:lower(), row.note == "TAG"
-    local reading, value_type = type_of(native, row.length, digits)
+    local reading, value_type = types.of(native, row.length, digits)
     if is_tag and not has_table_name then add_table_name() end
     if (row.note or ""):find "KEY" then details.second_key = row.field end
     columns:add({ name = row.field, native = native, type = value_type, nullable = index > 1 },

@@ -1,51 +1,40 @@
--- How each SQL source spells names and constants. KDTS pastes them into a SELECT as they come.
-local data = require "kdts.base.data"
+-- Names and constants for KDTS, which pastes them into a SELECT as they come. This adds to each
+-- connector's syntax, since the settings of KDTS's session are not ours.
 local fragment = require "kdts.rules.sql_fragment"
 local json = require("kdts.core").json
+local sources = require "kdts.connectors.sources"
 local sql_lexer = require "kdts.rules.sql_lexer"
 
 ---@class kdts.MappingDialect
----@field marks string the two that enclose a name
----@field bare string pattern of the names that mean the same without them
----@field second_digits integer
+---@field bare string pattern of the names that mean the same without quotes
+---@field second_digits? integer in place of the connector's
 ---@field wall? string format of a time without a zone
 ---@field instant? string format of a time in UTC, whatever zone KDTS's session has
 ---@field text_prefix? string
----@field backslash_escapes? boolean it may, by a setting of the server
 ---@field numeric_flags? boolean it has no TRUE and FALSE
 ---@field empty_is_null? boolean
 
 local syntax = {}
 
 local ANY_CASE, LOWER_CASE = "^%a[%w_]*$", "^%l[%l%d_]*$"
-local BACKTICKS = { marks = "``", bare = ANY_CASE, backslash_escapes = true }
-local POSTGRESQL = {
-  marks = '""', bare = LOWER_CASE, second_digits = 6,
-  wall = "'%s'::TIMESTAMP", instant = "'%s+00:00'::TIMESTAMPTZ",
-}
+local PQ_WALL, PQ_INSTANT = "'%s'::TIMESTAMP", "'%s+00:00'::TIMESTAMPTZ"
 
 ---@type table<string, kdts.MappingDialect>
 local DIALECTS = {
-  mysql = data.overlay(BACKTICKS, {
-    second_digits = 6,
-    wall = "'%s'", instant = "CONVERT_TZ('%s', '+00:00', @@session.time_zone)",
-  }),
-  clickhouse = data.overlay(BACKTICKS, {
-    second_digits = 9,
-    wall = "toDateTime64('%s', 9)", instant = "toDateTime64('%s', 9, 'UTC')",
-  }),
-  tdengine = data.overlay(BACKTICKS, { bare = LOWER_CASE, second_digits = 9 }),
-  postgresql = POSTGRESQL,
-  kaiwudb = data.overlay(POSTGRESQL, { second_digits = 9 }),
+  mysql =
+    { bare = ANY_CASE, wall = "'%s'", instant = "CONVERT_TZ('%s', '+00:00', @@session.time_zone)" },
+  clickhouse =
+    { bare = ANY_CASE, wall = "toDateTime64('%s', 9)", instant = "toDateTime64('%s', 9, 'UTC')" },
+  tdengine = { bare = LOWER_CASE, second_digits = 9 },
+  postgresql = { bare = LOWER_CASE, wall = PQ_WALL, instant = PQ_INSTANT },
+  kaiwudb = { bare = LOWER_CASE, wall = PQ_WALL, instant = PQ_INSTANT, second_digits = 9 },
   oracle = {
-    marks = '""', bare = "^%u[%u%d_]*$", second_digits = 9,
-    wall = "TIMESTAMP '%s'", instant = "TIMESTAMP '%s +00:00'",
+    bare = "^%u[%u%d_]*$", wall = "TIMESTAMP '%s'", instant = "TIMESTAMP '%s +00:00'",
     numeric_flags = true, empty_is_null = true,
   },
   sqlserver = {
-    marks = "[]", bare = ANY_CASE, second_digits = 7,
+    bare = ANY_CASE, text_prefix = "N", numeric_flags = true,
     wall = "CAST('%s' AS DATETIME2)", instant = "CAST('%s +00:00' AS DATETIMEOFFSET)",
-    text_prefix = "N", numeric_flags = true,
   },
 }
 DIALECTS.tdengine2 = DIALECTS.tdengine
@@ -74,18 +63,20 @@ for word in ([[
 ]]):gmatch "%S+" do RESERVED[word] = true end
 
 ---@param request kdts.MappingRequest
----@return kdts.MappingDialect
+---@return kdts.MappingDialect, kdts.SqlDialect
 local function dialect_of(request)
-  return DIALECTS[request.job.source.scheme]
+  local scheme = request.job.source.scheme
+  return DIALECTS[scheme], sql_lexer.dialects[scheme]
 end
 
 ---@param request kdts.MappingRequest
 ---@param name string
 ---@return string quoted only where it must be
 function syntax.name(request, name)
-  local dialect = dialect_of(request)
+  local dialect, quoting = dialect_of(request)
   if name:find(dialect.bare) and not RESERVED[name:lower()] then return name end
-  local open, close = dialect.marks:match "(.)(.)"
+  local open = quoting.names:sub(1, 1)
+  local close = open == "[" and "]" or open
   if name:find("[%c\\%" .. close .. "]") then
     request:refuse(("KDTS cannot safely read the name %q"):format(name),
       "Leave it out, or read it through a view that renames it.")
@@ -97,10 +88,10 @@ end
 ---@param column kdts.ColumnPlan
 ---@return string
 function syntax.constant(request, column)
-  local dialect, value = dialect_of(request), column.constant
+  local value, dialect, quoting = column.constant, dialect_of(request)
   if type(value) == "boolean" and dialect.numeric_flags then return value and "1" or "0" end
   if type(value) ~= "string" then return json.encode(value) end
-  if dialect.backslash_escapes and value:find "\\" or dialect.empty_is_null and value == "" then
+  if quoting.backslashes and value:find "\\" or dialect.empty_is_null and value == "" then
     request:refuse(('%s might change the constant "%s"'):format(request.title, column.name),
       "Use text that is not empty and has no backslash.")
   end
@@ -119,12 +110,13 @@ end
 ---@param request kdts.MappingRequest
 ---@return kdts.SqlSyntax syntax for the conditions of the table's range
 function syntax.of_range(request)
-  local dialect = dialect_of(request)
+  local dialect, quoting = dialect_of(request)
   local column = request.stored[request.table.selection.range.column]
   local literal = assert(column.type.kind == "instant" and dialect.instant or dialect.wall)
   return {
-    dialect = sql_lexer.dialects[request.job.source.scheme],
-    second_digits = dialect.second_digits,
+    dialect = quoting,
+    second_digits = dialect.second_digits
+      or sources.syntax(request.job.source.scheme).second_digits,
     quote_name = function(name) return syntax.name(request, name) end,
     time_literal = function(text) return literal:format(text) end,
   }
