@@ -146,7 +146,7 @@ end
 ---@return kdts.SqlToken[]
 function sql_lexer.scan(sql, dialect)
   local pattern, tokens, depth = sql_lexer.patterns(dialect or POSTGRESQL).TOKEN, {}, 0
-  local first, kind, value, after = pattern:match(sql)
+  local first, kind, value, after = lpeg.match(pattern, sql)
   while first do
     local step, unclosed = kind == "symbol" and DEPTHS[value] or 0, kind == "unclosed" or nil
     tokens[#tokens + 1] = {
@@ -154,7 +154,7 @@ function sql_lexer.scan(sql, dialect)
       depth = depth + math.min(step, 0), unclosed = unclosed,
     }
     depth = depth + step
-    first, kind, value, after = pattern:match(sql, after)
+    first, kind, value, after = lpeg.match(pattern, sql, after)
   end
   return tokens
 end

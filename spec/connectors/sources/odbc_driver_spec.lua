@@ -112,7 +112,7 @@ describe("the ODBC module, through real drivers,", function()
     Session.open({
       default_driver = double.DRIVER, settings = {}, tls_hint = "", unicode_probe = unicode_probe,
       login = function() return { connection_string = text } end,
-    }, url.parse(("sqlserver://u:%s@127.0.0.1/D"):format(password))):close()
+    }, url.parse(("sqlserver://u:%s@127.0.0.1/D"):format(password))).connection:close()
   end
 
   it("keeps the password out of a refused login, even where the server quotes it", function()
