@@ -133,12 +133,21 @@ static int batch_fill(lua_State *L) {
   return 0;
 }
 
-static int batch_text(lua_State *L) {
+static const kdts_value *check_value(lua_State *L) {
   const kdts_batch *batch = kdts_check_batch(L, 1);
   size_t row = (size_t)luaL_checkinteger(L, 2) - 1, slot = (size_t)luaL_checkinteger(L, 3) - 1;
   luaL_argcheck(L, row < batch->rows, 2, "no such row");
   luaL_argcheck(L, slot < batch->width, 3, "no such slot");
-  const kdts_value *value = &kdts_batch_row(batch, row)[slot];
+  return &kdts_batch_row(batch, row)[slot];
+}
+
+static int batch_value(lua_State *L) {
+  kdts_push_exact(L, check_value(L));
+  return 1;
+}
+
+static int batch_text(lua_State *L) {
+  const kdts_value *value = check_value(L);
   if (value->kind == KDTS_NULL) {
     lua_pushnil(L);
     return 1;
@@ -186,10 +195,11 @@ static int batch_close(lua_State *L) {
 }
 
 void kdts_open_batch(lua_State *L) {
-  static const luaL_Reg methods[] = {
-      {"add", batch_add},     {"text", batch_text},    {"texts", batch_texts},
-      {"limit", batch_limit}, {"bytes", batch_bytes},  {"clear", batch_clear},
-      {"fill", batch_fill},   {"__len", batch_length}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"add", batch_add},      {"text", batch_text},
+                                     {"value", batch_value},  {"texts", batch_texts},
+                                     {"limit", batch_limit},  {"bytes", batch_bytes},
+                                     {"clear", batch_clear},  {"fill", batch_fill},
+                                     {"__len", batch_length}, {NULL, NULL}};
   kdts_define_class(L, BATCH_CLASS, methods, batch_close);
   lua_pushcfunction(L, new_batch);
   lua_setfield(L, -2, "batch");

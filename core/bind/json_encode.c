@@ -126,8 +126,12 @@ static void encode_table(encoder *self, int table) {
 /* Pops the value. */
 static void encode_value(encoder *self) {
   lua_State *L = self->L;
-  int index = lua_gettop(L), type = lua_type(L, index);
+  int index = lua_gettop(L);
   luaL_checkstack(L, 8, NULL);
+  /* A read-only view stands for the table behind it. */
+  if (lua_istable(L, index) && luaL_getmetafield(L, index, "__json") != LUA_TNIL)
+    lua_replace(L, index);
+  int type = lua_type(L, index);
   if (type == LUA_TNIL || (type == LUA_TLIGHTUSERDATA && !lua_touserdata(L, index)))
     kdts_buffer_add_string(self->out, "null");
   else if (type == LUA_TSTRING)

@@ -50,8 +50,10 @@ static int trap_interrupts(lua_State *L) {
     sigaction(SIGTERM, wanted ? &trap : &saved_terminate, wanted ? &saved_terminate : NULL);
   }
   lua_pushboolean(L, trapped);
+  /* A trap within another must not hide a signal from the outer one. */
+  if (!wanted || !trapped)
+    interrupted = 0;
   trapped = wanted;
-  interrupted = 0;
   return 1;
 }
 

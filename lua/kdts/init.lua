@@ -3,6 +3,7 @@ local api = require "kdts.workflow.api"
 local core = require "kdts.core"
 local hooks = require "kdts.recipe.row_hooks"
 local recipe = require "kdts.recipe"
+local sources = require "kdts.workflow.api.sources"
 
 return {
   version = core.version,
@@ -16,7 +17,18 @@ return {
   http = core.http,
   client = require "kdts.connectors.kdts",
   run = api.run,
-  datasource = api.datasource,
+  plan = api.plan,
+  apply = api.apply,
+  check = api.check,
+  verify = api.verify,
+  repair = api.repair,
+  resume = api.resume,
+  replay = api.replay,
+  runs = api.runs,
+  status = api.status,
+  report = api.report,
+  connect = sources.connect,
+  datasource = sources.datasource,
   reject = hooks.reject,
   copy = hooks.copy,
   decimal = hooks.decimal,

@@ -109,6 +109,12 @@ function Batch:fill(slot, value) end
 ---@return string?, kdts.Kind?
 function Batch:text(row, slot) end
 
+---The value as a row hook gets it.
+---@param row integer
+---@param slot integer
+---@return any
+function Batch:value(row, slot) end
+
 ---@param row integer
 ---@return kdts.RowTexts
 function Batch:texts(row) end

@@ -54,6 +54,8 @@
 ---@field decimals_as_text? boolean
 ---@field floats_as_doubles? boolean it never rounds to single precision itself
 ---@field cascade string ends a DROP of something that others may depend on
+---@field before_rename? string[] statements around the swap of a replaced table
+---@field after_rename? fun(table: kdts.TablePlan): string[]
 ---@field comments boolean
 ---@field inline_foreign_keys? boolean
 ---@field indexed_foreign_keys? boolean the referencing columns need an index first
@@ -61,9 +63,8 @@
 
 ---How a target numbers new rows.
 ---@class kdts.Serial
----@field clause string ends the column's definition
+---@field clause? string ends the column's definition
 ---@field is_key? boolean the clause declares the primary key
----@field drop? string[]
 ---@field before? string[] CREATE TABLE
 ---@field after? string[]
 ---@field finish string[]

@@ -70,6 +70,7 @@
 ---@field primary_tags? string[]
 ---@field tags? string[]
 ---@field derives_key? boolean set by planning, not by a recipe: a series key joins the primary tags
+---@field tags_ruled? boolean likewise: a rule of the user's has settled the primary tags
 ---@field where? string
 ---@field structure? { name: string, type: string }[] the source's columns, with KaiwuDB's types
 ---@field read? kdts.ReadRules
@@ -98,6 +99,33 @@
 
 ---@alias kdts.Step "plan"|"schema"|"copy"|"verify"
 ---@alias kdts.Hook fun(context: { job: kdts.Job, plan?: kdts.Plan, result?: kdts.Result })
+
+---Returns false, a reason and perhaps a fix to stop the run. All that it is given is read-only.
+---@alias kdts.Gate fun(plan: kdts.Plan, context: kdts.GateContext): boolean?, string?, string?
+
+---@class kdts.GateContext
+---@field job kdts.Job
+---@field save_plan? fun(): string says where it has saved the plan
+
+---@class kdts.RuleColumn
+---@field name string on the source
+---@field table string
+---@field native? string
+---@field type kdts.Type
+---@field nullable boolean
+---@field role kdts.Role
+---@field engine kdts.Engine
+---@field default_type string what it gets if no rule answers
+
+---@class kdts.TagContext
+---@field given kdts.TableRules what is settled already, and beats the answer
+---@field free table<string, kdts.SourceColumn> the columns that are copied, and have no role yet
+---@field via "kdts"|"builtin"
+
+---@alias kdts.TypeRule fun(column: kdts.RuleColumn): string?
+---@alias kdts.TagRule fun(t: kdts.SourceTable, context: kdts.TagContext): kdts.TableRules?
+---@alias kdts.Rules { type?: kdts.TypeRule, tags?: kdts.TagRule }
+---@alias kdts.SourceOpener fun(url: kdts.Endpoint): kdts.LuaReader
 
 ---What `kdts.migration` takes.
 ---@class kdts.Recipe
@@ -133,6 +161,14 @@
 ---@field pre_sql? string|string[]
 ---@field post_sql? string|string[]
 ---@field hooks? table<string, kdts.Hook> before_STEP and after_STEP
+---@field workflow? fun(m: kdts.Migration)
+---@field gates? kdts.Gate[]
+---@field rules? kdts.Rules
+---@field sources? table<string, kdts.SourceOpener> by the scheme that each claims
+
+---How rows reach the target: all of them; those that are new or changed; or whatever makes it
+---equal.
+---@alias kdts.Write "insert"|"merge"|"sync"
 
 ---A recipe with the environment and the command line laid over it, and defaults filled in.
 ---@class kdts.Job: kdts.Recipe
@@ -146,13 +182,15 @@
 ---@field tables table<string, false|kdts.TableRules> false: left out
 ---@field listed string[] the tables that the recipe or --table chose, in order; empty: all
 ---@field by_patterns? boolean groups or `include` choose, and `listed` only adds to them
+---@field skipped? table<string, true> by the workflow
 ---@field vetoed? string[] --exclude, which also beats `listed`
 ---@field locate? fun(path: kdts.KeyPath): string? the option, or the file and line, that set a key
 ---@field narrowed? boolean the tables were chosen with --table or at the prompt
 ---@field overrides kdts.TableRules --time, --primary-tags and --tags, which beat the recipe
 ---@field recipe? kdts.RecipeInfo
 ---@field yes boolean
----@field dry_run boolean
+---@field command "run"|"plan"|"check"|"verify" all but the first end at the gate
+---@field write kdts.Write
 ---@field json boolean
 ---@field verbose? boolean leave nothing out of a long plan or result
 ---@field interactive boolean whether there is a terminal to ask at
@@ -160,7 +198,8 @@
 ---@field max_reject_fraction? number
 ---@field all_or_nothing? boolean
 ---@field cut_sql? "repeat"|"skip"
----@field purpose? "check"|"verify" the plan is made to read by, and will not run
+---@field appended? boolean of a merge or sync: the tables were loaded with --if-exists append
+---@field is_replay? boolean
 ---@field plan_file? string -o
 ---@field inspection? string --inspection
 ---@field checks? kdts.PlanChecks of a saved plan
@@ -178,7 +217,6 @@
 ---@field observer? kdts.CopyObserver
 ---@field shared? boolean others may write to its tables meanwhile
 ---@field upsert? boolean of a shared job: a row replaces the one with its key
----@field mend? boolean verify --repair
 ---@field confirm? string --confirm
 ---@field shard? kdts.ShardOfPlan --shard
 
@@ -266,7 +304,9 @@
 ---@field overlap? "keep"|"replace" what becomes of the target's rows whose keys the source has too
 ---@field cursor? kdts.CursorPlan of a catch-up
 ---@field overlap_file? string the keys to keep; set by the run
----@field checked? kdts.TableResult what the copy would do; only for `check`
+---@field checked? kdts.TableResult for `check`, what the copy would do; for a sync, what differs
+---@field changes? kdts.Changes what a sync may do
+---@field staging? string for "replace": the table that gets the rows, until the swap
 ---@field primary_key? string[]
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]
@@ -282,9 +322,10 @@
 ---@field post_sql string[]
 
 ---@class kdts.TableDdl
----@field drop string[] for "replace"
+---@field drop string[] of the staging table that an earlier run left
 ---@field create string[] before the rows
----@field finish string[] after them: indexes, sequence positions
+---@field swap string[] once they are verified
+---@field finish string[] then: indexes, sequence positions
 ---@field link string[] after every table's `finish`: foreign keys
 
 ---@class kdts.Plan
@@ -299,11 +340,10 @@
 ---@field to? string
 ---@field verify boolean
 ---@field recipe? kdts.RecipeInfo
----@field catch_up? boolean
+---@field write kdts.Write
 ---@field shared? boolean these two as in the job
 ---@field upsert? boolean
 ---@field shard? string such as "0/4", if the run is one share of it
----@field repairs? boolean it is that of verify --repair
 ---@field database_ddl string[]
 ---@field tables kdts.TablePlan[]
 ---@field views { name: string, drop: string[], create: string[] }[] in dependency order

@@ -14,7 +14,8 @@
 ---@field ca_file? string `?ca_file=`
 ---@field own_login_only? boolean no password file, key, agent or ticket of this user is tried
 ---@field password? string held by the metatable, so that `pairs` and JSON never see it
----@field reader? kdts.LuaReader of the scheme "lua"; held likewise
+---@field open_reader? fun(): kdts.LuaReader of the scheme "lua"; held likewise
+---@field address? kdts.Endpoint likewise, the URL that a Lua source has claimed
 
 ---What a source column's values are, in no database's words.
 ---@class kdts.Type
@@ -219,6 +220,7 @@
 ---@field version string
 ---@field transactional boolean whether rollback undoes writes
 ---@field max_writers? integer
+---@field is_read_only? boolean
 ---@field embedded? boolean it runs inside this process
 ---@field database fun(self): kdts.TargetDatabase
 ---@field existing fun(self, names: string[]): table<string, kdts.ExistingTable> those that exist

@@ -1,48 +1,70 @@
+local data = require "kdts.base.data"
 local lfs = require "lfs"
 local scratch = require "spec.support.scratch"
 
----Gives the source of each module below the folder, by its name less "kdts.".
-local function read_modules(folder, prefix, modules)
+local BUILT_IN = data.set { "kdts.core", "kdts.bundle", "kdts.doc_comments" }
+
+---Gives the modules that each module below the folder requires.
+local function read_requires(folder, prefix, requires)
   for entry in lfs.dir(folder) do
     local path, name = folder .. "/" .. entry, entry:match "^([%w_]+)%.lua$"
     if name then
-      modules[(prefix .. name):gsub("%.init$", "")] = scratch.read(path)
-    elseif entry:find "^[%w_]+$" and entry ~= "meta" then
-      read_modules(path, prefix .. entry .. ".", modules)
+      -- Comments, and the text of the recipes that some modules write, require nothing.
+      local code, needed =
+        scratch.read(path):gsub("%-%-[^\n]*", ""):gsub("'[^'\n]*local kdts", ""), {}
+      for module in code:gsub(' = require "kdts"\\n', ""):gmatch 'require[ (]"(kdts[%w_.]*)"' do
+        needed[#needed + 1] = not (BUILT_IN[module] or module:find "%.$") and module or nil
+      end
+      requires[(prefix .. name):gsub("%.init$", "")] = needed
+    elseif entry:find "^[%w_]+$" then
+      read_requires(path, prefix .. entry .. ".", requires)
     end
   end
-  return modules
+  return requires
 end
 
 describe("the layers of docs/architecture.md", function()
-  local modules, layers = read_modules("lua/kdts", "", {}), {}
-  local built_in = { core = true, bundle = true, doc_comments = true }
-  for number, names in scratch.read("docs/architecture.md"):gmatch "\n| (%d+) | ([^|]+)|" do
-    for name in names:gmatch "`([%w_.]+)`" do layers[name] = tonumber(number) end
+  local requires, layers = read_requires("lua/kdts", "kdts.", {}), {}
+  for number, name in scratch.read("docs/architecture.md"):gmatch "\n| (%d+) | `(%a+)` |" do
+    layers[name] = tonumber(number)
   end
 
-  local function layer_of(name)
-    return name and (layers[name] or layer_of(name:match "^(.+)%."))
+  -- `require "kdts"` gives the workflow's API, and so stands just above it.
+  local function layer_of(module)
+    return module == "kdts" and layers.workflow + 0.5 or layers[module:match "^kdts%.([^.]+)"]
   end
 
-  it("place every module, and name nothing else", function()
-    local in_use = {}
-    for name in pairs(modules) do
-      assert.is_number(layer_of(name), name .. " is in no layer")
-      in_use[name], in_use[name:match "^[^.]+"] = true, true
+  it("are the folders of lua/kdts, and each has its specs", function()
+    local folders = {}
+    for module in pairs(requires) do folders[module:match "^kdts%.([^.]+)" or 1] = true end
+    assert.same(data.names(layers), data.names(folders))
+    assert.is_true(#data.names(layers) <= 11)
+    for name in pairs(layers) do
+      assert.equal("directory", lfs.attributes("spec/" .. name, "mode"))
     end
-    for name in pairs(layers) do assert.is_true(in_use[name], name .. " does not exist") end
   end)
 
   it("hold: what a module requires exists, and is not above it", function()
     local faults = {}
-    for name, source in pairs(modules) do
-      for needed in source:gmatch 'require[ (]"kdts%.([%w_.]*[%w_])"' do
-        if not (built_in[needed] or modules[needed] and layer_of(needed) <= layer_of(name)) then
-          faults[#faults + 1] = name .. " requires " .. needed
+    for module, needed in pairs(requires) do
+      for _, other in ipairs(needed) do
+        if not requires[other] or layer_of(other) > layer_of(module) then
+          faults[#faults + 1] = module .. " requires " .. other
         end
       end
     end
     assert.same({}, faults)
+  end)
+
+  it("have no cycle", function()
+    local done = {}
+    local function visit(module, path)
+      assert.is_false(data.has(path, module), table.concat(path, " > ") .. " > " .. module)
+      for _, other in ipairs(not done[module] and requires[module] or {}) do
+        visit(other, data.join(path, module))
+      end
+      done[module] = true
+    end
+    for module in pairs(requires) do visit(module, {}) end
   end)
 end)

@@ -7,12 +7,13 @@ local function has(text, part) assert.matches(part, text, 1, true) end
 -- A script that takes a sample plan to the gates.
 local function script(count, action, setup)
   return scratch.file("gates.lua", ([[
-    package.loaded["kdts.engine.runs"] = { save_plan = function() return "kept.json" end }
     local plan = dofile("spec/workflow/terminal/sample.lua").plan(%d, %q)
     local job = { yes = arg[1] == "--yes", interactive = require("kdts.base.prompt").available() }
     %s
     require("kdts.workflow.terminal.plan_view").show(job, plan)
-    require("kdts.workflow.gates").pass(job, plan)
+    local gates = require "kdts.workflow.gates"
+    gates.check(job, plan)
+    gates.confirm(plan, { job = job, save_plan = function() return "saved in kept.json" end })
     print "PASSED"
   ]]):format(count, action, setup or ""))
 end

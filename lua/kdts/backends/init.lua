@@ -8,14 +8,15 @@
 ---@field list_tables fun(self): kdts.TableListing[]
 ---@field catalog fun(self, chosen: kdts.Chosen): kdts.Catalog
 ---@field review fun(self, plan: kdts.Plan) adds what only the databases can tell to the findings
+---@field check_data fun(self, plan: kdts.Plan, run?: kdts.Run): kdts.Finding[] for an earlier plan
 ---@field announce fun(self, plan: kdts.Plan) says or refuses what must come before the plan shows
 ---@field reopen fun(self, run: kdts.Run) in place of `announce`, takes the options of `resume`
----@field prepare fun(self, run: kdts.Run) its own gates, before it writes anything
+---@field start fun(self, run: kdts.Run) called by the gate; until then, nothing can be written
 ---@field create_schema fun(self, run: kdts.Run) and runs pre_sql
 ---@field copy fun(self, run: kdts.Run)
----@field finish_schema fun(self, run: kdts.Run) indexes, constraints and views
 ---@field verify fun(self, run: kdts.Run)
----@field run_post_sql fun(self, run: kdts.Run)
+---@field holds_all? fun(self, run: kdts.Run): boolean false leaves `finish` to another shard
+---@field finish fun(self, run: kdts.Run) the swap, indexes, constraints, views and post_sql
 ---@field results fun(self, run: kdts.Run): kdts.TableResult[] so far; needs no connection
 ---@field close fun(self)
 
@@ -29,6 +30,7 @@ function backends.open(job)
     return require("kdts.backends.builtin.shard").open(job)
   end
   local is_kdts = job.via == "kdts" or job.via == "auto" and job.target.scheme == "kaiwudb"
+    and job.source.scheme ~= "lua"
     and require("kdts.connectors.kdts").is_configured(job.kdts)
   return require(is_kdts and "kdts.backends.kdts" or "kdts.backends.builtin").open(job)
 end

@@ -1,6 +1,8 @@
 -- Refuses to write into a table that is also being read. Replacing it would drop the only copy of
--- its rows, and then verify one empty table against itself.
+-- the rows that the migration leaves out.
+local choice = require "kdts.recipe.choice"
 local errors = require "kdts.base.errors"
+local lexer = require "kdts.rules.sql_lexer"
 
 -- URLs cannot tell: a server has many names, and a cluster many nodes.
 local IDENTITY = {
@@ -27,13 +29,29 @@ local function is_one_database(job, connections)
   return ours[1] == theirs[1] and ours[2] == theirs[2]
 end
 
+---@param job kdts.Job
+---@param source_table kdts.SourceTable
+---@return string[] names of the tables that its rows come from, or may
+local function tables_read(job, source_table)
+  local query, names = (choice.rules_for(job, source_table.name).read or {}).sql, {}
+  for _, token in ipairs(query and lexer.tokens(query) or {}) do
+    names[#names + 1] = token.kind == "word" and token.value:lower()
+      or token.kind == "name" and token.value or nil
+  end
+  for _, shard in ipairs(source_table.shards or { { table = source_table } }) do
+    names[#names + 1] = shard.table.name
+  end
+  return names
+end
+
+---@param job kdts.Job
 ---@param tables kdts.SourceTable[]
 ---@param existing table<string, kdts.ExistingTable>
 ---@return string? name
-local function namesake(tables, existing)
+local function namesake(job, tables, existing)
   for _, source_table in ipairs(tables) do
-    for _, shard in ipairs(source_table.shards or { { table = source_table } }) do
-      if existing[shard.table.name] then return shard.table.name end
+    for _, name in ipairs(tables_read(job, source_table)) do
+      if existing[name] then return name end
     end
   end
 end
@@ -43,7 +61,7 @@ end
 ---@param existing table<string, kdts.ExistingTable> to be written
 ---@param connections? kdts.Connections if this machine reaches both sides
 return function(job, tables, existing, connections)
-  local name = namesake(tables, existing)
+  local name = namesake(job, tables, existing)
   if name and is_one_database(job, connections) then
     errors.raise("usage",
       ('the source and the target are one database, so "%s" would be copied onto itself')

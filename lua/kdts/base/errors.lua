@@ -11,6 +11,7 @@ local secrets = require "kdts.base.secrets"
 ---| "usage"
 ---| "gate"
 ---| "detached"
+---| "ended"
 
 ---@class kdts.Error
 ---@field kind kdts.ErrorKind
@@ -99,6 +100,29 @@ end
 ---@return boolean ok, any ...
 function errors.try(action, ...)
   return xpcall(action, as_error, ...)
+end
+
+---A plain Lua error in a user's function names its own line, so it gets no traceback.
+---@param subject string starts the message
+---@return fun(raised: any): kdts.Error handler for `xpcall`
+function errors.of_user_code(subject)
+  return function(raised)
+    if errors.is(raised) and raised.kind ~= "failed" then return errors.new(raised) end
+    local err = errors.is(raised) and raised or { kind = "failed", message = tostring(raised) }
+    err.message = ("%s: %s"):format(subject, err.message)
+    return errors.new(err)
+  end
+end
+
+---Calls a user's function, and raises a kdts.Error if it fails.
+---@param subject string starts the message
+---@param action function
+---@param ... any
+---@return any ...
+function errors.call(subject, action, ...)
+  local returned = table.pack(xpcall(action, errors.of_user_code(subject), ...))
+  if not returned[1] then error(returned[2], 0) end
+  return table.unpack(returned, 2, returned.n)
 end
 
 ---@param err kdts.Error

@@ -1,6 +1,5 @@
 -- --help, made from the commands' own data.
 local output = require "kdts.base.output"
-local parse = require "kdts.cli.parse"
 
 local help = {}
 
@@ -29,7 +28,7 @@ end
 ---@param option kdts.Option
 ---@return string such as "-j, --jobs N"
 function help.spell(option)
-  local placeholder = parse.placeholder(option)
+  local placeholder = require("kdts.recipe.option_types").placeholder(option)
   return (option.short and ("-%s, "):format(option.short) or "")
     .. "--"
     .. option.name

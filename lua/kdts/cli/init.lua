@@ -1,5 +1,6 @@
 -- The command line. Modules are loaded where they are needed, so that start-up stays quick.
 local data = require "kdts.base.data"
+local dry_run = require "kdts.base.dry_run"
 local errors = require "kdts.base.errors"
 
 local cli = {}
@@ -10,6 +11,7 @@ local cli = {}
 ---@field summary string
 ---@field options kdts.OptionGroup[]
 ---@field needs_migration? boolean a plain Lua script will not do
+---@field takes_saved_plan? boolean in place of a recipe
 ---@field run fun(self: kdts.Command, args: string[]): integer the exit code; or it raises
 
 ---The first is the default.
@@ -17,6 +19,9 @@ cli.COMMANDS = {
   "run", "plan", "apply", "check", "verify", "runs", "status", "resume", "replay", "kill", "config",
   "new", "doctor", "import", "inspect", "report", "serve",
 }
+
+-- `verify` is one too, unless it repairs.
+local READING_COMMANDS = data.set { "plan", "check", "doctor", "inspect" }
 
 ---@param name string
 ---@return kdts.Command
@@ -63,9 +68,22 @@ local function dispatch(args)
   return command(cli.COMMANDS[1]):run(args)
 end
 
+---Read from the bare words, since a script runs before its command line can be parsed.
+---@param args string[]
+---@return string? reason why nothing may be written
+local function dry_run_reason(args)
+  for _, word in ipairs { "--dry-run", "--help", "-h" } do
+    if data.has(args, word) then return word end
+  end
+  return READING_COMMANDS[args[1]] and "kdtslua " .. args[1] or nil
+end
+
 ---@param args string[]
 ---@return integer exit_code
 function cli.main(args)
+  local reason = dry_run_reason(args)
+  -- It is never left, so it also covers what a script leaves for the garbage collector to run.
+  if reason then dry_run.enter(reason) end
   local ok, code_or_error = errors.try(dispatch, args)
   if ok then
     return code_or_error

@@ -1,7 +1,7 @@
 -- Reads a command line by tables of options. A recipe declares its options while it runs, so the
 -- line must also be readable before all of them are known.
-local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local option_types = require "kdts.recipe.option_types"
 local suggest = require "kdts.base.suggest"
 
 local parse = {}
@@ -9,56 +9,11 @@ local parse = {}
 local PASSWORD_HINT = "A password goes in KDTSLUA_SOURCE_PASSWORD or KDTSLUA_TARGET_PASSWORD, in a "
   .. "file (--source-password-file, --target-password-file), or in the URL."
 
----@param option kdts.Option
----@return string? placeholder nil for a flag
-function parse.placeholder(option)
-  return option.value or option.choices and table.concat(option.choices, "|")
-end
-
----@param word string
----@return integer?
-local function read_integer(word)
-  return word:find("^[-+]?%d+$") and math.tointeger(tonumber(word)) or nil
-end
-
----@type table<string, { expects?: string, read: function }>
-local TYPES = {
-  count = {
-    expects = "a whole number from 1",
-    read = function(word) return (read_integer(word) or 0) >= 1 and read_integer(word) or nil end,
-  },
-  integer = { expects = "a whole number", read = read_integer },
-  number = { expects = "a number", read = tonumber },
-  names = { read = data.split },
-  repeated = { read = function(word) return { word } end },
-}
-
----@param option kdts.Option
----@param word string
----@return any
-local function convert(option, word)
-  if option.choices then
-    for _, choice in ipairs(option.choices) do
-      if word:lower() == choice:lower() then
-        return choice
-      end
-    end
-    local message = ("--%s takes one of %s"):format(option.name, table.concat(option.choices, ", "))
-    errors.raise("usage", message, suggest.hint(word, option.choices))
-  end
-  local kind = TYPES[option.type]
-  if not kind then
-    return word
-  end
-  return kind.read(word)
-    or errors.raise("usage", ("--%s takes %s"):format(option.name, kind.expects))
-end
-
 ---@param values table<string, any>
 ---@param option kdts.Option
 ---@param value any
 local function store(values, option, value)
-  local key = option.key or option.name:gsub("-", "_")
+  local key = option_types.key(option)
   local earlier = values[key]
   if type(earlier) == "table" then
     table.move(value, 1, #value, #earlier + 1, earlier)
@@ -112,7 +67,7 @@ end
 ---@param following? string
 ---@return any value, boolean took_following
 local function read_value(option, attached, following)
-  local placeholder = parse.placeholder(option)
+  local placeholder = option_types.placeholder(option)
   if not placeholder then
     if attached then
       errors.raise("usage", ("--%s takes no value"):format(option.name))
@@ -124,7 +79,7 @@ local function read_value(option, attached, following)
   if not word or word == "" and option.type ~= "names" then
     errors.raise("usage", ("--%s needs a value: %s"):format(option.name, placeholder))
   end
-  return convert(option, word --[[@as string]]), not attached
+  return option_types.convert(option, word --[[@as string]]), not attached
 end
 
 ---@param args string[]
@@ -164,7 +119,7 @@ function parse.first_word(args, groups)
     elseif not index[spelling] then
       refuse_unknown(spelling, index)
     end
-    position = position + (parse.placeholder(index[spelling]) and not attached and 2 or 1)
+    position = position + (option_types.placeholder(index[spelling]) and not attached and 2 or 1)
   end
 end
 

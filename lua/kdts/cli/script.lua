@@ -1,14 +1,19 @@
 -- Loads the script that a command line names. Its words are the script's own, unless it declares
 -- options or returns a migration.
+local api = require "kdts.workflow.api"
 local data = require "kdts.base.data"
+local dry_run = require "kdts.base.dry_run"
 local errors = require "kdts.base.errors"
 local files = require "kdts.recipe.files"
 local help = require "kdts.cli.help"
 local load = require "kdts.recipe.load"
+local option_groups = require "kdts.recipe.options"
 local option_values = require "kdts.recipe.option_values"
 local parse = require "kdts.cli.parse"
 local recipe = require "kdts.recipe"
 local recipe_options = require "kdts.cli.recipe_options"
+local site = require "kdts.recipe.site"
+local storage = require "kdts.workflow.plan_file.storage"
 
 local script = {}
 
@@ -21,6 +26,7 @@ local script = {}
 ---@field declared table<string, table> its options so far
 ---@field description? string
 ---@field helped? boolean
+---@field exit_code? integer of the migrations that it has run itself
 
 ---Sends what a recipe and its hooks print to stderr, so that stdout holds only the JSON document.
 function script.divert_stdout()
@@ -91,6 +97,28 @@ local function read_options(call)
   return (parse.read(call.args, call.command.options, true))
 end
 
+---What the command line says to a script that runs a migration itself. Unless it has declared
+---options, its words are its own, and only those count that would be dangerous to pass over.
+---@param call kdts.ScriptCall
+---@return table<string, any> options
+local function options_for_calls(call)
+  if wants_help(call) then
+    show_help(call, groups_of(call))
+    errors.raise("interrupted", "only help was asked for")
+  elseif next(call.declared) or call.command.needs_migration then
+    return (parse.read(call.args, option_groups.run, true))
+  end
+  local options = {}
+  for index, word in ipairs(call.args) do
+    local side, attached = word:match "^%-%-(%a+)=?(.*)"
+    local value = attached == "" and call.args[index + 1] or attached or ""
+    if (side == "source" or side == "target") and value:find "^%a[%w+.-]*:" then
+      options[side] = value
+    end
+  end
+  return options
+end
+
 ---@param call kdts.ScriptCall
 ---@param value any
 local function refuse_non_migration(call, value)
@@ -112,7 +140,7 @@ local function read_call(command, args)
   end
   local rest = table.move(args, 1, #args, 1, {})
   local name = table.remove(rest, position)
-  if require("kdts.cli.plan_file").is_one(name) then
+  if storage.is_one(name) then
     errors.raise("usage", name .. " is JSON, not a recipe",
       "A saved plan is for apply, check and verify; another tool's job is for import.")
   end
@@ -128,41 +156,107 @@ local function read_call(command, args)
   }
 end
 
+---@param call kdts.ScriptCall
+---@param action string
+---@return boolean ok, any value
+local function run_script(call, action)
+  local caller = {
+    command = action == "repair" and "verify" or action,
+    options = function() return options_for_calls(call) end,
+  }
+  local _ <close> = action ~= "run" and dry_run.enter("kdtslua " .. caller.command) or nil
+  local _ <close> = api.called_by(caller)
+  rawset(_G, "arg", table.move(call.args, 1, #call.args, 1, { [0] = call.name }))
+  local function declare_options(...) return declare(call, ...) end
+  local ok, value = pcall(load, call.name, declare_options, table.unpack(call.args))
+  -- A script that really runs has its own exit code.
+  call.exit_code = dry_run.reason() and caller.exit_code
+  return ok, value
+end
+
 ---@param command kdts.Command
 ---@param args string[]
----@return kdts.Job? job nil if all is done: help was shown, or the script was a plain one
-function script.load_job(command, args)
+---@param action string what a migration that the script runs itself does instead
+---@return kdts.Recipe? migration nil if all is done: help was shown, or the script was a plain one
+---@return any options or else the exit code
+local function load_migration(command, args, action)
   local call = read_call(command, args)
   if not call then
     if not parse.read(args, command.options).help then
       errors.raise("usage", "no recipe is named", "Usage: kdtslua " .. command.usage)
     end
     help.command(command.usage .. " [options]", command.summary, command.options)
-    return nil
+    return nil, 0
   end
   if data.has(args, "--json") and (call.is_recipe or command.needs_migration) then
     script.divert_stdout()
   end
-  rawset(_G, "arg", table.move(call.args, 1, #call.args, 1, { [0] = call.name }))
-  local function declare_options(...) return declare(call, ...) end
-  local ok, value, info = pcall(load, call.name, declare_options, table.unpack(call.args))
+  site.get()
+  local ok, value = run_script(call, action)
   if call.helped then
-    return nil
+    return nil, 0
   elseif wants_help(call) and (recipe.is_migration(value) or not ok and next(call.declared)) then
     -- A recipe that fails for want of an option can still say which ones it has.
     call.description = ok and value.description or call.description
-    return show_help(call, groups_of(call))
+    show_help(call, groups_of(call))
+    return nil, 0
   elseif not ok then
     error(value, 0)
   elseif not recipe.is_migration(value) then
-    return refuse_non_migration(call, value)
+    if not call.exit_code then refuse_non_migration(call, value) end
+    return nil, call.exit_code or 0
   end
   local options = read_options(call)
-  if options.json then
-    script.divert_stdout()
-  end
+  if options.json then script.divert_stdout() end
+  return value, options
+end
+
+---For a command that looks at a recipe's databases without planning.
+---@param command kdts.Command
+---@param args string[]
+---@return kdts.Job? job nil if help was shown, or the script was a plain one
+function script.load_job(command, args)
+  local migration, options = load_migration(command, args, "plan")
+  if not migration then return nil end
   options.interactive = require("kdts.base.prompt").available()
-  return require("kdts.recipe.job").build(value, options, info)
+  return require("kdts.recipe.job").build(migration, options, recipe.loaded_from[migration])
+end
+
+---@param command kdts.Command
+---@param args string[]
+---@return table<string, any> options
+local function options_beside_plan(command, args)
+  local known, taken = parse.index(command.options), parse.index(option_groups.beside_plan)
+  for _, word in ipairs(args) do
+    local spelling = word:match "^[^=]*"
+    if known[spelling] and not taken[spelling] then
+      errors.raise("usage", spelling .. " cannot be given with a saved plan",
+        "Edit the plan, or name its recipe.")
+    end
+  end
+  local options, positions = parse.read(args, option_groups.beside_plan)
+  if positions[2] then
+    errors.raise("usage", "there is a stray word", "Usage: kdtslua " .. command.usage)
+  end
+  if options.json then script.divert_stdout() end
+  return options
+end
+
+---@param command kdts.Command
+---@param args string[]
+---@param action "run"|"plan"|"check"|"verify"|"repair" the function of the API
+---@return integer exit_code
+function script.migrate(command, args, action)
+  local position = command.takes_saved_plan
+    and parse.first_word(args, data.join(command.options, option_groups.beside_plan))
+  if position and storage.is_one(args[position]) then
+    if not (data.has(args, "--help") or data.has(args, "-h")) then
+      return api[action](args[position], options_beside_plan(command, args)).exit_code
+    end
+    args = { "--help" }
+  end
+  local migration, options = load_migration(command, args, action)
+  return migration and api[action](migration, options).exit_code or options
 end
 
 return script

@@ -3,6 +3,7 @@ local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local json = require("kdts.core").json
+local schema = require "kdts.recipe.schema"
 local suggest = require "kdts.base.suggest"
 
 ---@class kdts.LuaSource: kdts.Source
@@ -133,10 +134,15 @@ local lua = {}
 ---@param endpoint kdts.Endpoint
 ---@return kdts.Source
 function lua.open(endpoint)
-  if not endpoint.reader then
-    base.refuse("the recipe has no reader of its own", "Set source = kdts.reader { ... } in it.")
+  if not endpoint.open_reader then
+    base.refuse("the recipe has no reader for " .. endpoint.path,
+      "Set source = kdts.reader { ... } in it, or claim the scheme in `sources`.")
   end
-  return setmetatable({ tables = endpoint.reader.tables }, Source)
+  local reader = errors.call("the source " .. endpoint.path, endpoint.open_reader)
+  if getmetatable(reader) ~= schema.READER then
+    base.refuse(("the source %s must return kdts.reader { ... }"):format(endpoint.path))
+  end
+  return setmetatable({ tables = reader.tables }, Source)
 end
 
 return lua

@@ -11,6 +11,7 @@ local with_queries = require "kdts.connectors.source.query"
 ---@field throttle? kdts.Throttle of its reads from the source
 ---@field in_snapshot? boolean whether a source that is opened again needs a new snapshot
 ---@field on_retry? fun(err: kdts.Error)
+---@field private may_write? boolean
 ---@field private open_source? kdts.Source
 ---@field private open_target? kdts.Target
 local Connections = {}
@@ -21,6 +22,20 @@ Connections.__index = Connections
 ---@return kdts.Connections
 function Connections.new(job, readers)
   return setmetatable({ job = job, throttle = Throttle.new(job, readers or 1) }, Connections)
+end
+
+---Once the gates are passed. Until then, the target refuses to be written to.
+function Connections:allow_writes()
+  self:close()
+  self.may_write = true
+end
+
+---@param readers integer
+---@return kdts.Connections connections for a worker, with the same rights
+function Connections:for_worker(readers)
+  local own = Connections.new(self.job, readers)
+  own.may_write = self.may_write
+  return own
 end
 
 ---@return kdts.Source
@@ -39,7 +54,10 @@ end
 
 ---@return kdts.Target
 function Connections:target()
-  self.open_target = self.open_target or targets.open(self.job.target, self.job.engine)
+  if not self.open_target then
+    self.open_target = targets.open(self.job.target, self.job.engine)
+    self.open_target.is_read_only = not self.may_write
+  end
   return self.open_target
 end
 

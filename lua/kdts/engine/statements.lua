@@ -108,9 +108,7 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function statements.drop(run, connections)
-  local plan = run.plan
-  run_each(run, connections, "drop_view", plan.views, function(view) return view.drop end)
-  run_each(run, connections, "drop", plan.tables, function(each) return each.ddl.drop end)
+  run_each(run, connections, "drop", run.plan.tables, function(each) return each.ddl.drop end)
 end
 
 ---@param run kdts.Run
@@ -145,6 +143,7 @@ function statements.after_rows(run, connections)
   end
   run_each(run, connections, "finish", plan.tables, function(each) return each.ddl.finish end, skip)
   run_each(run, connections, "link", plan.tables, function(each) return each.ddl.link end, skip)
+  run_each(run, connections, "drop_view", plan.views, function(view) return view.drop end)
   run_each(run, connections, "view", plan.views, function(view) return view.create end, skip)
 end
 

@@ -63,14 +63,15 @@ function existing.action(report, name, found, unpicked_shards)
       fix = "pick all its shards; or delete the rows of these, and use --if-exists append" })
     return "refuse"
   elseif job.if_exists == "replace" then
-    report:note("table-replaced", state .. "; it will be dropped", { table = name })
+    report:note("table-replaced", state .. "; it will be dropped once its replacement is verified",
+      { table = name })
     return "replace"
   elseif job.if_exists == "append" or job.mode == "data" and found.empty then
     report:note("table-kept", state .. "; its definition stays as it is", { table = name })
     return "append"
   end
   local fix = job.mode == "data" and "--if-exists append adds to its rows"
-    or "--if-exists append adds to it; --if-exists replace drops it first"
+    or "--if-exists append adds to it; --if-exists replace replaces it"
   report:block("table-exists", state, { table = name, fix = fix })
   return "refuse"
 end

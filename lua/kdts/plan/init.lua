@@ -8,8 +8,9 @@ local groups = require "kdts.recipe.groups"
 local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
+local lost_dependents = require "kdts.plan.dependents"
 local plan_views = require "kdts.plan.views"
-local protect_dependents = require "kdts.plan.dependents"
+local redirect = require "kdts.rules.dialects.redirect"
 local shapes = require "kdts.recipe.shapes"
 local suggest = require "kdts.base.suggest"
 local table_plan = require "kdts.plan.table"
@@ -148,12 +149,39 @@ local function finish_tables(drafts)
   return tables
 end
 
+---@param job kdts.Job
+---@param tables kdts.TablePlan[] their own pre_sql is redirected too
+---@return string[] pre_sql of the migration
+local function redirect_pre_sql(job, tables)
+  local function redirected(statements)
+    local list = json.array()
+    for index, statement in ipairs(data.join(statements)) do
+      list[index] = redirect(statement, tables, job.target.scheme == "sqlite")
+    end
+    return list
+  end
+  for _, each in ipairs(tables) do each.pre_sql = redirected(each.pre_sql) end
+  return redirected(job.pre_sql)
+end
+
 ---@param endpoint kdts.Endpoint
 ---@param version string
 ---@return table
 local function describe(endpoint, version)
   local shown = url.format(endpoint)
   return { url = shown, scheme = endpoint.scheme, version = version, database = endpoint.database }
+end
+
+---Takes out of a plan what a migration does only once: a pre_sql may empty a table.
+---@param built kdts.Plan
+local function keep_only_rows(built)
+  built.mode, built.database_ddl, built.views = "data", json.array(), json.array()
+  for _, holder in ipairs(data.join({ built }, built.tables)) do
+    holder.pre_sql, holder.post_sql = json.array(), json.array()
+  end
+  for _, each in ipairs(built.tables) do
+    for step in pairs(each.ddl) do each.ddl[step] = json.array() end
+  end
 end
 
 ---Raises a "usage" error that lists every fault in the request.
@@ -179,12 +207,14 @@ function plan.build(job, catalog)
 
   local tables, views = finish_tables(drafts), plan_views(context, drafts)
   report:raise_faults()
-  protect_dependents(context, data.join(tables, views))
+  for _, finding in ipairs(lost_dependents(data.join(tables, views), catalog.existing)) do
+    table.insert(report.findings, finding)
+  end
   for _, what in ipairs(catalog.left_behind) do report:left_behind(nil, what) end
   for _, message in ipairs(catalog.idle or {}) do report:note("matches-nothing", message) end
   note_idle_types(context)
   transforms.note_idle(context, choice.rules_for)
-  return {
+  local built = {
     format = plan.FORMAT,
     via = catalog.via,
     source = describe(job.source, catalog.source_version),
@@ -194,7 +224,7 @@ function plan.build(job, catalog)
     source_timezone = job.source_timezone,
     from = job.from,
     to = job.to,
-    write = job.write or "insert",
+    write = job.write,
     verify = job.verify,
     shared = job.shared,
     upsert = job.upsert,
@@ -202,10 +232,12 @@ function plan.build(job, catalog)
     database_ddl = database_ddl,
     tables = tables,
     views = views,
-    pre_sql = json.array(data.join(job.pre_sql)),
+    pre_sql = redirect_pre_sql(job, tables),
     post_sql = json.array(data.join(job.post_sql)),
     findings = report.findings,
   }
+  if built.write ~= "insert" or job.is_replay then keep_only_rows(built) end
+  return built
 end
 
 return plan

@@ -27,9 +27,6 @@ function limits.plan(draft)
   if plan.all_or_nothing and job.engine == "timeseries" then
     refuse(draft, "all_or_nothing", "time-series writes cannot be rolled back",
       "Run kdtslua check first, and set max_rejects = 0.")
-  elseif plan.all_or_nothing and plan.action == "replace" then
-    refuse(draft, "all_or_nothing", "replacing drops its old rows before the copy",
-      "Copy it under another name, and rename it in post_sql.")
   end
 end
 

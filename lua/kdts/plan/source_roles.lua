@@ -1,12 +1,17 @@
--- The time column and tags that a time-series source marks itself.
+-- The time column and tags that the recipe does not name.
+local builtin_tags = require "kdts.rules.tags"
 local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local limits = require "kdts.rules.limits"
+local read_only = require "kdts.base.read_only"
+local schema = require "kdts.recipe.schema"
 local shape = require "kdts.rules.shape"
+local shapes = require "kdts.recipe.shapes"
+local site = require "kdts.recipe.site"
 
 local source_roles = {}
 
-local NEVER_PRIMARY = data.set { "float", "bytes", "json" }
 local FILLER, SHORT_FILLER = "(none)", "?"
 
 ---@param source kdts.SourceTable
@@ -24,57 +29,37 @@ local function free_columns(source, rules)
   return free
 end
 
+---@param rule kdts.TagRule
 ---@param source kdts.SourceTable
----@param column kdts.SourceColumn
----@return boolean
-local function may_be_primary(source, column)
-  local kind = column.type.kind
-  local has_no_filler = kind == "bool" and column.nullable
-  return not (NEVER_PRIMARY[kind] or has_no_filler or (source.long_tags or {})[column.name])
+---@param context kdts.TagContext
+---@return kdts.TableRules?
+local function ask(rule, source, context)
+  local subject = ('rules.tags, for table "%s"'):format(source.name)
+  local roles = errors.call(subject, rule, read_only.view(source), read_only.view(context))
+  roles = read_only.copy(roles or nil)
+  local fault = roles ~= nil and shapes.check(schema.roles, roles)[1]
+    or roles and roles.derives_key and not source.roles
+    and { message = "derives_key is only for a source that marks its tags" }
+  if fault then errors.raise("usage", ("%s: %s"):format(subject, fault.message)) end
+  return roles
 end
 
----@param source kdts.SourceTable
----@param free table<string, kdts.SourceColumn>
----@param room integer
----@return string[] primary, string[] others
-local function split_tags(source, free, room)
-  local primary, others = {}, {}
-  for _, name in ipairs(source.roles.tags) do
-    if free[name] then
-      local is_primary = #primary < room and may_be_primary(source, free[name])
-      table.insert(is_primary and primary or others, name)
-    end
-  end
-  for _, name in ipairs(source.roles.other_tags or {}) do
-    others[#others + 1] = free[name] and name
-  end
-  return primary, others
-end
-
----Takes from the source each of `time`, `primary_tags` and `tags` that the rules leave open.
+---Takes each of `time`, `primary_tags` and `tags` that the rules leave open from the tag rules: the
+---recipe's or the site's, and then the built-in one.
 ---@param job kdts.Job
 ---@param via "kdts"|"builtin"
 ---@param source kdts.SourceTable
 ---@param rules kdts.TableRules
 ---@return kdts.TableRules
 function source_roles.fill(job, via, source, rules)
-  local marked = source.roles
   if job.engine ~= "timeseries" then return rules end
-  if not marked then
-    local tag = not data.set(rules.tags)[source.shard_tag] and source.shard_tag
-    return tag and data.overlay({ primary_tags = { tag } }, rules) or rules
+  for _, rule in ipairs(data.join({ site.rule(job, "tags") }, { builtin_tags })) do
+    local roles =
+      ask(rule, source, { given = rules, free = free_columns(source, rules), via = via })
+    rules = roles and choice.lay_rules(roles, rules) or data.overlay(rules)
+    if rule ~= builtin_tags then rules.tags_ruled = rules.primary_tags ~= nil end
   end
-  local free = free_columns(source, rules)
-  local room = rules.primary_tags and 0 or limits.max_primary_tags
-  local primary, others = split_tags(source, free, room)
-  local derives_key = via == "builtin" and room > 0 and (#primary == 0 or #primary < #marked.tags)
-  if derives_key then primary, others = split_tags(source, free, room - 1) end
-  return data.overlay({
-    time = free[marked.time] and marked.time,
-    primary_tags = (primary[1] or derives_key) and primary or nil,
-    tags = others[1] and others,
-    derives_key = derives_key or nil,
-  }, rules)
+  return rules
 end
 
 ---Marks the tags that planning made primary, and whose values turned out to be too long for it.
@@ -94,7 +79,8 @@ function source_roles.learn(job, catalog, plan)
     local is_open = source.roles and table_plan.action ~= "append"
       and not choice.rules_for(job, source.name).primary_tags
     for _, column in ipairs(is_open and shape.with_roles(table_plan, "primary_tag") or {}) do
-      if too_long[table_plan.name .. "\0" .. column.name] and column.source_name then
+      if too_long[table_plan.name .. "\0" .. column.name] and column.source_name
+        and not (source.long_tags or {})[column.source_name] then
         source.long_tags = data.overlay(source.long_tags, { [column.source_name] = true })
         learnt = true
       end
@@ -141,7 +127,8 @@ function source_roles.review(draft)
   local message = ("series that differ only in %s become one, and their rows of equal time "
     .. "overwrite each other"):format(table.concat(lost, ", "))
   -- A script cannot name them. Rows that would collide still stop it, in the check of its data.
-  if draft.job.shared or choice.rules_for(draft.job, draft.source.name).primary_tags then
+  if draft.job.shared or draft.rules.tags_ruled
+    or choice.rules_for(draft.job, draft.source.name).primary_tags then
     draft.report:note("series-merge", message, { table = draft.plan.name })
   else
     local fix = "name with --primary-tags up to %d tags that tell the series apart"

@@ -11,6 +11,7 @@ local roles = require "kdts.plan.roles"
 local rules = require "kdts.rules"
 local series_key = require "kdts.plan.series_key"
 local source_roles = require "kdts.plan.source_roles"
+local sql = require "kdts.rules.dialects.sql"
 local types = require "kdts.rules.types"
 local typing = require "kdts.plan.typing"
 
@@ -223,12 +224,14 @@ function table_plan.finish(draft)
   typing.note_nanoseconds(draft)
   plan_repairs(draft)
   source_roles.plan_fillers(draft)
+  plan.staging = plan.action == "replace" and sql.staging_name(plan.name) or nil
   if plan.action == "create" or plan.action == "replace" then
     ddl, left_behind = draft.dialect.table_ddl(plan)
   end
   plan.ddl = {
-    drop = json.array(plan.action == "replace" and ddl.drop or {}),
+    drop = json.array(ddl.drop or {}),
     create = json.array(ddl.create or {}),
+    swap = json.array(ddl.swap or {}),
     finish = json.array(ddl.finish or {}),
     link = json.array(ddl.link or {}),
   }

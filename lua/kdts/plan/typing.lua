@@ -3,6 +3,9 @@ local choice = require "kdts.recipe.choice"
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local read_only = require "kdts.base.read_only"
+local site = require "kdts.recipe.site"
 local text = require "kdts.base.text"
 local types = require "kdts.rules.types"
 
@@ -65,20 +68,48 @@ local function take_asked(draft, column, asked)
   end
 end
 
+---@param rule kdts.TypeRule
+---@param draft kdts.TableDraft
+---@param column kdts.ColumnPlan
+---@param usual string
+---@return { type: string, path: kdts.KeyPath }?
+local function ask(rule, draft, column, usual)
+  if column.key_of then return nil end
+  local name = column.source_name or column.name
+  local subject = ('rules.type, for column "%s" of table "%s"'):format(name, draft.source.name)
+  local answer = errors.call(subject, rule, read_only.view {
+    name = name,
+    table = draft.source.name,
+    native = column.source_type,
+    type = draft.value_types[column],
+    nullable = column.nullable,
+    role = column.role,
+    engine = draft.job.engine,
+    default_type = usual,
+  })
+  if answer and type(answer) ~= "string" then
+    errors.raise("usage", subject .. ': it must return a type such as "FLOAT4", or nil')
+  end
+  -- A chosen type may round, which to name the default does not ask for.
+  return answer and answer ~= usual and { type = answer, path = { "rules", "type" } } or nil
+end
+
 ---Types that KaiwuDB would refuse are left for kdts.rules to name.
 ---@param draft kdts.TableDraft
 function typing.assign(draft)
   local job, levels = draft.job, override_levels(draft)
+  local rule = site.rule(job, "type")
   for _, column in ipairs(draft.plan.columns) do
     local by_native = column.source_type and override_for(draft, levels, column.source_type)
-    local asked = draft.asked_types[column] or by_native or nil
+    local usual = types.choose(draft.value_types[column],
+      { engine = job.engine, role = column.role, zoned = job.source_timezone ~= nil })
+    local asked = draft.asked_types[column] or by_native or rule and ask(rule, draft, column, usual)
     draft.asked_types[column], column.type_chosen = asked, asked ~= nil
     column.calendar = draft.value_types[column].calendar
     if asked then
       take_asked(draft, column, asked)
     else
-      column.type = types.choose(draft.value_types[column],
-        { engine = job.engine, role = column.role, zoned = job.source_timezone ~= nil })
+      column.type = usual
     end
   end
 end

@@ -27,7 +27,7 @@ local function may_create(context, name)
     context.report:note("table-kept", "the view exists, and stays as it is", { table = name })
   else
     context.report:block("table-exists", "a table or view of this name exists",
-      { table = name, fix = "--if-exists append keeps it; --if-exists replace drops it first" })
+      { table = name, fix = "--if-exists append keeps it; --if-exists replace replaces it" })
   end
   return false
 end

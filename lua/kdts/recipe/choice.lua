@@ -70,7 +70,7 @@ end
 ---@param is_listed boolean?
 ---@return boolean
 local function is_wanted(job, entry, is_listed)
-  if entry.shards and not entry.shards[1] then return false end
+  if entry.shards and not entry.shards[1] or (job.skipped or {})[entry.name] then return false end
   if is_listed then return not matcher.find(job.vetoed, entry.name) end
   local is_included = not job.include or matcher.find(job.include, entry.name)
   for _, shard in ipairs(entry.shards or {}) do
@@ -108,7 +108,7 @@ end
 ---@param lower kdts.TableRules
 ---@param upper kdts.TableRules?
 ---@return kdts.TableRules
-local function lay_rules(lower, upper)
+function choice.lay_rules(lower, upper)
   if not upper then return lower end
   local merged = shapes.merge(schema.table_rules, lower, upper)
   local taken = data.set(data.join(upper.time, upper.primary_tags, upper.tags))
@@ -155,8 +155,8 @@ end
 ---@return kdts.TableRules
 function choice.rules_for(job, source_name)
   local layers, rules = choice.layers(job, source_name), { rename = job.rename }
-  for index = #layers - 1, 1, -1 do rules = lay_rules(rules, layers[index].rules) end
-  rules = lay_rules(rules, job.overrides)
+  for index = #layers - 1, 1, -1 do rules = choice.lay_rules(rules, layers[index].rules) end
+  rules = choice.lay_rules(rules, job.overrides)
   local tag = (groups.merging_into(job, source_name) or {}).shard_tag
   if tag then keep_shard_tag(rules, tag) end
   return rules

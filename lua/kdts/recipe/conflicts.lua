@@ -37,9 +37,10 @@ local function check_endpoints(job, report)
     report:fault({ "target" }, "the source and the target are the same file",
       "Give --target another file: a source is never changed.")
   end
-  if source and job.accepts and not data.has(job.accepts, source.scheme) then
+  local scheme = source and (source.address or source).scheme
+  if scheme and job.accepts and not data.has(job.accepts, scheme) then
     local message = "this recipe reads %s, and the source is %s"
-    report:fault({ "source" }, message:format(table.concat(job.accepts, " or "), source.scheme),
+    report:fault({ "source" }, message:format(table.concat(job.accepts, " or "), scheme),
       ("Give a URL such as %s://USER@HOST/DB, or use another recipe."):format(job.accepts[1]))
   end
   if target and not TARGETS[target.scheme] then

@@ -1,6 +1,7 @@
 -- A job's source and target, and their passwords: the command line, the environment, the recipe.
 local environment = require "kdts.base.environment"
 local errors = require "kdts.base.errors"
+local site = require "kdts.recipe.site"
 local text = require "kdts.base.text_file"
 local url = require "kdts.base.url"
 
@@ -58,7 +59,8 @@ function endpoints.of(layers, side, place)
   local reader = type(layers.migration[side]) == "table" and layers.migration[side] or nil
   ---@cast reader { name?: string }?
   if reader and given == reader then given = "lua:" .. (reader.name or "reader") end
-  local ok, endpoint = errors.try(url.parse, given)
+  local claimed = side == "source" and site.sources(layers.migration) or {}
+  local ok, endpoint = errors.try(url.parse, given, claimed)
   if not ok then
     endpoint.message = (place and place .. ": " or "") .. endpoint.message
     error(endpoint, 0)
@@ -66,7 +68,11 @@ function endpoints.of(layers, side, place)
   if endpoint.host then
     url.set_password(endpoint, password_for(layers, side, endpoint.password))
   elseif endpoint.scheme == "lua" then
-    setmetatable(endpoint, { __index = { reader = reader } })
+    local address = endpoint.address
+    if address then url.set_password(address, password_for(layers, side, address.password)) end
+    local open = address and function() return claimed[address.scheme](address) end
+      or reader and function() return reader end
+    setmetatable(endpoint, { __index = { open_reader = open, address = address } })
   end
   return endpoint
 end

@@ -1,4 +1,5 @@
 -- Finds and reads recipes: a user's files, and the stock ones by name.
+local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local lfs = require "lfs"
@@ -33,6 +34,15 @@ local function stock_recipes()
     if name then sources[name] = files.read(folder .. entry).source end
   end
   return sources
+end
+
+---@param hash string
+---@return boolean whether it is that of a stock recipe's text
+function files.is_stock(hash)
+  for _, source in pairs(stock_recipes()) do
+    if core.system.hash(source) == hash then return true end
+  end
+  return false
 end
 
 ---A file wins over a stock recipe of its name; a folder does not.

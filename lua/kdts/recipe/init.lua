@@ -11,6 +11,9 @@ local recipe = {}
 ---@type table<kdts.Recipe, kdts.Session> the loading in which each migration was made
 local origins = setmetatable({}, { __mode = "k" })
 
+---@type table<kdts.Recipe, kdts.RecipeInfo> of the migrations that a file has returned
+recipe.loaded_from = setmetatable({}, { __mode = "k" })
+
 ---@param value any
 ---@return boolean
 function recipe.is_migration(value)

@@ -2,6 +2,7 @@
 local data = require "kdts.base.data"
 local endpoints = require "kdts.recipe.endpoints"
 local environment = require "kdts.base.environment"
+local errors = require "kdts.base.errors"
 local read_repairs = require "kdts.recipe.fix_option"
 local recipe = require "kdts.recipe"
 local refuse_conflicts = require "kdts.recipe.conflicts"
@@ -11,13 +12,14 @@ local shapes = require "kdts.recipe.shapes"
 local job = {}
 
 local DEFAULTS = {
+  command = "run",
+  write = "insert",
   via = "auto",
   engine = "relational",
   mode = "full",
   if_exists = "fail",
   verify = true,
   yes = false,
-  dry_run = false,
   json = false,
   interactive = false,
 }
@@ -64,6 +66,35 @@ local function locator(migration, options)
       return endpoints.variable(key)
     end
     return migration[key] ~= nil and recipe.locate(migration, path) or nil
+  end
+end
+
+---A catch-up, a comparison and a repair are planned as appends, which take their types and roles
+---from the tables as they are.
+---@param built kdts.Job
+function job.settle_write(built)
+  local function refuse(is_wrong, message, hint)
+    if is_wrong then errors.raise("usage", message, hint) end
+  end
+  if built.catch_up or built.follow or built.interval then
+    refuse(built.write ~= "insert" or built.command == "check" or built.inspection,
+      "--catch-up, --follow and --interval are only for running a recipe or a plan")
+    refuse(built.interval and not built.follow, "--interval is only for --follow")
+    refuse(built.interval and built.interval <= 0, "--interval takes a number of seconds above 0")
+    refuse(built.via == "kdts", "the kdts backend cannot catch up",
+      "Use --via builtin, also for tables that KDTS loaded.")
+    refuse(built.mode == "schema", "--mode schema copies no rows, so it cannot catch up")
+    refuse(built.plan_file, "the plan of a catch-up cannot be saved", "See it with --dry-run.")
+    refuse(built.if_exists == "replace" and built.locate { "if_exists" } == "--if-exists",
+      "a catch-up keeps the tables, so it cannot replace them", "Leave out --if-exists replace.")
+    built.write = "merge"
+  end
+  if built.write ~= "insert" then
+    built.appended = built.if_exists == "append"
+    built.via, built.mode, built.if_exists = "builtin", "full", "append"
+    built.verify = built.verify or built.write == "sync"
+  elseif built.command == "check" and built.mode == "schema" then
+    built.mode = "full"
   end
 end
 

@@ -24,7 +24,7 @@ end
 ---@field file_hashes? string[]
 ---@field options table<string, any>
 
----@param wanted string|{ path: string, admit?: fun(hash: string) } a file or a stock recipe;
+---@param wanted string|{ path: string, admit?: kdts.Admit } a file or a stock recipe;
 ---`admit` sees each file's hash before that file runs
 ---@param declare_options? kdts.DeclareOptions without it, options have their defaults
 ---@param ... string the script's arguments
@@ -38,10 +38,12 @@ return function(wanted, declare_options, ...)
   if not ok then error(value, 0) end
   -- The script may have changed it since `kdts.migration` saw it.
   if recipe.is_migration(value) then recipe.check(value) end
-  return value, {
+  local info = {
     path = not file.stock and core.system.real_path(file.name) or file.name,
     hash = loading:hash(),
     file_hashes = loading.hashes,
     options = loading.options,
   }
+  if recipe.is_migration(value) then recipe.loaded_from[value] = info end
+  return value, info
 end

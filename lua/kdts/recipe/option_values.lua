@@ -1,4 +1,5 @@
 -- The values of the options that a recipe declares with `kdts.options`.
+local errors = require "kdts.base.errors"
 local secrets = require "kdts.base.secrets"
 local system = require("kdts.core").system
 
@@ -39,6 +40,21 @@ function option_values.of(declarations, given)
     holder[key] = value
   end
   return setmetatable(values, { __index = hidden })
+end
+
+---@param pairs_given? string[] of --set
+---@return table<string, string>
+function option_values.of_set(pairs_given)
+  local values = {}
+  for _, pair in ipairs(pairs_given or {}) do
+    local name, value = pair:match("^([%w_-]+)=(.*)$")
+    if not name then
+      errors.raise("usage", "--set takes NAME=VALUE")
+    end
+    values[name], values[name:gsub("-", "_")] = value, value
+    system.hide_argument(pair)
+  end
+  return values
 end
 
 return option_values

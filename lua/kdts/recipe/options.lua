@@ -1,5 +1,6 @@
--- The options that subcommands share. Parsing, --help and the check on docs/commands.md all follow
--- this data.
+-- The options of a migration. The command line, --help, the functions of `require "kdts"` and the
+-- check on docs/commands.md all follow this data.
+local data = require "kdts.base.data"
 
 ---@class kdts.Option
 ---@field name string without its dashes
@@ -15,8 +16,10 @@
 ---@field title string
 ---@field [integer] kdts.Option
 
+local options = {}
+
 ---@type table<string, kdts.OptionGroup>
-return {
+local shared = {
   connections = {
     title = "Connections",
     { name = "source", value = "URL", help = "Such as mysql://USER@HOST/DB. Also KDTSLUA_SOURCE." },
@@ -120,3 +123,85 @@ return {
     { name = "help", short = "h", help = "Show this help." },
   },
 }
+
+---@type kdts.OptionGroup
+local special = {
+  title = "Only for some commands",
+  { name = "confirm", value = "YES", help = "Stands for the typed YES." },
+  {
+    name = "cut-sql",
+    choices = { "repeat", "skip" },
+    help = "What to do with pre or post SQL that was cut short.",
+  },
+  {
+    name = "set",
+    value = "NAME=VALUE",
+    type = "repeated",
+    help = "A recipe's option that was not stored, being a secret.",
+  },
+  { name = "recipe", value = "FILE", help = "Where the plan's recipe is now." },
+  { name = "shard", value = "I/N", help = "Run shard I of N. I counts from 0." },
+  { name = "skip", value = "TABLE", type = "repeated", help = "Give this table up." },
+  { name = "reread", help = "Read the rows from the source again, by their keys." },
+  { name = "inspection", value = "FILE", help = "Plan from what inspect saved; do not connect." },
+}
+
+---A group of some of the options above.
+---@param title string
+---@param ... string|kdts.Option a name, or an option of the command's own
+---@return kdts.OptionGroup
+function options.group(title, ...)
+  local known = data.by_name(special)
+  for _, group in pairs(shared) do known = data.overlay(known, data.by_name(group)) end
+  local picked = { title = title }
+  for index, wanted in ipairs { ... } do picked[index] = known[wanted] or wanted end
+  return picked
+end
+
+local group = options.group
+local LOGINS = group("Connections", "source", "target", "source-password-file",
+  "target-password-file")
+local PLAN_LOGINS = group("Connections", table.unpack(data.join(LOGINS, "recipe", "set")))
+local SERVERS = {
+  name = "kdts",
+  key = "resume_on",
+  value = "URL",
+  type = "repeated",
+  help = "A KDTS server to go on with, in place of the run's. Repeat it for more.",
+}
+local RECIPE = { name = "recipe", value = "FILE", help = "Use this recipe in place of the run's." }
+
+options.run = {
+  shared.connections, shared.selection, shared.layout, shared.running, shared.catching_up,
+  shared.general,
+}
+options.plan = data.join(options.run, { group("Offline", "inspection") })
+options.verify = data.join(options.run, { group("With --repair", "confirm") })
+options.apply = {
+  PLAN_LOGINS,
+  group("Running", "if-exists", "yes", "dry-run", "no-verify", "jobs", "max-rows-per-second",
+    "max-bytes-per-second", "detach"),
+  shared.catching_up,
+  group("On several machines", "shard", "max-rejects", "max-reject-fraction", "cut-sql"),
+  group("Output", "output", "json", "verbose", "help"),
+}
+-- What `check` and `verify` take beside a saved plan, which settles the rest.
+options.beside_plan = {
+  PLAN_LOGINS,
+  group("Running", "if-exists", "yes", "dry-run", "jobs", "max-rows-per-second",
+    "max-bytes-per-second", "confirm", "json", "verbose"),
+}
+options.resume = {
+  group("Connections", table.unpack(data.join(LOGINS, { SERVERS }, "set"))),
+  group("Running", "yes", "jobs", "max-rows-per-second", "max-bytes-per-second", "max-rejects",
+    "max-reject-fraction", "cut-sql", "detach", "skip", "confirm"),
+  group("Output", "json", "verbose", "help"),
+}
+options.replay = {
+  LOGINS,
+  group("Fixes", RECIPE, "repair", "reread"),
+  group("Running", "yes", "dry-run", "no-verify", "jobs", "max-rejects"),
+  group("Output", "json", "verbose", "help"),
+}
+
+return options

@@ -334,6 +334,24 @@ local source = {
   expects = SOURCE,
 }
 
+local gates = {
+  is = "table", items = callback, expects = "a list of functions", combine = data.join,
+}
+
+-- The upper layer's rule is asked first.
+local rule = data.overlay(callback, {
+  combine = function(base, over)
+    return function(...)
+      local answer = over(...)
+      if answer == nil then return base(...) end
+      return answer
+    end
+  end,
+})
+local rules = record { type = rule, tags = rule }
+
+local site = record { gates = gates, rules = rules, sources = map(callback) }
+
 local recipe = record {
   description = text "text",
   accepts = names,
@@ -375,6 +393,17 @@ local recipe = record {
   pre_sql = statements,
   post_sql = statements,
   hooks = record(hooks),
+  workflow = callback,
+  gates = gates,
+  rules = rules,
+  sources = site.fields.sources,
 }
 
-return { recipe = recipe, table_rules = table_rules, reader = reader, READER = READER }
+return {
+  recipe = recipe,
+  site = site,
+  table_rules = table_rules,
+  roles = record { time = name, primary_tags = names, tags = names, derives_key = flag },
+  reader = reader,
+  READER = READER,
+}

@@ -7,11 +7,13 @@ local outline = require "kdts.recipe.outline"
 local text = require "kdts.base.text_file"
 
 ---@alias kdts.DeclareOptions fun(declarations: table, description?: string): table<string, any>
+---@alias kdts.Admit fun(hash: string, position: integer) raises if that file must not run
 
 ---@class kdts.Session
 ---@field files kdts.RecipeFile[] in the order in which they were reached
 ---@field hashes string[] of those, and of the modules that were found on `package.path`
----@field admit? fun(hash: string) raises if a file with this hash must not run
+---@field admit? kdts.Admit
+---@field outer? kdts.Session of the script that loads this one
 ---@field running kdts.RecipeFile[] the innermost last
 ---@field scanned kdts.Outline[]
 ---@field options table<string, any>
@@ -21,6 +23,9 @@ local Session = {}
 Session.__index = Session
 
 local session = {}
+
+---@type string[] the names of the Lua modules that users' code has loaded
+session.modules = {}
 
 ---@param declare_options? kdts.DeclareOptions
 ---@return kdts.Session
@@ -43,7 +48,7 @@ end
 function Session:enter(source)
   local hash = core.system.hash(source)
   table.insert(self.hashes, hash)
-  if self.admit then self.admit(hash) end
+  if self.admit then self.admit(hash, #self.hashes) end
 end
 
 ---@param file kdts.RecipeFile
@@ -63,8 +68,9 @@ end
 
 ---Ends the loading. Its files are still there to find a key in.
 function Session:__close()
-  current = new_session()
-  current.home = self:folder()
+  local outer = self.outer
+  current = outer and outer.running[1] and outer or new_session()
+  if current ~= outer then current.home = self:folder() or (outer or {}).home end
 end
 
 ---@return kdts.Outline[]
@@ -97,7 +103,10 @@ end
 local function hash_library(name)
   local path = package.searchpath(name, package.path)
   local file <close> = path and io.open(path, "rb")
-  if file then current:enter(file:read("a") or "") end
+  if file then
+    table.insert(session.modules, name)
+    current:enter(file:read("a") or "")
+  end
 end
 
 ---A `package.searchers` entry, so that a site's modules are found from any working folder.
@@ -108,6 +117,7 @@ local function search_beside_recipe(name)
   local stem = folder .. name:gsub("%.", "/")
   for _, path in ipairs { stem .. ".lua", stem .. "/init.lua" } do
     if lfs.attributes(path, "mode") == "file" then
+      table.insert(session.modules, name)
       return function(...) return current:run(files.read(path), ...) end, path
     end
   end
@@ -118,11 +128,12 @@ end
 table.insert(package.searchers, 2, search_beside_recipe)
 
 ---@param declare_options? kdts.DeclareOptions
----@param admit? fun(hash: string)
+---@param admit? kdts.Admit
 ---@return kdts.Session
 function session.begin(declare_options, admit)
+  local outer = current
   current = new_session(declare_options)
-  current.admit = admit
+  current.admit, current.outer = admit, outer
   return current
 end
 

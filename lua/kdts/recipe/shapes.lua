@@ -156,7 +156,7 @@ end
 ---@return any
 function shapes.merge(shape, base, over)
   if over == nil then return base end
-  if base == nil then return over end
+  if base == nil or not shape then return over end
   if shape.combine then return shape.combine(base, over) end
   if shape.adds_up then return add_up(base, over) end
   base, over = shapes.long_form(shape, base), shapes.long_form(shape, over)

@@ -32,6 +32,12 @@ function shape.identity(table_plan)
   return key[1] and key or table_plan.columns
 end
 
+---@param table_plan kdts.TablePlan
+---@return string name of the table that gets the rows: until the swap, a replacement has its own
+function shape.loaded_name(table_plan)
+  return table_plan.staging or table_plan.name
+end
+
 ---@param column kdts.ColumnPlan
 ---@return boolean
 function shape.is_computed(column)

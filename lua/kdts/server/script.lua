@@ -77,7 +77,7 @@ function script.outline(given, context, path)
     source = source, target = target, engine = engine, from = mapping.from, to = mapping.to,
     tables = tables, listed = { mapping.table }, narrowed = true, overrides = {}, kdts = {},
     via = "builtin", mode = "data", if_exists = "append", shared = true, upsert = mapping.upsert,
-    verify = true, yes = true, dry_run = false, json = false, interactive = false,
+    verify = true, yes = true, command = "run", write = "insert", json = false, interactive = false,
   })
   refuse_conflicts(job)
   return job, mapping

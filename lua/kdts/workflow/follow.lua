@@ -1,15 +1,11 @@
 -- `--follow`: one catch-up after another, by the plan that the first was confirmed with.
-local Builtin = require "kdts.backends.builtin"
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
 local lfs = require "lfs"
 local output = require "kdts.base.output"
-local preflight = require "kdts.engine.preflight"
 local result_view = require "kdts.workflow.terminal.result_view"
-local run_settings = require "kdts.engine.runs.settings"
 local runs = require "kdts.engine.runs"
-local steps = require "kdts.workflow.steps"
 local text = require "kdts.base.text"
 local workflow = require "kdts.workflow"
 
@@ -50,27 +46,11 @@ local function troubles_of(result, told)
   return troubles, has_news or has_new_rejects, has_new_rejects
 end
 
----@param job kdts.Job
----@param plan kdts.Plan
----@param keeps fun(result: kdts.Result): boolean whether the run's folder is still of use
----@return kdts.Result
-local function round(job, plan, keeps)
-  local backend <close> = Builtin.open(job)
-  local run <close> = runs.create(plan, run_settings.of(job))
-  for _, table_plan in ipairs(plan.tables) do preflight.refuse_expired(table_plan) end
-  local ok, err = errors.try(function()
-    backend:copy(run)
-    backend:run_post_sql(run)
-  end)
-  local result = { run = run.id, tables = backend:results(run), notes = run:get("notes") }
-  result.error = not ok and err or nil
-  result.status = ok and steps.status_of(run, result.tables) or errors.status(err)
-  run:set("status", result.status)
-  if not keeps(result) then
-    os.remove(run.folder .. "/run.json")
-    remove_tree(run.folder)
-  end
-  return result
+---@param id string of a run that has nothing to tell
+local function forget(id)
+  local folder = runs.load(id).folder
+  os.remove(folder .. "/run.json")
+  remove_tree(folder)
 end
 
 ---@param total kdts.Result is changed
@@ -120,17 +100,18 @@ local function go_on(job, total, began)
   local reflected, told = began, troubles_of(total, {})
   while wait_until(began + (job.interval or INTERVAL_S)) do
     began = core.system.now()
-    local result = round(job, assert(total.plan), function(ended)
-      if ended.error then
-        return not errors.is_retryable(ended.error) and ended.status ~= "interrupted"
-      end
-      local has_news, has_new_rejects
-      told, has_news, has_new_rejects = troubles_of(ended, told)
-      if has_news then result_view.show(job, ended) end
-      add(total, ended, has_new_rejects)
-      return has_new_rejects
-    end)
+    local result = workflow.run(job, { plan = assert(total.plan) })
     local err = result.error
+    local is_kept
+    if err then
+      is_kept = not errors.is_retryable(err) and result.status ~= "interrupted"
+    else
+      local has_news
+      told, has_news, is_kept = troubles_of(result, told)
+      if has_news then result_view.show(job, result) end
+      add(total, result, is_kept)
+    end
+    if result.run and not is_kept then forget(result.run) end
     if not err then
       reflected = began
       show_round(job, result, core.system.now() - reflected)
@@ -158,6 +139,6 @@ return function(job)
   local ok, err = errors.try(go_on, job, total, began)
   core.process.trap_interrupts(was_trapped)
   total.seconds = core.system.now() - began
-  if not ok then total.status, total.error = "failed", err end
+  if not ok then total.status, total.error = errors.status(err), err end
   return total
 end

@@ -1,170 +1,112 @@
--- The path of every migration: inspect, plan, gates, schema, copy, verify.
+-- The one path of every run: a workflow calls the steps, and the gate stands in the middle of them.
+-- A load, a resume, a replay, a catch-up, a repair, a shard and a job of `serve` differ only in
+-- their plans.
+local Migration = require "kdts.workflow.migration"
+local Steps = require "kdts.workflow.run"
 local backends = require "kdts.backends"
-local call_hook = require "kdts.workflow.call_hook"
 local errors = require "kdts.base.errors"
-local gates = require "kdts.workflow.gates"
-local plan_file = require "kdts.workflow.plan_file.storage"
-local plan_view = require "kdts.workflow.terminal.plan_view"
-local planner = require "kdts.plan"
 local run_settings = require "kdts.engine.runs.settings"
-local runs = require "kdts.engine.runs"
-local source_roles = require "kdts.plan.source_roles"
-local steps = require "kdts.workflow.steps"
 local wizard = require "kdts.workflow.terminal.wizard"
 
 local workflow = {}
 
----What is checked while a saved plan is planned again. Each may raise.
----@class kdts.PlanChecks
----@field stored? kdts.Plan names the KDTS server, the only one that may get the passwords
----@field listing fun(listing: kdts.TableListing[])
----@field catalog fun(catalog: kdts.Catalog)
----@field plan fun(plan: kdts.Plan)
+---The workflow of a recipe that has none.
+---@param m kdts.Migration
+function workflow.default(m)
+  local run = m:gate(m:plan(m:discover()))
+  run:create_schema()
+  run:copy()
+  return run:verify()
+end
 
----@param job kdts.Job
----@param backend kdts.Backend
----@param result kdts.Result gets the plan
----@return kdts.Catalog
-local function make_plan(job, backend, result)
-  local checks = job.checks
-  backend:test_connections(checks and checks.stored)
-  call_hook(job, "before_plan", result)
-  local listing = backend:list_tables()
-  if checks then checks.listing(listing) end
-  wizard.tables(job, listing)
-  local catalog = backend:catalog(planner.choose_tables(job, listing))
-  if checks then checks.catalog(catalog) end
-  wizard.roles(job, catalog)
-  local plan
-  repeat
-    plan = planner.build(job, catalog)
-    backend:review(plan)
-  until not source_roles.learn(job, catalog, plan)
-  if checks then checks.plan(plan) end
-  result.plan = plan
-  call_hook(job, "after_plan", result)
-  return catalog
+---What a script gets of a migration or a run: its public steps, and nothing behind them. The first
+---step to fail settles the outcome, so a script that catches the error cannot go on, or exit 0.
+---@param inner kdts.Migration|kdts.RunSteps
+---@param shared { stop?: kdts.Error }
+---@return table
+local function facade(inner, shared)
+  local face = {}
+  for _, name in ipairs(inner.PUBLIC) do
+    face[name] = function(self, ...)
+      if self ~= face then error(("call it with a colon, as in x:%s()"):format(name), 2) end
+      if shared.stop then error(shared.stop, 0) end
+      local ok, value = errors.try(inner[name], inner, ...)
+      if not ok then
+        shared.stop = value
+        error(value, 0)
+      end
+      return getmetatable(value) == Steps and facade(value, shared) or value
+    end
+  end
+  return face
 end
 
 ---@param job kdts.Job
----@param result kdts.Result
+---@param agreed? kdts.Agreed
 ---@return kdts.Backend
-local function open_backend(job, result)
-  local backend = backends.open(job)
+local function open_backend(job, agreed)
+  if job.inspection then
+    return require("kdts.workflow.plan_file.inspection").open(job)
+  elseif agreed and agreed.run then
+    agreed.run:acquire()
+    job.resume_on = job.resume_on or agreed.run:get "servers"
+    run_settings.bind(job, agreed.plan)
+  end
+  wizard.connections(job)
+  return backends.open(job)
+end
+
+---@param job kdts.Job
+---@param agreed? kdts.Agreed
+---@param result kdts.Result
+local function carry_out(job, agreed, result)
+  local resumed = agreed and agreed.run
+  local _ <close> = resumed
+  local backend <close> = open_backend(job, agreed)
   result.via = backend.via
   if backend.via ~= "kdts" and (job.detach or job.skip) then
-    backend:close()
     errors.raise("usage", ("--%s is only for a run through KDTS, and this one is builtin")
       :format(job.detach and "detach" or "skip"))
   end
-  return backend
+  backend:test_connections(resumed and resumed.plan or (job.checks or {}).stored, resumed ~= nil)
+  local migration, shared = Migration.new(job, backend, result, agreed), {}
+  local ok, raised = pcall(job.workflow or workflow.default, facade(migration, shared))
+  local err = shared.stop or not ok and errors.of_user_code "the workflow failed"(raised) or nil
+  -- Nothing that the script has kept is of use from here on.
+  shared.stop = errors.new { kind = "usage", message = "the workflow has ended" }
+  if migration.steps then
+    migration.steps:close(err)
+  elseif not err then
+    errors.raise("gate", "the workflow ended before m:gate, so nothing was written")
+  elseif err.kind ~= "ended" then
+    error(err, 0)
+  end
 end
 
+---Runs a job's workflow. Never raises.
 ---@param job kdts.Job
----@param backend kdts.Backend
----@param catalog kdts.Catalog
----@param result kdts.Result with its plan
-local function carry_out(job, backend, catalog, result)
-  local plan = assert(result.plan)
-  local function as_file()
-    local document = require "kdts.workflow.plan_file.document"
-    return require "kdts.workflow.plan_file.layout"(document.of(job, plan, catalog))
-  end
-  backend:announce(plan)
-  plan_view.show(job, plan)
-  if job.plan_file then
-    plan_file.save(job.plan_file, "plan", as_file())
-  end
-  if job.dry_run then
-    return gates.check_findings(plan)
-  end
-  gates.pass(job, plan, as_file)
-  local run <close> = runs.create(plan, run_settings.of(job))
-  steps.execute(job, backend, run, result)
-end
-
----@param work fun(result: kdts.Result)
+---@param agreed? kdts.Agreed in place of a new plan
 ---@return kdts.Result
-local function result_of(work)
-  local result = { status = "planned", tables = {} }
-  local ok, err = errors.try(work, result)
+function workflow.run(job, agreed)
+  local result = { status = "planned", tables = {}, run = agreed and agreed.run and agreed.run.id }
+  local ok, err = errors.try(carry_out, job, agreed, result)
   if not ok then
     result.status, result.error = errors.status(err), err
-  end
-  if result.status == "failed" and not result.seconds then
-    errors.add_hint(err, result.run
-      and ("Run %s is as it was, and can be resumed."):format(result.run)
-      or "Nothing was written, so there is no run to resume.")
+    if result.status == "failed" or result.run and result.status == "stopped" then
+      errors.add_hint(err, result.run
+        and ("Run %s is as it was, and can be resumed."):format(result.run)
+        or "Nothing was written, so there is no run to resume.")
+    end
   end
   return result
 end
 
----Plans a migration and runs it. Never raises.
----@param job kdts.Job
----@return kdts.Result
-function workflow.run(job)
-  return result_of(function(result)
-    wizard.connections(job)
-    local backend <close> = open_backend(job, result)
-    carry_out(job, backend, make_plan(job, backend, result), result)
-  end)
-end
-
----Plans from `job.inspection`, with no connection. Never raises.
----@param job kdts.Job a dry run
----@return kdts.Result
-function workflow.plan_offline(job)
-  return result_of(function(result)
-    local backend = require("kdts.workflow.plan_file.inspection").open(job)
-    result.via = backend.via
-    carry_out(job, backend, make_plan(job, backend, result), result)
-  end)
-end
-
----Plans a migration, for `work` to read by. Never raises.
----@param job kdts.Job
----@param work fun(connections: kdts.Connections, result: kdts.Result)
----@return kdts.Result
-function workflow.examine(job, work)
-  return result_of(function(result)
-    wizard.connections(job)
-    local backend <close> = open_backend(job, result)
-    make_plan(job, backend, result)
-    work((backend --[[@as kdts.BuiltinBackend]]).connections, result)
-  end)
-end
-
----@param job kdts.Job
----@param plan kdts.Plan
----@param result kdts.Result
----@return kdts.Backend that made the plan, with its connections tested
-local function reopen_backend(job, plan, result)
-  run_settings.bind(job, plan)
-  local backend = open_backend(job, result)
-  local ok, err = errors.try(backend.test_connections, backend, plan, true)
-  if not ok then
-    backend:close()
-    error(err, 0)
-  end
-  result.plan = plan
-  return backend
-end
-
 ---Goes on from where a run's journal ends. Never raises.
----@param job kdts.Job for the same two databases; gives passwords, hooks and --yes
+---@param job kdts.Job for the same two databases; gives passwords, the recipe's code and --yes
 ---@param run kdts.Run
 ---@return kdts.Result
 function workflow.resume(job, run)
-  return result_of(function(result)
-    local _ <close> = run
-    result.run = run.id
-    run:acquire()
-    job.resume_on = job.resume_on or run:get("servers")
-    local backend <close> = reopen_backend(job, run.plan, result)
-    backend:reopen(run)
-    run:set("status", nil)
-    steps.execute(job, backend, run, result)
-  end)
+  return workflow.run(job, { plan = run.plan, run = run })
 end
 
 return workflow

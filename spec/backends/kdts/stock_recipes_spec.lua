@@ -1,4 +1,4 @@
--- Each stock recipe, from the command line to the requests that a KDTS double receives.
+-- Each stock recipe, from the command line to the requests that a KDTS mock receives.
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
 local data = require "kdts.base.data"

@@ -1,6 +1,6 @@
 local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
-local kdts_double = require "spec.support.kdts_mock"
+local kdts_mock = require "spec.support.kdts_mock"
 local scratch = require "spec.support.scratch"
 local support = require "spec.backends.runs.support"
 
@@ -12,7 +12,7 @@ describe("a run through several KDTS servers", function()
     site = support.kdts_site(count, settings, source)
     site.env.KDTS_BASE_URL, site.env.KDTS_RETRIES = false, "0"
     servers = { site.kdts }
-    for index = 2, 3 do servers[index] = kdts_double.start(site.kdts.settings) end
+    for index = 2, 3 do servers[index] = kdts_mock.start(site.kdts.settings) end
     for _, server in ipairs(servers) do
       site.migrate = data.join(site.migrate, "--kdts", server.url)
     end
@@ -80,7 +80,7 @@ describe("a run through several KDTS servers", function()
     assert.matches("1 of 6 tables did not finish: t02.*may still be writing", result.stderr)
     assert.matches("no answer about", site:expect(3, { "resume", "--yes" }).stderr)
     assert.equal(5, #servers[1]:scripts() + #servers[3]:scripts())
-    servers[4] = kdts_double.start(site.kdts.settings)
+    servers[4] = kdts_mock.start(site.kdts.settings)
     site:expect(5, { "resume", "--kdts", servers[4].url, "--confirm", "YES" })
     assert.same({ 'TRUNCATE "t02"' }, servers[4]:scripts()[1].mapping.target.preSql)
   end)
@@ -94,7 +94,7 @@ describe("a run through several KDTS servers", function()
   end)
 
   it("cuts a time range, and does the whole table again where a range cannot be deleted", function()
-    open(0, { metadata = kdts_double.database("MYSQL", "plant", { m = {
+    open(0, { metadata = kdts_mock.database("MYSQL", "plant", { m = {
       { "ts", "DATETIME", "TIMESTAMP", nullAble = false }, { "v", "INT", "INT4" },
     } }) })
     servers[2]:set { fail = { m = 1 } }
@@ -116,7 +116,7 @@ describe("a run through several KDTS servers", function()
     local source = databases.mysql()
     source:run("CREATE TABLE t01 (id INT, n INT, KEY (id)); "
       .. "INSERT INTO t01 SELECT seq, seq % 3 FROM seq_1_to_90")
-    open(0, { metadata = kdts_double.database("MYSQL", source.name,
+    open(0, { metadata = kdts_mock.database("MYSQL", source.name,
       { t01 = { { "id", "INT", "INT4" }, { "n", "INT", "INT4" } } }) }, source)
     site.migrate[1] = scratch.folder() .. "/recipe.lua"
     scratch.write(site.migrate[1], [[return require("kdts").migration {

@@ -1,7 +1,7 @@
 local command = require "spec.support.command"
 local data = require "kdts.base.data"
 local json = require("kdts.core").json
-local kdts_double = require "spec.support.kdts_mock"
+local kdts_mock = require "spec.support.kdts_mock"
 local support = require "spec.backends.runs.support"
 local terminal = require "spec.support.terminal"
 
@@ -117,7 +117,7 @@ describe("a run through KDTS, between databases that only KDTS can reach", funct
     site = support.kdts_site(1, { fail = { t01 = 1 } })
     site:expect(1, site.migrate)
     local narrower = { t01 = { support.COLUMNS[1] } }
-    site.kdts:set { metadata = kdts_double.database("MYSQL", "plant", narrower) }
+    site.kdts:set { metadata = kdts_mock.database("MYSQL", "plant", narrower) }
     assert.matches("t01 had %(id int, n int%), and now has %(id int%)",
       site:expect(3, { "resume" }).stderr)
     assert.same({ t01 = 1 }, site:starts())
@@ -128,7 +128,7 @@ describe("a run through KDTS, between databases that only KDTS can reach", funct
     local secret = { KDTSLUA_SOURCE_PASSWORD = "hunter22" }
     site:expect(1, site.migrate, { env = secret })
     assert.equal(1, command.run { "grep", "-r", "hunter22", site.state }.status)
-    local other = kdts_double.start()
+    local other = kdts_mock.start()
     site:expect(2, { "resume" }, { env = { KDTS_BASE_URL = other.url } })
     assert.same({}, other:requests())
     other:stop()

@@ -1,6 +1,6 @@
 local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
-local kdts_double = require "spec.support.kdts_mock"
+local kdts_mock = require "spec.support.kdts_mock"
 local scratch = require "spec.support.scratch"
 local support = require "spec.backends.runs.support"
 
@@ -89,7 +89,7 @@ describe("a run through KDTS, between databases that this machine can read", fun
     target = databases.kaiwudb "timeseries"
     site = support.kdts_site(0, {
       live = true, keeps_case = true, rows = { m = inserts }, fail = { m = 1 },
-      metadata = kdts_double.database("MYSQL", plant.name, { m = {
+      metadata = kdts_mock.database("MYSQL", plant.name, { m = {
         { "ts", "DATETIME", "TIMESTAMP", nullAble = false },
         { "v", "INT", "INT4" },
         { "dev", "INT", "INT4", nullAble = false },

@@ -2,7 +2,7 @@
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
 local data = require "kdts.base.data"
-local kdts_double = require "spec.support.kdts_mock"
+local kdts_mock = require "spec.support.kdts_mock"
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 
@@ -38,15 +38,15 @@ end
 
 support.COLUMNS = { { "id", "INT", "INT4", columnKey = "PRI" }, { "n", "INT", "INT4" } }
 
----A site with a KDTS double that knows `count` tables. Without `source` and `target`, which have a
+---A site with a KDTS mock that knows `count` tables. Without `source` and `target`, which have a
 ---url each, only KDTS can reach the databases.
 function support.kdts_site(count, settings, source, target)
   local tables, nowhere = {}, "127.0.0.1:" .. daemon.free_port()
   for number = 1, count do
     tables[support.table_name(number)] = support.COLUMNS
   end
-  local metadata = kdts_double.database("MYSQL", source and source.name or "plant", tables)
-  local kdts = kdts_double.start(data.overlay({ metadata = metadata }, settings))
+  local metadata = kdts_mock.database("MYSQL", source and source.name or "plant", tables)
+  local kdts = kdts_mock.start(data.overlay({ metadata = metadata }, settings))
   local site = support.site(kdts:environment())
   site.kdts = kdts
   site.migrate = {

@@ -1,6 +1,6 @@
 -- Stands in for a KDTS server, over real HTTP. It follows the published protocol.
 --
---   local kdts = kdts_double.start { metadata = kdts_double.database("MYSQL", "plant", tables) }
+--   local kdts = kdts_mock.start { metadata = kdts_mock.database("MYSQL", "plant", tables) }
 --   command.kdtslua(args, { env = kdts:environment() })    -- or --kdts kdts.url
 --   kdts:requests "/datax/build"    -- the decoded bodies, oldest first
 --
@@ -25,7 +25,7 @@ local http_server = require "spec.support.http_server"
 local json = require("kdts.core").json
 local scratch = require "spec.support.scratch"
 
-local kdts_double = {}
+local kdts_mock = {}
 
 local Double = {}
 Double.__index = Double
@@ -64,7 +64,7 @@ function Double:stop()
   self.server:stop()
 end
 
-function kdts_double.start(settings)
+function kdts_mock.start(settings)
   local self = setmetatable({ folder = scratch.folder(), settings = {} }, Double)
   self:set(settings or {})
   scratch.write(self.folder .. "/scripts", "[]")
@@ -97,7 +97,7 @@ end
 
 ---A Database from { table = { { name, source type, KaiwuDB type, other fields of a Column } } }.
 ---Columns with `columnKey = "PRI"` make the primary key.
-function kdts_double.database(source_type, name, tables)
+function kdts_mock.database(source_type, name, tables)
   local database =
     { type = source_type, name = name, encoding = "UTF-8", tableMap = {}, viewMap = {} }
   for table_name, given in pairs(tables) do
@@ -117,4 +117,4 @@ function kdts_double.database(source_type, name, tables)
   return database
 end
 
-return kdts_double
+return kdts_mock

@@ -24,7 +24,7 @@ local function run_through_kdts(table_count)
   local folder = scratch.file("journal.jsonl"):match "^(.*)/"
   local run = Run.new(folder, { id = "1-a", started = "2026-01-01 00:00:00", plan = plan })
   function run.status() return run.state.status end
-  function run.set() end
+  function run.set(_, name, index, value) run.state[Run.key_of(name, index)] = value end
   return run
 end
 

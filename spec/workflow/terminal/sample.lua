@@ -22,7 +22,10 @@ function sample.table(name, action)
       column("temp", "double", "FLOAT8", "value"),
       column("device", "varchar(32)", "VARCHAR(32)", "primary_tag"),
     },
-    ddl = { drop = {}, create = { "CREATE TABLE " .. name .. " (...)" }, finish = {}, link = {} },
+    ddl = {
+      drop = {}, create = { "CREATE TABLE " .. name .. " (...)" }, swap = {}, finish = {}, link =
+      {},
+    },
     pre_sql = {},
     post_sql = {},
   }

@@ -5,20 +5,24 @@ local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.engine.copy"
 local engines = require "kdts.rules.engines"
 local errors = require "kdts.base.errors"
-local overlap = require "kdts.engine.overlap"
 local positions = require "kdts.engine.catch_up.positions"
-local preflight = require "kdts.engine.preflight"
-local progress = require "kdts.engine.copy.progress"
 local read_options = require "kdts.connectors.source.read_options"
 local statements = require "kdts.engine.statements"
+local swap = require "kdts.engine.swap"
 local table_result = require "kdts.engine.table_result"
 local try_target_sql = require "kdts.backends.builtin.target_sql"
-local verify = require "kdts.engine.verify"
 
 ---@class kdts.BuiltinBackend: kdts.Backend
 ---@field connections kdts.Connections
 local Builtin = { via = "builtin" }
 Builtin.__index = Builtin
+
+---@type table<kdts.Write, kdts.WriteMethod>
+local METHODS = {
+  insert = require "kdts.engine.insert",
+  merge = require "kdts.engine.catch_up",
+  sync = require "kdts.engine.sync",
+}
 
 ---@param job kdts.Job
 ---@return kdts.Backend
@@ -51,27 +55,31 @@ function Builtin:review(plan)
     self.connections:source():check(table_plan.selection)
   end
   try_target_sql(self.connections, plan)
-  if self.connections.job.catch_up then
-    require("kdts.engine.catch_up").review(self.connections.job, plan)
-  end
-  preflight.review(self.connections, plan)
+  METHODS[plan.write].review(self.connections, plan)
   -- The user may take longer over the plan than a server keeps an idle connection.
   self.connections:close()
 end
 
--- There is no server to share with other runs, and no gate besides the workflow's.
+---@param plan kdts.Plan
+---@param run? kdts.Run
+---@return kdts.Finding[]
+function Builtin:check_data(plan, run)
+  return METHODS[plan.write].check_data(self.connections, plan, run)
+end
+
+-- There is no server to share with other runs.
 function Builtin.announce() end
-function Builtin.prepare() end
 
 ---@param run kdts.Run
 function Builtin.reopen(_, run)
-  if run.plan.write == "sync" then
-    errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
-      "Run kdtslua verify --repair again.")
-  elseif run.plan.shard then
+  if run.plan.shard then
     errors.raise("usage", ("run %s is a share, whose progress is on the target"):format(run.id),
       ("Go on with: kdtslua apply PLAN --shard %s"):format(run.plan.shard))
   end
+end
+
+function Builtin:start()
+  self.connections:allow_writes()
 end
 
 ---@param run kdts.Run
@@ -81,56 +89,35 @@ end
 
 ---@param run kdts.Run
 function Builtin:copy(run)
-  if run.plan.write == "merge" then
-    return require("kdts.engine.catch_up").copy(run, self.connections)
-  end
-  if not run.plan.shared then
-    positions.mark(run, self.connections)
-  end
-  if run.plan.verify then
-    verify.record_baseline(run, self.connections)
-  end
-  overlap.prepare(run, self.connections)
-  copy.run(run, self.connections)
-end
-
----@param run kdts.Run
-function Builtin:finish_schema(run)
-  statements.after_rows(run, self.connections)
+  METHODS[run.plan.write].copy(run, self.connections)
 end
 
 ---@param run kdts.Run
 function Builtin:verify(run)
-  if run.plan.write == "merge" then
-    return -- it reads each batch back as it goes
-  end
-  local rows = 0
-  for number = 1, #run.plan.tables do
-    rows = rows + progress.row_counts(run, number).written
-  end
-  verify.read_target(run, self.connections, rows)
+  METHODS[run.plan.write].verify(run, self.connections)
 end
 
 ---@param run kdts.Run
-function Builtin:run_post_sql(run)
+function Builtin:finish(run)
+  local results = self:results(run)
+  swap.run(run, self.connections, results)
+  statements.after_rows(run, self.connections)
   statements.last(run, self.connections)
   positions.save(run, function(number)
     local merged = run:get("merged", number)
-    return merged and merged.settled or not merged and table_result(run, number).verified ~= false
+    return merged and merged.settled or not merged and results[number].verified ~= false
   end)
 end
 
 ---@param run kdts.Run
 ---@return kdts.TableResult[]
 function Builtin.results(_, run)
-  if not run:get("copied") then
+  if not run:get "copied" then
     -- The failure that is being reported may be a full disk, and matters more than this one.
     errors.try(copy.join_rejects, run)
   end
-  local results = {}
-  for number = 1, #run.plan.tables do
-    results[number] = table_result(run, number)
-  end
+  local result_of, results = METHODS[run.plan.write].result or table_result, {}
+  for number = 1, #run.plan.tables do results[number] = result_of(run, number) end
   return results
 end
 

@@ -9,9 +9,9 @@ local copy = require "kdts.engine.copy"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local journal = require "kdts.engine.shards.journal"
+local shape = require "kdts.rules.shape"
 local shard_verify = require "kdts.engine.shards.verify"
 local shards = require "kdts.engine.shards"
-local statements = require "kdts.engine.statements"
 local take_turn = require "kdts.engine.shards.turn"
 local verify = require "kdts.engine.verify"
 
@@ -41,7 +41,7 @@ end
 
 function Backend:test_connections()
   local job = self.connections.job
-  if self.record.is_file and not job.dry_run then self.turn = take_turn(job.target.path) end
+  if self.record.is_file and job.command == "run" then self.turn = take_turn(job.target.path) end
   Builtin.test_connections(self)
 end
 
@@ -92,9 +92,14 @@ function Backend:announce(plan)
 end
 
 ---The record must not vouch for rows that went with their table.
----@param plan kdts.Plan
-function Backend:refuse_lost_tables(plan)
-  local names = data.pluck(plan.tables, "name")
+---@param run kdts.Run
+function Backend:refuse_lost_tables(run)
+  local names = {}
+  for number, table_plan in ipairs(run.plan.tables) do
+    -- A shard that is run again after the swap finds its rows under the table's own name.
+    if run:get "swap" then table_plan.staging = nil end
+    names[number] = shape.loaded_name(table_plan)
+  end
   local found = self.connections:retrying(function()
     return self.connections:target():existing(names)
   end)
@@ -107,8 +112,10 @@ function Backend:refuse_lost_tables(plan)
 end
 
 ---@param run kdts.Run
-function Backend:prepare(run)
+function Backend:start(run)
   local plan, record = run.plan, self.record
+  Builtin.start(self)
+  record:allow_writes()
   if not self.agreed and plan.engine == "relational" then
     record:create(plan.database_ddl)
     plan.database_ddl = {}
@@ -119,8 +126,8 @@ function Backend:prepare(run)
   self.agreed = self.agreed or agreement.settle(record, self.connections, plan)
   self:announce(plan)
   local common = record:read(Record.COMMON)
-  if common.ready then self:refuse_lost_tables(plan) end
   run:restore(common)
+  if run:get "ready" and run:get "swap" ~= "begun" then self:refuse_lost_tables(run) end
   journal.attach(run, record, self.agreed, self.shard)
 end
 
@@ -149,6 +156,7 @@ function Backend:copy(run)
     end)
   end)
   copy.run(run, self.connections)
+  if self:finish_shard(run) then self:gather(run) end
 end
 
 ---@return integer[] indexes of the other shares that have rows left to copy or to verify
@@ -177,8 +185,7 @@ function Backend:finish_shard(run)
 end
 
 ---@param run kdts.Run
-function Backend:finish_schema(run)
-  if not self:finish_shard(run) then return end
+function Backend:gather(run)
   self.record:lock()
   run:set("is_last_shard", true)
   run:restore(self.record:read(Record.COMMON))
@@ -190,17 +197,18 @@ function Backend:finish_schema(run)
   if run:get("incomplete") then
     run:note("The target refused an index, constraint or view; an earlier share's output names it.")
   end
-  Builtin.finish_schema(self, run)
 end
 
 ---@param run kdts.Run
 function Backend:verify(run)
-  if run:get("is_last_shard") then Builtin.verify(self, run) end
+  -- A swap that was begun has been verified, and has left the tables under either name.
+  if run:get "is_last_shard" and run:get "swap" ~= "begun" then Builtin.verify(self, run) end
 end
 
 ---@param run kdts.Run
-function Backend:run_post_sql(run)
-  if run:get("is_last_shard") then statements.last(run, self.connections) end
+---@return boolean
+function Backend.holds_all(_, run)
+  return run:get "is_last_shard" == true
 end
 
 function Backend:close()

@@ -37,7 +37,7 @@ Kdts.__index = Kdts
 
 local SIDES = { "source", "target" }
 local RUN_STEPS = {
-  "reopen", "prepare", "create_schema", "copy", "finish_schema", "verify", "run_post_sql", "results"
+  "reopen", "start", "create_schema", "copy", "verify", "finish", "results"
 }
 
 ---@param job kdts.Job
@@ -159,6 +159,12 @@ function Kdts:review(plan)
 end
 
 Kdts.announce = steps.announce
+
+---Its scripts may be running already, so it is too late to refuse their rows.
+---@return kdts.Finding[]
+function Kdts.check_data()
+  return {}
+end
 
 for _, name in ipairs(RUN_STEPS) do
   ---@param self kdts.KdtsBackend

@@ -2,7 +2,9 @@
 local data = require "kdts.base.data"
 local ddl = require "kdts.backends.kdts.ddl"
 local json = require("kdts.core").json
+local redirect = require "kdts.rules.dialects.redirect"
 local roles = require "kdts.plan.roles"
+local shape = require "kdts.rules.shape"
 local types = require "kdts.rules.types"
 
 local preview = {}
@@ -148,7 +150,8 @@ end
 local function adopt_table(context, table_plan, statement)
   local report, about = context.report, { table = table_plan.name, fix = OWN_DDL }
   table_plan.ddl = {
-    drop = json.array(table_plan.ddl.drop[1] and { table_plan.ddl.drop[1] }),
+    drop = table_plan.ddl.drop,
+    swap = table_plan.ddl.swap,
     create = json.array { statement and (statement:gsub(";%s*$", "")) },
     finish = json.array(),
     link = json.array(),
@@ -164,6 +167,21 @@ local function adopt_table(context, table_plan, statement)
   else
     adopt_columns(context, table_plan, created)
     note_omissions(context, table_plan, created.words)
+  end
+end
+
+---KDTS wrote its DDL for the tables' own names, which those that are replaced get only at the swap.
+---@param plan kdts.Plan
+---@param tables kdts.TablePlan[]
+---@param script table is changed
+local function redirect_to_staging(plan, tables, script)
+  for _, table_plan in ipairs(tables) do
+    local statement = script.table[table_plan.name]
+    if statement then
+      script.table[table_plan.name] = nil
+      script.table[shape.loaded_name(table_plan)] = redirect(statement, plan.tables)
+      table_plan.ddl.create[1] = redirect(table_plan.ddl.create[1], plan.tables)
+    end
   end
 end
 
@@ -190,6 +208,7 @@ function preview.adopt(context, tables, script)
     end
   end
   context.plan.views = views
+  redirect_to_staging(context.plan, tables, kept)
   return kept
 end
 

@@ -38,8 +38,12 @@ end
 ---@return table script
 local function own_script(plan, tables)
   local name, statements = plan.target.database --[[@as string]], {}
-  for _, table_plan in ipairs(tables) do statements[table_plan.name] = table_plan.ddl.create[1] end
-  local create = dialects.get("kaiwudb", plan.engine).database_ddl(name, {})[1]
+  local dialect = dialects.get("kaiwudb", plan.engine)
+  for _, table_plan in ipairs(tables) do
+    local unstaged = data.overlay(table_plan, { staging = false })
+    statements[table_plan.name] = dialect.table_ddl(unstaged).create[1]
+  end
+  local create = dialect.database_ddl(name, {})[1]
   return { dbName = name, createDb = create, table = statements, view = {} }
 end
 

@@ -10,6 +10,7 @@ local system = require("kdts.core").system
 
 local url = {}
 
+local CLAIMED = { many_ports = true, files = true, any_params = true }
 local LONGEST_URL = 4096
 local FORM = "A URL looks like mysql://USER@HOST:PORT/DATABASE or sqlite:PATH."
 
@@ -41,9 +42,9 @@ end
 
 ---@param name string
 ---@param rest string
+---@param scheme? kdts.Scheme
 ---@return kdts.Endpoint
-local function server_endpoint(name, rest)
-  local scheme = schemes.known[name]
+local function server_endpoint(name, rest, scheme)
   if not scheme then
     local names = data.names(schemes.known)
     names[#names + 1] = "sqlite"
@@ -78,15 +79,23 @@ local function server_endpoint(name, rest)
 end
 
 ---Raises a "usage" error, which never quotes the password.
+---A URL of a scheme that a Lua source has claimed becomes `lua:URL`, which is readable without it.
 ---@param text string
+---@param claimed? table<string, any> by scheme
 ---@return kdts.Endpoint
-function url.parse(text)
+function url.parse(text, claimed)
   if #text > LONGEST_URL then
     errors.raise("usage", ("the URL is longer than %d bytes"):format(LONGEST_URL))
   end
   text = text:match("^%s*(.-)%s*$")
   if text:find("%c") or text:find("://.*%%00") then
     errors.raise("usage", "the URL holds a line break or another control character")
+  end
+  local own, own_rest = text:gsub("^lua:", ""):match("^(%a[%w+.-]*)://(.*)$")
+  if own and claimed and claimed[own:lower()] then
+    local address = server_endpoint(own:lower(), own_rest, CLAIMED)
+    return setmetatable(local_endpoint("lua", url.format(address)),
+      { __index = { address = address } })
   end
   local name, rest = text:match("^(%a[%w+.-]*):(.*)$")
   name = name and (schemes.aliases[name:lower()] or name:lower())
@@ -95,7 +104,7 @@ function url.parse(text)
   elseif name == "sqlite" or name == "file" or name == "lua" then
     return local_endpoint(name, (rest:gsub("^//", "")))
   elseif name and rest:find("^//") then
-    return server_endpoint(name, rest:sub(3))
+    return server_endpoint(name, rest:sub(3), schemes.known[name])
   elseif schemes.known[name] or text:find("^[^/]*:.*@") or text:lower():find("password=") then
     errors.raise("usage", "the URL does not start with SCHEME://", FORM)
   end

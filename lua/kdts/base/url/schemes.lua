@@ -1,7 +1,8 @@
 -- The kinds of URL that name a source or a target.
 
 ---@class kdts.Scheme
----@field port integer the default
+---@field port? integer the default
+---@field any_params? boolean
 ---@field many_ports? boolean it has another for KDTS, so it matters whether the user gave one
 ---@field files? boolean the path names files rather than a database
 ---@field params? string[] those that it takes besides `tls` and `ca_file`

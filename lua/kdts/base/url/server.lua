@@ -41,7 +41,7 @@ local function check_param(name, scheme)
   end
   local allowed = { "tls", "ca_file", table.unpack(scheme.params or {}) }
   for _, known in ipairs(allowed) do
-    if name == known then
+    if name == known or scheme.any_params then
       return nil
     end
   end

@@ -2,10 +2,8 @@
 return {
   usage = "check RECIPE",
   summary = "Convert every row, list what would fail, write nothing. RECIPE may be a saved plan.",
-  options = require("kdts.cli.commands.run").options,
+  options = require("kdts.recipe.options").run,
   needs_migration = true,
-  run = function(self, args)
-    local job = require("kdts.cli.plan_file").or_recipe(self, args)
-    return job and require("kdts.cli.migrate")(job, require("kdts.workflow.examine").check) or 0
-  end,
+  takes_saved_plan = true,
+  run = function(self, args) return require("kdts.cli.script").migrate(self, args, "check") end,
 }

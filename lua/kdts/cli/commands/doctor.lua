@@ -1,6 +1,6 @@
+local option_groups = require "kdts.recipe.options"
 local output = require "kdts.base.output"
 local parse = require "kdts.cli.parse"
-local run_command = require "kdts.cli.run_command"
 
 local STYLES = { ok = "good", skipped = "faint", warning = "warning", fault = "bad" }
 
@@ -25,7 +25,8 @@ return {
   usage = "doctor [RECIPE]",
   summary = "Check settings, modules, connections and privileges, and change nothing.",
   options = {
-    run_command.group("Options", "source", "target", "source-password-file", "target-password-file",
+    option_groups.group("Options", "source", "target", "source-password-file",
+      "target-password-file",
       "via", "kdts", "table", "engine", "json", "help"),
   },
   needs_migration = true,

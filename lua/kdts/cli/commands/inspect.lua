@@ -1,6 +1,6 @@
 local errors = require "kdts.base.errors"
+local option_groups = require "kdts.recipe.options"
 local parse = require "kdts.cli.parse"
-local run_command = require "kdts.cli.run_command"
 
 local OUTPUT =
   { name = "output", short = "o", key = "plan_file", value = "FILE", help = "Where to save it." }
@@ -22,9 +22,9 @@ return {
   usage = "inspect [RECIPE]",
   summary = "Save the source's schema with -o FILE, for plan --inspection FILE to work offline.",
   options = {
-    run_command.group("Source", "source", "source-password-file", "table", "include", "exclude",
+    option_groups.group("Source", "source", "source-password-file", "table", "include", "exclude",
       "views", "engine"),
-    run_command.group("Output", OUTPUT, "json", "help"),
+    option_groups.group("Output", OUTPUT, "json", "help"),
   },
   needs_migration = true,
   run = function(self, args)

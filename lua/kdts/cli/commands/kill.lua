@@ -1,5 +1,6 @@
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local option_groups = require "kdts.recipe.options"
 local run_command = require "kdts.cli.run_command"
 
 ---@param run kdts.Run
@@ -18,8 +19,9 @@ end
 return {
   usage = "kill [RUN]",
   summary = "Stop a run, after a typed YES. The rows that it wrote stay.",
-  options = { run_command.group("Options", run_command.CONFIRM, "json", "help") },
+  options = { option_groups.group("Options", "confirm", "json", "help") },
   run = run_command.runner(function(options, id)
+    options.interactive = require("kdts.base.prompt").available()
     local run_status, run_view =
       require "kdts.workflow.status", require "kdts.workflow.terminal.run_view"
     local run <close> = require("kdts.engine.runs").find(id)

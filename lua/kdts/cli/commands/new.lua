@@ -1,4 +1,5 @@
 local errors = require "kdts.base.errors"
+local option_groups = require "kdts.recipe.options"
 local output = require "kdts.base.output"
 local run_command = require "kdts.cli.run_command"
 
@@ -27,13 +28,15 @@ return {
   usage = "new",
   summary = "Look at a source, and write a recipe for it.",
   options = {
-    run_command.group("Options", "source", "target", "source-password-file", "target-password-file",
+    option_groups.group("Options", "source", "target", "source-password-file",
+      "target-password-file",
       "table", "engine",
       { name = "output", short = "o", value = "FILE", help = "A new file. Default: stdout." },
       "json", "help"),
   },
   run = run_command.runner(function(options)
     refuse_existing(options.output)
+    options.interactive = require("kdts.base.prompt").available()
     local job = require("kdts.recipe.job").build({}, options)
     if not job.source then
       errors.raise("usage", "no source is given",

@@ -1,3 +1,5 @@
+local api = require "kdts.workflow.api"
+local option_groups = require "kdts.recipe.options"
 local run_command = require "kdts.cli.run_command"
 
 local OUTPUT = {
@@ -11,11 +13,10 @@ local OUTPUT = {
 return {
   usage = "report [RUN]",
   summary = "Write a run's sign-off page and its CSV; by default the latest run's.",
-  options = { run_command.group("Options", OUTPUT, "json", "help") },
+  options = { option_groups.group("Options", OUTPUT, "json", "help") },
   run = run_command.runner(function(options, id)
     local output, text = require "kdts.base.output", require "kdts.base.text"
-    local written =
-      require("kdts.workflow.report").write(require("kdts.engine.runs").find(id), options.output)
+    local written = api.report(id, options.output)
     local stream = output.for_people(options)
     stream:line(("Run %s: %s"):format(written.run, written.verdict), "strong")
     stream:line("  Page  " .. written.html)

@@ -1,10 +1,7 @@
-local data = require "kdts.base.data"
-local run_command = require "kdts.cli.run_command"
-
----A bare --repair asks to mend the target, and is taken out. With NAME=CHOICE after it, it is the
+---A bare --repair asks to repair the target, and is taken out. With NAME=CHOICE after it, it is the
 ---option that the run had, and stays.
 ---@param args string[]
----@return string[] others, boolean mends
+---@return string[] others, boolean repairs
 local function take_repair(args)
   local others = {}
   for index, word in ipairs(args) do
@@ -17,15 +14,12 @@ end
 ---@type kdts.Command
 return {
   usage = "verify RECIPE",
-  summary = "Compare source and target afresh; --repair alone mends. RECIPE may be a saved plan.",
-  options = data.join(require("kdts.cli.commands.run").options,
-    { run_command.group("With --repair", run_command.CONFIRM) }),
+  summary = "Compare source and target afresh; --repair makes them equal. RECIPE may be a plan.",
+  options = require("kdts.recipe.options").verify,
   needs_migration = true,
+  takes_saved_plan = true,
   run = function(self, args)
-    local others, mends = take_repair(args)
-    local job = require("kdts.cli.plan_file").or_recipe(self, others, "builtin")
-    if not job then return 0 end
-    job.mend = mends
-    return (require("kdts.cli.migrate")(job, require("kdts.workflow.examine").verify))
+    local others, repairs = take_repair(args)
+    return require("kdts.cli.script").migrate(self, others, repairs and "repair" or "verify")
   end,
 }

@@ -66,4 +66,35 @@ function kwdb.retention_s(server, quoted)
   return seconds_in(server:query(TABLE_RETENTION:format(dialect.quote_text(quoted))))
 end
 
+---`name` is given only where migrations write, and `quoted` only if the user may see the table.
+---@alias kdts.KaiwudbObject { name?: string, shown: string, quoted?: string }
+
+---@param target kdts.SqlTarget
+---@return { needed: kdts.KaiwudbObject, user: kdts.KaiwudbObject, kind: string }[]
+function kwdb.dependencies(target)
+  ---@cast target kdts.KaiwudbTarget
+  local by_id, links, quote = {}, {}, target.dialect.quote_name
+  local tables = "SELECT table_id, database_name, schema_name, name FROM kwdb_internal.tables"
+  for _, row in ipairs(target:query(tables .. kwdb.NO_LIMIT)) do
+    local name = row.database_name == target.name and row.schema_name == "public" and row.name
+    by_id[row.table_id] = {
+      name = name or nil,
+      shown = name or ("%s.%s.%s"):format(row.database_name, row.schema_name, row.name),
+      quoted = name and quote(name)
+        or ("%s.%s.%s"):format(quote(row.database_name), quote(row.schema_name), quote(row.name)),
+    }
+  end
+  local uses = "SELECT descriptor_id, dependedonby_id, dependedonby_type"
+    .. " FROM kwdb_internal.forward_dependencies"
+  for index, row in ipairs(target:query(uses .. kwdb.NO_LIMIT)) do
+    links[index] = {
+      needed = by_id[row.descriptor_id] or {},
+      user = by_id[row.dependedonby_id]
+        or { shown = ("%d (hidden from this user)"):format(row.dependedonby_id) },
+      kind = row.dependedonby_type,
+    }
+  end
+  return links
+end
+
 return kwdb

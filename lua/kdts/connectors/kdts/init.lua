@@ -1,6 +1,7 @@
 -- The KDTS client in Lua's terms: tables in, tables out. The protocol's rules are in core/client/.
 local config = require "kdts.connectors.kdts.config"
 local core = require "kdts.core"
+local dry_run = require "kdts.base.dry_run"
 local errors = require "kdts.base.errors"
 local hints = require "kdts.connectors.kdts.hints"
 local output = require "kdts.base.output"
@@ -189,6 +190,7 @@ end
 ---@param auto_ddl? boolean false writes the SQL file and runs nothing
 ---@return string? sql_path, kdts.ClientError?
 function Client:execute_ddl(target, ddl_script, auto_ddl)
+  dry_run.refuse "send DDL to KDTS"
   local request = { target = target, ddlScript = ddl_script, autoDdl = auto_ddl ~= false }
   return post(self, "execute_ddl", request)
 end
@@ -197,6 +199,7 @@ end
 ---@param request { source: table, target: table, tables: table[]?, data: table }
 ---@return string[]? script_names, kdts.ClientError?
 function Client:build(request)
+  dry_run.refuse "build scripts on KDTS"
   local discovers = not next(request.tables or {})
   return post(self, "build", discovers and overlay(request, { tables = json.array() }) or request)
 end
@@ -205,6 +208,7 @@ end
 ---@param script_names string[] at most MAX_SCRIPTS
 ---@return string[]? log_paths, kdts.ClientError?
 function Client:execute(script_names)
+  dry_run.refuse "start scripts on KDTS"
   return call(self, "execute", script_names)
 end
 
@@ -220,6 +224,7 @@ end
 ---@param action "QUERY"|"KILL"
 ---@return table? status, kdts.ClientError?
 function Client:control(script_name, action)
+  if action ~= "QUERY" then dry_run.refuse "kill a script on KDTS" end
   return call(self, "control", script_name, action)
 end
 

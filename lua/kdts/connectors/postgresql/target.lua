@@ -1,6 +1,7 @@
 -- PostgreSQL as a rehearsal target. Tables live in schema public.
 local Base = require "kdts.connectors.sql.target"
 local pq = require "kdts.connectors.postgresql.connect"
+local shape = require "kdts.rules.shape"
 local statements = require "kdts.connectors.sql.statements"
 
 local DUPLICATE_KEY = "23505"
@@ -71,7 +72,7 @@ end
 ---@return fun(column: kdts.ColumnPlan): string
 function Postgresql:present_types(plan)
   local types = {}
-  for _, row in ipairs(self:catalog_columns { plan.name }) do
+  for _, row in ipairs(self:catalog_columns { shape.loaded_name(plan) }) do
     types[row.name or ""] = row.base_type
   end
   return function(column) return types[column.name] or "" end

@@ -25,11 +25,11 @@ LEFT JOIN pg_constraint k ON d.classid = 'pg_constraint'::regclass AND k.oid = d
 WHERE NOT EXISTS (
   SELECT FROM pg_depend own WHERE own.classid = d.classid AND own.objid = d.objid
     AND own.refclassid = 'pg_class'::regclass AND own.refobjid = dropped.oid
-    AND own.deptype IN ('a', 'i'))]]
+    AND own.deptype IN ('a', 'i'))
+UNION SELECT dropped.relname, 'partition ' || i.inhrelid::regclass::text, NULL
+FROM dropped JOIN pg_inherits i ON i.inhparent = dropped.oid
+JOIN pg_class part ON part.oid = i.inhrelid AND part.relispartition]]
 
-local KAIWUDB_TABLES = "SELECT table_id, database_name, schema_name, name FROM kwdb_internal.tables"
-local KAIWUDB_LINKS =
-  "SELECT descriptor_id, dependedonby_id, dependedonby_type FROM kwdb_internal.forward_dependencies"
 local KAIWUDB_WORDS = { view = "view ", fk = "a foreign key of table " }
 
 ---@type table<string, fun(target: kdts.SqlTarget, existing: table): table[]> name, what, part_of
@@ -41,28 +41,11 @@ function finders.postgresql(target, existing)
   return target:query(POSTGRESQL:format(table.concat(quoted, ", ")))
 end
 
----@param target kdts.KaiwudbTarget
----@return table<integer, { name?: string, shown: string }> `name` only where migrations write
-local function kaiwudb_tables(target)
-  local by_id = {}
-  for _, row in ipairs(target:query(KAIWUDB_TABLES .. kwdb.NO_LIMIT)) do
-    local name = row.database_name == target.name and row.schema_name == "public" and row.name
-    local path = ("%s.%s.%s"):format(row.database_name, row.schema_name, row.name)
-    by_id[row.table_id] = { name = name or nil, shown = name or path }
-  end
-  return by_id
-end
-
 function finders.kaiwudb(target)
   local found = {}
-  if target.engine == "timeseries" then return found end
-  local tables = kaiwudb_tables(target --[[@as kdts.KaiwudbTarget]])
-  for _, link in ipairs(target:query(KAIWUDB_LINKS .. kwdb.NO_LIMIT)) do
-    local needed = tables[link.descriptor_id] or {}
-    local user = tables[link.dependedonby_id]
-      or { shown = ("%d (hidden from this user)"):format(link.dependedonby_id) }
-    local what = (KAIWUDB_WORDS[link.dependedonby_type] or "table ") .. user.shown
-    found[#found + 1] = { name = needed.name, what = what, part_of = user.name }
+  for index, link in ipairs(target.engine == "relational" and kwdb.dependencies(target) or {}) do
+    local what = (KAIWUDB_WORDS[link.kind] or "table ") .. link.user.shown
+    found[index] = { name = link.needed.name, what = what, part_of = link.user.name }
   end
   return found
 end

@@ -26,7 +26,7 @@ end
 ---@return string
 function statements.destination(dialect, plan)
   local columns = table.concat(quoted_columns(dialect, plan), ", ")
-  return ("%s (%s)"):format(dialect.table_name(plan.name), columns)
+  return ("%s (%s)"):format(dialect.table_name(shape.loaded_name(plan)), columns)
 end
 
 ---@param dialect kdts.Dialect
@@ -40,7 +40,8 @@ function statements.select(dialect, plan, cast_of, where)
     local cast = cast_of and cast_of(column)
     fields[index] = fields[index] .. (cast and "::" .. cast or "")
   end
-  return ("SELECT %s FROM %s"):format(table.concat(fields, ", "), dialect.table_name(plan.name))
+  return ("SELECT %s FROM %s"):format(table.concat(fields, ", "),
+    dialect.table_name(shape.loaded_name(plan)))
     .. (where and " WHERE " .. where or "")
 end
 

@@ -1,7 +1,9 @@
 -- What every SQL target does alike: statements, transactions, guarded writes and reading back.
 local dialects = require "kdts.rules.dialects"
+local dry_run = require "kdts.base.dry_run"
 local errors = require "kdts.base.errors"
 local filters = require "kdts.connectors.sql.filters"
+local shape = require "kdts.rules.shape"
 
 local NO_PRIVILEGE = "42501"
 
@@ -41,8 +43,15 @@ function Base:connected()
   return self.connection
 end
 
+---Only a gate makes connections that may write, so to come here without one is a fault of ours.
+function Base:check_writable()
+  dry_run.refuse "write to the target"
+  assert(not self.is_read_only, "a write to the target has passed no gate")
+end
+
 ---@param sql string
 function Base:execute(sql)
+  self:check_writable()
   errors.check("target", self:connected():execute(sql))
 end
 
@@ -137,6 +146,7 @@ end
 ---@param type_of? fun(column: kdts.ColumnPlan): string the type in the driver's words
 ---@return kdts.Writer
 function Base:driver_writer(plan, options, type_of)
+  self:check_writable()
   local columns = write_columns(plan, type_of)
   local writer = {}
   function writer.write(_, batch, first, count)
@@ -180,7 +190,8 @@ end
 ---@param plan kdts.TablePlan
 ---@return integer
 function Base:count(plan)
-  return self:query("SELECT count(*) FROM " .. self.dialect.table_name(plan.name))[1][1]
+  local name = self.dialect.table_name(shape.loaded_name(plan))
+  return self:query("SELECT count(*) FROM " .. name)[1][1]
 end
 
 ---@param plan kdts.TablePlan
@@ -191,6 +202,32 @@ function Base:delete(plan, columns, keys)
     self:execute(("DELETE FROM %s WHERE %s"):format(self.dialect.table_name(plan.name), where))
     errors.check_interrupt()
   end
+end
+
+---@param plan kdts.TablePlan
+---@param columns kdts.ColumnPlan[]
+---@param keys string[][]
+---@param references kdts.Cascade[] a row that any of them refers to stays
+---@return integer deleted
+function Base:delete_unreferenced(plan, columns, keys, references)
+  local name, quote, guards = self.dialect.table_name(plan.name), self.dialect.quote_name, {}
+  for index, reference in ipairs(references) do
+    local links = {}
+    for position, column in ipairs(reference.columns) do
+      links[position] = ("kdtslua_child.%s = %s.%s")
+        :format(quote(column), name, quote(reference.parent_columns[position]))
+    end
+    guards[index] = (" AND NOT EXISTS (SELECT 1 FROM %s AS kdtslua_child WHERE %s)")
+      :format(reference.child, table.concat(links, " AND "))
+  end
+  self:check_writable()
+  local deleted = 0
+  for _, where in ipairs(filters.exact(self, columns, keys)) do
+    local sql = ("DELETE FROM %s WHERE %s%s RETURNING 1"):format(name, where, table.concat(guards))
+    deleted = deleted + #self:query(sql)
+    errors.check_interrupt()
+  end
+  return deleted
 end
 
 ---@param plan kdts.TablePlan with no key

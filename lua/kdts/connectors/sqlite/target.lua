@@ -73,6 +73,7 @@ end
 
 ---@param sql string
 function Sqlite:execute(sql)
+  self:check_writable()
   if self.missing then
     self:open_file()
   end

@@ -1,17 +1,20 @@
 -- A catch-up: merges into the target the rows whose cursor has passed the saved position.
 local bar = require "kdts.base.progress"
 local choice = require "kdts.recipe.choice"
+local choices = require "kdts.engine.preflight.choices"
 local copy = require "kdts.engine.copy"
 local cursor = require "kdts.engine.catch_up.cursor"
 local data = require "kdts.base.data"
 local limits = require "kdts.engine.copy.limits"
 local positions = require "kdts.engine.catch_up.positions"
+local preflight = require "kdts.engine.preflight"
 local progress = require "kdts.engine.copy.progress"
 local rows = require "kdts.engine.sync.rows"
 local schedule = require "kdts.engine.copy.schedule"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
+---@type kdts.WriteMethod
 local catch_up = {}
 
 ---@param table_plan kdts.TablePlan
@@ -34,12 +37,33 @@ local function obstacle(table_plan, cursor_fault)
   end
 end
 
+---Only the rows that a round would read are checked, and only for what a merge cannot set aside or
+---report afterwards: a row that would overwrite another of the source's.
+function catch_up.check_data(connections, plan, run)
+  local parts, blocking = {}, {}
+  for _, table_plan in ipairs(plan.engine == "timeseries" and plan.tables or {}) do
+    preflight.refuse_expired(table_plan)
+    local of, window = table_plan.cursor, { table_plan.selection }
+    if of and table_plan.action == "append" then
+      window = connections:retrying(function()
+        local at = positions.find(run, plan, connections:target(), table_plan)
+        return cursor.window(connections:source(), window[1], of, at, plan.source_timezone)
+      end)
+    end
+    for _, selection in ipairs(table_plan.action == "append" and window or {}) do
+      parts[#parts + 1] = data.overlay(table_plan, { selection = selection, estimated_rows = 0 })
+    end
+  end
+  for _, finding in ipairs(preflight.recheck(connections, plan, parts)) do
+    blocking[#blocking + 1] = finding.code == "duplicate-rows" and finding or nil
+  end
+  return blocking
+end
+
 ---Turns the plan of an append into that of a catch-up.
----@param job kdts.Job
----@param plan kdts.Plan
-function catch_up.review(job, plan)
-  plan.write = "merge"
-  rows.make_repeatable(plan)
+function catch_up.review(connections, plan)
+  local job = connections.job
+  choices.refuse_if_relational(job, plan)
   for number, planned in ipairs(plan.tables) do
     local rules = choice.rules_for(job, planned.source_name)
     local table_plan = shape.keeping(planned, rules.duplicates)
@@ -55,6 +79,7 @@ function catch_up.review(job, plan)
         :format(of and "as found by " .. of.column or "of all that it has"),
     })
   end
+  plan.findings = data.join(plan.findings, catch_up.check_data(connections, plan))
 end
 
 ---@param run kdts.Run
@@ -69,7 +94,9 @@ local function advance(run, connections, number)
   local function note(words, ...) run:note(table_plan.name .. ": " .. words:format(...)) end
   local terms, target = positions.terms(run.plan, table_plan, of), connections:target()
   ---@cast target kdts.SqlTarget
-  local saved, was_saved = positions.find(run, target, table_plan, terms)
+  local saved, was_saved = positions.find(run, run.plan, target, table_plan)
+  -- Rows arrive in any order, so after a crash the target would no longer tell it.
+  if not was_saved then positions.write(run, table_plan, { at = saved, holds_for = terms }) end
   local window = cursor.window(source, table_plan.selection, of, saved, zone)
   local reached, has_future = cursor.reach(source, window[1], of, zone)
   local at = reached or saved
@@ -93,8 +120,6 @@ local function advance(run, connections, number)
 end
 
 ---Parents go before their children, from one snapshot, so that foreign keys hold.
----@param run kdts.Run
----@param connections kdts.Connections
 function catch_up.copy(run, connections)
   if run:get("copied") then return end
   local shown <close> = bar.start("Catching up")
@@ -112,5 +137,8 @@ function catch_up.copy(run, connections)
   connections:close()
   copy.conclude(run)
 end
+
+-- Each batch was read back as it was written.
+function catch_up.verify() end
 
 return catch_up

@@ -4,6 +4,7 @@ local cursor = require "kdts.engine.catch_up.cursor"
 local files = require "kdts.base.files"
 local lfs = require "lfs"
 local place = require "kdts.engine.runs.place"
+local runs = require "kdts.engine.runs"
 local shape = require "kdts.rules.shape"
 
 local positions = {}
@@ -17,13 +18,15 @@ local TARGET_MARGIN_S = 86400
 ---@field is_unknown? boolean the source could not tell, so the target is to be asked
 ---@field holds_for string the cursor and the filters that it was reached with
 
----@param run kdts.Run
+---@param run? kdts.Run a resumed one works in another folder, so it has to name the state folder
 ---@param table_plan kdts.TablePlan
+---@param plan? kdts.Plan default: the run's
 ---@return string path, string folder
-local function path_of(run, table_plan)
-  local folder = run.folder:match "^(.*)/runs/[^/]+$" .. "/positions"
-  local name = core.system.hash(core.json.encode { place(run.plan.source.url),
-    place(run.plan.target.url), table_plan.source_name, table_plan.name })
+local function path_of(run, table_plan, plan)
+  plan = plan or assert(run).plan
+  local folder = (run and run.folder:match "^(.*)/runs/[^/]+$" or runs.root()) .. "/positions"
+  local name = core.system.hash(core.json.encode { place(plan.source.url),
+    place(plan.target.url), table_plan.source_name, table_plan.name })
   return ("%s/%s.json"):format(folder, name), folder
 end
 
@@ -43,7 +46,7 @@ end
 ---@param run kdts.Run
 ---@param table_plan kdts.TablePlan
 ---@param position kdts.Position
-local function write(run, table_plan, position)
+function positions.write(run, table_plan, position)
   local path, folder = path_of(run, table_plan)
   files.make_folder(folder)
   files.write_json(path, { format = FORMAT, source = run.plan.source.url,
@@ -73,23 +76,21 @@ local function from_target(target, table_plan)
   return seconds and math.min(seconds, os.time()) - TARGET_MARGIN_S
 end
 
----A position that was not saved is saved now: rows arrive in any order, so after a crash the target
----would no longer tell it.
----@param run kdts.Run
----@param target kdts.SqlTarget
----@param table_plan kdts.TablePlan
----@param terms string
+---@param run? kdts.Run
+---@param plan kdts.Plan
+---@param target kdts.Target
+---@param table_plan kdts.TablePlan with a cursor
 ---@return integer? position, boolean is_saved
-function positions.find(run, target, table_plan, terms)
-  local path, is_empty = path_of(run, table_plan), target:is_empty(table_plan.name)
+function positions.find(run, plan, target, table_plan)
+  ---@cast target kdts.SqlTarget
+  local path, is_empty = path_of(run, table_plan, plan), target:is_empty(table_plan.name)
   local saved = lfs.attributes(path) and files.read_json(path)
   if saved then files.check_format(path, saved.format, FORMAT, "delete it") end
+  local terms = positions.terms(plan, table_plan, table_plan.cursor)
   if saved and saved.holds_for == terms and not is_empty then
     return saved.at, true
   end
-  local at = not (saved or is_empty) and from_target(target, table_plan) or nil
-  write(run, table_plan, { at = at, holds_for = terms })
-  return at, false
+  return not (saved or is_empty) and from_target(target, table_plan) or nil, false
 end
 
 ---@param run kdts.Run
@@ -106,7 +107,7 @@ local function mark_table(run, connections, number)
     return
   end
   local terms, source = positions.terms(plan, table_plan, of), connections:source()
-  write(run, table_plan, { holds_for = terms })
+  positions.write(run, table_plan, { holds_for = terms })
   local at = source.greatest
     and cursor.reach(source, table_plan.selection, of, plan.source_timezone)
   run:set("position", number,
@@ -133,7 +134,7 @@ function positions.save(run, is_settled)
       if position.is_unknown then
         os.remove((path_of(run, table_plan)))
       else
-        write(run, table_plan, position)
+        positions.write(run, table_plan, position)
       end
     end
   end

@@ -140,7 +140,7 @@ local function copy_rows(run, connections)
   local size = math.min(Pool.size_for(job, task_count), max_writers)
   -- SQLite's locks do not survive a fork, and idle connections would time out during a long copy.
   connections:close()
-  local pool <close> = Pool.start(size, Worker.handler(job, run, size))
+  local pool <close> = Pool.start(size, Worker.handler(connections, run, size))
   share_snapshot(run, connections, pool)
   connections:close()
   for _, queue in ipairs(queues) do

@@ -12,6 +12,10 @@ local MOST_NAMED = 10
 
 ---@alias kdts.Named { count: integer, names: string[] }
 
+---@class kdts.Repair
+---@field most { new: integer, updated: integer } rows that the user agreed to; counted down
+---@field sets_tags boolean
+
 ---@class kdts.Merge
 ---@field target kdts.SqlTarget
 ---@field table kdts.TablePlan
@@ -22,7 +26,7 @@ local MOST_NAMED = 10
 ---@field writer kdts.Bisect
 ---@field replaces boolean whether a write is known to replace the row with its key
 ---@field verifies boolean
----@field sets_tags? boolean
+---@field repair? kdts.Repair
 ---@field counts { new: integer, updated: integer, unchanged: integer }
 ---@field mismatched kdts.Named rows that did not read back as they were written
 ---@field retagged kdts.Named rows whose tags are not their series'
@@ -166,7 +170,17 @@ function Merge:judge(batch, rows, states)
       end
     end
   end
-  if self.sets_tags then self:set_tags(batch, retagged) end
+  if self.repair and self.repair.sets_tags then self:set_tags(batch, retagged) end
+end
+
+---The source may have changed since a repair was shown. What is past its counts stays as it is.
+---@param state kdts.RowState
+---@return boolean
+function Merge:may_write(state)
+  if not self.repair then return true end
+  local most, kind = self.repair.most, state == "new" and "new" or "updated"
+  most[kind] = most[kind] - 1
+  return most[kind] >= 0
 end
 
 ---@param batch kdts.Batch converted
@@ -176,10 +190,14 @@ function Merge:apply(batch, on_refusal)
   for row = 1, #batch do all[row] = row end
   local states = self:look(batch, all)
   -- What target SQL makes cannot be compared, so it may always have changed.
-  local is_opaque = shape.verifiable(self.table) ~= self.table
+  local is_opaque = not self.repair and shape.verifiable(self.table) ~= self.table
   for row = 1, #batch do
     local is_held = states[row] == "same" or states[row] == "retagged"
-    due[#due + 1] = (is_opaque or not is_held) and row or nil
+    if (is_opaque or not is_held) and self:may_write(states[row]) then
+      due[#due + 1] = row
+    elseif not is_held then
+      states[row] = nil
+    end
   end
   counts.unchanged = counts.unchanged + #batch - #due
   if due[1] then

@@ -1,6 +1,5 @@
 -- What a worker process does for the copy.
 local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
-local Connections = require "kdts.engine.connections"
 local Pipeline = require "kdts.engine.copy.pipeline"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
 local chunk = require "kdts.engine.copy.chunk"
@@ -30,15 +29,15 @@ local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 2
 local Worker = {}
 Worker.__index = Worker
 
----@param job kdts.Job
+---@param connections kdts.Connections
 ---@param run kdts.Run
 ---@param worker_count integer
 ---@return fun(task: table, emit: kdts.Emit): any
-function Worker.handler(job, run, worker_count)
+function Worker.handler(connections, run, worker_count)
   local share = BATCH_BUDGET_BYTES // worker_count
   local self = setmetatable({
     run = run,
-    connections = Connections.new(job, worker_count),
+    connections = connections:for_worker(worker_count),
     batch_bytes = math.max(LEAST_BATCH_BYTES, math.min(share, MOST_BATCH_BYTES)),
   }, Worker)
   return function(task, emit) return self[task.action](self, task, emit) end

@@ -12,6 +12,7 @@ local LONGEST_MARGIN_S = 3600
 
 ---@class kdts.PreflightOptions
 ---@field target? boolean false if the target cannot be read from here
+---@field rules_for? fun(table_plan: kdts.TablePlan): kdts.TableRules default: the recipe's
 
 ---KaiwuDB drops a row that is older than the retention, and reports it as stored. The margin keeps
 ---out rows that would expire before they are verified.
@@ -52,15 +53,13 @@ end
 function preflight.review(connections, plan, options)
   local job = connections.job
   choices.refuse_if_relational(job, plan)
-  if job.purpose == "verify" then
-    return
-  end
-  local every_column = job.purpose == "check" or plan.via == "kdts"
+  local every_column = job.command == "check" or plan.via == "kdts"
+  local rules_for = (options or {}).rules_for
+    or function(table_plan) return choice.rules_for(job, table_plan.source_name) end
   local numbers, rows = {}, 0
   for number, table_plan in ipairs(plan.tables) do
     preflight.refuse_expired(table_plan)
-    local has_rows =
-      plan.mode ~= "schema" and plan.write ~= "merge" and table_plan.action ~= "refuse"
+    local has_rows = plan.mode ~= "schema" and table_plan.action ~= "refuse"
     if has_rows and (every_column or plan.engine == "timeseries") then
       numbers[#numbers + 1], rows = number, rows + (table_plan.estimated_rows or 0)
     end
@@ -74,7 +73,7 @@ function preflight.review(connections, plan, options)
         own = own,
         plan = plan,
         table = plan.tables[number],
-        rules = choice.rules_for(job, plan.tables[number].source_name),
+        rules = rules_for(plan.tables[number]),
         every_column = every_column,
         reads_target = (options or {}).target ~= false and not plan.shared,
         on_rows = on_rows,
@@ -86,6 +85,24 @@ function preflight.review(connections, plan, options)
     adopt(plan, number, outcomes[number])
   end
   note_unverified(plan)
+end
+
+---Checks the source's rows of tables that are planned already, and changes nothing in the plan. A
+---row that does not fit is no reason to stop by now, since it is set aside.
+---@param connections kdts.Connections
+---@param plan kdts.Plan
+---@param tables kdts.TablePlan[]
+---@return kdts.Finding[] findings that block
+function preflight.recheck(connections, plan, tables)
+  local trial, blocking = data.overlay(plan, { tables = data.join(tables), findings = {} }), {}
+  preflight.review(connections, trial, {
+    target = false,
+    rules_for = function(each) return { duplicates = each.duplicates, reject_unfit = true } end,
+  })
+  for _, finding in ipairs(trial.findings) do
+    blocking[#blocking + 1] = finding.blocks and finding or nil
+  end
+  return blocking
 end
 
 return preflight

@@ -95,7 +95,7 @@ local function scan(review, table_plan, appends)
   end
   outcome.findings =
     data.join(outcome.findings, unfit_findings(review, unfit), check and check:findings(source))
-  outcome.checked = review.own.job.purpose == "check" and forecast(review, total, check) or nil
+  outcome.checked = review.own.job.command == "check" and forecast(review, total, check) or nil
 end
 
 ---@param review kdts.TableReview

@@ -8,15 +8,17 @@ local is_migration = require("kdts.recipe").is_migration
 local lfs = require "lfs"
 local load_recipe = require "kdts.recipe.load"
 local option_values = require "kdts.recipe.option_values"
+local recipe_files = require "kdts.recipe.files"
 local schema = require "kdts.recipe.schema"
 local shapes = require "kdts.recipe.shapes"
+local site = require "kdts.recipe.site"
 local url = require "kdts.base.url"
 
 ---@class kdts.RunSettings
 ---@field folder? string where relative paths start
 ---@field jobs? integer
 ---@field throttle? { max_rows_per_second?: integer, max_bytes_per_second?: integer }
----@field has_code? boolean
+---@field has_code? boolean of the recipe's, which must run again if it is resumed
 ---@field edits? table<string, kdts.TableRules> of the saved plan that was applied
 ---@field port_assumed? boolean the source's URL gave no port
 ---@field kdts? table the client's settings, but for its header, which may be a secret
@@ -40,7 +42,7 @@ function run_settings.of(job)
       max_rows_per_second = job.max_rows_per_second,
       max_bytes_per_second = job.max_bytes_per_second,
     },
-    has_code = next(job.hooks or {}) ~= nil,
+    has_code = next(job.hooks or {}) ~= nil or (job.gates or job.workflow) ~= nil,
     edits = job.edits,
     port_assumed = job.source.port_assumed,
     kdts = client,
@@ -76,9 +78,11 @@ function run_settings.bind(job, plan)
   job.kdts = data.overlay(job.kdts, { url = plan.kdts and plan.kdts.url })
   job.kdts_urls = plan.kdts and data.join(plan.kdts.servers or plan.kdts.url) or {}
   job.via, job.engine, job.mode = plan.via, plan.engine, plan.mode
+  job.write = plan.write or job.write
 end
 
----A file that has changed is refused before it runs.
+---A file that has changed is refused before it runs. The stock recipes are part of the program,
+---and change with it.
 ---@param recipe kdts.RecipeInfo
 ---@param secret_options table<string, string>
 ---@return kdts.Recipe
@@ -88,12 +92,15 @@ local function reload(recipe, secret_options)
     errors.raise("usage", ("%s, or a file that it loads, has changed since the plan was made")
       :format(recipe.path), "Put it back as it was, or start a new run.")
   end
-  local given, known = data.overlay(secret_options, recipe.options), data.set(recipe.file_hashes)
+  local given, known = data.overlay(secret_options, recipe.options), recipe.file_hashes
   local migration, info = load_recipe({
     path = recipe.path,
-    admit = recipe.file_hashes and function(hash) refuse_unless(known[hash]) end,
+    admit = known and function(hash, position)
+      refuse_unless(hash == known[position] or recipe_files.is_stock(hash))
+    end,
   }, function(declarations) return option_values.of(declarations, given) end)
-  refuse_unless(info.hash == recipe.hash and is_migration(migration))
+  refuse_unless(is_migration(migration)
+    and (info.hash == recipe.hash or known and #known == #info.file_hashes))
   return migration
 end
 
@@ -105,7 +112,7 @@ end
 ---@return boolean
 local function is_given_already(side, migration, plan)
   local given = environment(endpoints.variable(side)) or migration[side] or ""
-  local ok, endpoint = pcall(url.parse, given)
+  local ok, endpoint = pcall(url.parse, given, site.sources(migration))
   if not (ok and is_planned_database(endpoint, side, plan)) then
     return false
   end
@@ -126,19 +133,19 @@ end
 ---The job of a stored plan, with passwords found as for a first run.
 ---@param plan kdts.Plan
 ---@param from kdts.RunSettings
----@param options table as for `kdts.job`; `secret_options` are the recipe's that no plan stores
+---@param options table as for `kdts.job`; `set` gives those of the recipe that no plan stores
 ---@param loaded? kdts.Recipe the plan's recipe, if this process has run it already
 ---@return kdts.Job
 function run_settings.job(plan, from, options, loaded)
   if from.has_code and not plan.recipe then
-    errors.raise("usage", "the run has hooks, but no recipe file to load them from",
+    errors.raise("usage", "the run has hooks, gates or a workflow, but no recipe file with them",
       "Start a new run.")
   end
-  local migration = loaded or plan.recipe and reload(plan.recipe, options.secret_options or {})
+  local migration = loaded or plan.recipe and reload(plan.recipe, option_values.of_set(options.set))
     or {}
   options = data.overlay({ jobs = from.jobs }, from.throttle or {}, options,
     { via = plan.via, engine = plan.engine, mode = plan.mode, verify = plan.verify })
-  options.secret_options, options.from, options.to = nil, plan.from, plan.to
+  options.set, options.from, options.to = nil, plan.from, plan.to
   options.source_timezone, options.if_exists = plan.source_timezone, "fail"
   options.table = data.pluck(plan.tables, "source_name")
   for _, side in ipairs(SIDES) do
@@ -155,9 +162,17 @@ end
 ---Enters the folder that a run was started in, for the sake of its relative paths. If it is gone,
 ---only a database that was named by such a path is a reason to refuse.
 ---@param run kdts.Run
+---@param options table the files that it names are still found from here
 ---@return table visit goes back when it is closed
-function run_settings.enter(run)
+function run_settings.enter(run, options)
   local here = lfs.currentdir()
+  for _, key in ipairs { "source_password_file", "target_password_file", "recipe" } do
+    -- A recipe that is no file here may be a stock one.
+    local path = options[key]
+    if path and not path:find "^/" and (key ~= "recipe" or lfs.attributes(path)) then
+      options[key] = here .. "/" .. path
+    end
+  end
   local visit = setmetatable({}, { __close = function() lfs.chdir(here or ".") end })
   if run.settings.folder and lfs.chdir(run.settings.folder) then
     return visit

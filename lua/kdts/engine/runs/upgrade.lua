@@ -14,6 +14,7 @@ function upgrade.plan(plan)
   plan.write = plan.write or plan.catch_up and "merge" or plan.repairs and "sync" or "insert"
   plan.catch_up, plan.repairs = nil, nil
   rename(plan, { share = "shard" })
+  for _, table_plan in ipairs(plan.tables) do table_plan.ddl.swap = table_plan.ddl.swap or {} end
 end
 
 ---@param stored table what run.json holds

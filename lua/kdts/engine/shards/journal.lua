@@ -8,9 +8,9 @@ local journal = {}
 
 ---@param plan kdts.Plan
 ---@return boolean
-local function has_post_sql(plan)
+local function changes_tables_last(plan)
   for _, table_plan in ipairs(plan.tables) do
-    if table_plan.post_sql[1] then return true end
+    if table_plan.post_sql[1] or table_plan.staging then return true end
   end
   return plan.post_sql[1] ~= nil
 end
@@ -27,8 +27,8 @@ function journal.attach(run, record, agreed, shard)
   for number in ipairs(run.plan.tables) do
     run:set("chunks", number, agreement.chunks(agreed, number, shard.index))
   end
-  -- Post SQL may change rows, so what was read back before it must stand.
-  local keeps_verdict = has_post_sql(run.plan)
+  -- After post SQL or a swap, the tables are not as they were read back, so that must stand.
+  local keeps_verdict = changes_tables_last(run.plan)
   function run.mirror(entry, key, value)
     -- A worker holds SQLite's lock until its chunk ends. The checkpoint table has the commits
     -- before that.

@@ -180,6 +180,11 @@ function Record:write_own(name, value)
   end
 end
 
+function Record:allow_writes()
+  self.connections:allow_writes()
+  self.holder:allow_writes()
+end
+
 function Record:close()
   self:unlock()
   self.connections:close()

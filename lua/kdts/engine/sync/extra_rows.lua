@@ -3,6 +3,7 @@
 local Bisect = require "kdts.engine.copy.bisect"
 local Pipeline = require "kdts.engine.copy.pipeline"
 local Side = require "kdts.engine.copy.side"
+local cascades = require "kdts.connectors.sql.cascades"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
@@ -21,6 +22,7 @@ local KEYS_PER_ROUND = 250000
 ---@field connections kdts.Connections
 ---@field number integer
 ---@field scope kdts.CompareScope
+---@field holders? string[] the tables whose foreign keys would have cascaded
 
 ---The target is read first, so that a row which reaches both meanwhile is never taken for extra.
 ---@param work kdts.SyncWork
@@ -33,6 +35,31 @@ local function ask(work, table_plan, question)
   Side.target(work.connections, table_plan, work.scope.window):tally(tally, key)
   Side.source(work.connections, work.run.plan, table_plan):tally(tally, key)
   return errors.check(nil, tally:ask(KEYS_PER_ROUND, question))[question]
+end
+
+---No foreign key may cascade, since the rows that it would change were not shown. So a row that
+---one refers to stays, and is tried again as long as others go, which may be those that held it.
+---@param work kdts.SyncWork
+---@param address kdts.ColumnPlan[]
+---@param keys string[][]
+---@return integer deleted
+local function delete_unreferenced(work, address, keys)
+  local table_plan, target = work.run.plan.tables[work.number], work.connections:target()
+  ---@cast target kdts.SqlTarget
+  local cascading, deleted = {}, 0
+  for _, reference in ipairs(cascades(target, table_plan.name)) do
+    cascading[#cascading + 1] = reference.deletes and reference or nil
+  end
+  if not cascading[1] then
+    target:delete(table_plan, address, keys)
+    return #keys
+  end
+  work.holders = data.pluck(cascading, "child")
+  repeat
+    local count = target:delete_unreferenced(table_plan, address, keys, cascading)
+    deleted = deleted + count
+  until count == 0 or deleted == #keys
+  return deleted
 end
 
 ---@param work kdts.SyncWork
@@ -70,8 +97,7 @@ local function delete_round(work, most)
       end
     end
   end)
-  target:delete(whole, address, doomed)
-  return #doomed, extra.count
+  return delete_unreferenced(work, address, doomed), extra.count
 end
 
 ---@param work kdts.SyncWork
@@ -79,18 +105,20 @@ end
 ---@return integer deleted
 function extra_rows.delete(work, most)
   local total = 0
-  repeat
+  while total < most do
     local deleted, found = delete_round(work, most - total)
     total = total + deleted
-  until deleted == 0 or deleted >= found or total >= most
+    if deleted == 0 or deleted >= found then break end
+  end
   return total
 end
 
 ---@param work kdts.SyncWork
 ---@param total kdts.RowCounts
 ---@param piece kdts.RejectPiece
+---@param most integer
 ---@return integer written, integer missing
-local function insert_round(work, total, piece)
+local function insert_round(work, total, piece, most)
   local table_plan, connections = work.run.plan.tables[work.number], work.connections
   local missing, written = ask(work, table_plan, "missing"), 0
   local held <close> = core.row_set(missing.keys:dump())
@@ -103,6 +131,7 @@ local function insert_round(work, total, piece)
   rows.load(pipeline, total, piece, function(batch, on_refusal)
     held:take(pipeline.hasher, batch)
     local due = held:find(pipeline.hasher, batch)
+    due = table.move(due, 1, math.min(#due, most - written), 1, {})
     written = written + #due
     target:begin()
     writer:write_rows(batch, due, function(row, err)
@@ -116,11 +145,11 @@ end
 
 ---@param work kdts.SyncWork of a table with no key
 function extra_rows.insert(work)
-  local new = 0
+  local new, most = 0, work.run.plan.tables[work.number].changes.missing
   while true do
     local piece <close> = rejects.piece(work.run, work.number, 1, 1)
     local total = row_counts.new()
-    local written, missing = insert_round(work, total, piece)
+    local written, missing = insert_round(work, total, piece, most - new)
     new = new + written
     if written == 0 or written >= missing or missing <= KEYS_PER_ROUND then
       local unchanged = total.read + total.added - total.filtered - total.rejected - new

@@ -1,148 +1,159 @@
--- `verify --repair`: mends the tables that a comparison found to differ.
-local compare = require "kdts.engine.verify.compare"
-local confirm = require "kdts.engine.runs.confirm"
+-- Makes the target's tables equal to the source's. Its plan is a comparison, which is all that
+-- `verify` wants of it; a repair goes on to change the rows that the plan counts, and no others.
+local cascades = require "kdts.connectors.sql.cascades"
+local choices = require "kdts.engine.preflight.choices"
 local copy = require "kdts.engine.copy"
-local core = require "kdts.core"
 local data = require "kdts.base.data"
+local differences = require "kdts.engine.sync.differences"
 local errors = require "kdts.base.errors"
 local extra_rows = require "kdts.engine.sync.extra_rows"
-local output = require "kdts.base.output"
-local prompt = require "kdts.base.prompt"
+local preflight = require "kdts.engine.preflight"
 local rows = require "kdts.engine.sync.rows"
-local run_settings = require "kdts.engine.runs.settings"
-local runs = require "kdts.engine.runs"
 local schedule = require "kdts.engine.copy.schedule"
 local table_result = require "kdts.engine.table_result"
 local text = require "kdts.base.text"
 
-local mend = {}
+---@alias kdts.Changes { missing: integer, changed: integer, extra: integer }
 
----@alias kdts.Damage { number: integer, missing: integer, changed: integer, extra: integer }
+---@class kdts.SyncMethod: kdts.WriteMethod
+local sync = {}
+
+---@param found kdts.Difference[]?
+---@return kdts.Changes?
+local function changes_in(found)
+  local changes = { missing = 0, changed = 0, extra = 0 }
+  for _, difference in ipairs(found or {}) do
+    changes[difference.kind] = changes[difference.kind] and difference.count
+  end
+  return changes.missing + changes.changed + changes.extra > 0 and changes or nil
+end
 
 ---@param plan kdts.Plan
----@param compared table<integer, kdts.Comparison>
----@return kdts.Damage[] parents first
-local function assess(plan, compared)
-  local damages = {}
+---@return integer[] numbers of the tables to change, parents first
+local function changing(plan)
+  local numbers = {}
   for _, number in ipairs(data.join(table.unpack(schedule.waves(plan.tables)))) do
-    local damage = { number = number, missing = 0, changed = 0, extra = 0 }
-    for _, difference in ipairs((compared[number] or {}).differences or {}) do
-      damage[difference.kind] = difference.count
-    end
-    damages[#damages + 1] = damage.missing + damage.changed + damage.extra > 0 and damage or nil
+    numbers[#numbers + 1] = plan.tables[number].changes and number or nil
   end
-  return damages
+  return numbers
 end
 
 ---`verify` names rows by the source's key even where the target has none, and then no row can be
----overwritten. Such a table is compared again as keyless, so that the gate counts what is deleted.
+---overwritten. Such a table is compared again as keyless, so that the plan counts what is deleted.
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
----@param compared table<integer, kdts.Comparison>
----@param scopes table<integer, kdts.CompareScope>
----@return table<integer, kdts.Comparison>
-local function by_target_keys(connections, plan, compared, scopes)
-  local numbers = {}
-  for number, comparison in pairs(compared) do
-    local table_plan = plan.tables[number]
+local function count_changes(connections, plan)
+  local keyless = {}
+  for number, table_plan in ipairs(plan.tables) do
     local name = table_plan.name
-    if not comparison.verified and plan.engine == "relational" and table_plan.primary_key
+    table_plan.changes = changes_in(table_plan.checked.differences)
+    if table_plan.changes and plan.engine == "relational" and table_plan.primary_key
       and not (rows.has_key(table_plan) and connections:target():existing({ name })[name].key) then
-      numbers[#numbers + 1], table_plan.primary_key = number, nil
+      keyless[#keyless + 1], table_plan.primary_key = number, nil
     end
   end
-  return data.overlay(compared,
-    compare.tables(connections, plan, { numbers = numbers, scopes = scopes }))
+  for number, comparison in pairs(differences.compare(connections, plan, keyless)) do
+    plan.tables[number].changes = changes_in(comparison.differences)
+  end
 end
 
----@param job kdts.Job
+---A key is never overwritten, but another unique column may be, and its new value would cascade.
+---@param target kdts.Target
 ---@param plan kdts.Plan
----@param damages kdts.Damage[]
-local function pass_gate(job, plan, damages)
-  local extra = 0
-  for _, damage in ipairs(damages) do
-    extra = extra + damage.extra
-    output.stderr:paragraph("- ", ("%s: %s to add, %s to overwrite, %s to delete"):format(
-      text.clean(plan.tables[damage.number].name), text.number(damage.missing),
-      text.number(damage.changed), text.number(damage.extra)))
-  end
-  if job.dry_run then
-    errors.raise("gate", "--dry-run was given; nothing was changed")
-  elseif extra > 0 then
-    confirm(job, ("The repair deletes %s that only the target has, and whatever its foreign keys "
-      .. "cascade to. That cannot be undone."):format(text.count(extra, "row")), "delete them")
-  elseif not (job.yes or job.confirm == "YES" or job.interactive and prompt.confirm "Repair?") then
-    errors.raise("gate", "the repair was not confirmed; nothing was changed",
-      "Add --yes to run it.")
+---@param table_plan kdts.TablePlan
+local function block_cascading_updates(target, plan, table_plan)
+  local key = data.set(table_plan.primary_key)
+  for _, reference in ipairs(table_plan.changes.changed > 0 and cascades(target, table_plan.name)
+    or {}) do
+    for _, column in ipairs(reference.updates and reference.parent_columns or {}) do
+      plan.findings[#plan.findings + 1] = not key[column] and {
+        code = "repair-cascades",
+        blocks = true,
+        table = table_plan.name,
+        column = column,
+        message = ("overwriting it could also change rows of %s, which refer to it")
+          :format(reference.child),
+        fix = "make that foreign key ON UPDATE NO ACTION for the repair",
+      } or nil
+    end
   end
 end
 
----Children lose their rows before parents do, and all do before a new row needs a unique value.
----@param run kdts.Run
----@param connections kdts.Connections
----@param damages kdts.Damage[]
----@param scopes table<integer, kdts.CompareScope>
----@return table<integer, integer> deleted by table
-local function repair(run, connections, damages, scopes)
-  local deleted, waiting = {}, {}
-  local function work_on(number)
-    return { run = run, connections = connections, number = number, scope = scopes[number] }
+function sync.review(connections, plan)
+  choices.refuse_if_relational(connections.job, plan)
+  differences.find(connections, plan)
+  if connections.job.command == "verify" then return end
+  count_changes(connections, plan)
+  local trial = data.overlay(plan, { tables = {} })
+  for index, number in ipairs(changing(plan)) do
+    trial.tables[index] = plan.tables[number]
+    block_cascading_updates(connections:target(), plan, plan.tables[number])
   end
-  local function delete(damage)
-    deleted[damage.number] = damage.extra > 0
-      and extra_rows.delete(work_on(damage.number), damage.extra) or 0
+  preflight.review(connections, trial, { target = false })
+end
+
+function sync.check_data(_, _, run)
+  errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
+    "Run kdtslua verify --repair again.")
+end
+
+---Children lose their rows before parents do, and all do before a new row needs a unique value. A
+---row that another refers to waits until that one has been deleted or overwritten.
+function sync.copy(run, connections)
+  local numbers, works, deleted = changing(run.plan), {}, {}
+  ---@param is_last boolean
+  local function delete(is_last)
+    for index = #numbers, 1, -1 do
+      local number = numbers[index]
+      local left = run.plan.tables[number].changes.extra - (deleted[number] or 0)
+      local ok, count = errors.try(extra_rows.delete, works[number], left)
+      if not ok and (is_last or count.kind ~= "data") then error(count, 0) end
+      deleted[number] = (deleted[number] or 0) + (ok and count or 0)
+    end
   end
-  for index = #damages, 1, -1 do
-    local ok, err = errors.try(delete, damages[index])
-    -- A foreign key holds a row back until the rows that point to it are mended.
-    if not ok and err.kind ~= "data" then error(err, 0) end
-    waiting[#waiting + 1] = not ok and damages[index] or nil
+  for _, number in ipairs(numbers) do
+    local scope = differences.scope(connections.job, run.plan.tables[number])
+    works[number] = { run = run, connections = connections, number = number, scope = scope }
   end
-  for _, damage in ipairs(damages) do
-    local table_plan = run.plan.tables[damage.number]
+  delete(false)
+  for _, number in ipairs(numbers) do
+    local table_plan, scope = run.plan.tables[number], works[number].scope
     connections:retrying(function()
-      if not rows.has_key(table_plan) then return extra_rows.insert(work_on(damage.number)) end
-      rows.merge(run, connections, damage.number, { table_plan.selection }, true)
+      if not rows.has_key(table_plan) then return extra_rows.insert(works[number]) end
+      -- A tag is set for its whole series, so only where the whole series was compared.
+      rows.merge(run, connections, number, { table_plan.selection }, {
+        most = { new = table_plan.changes.missing, updated = table_plan.changes.changed },
+        sets_tags = not (scope.window or scope.shared),
+      })
     end)
   end
-  for _, damage in ipairs(waiting) do delete(damage) end
-  return deleted
-end
-
----@param connections kdts.Connections
----@param result kdts.Result gets the run, and a note for each table
----@param compared table<integer, kdts.Comparison>
----@param scopes table<integer, kdts.CompareScope>
----@return table<integer, kdts.TableResult> mended by table
-function mend.run(connections, result, compared, scopes)
-  local job, plan, mended = connections.job, assert(result.plan), {}
-  local damages = assess(plan, by_target_keys(connections, plan, compared, scopes))
-  if not damages[1] then return mended end
-  pass_gate(job, plan, damages)
-  rows.make_repeatable(plan)
-  plan.write = "sync"
-  local run <close> = runs.create(plan, run_settings.of(job))
-  local started = core.system.now()
-  local ok, deleted = errors.try(repair, run, connections, damages, scopes)
-  result.run, result.seconds = run.id, core.system.now() - started
-  if not ok then
-    deleted.hint =
-      table.concat(data.join(deleted.hint, "Run verify --repair again to go on."), "\n")
-    run:set("status", errors.status(deleted))
-    error(deleted, 0)
-  end
+  delete(true)
   copy.conclude(run)
-  local status = "done"
-  for _, damage in ipairs(damages) do
-    local each = table_result(run, damage.number)
-    local note = ("%s: repaired: %s added, %s overwritten, %s deleted"):format(each.name,
-      text.number(each.new), text.number(each.updated), text.number(deleted[damage.number]))
-    run:note(note)
-    mended[damage.number], status = each, each.rejected > 0 and "differs" or status
+  for _, number in ipairs(numbers) do
+    local each, holders = table_result(run, number), works[number].holders
+    run:note(("%s: repaired: %s added, %s overwritten, %s deleted"):format(each.name,
+      text.number(each.new), text.number(each.updated), text.number(deleted[number])))
+    if holders and deleted[number] < run.plan.tables[number].changes.extra then
+      run:note(("%s: rows that only the target has were kept, since deleting them would also "
+        .. "change the rows of %s that refer to them. Change those first, or add their table to "
+        .. "the repair."):format(each.name, table.concat(holders, " or ")))
+    end
   end
-  result.notes = run:get("notes")
-  run:set("status", status)
-  return mended
 end
 
-return mend
+function sync.verify(run, connections)
+  for number, comparison in pairs(differences.compare(connections, run.plan, changing(run.plan))) do
+    run:set("compared", number, comparison)
+  end
+end
+
+---@param run kdts.Run
+---@param number integer
+---@return kdts.TableResult result the latest comparison of the table
+function sync.result(run, number)
+  local table_plan, compared = run.plan.tables[number], run:get("compared", number)
+  local result = compared and differences.result(table_plan, compared) or table_plan.checked
+  return data.overlay(result, { reject_file = table_result(run, number).reject_file })
+end
+
+return sync

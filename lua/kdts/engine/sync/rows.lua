@@ -83,13 +83,13 @@ end
 ---@param connections kdts.Connections
 ---@param number integer of a table with a key
 ---@param selections kdts.Selection[] that share no row
----@param sets_tags? boolean
-function rows.merge(run, connections, number, selections, sets_tags)
+---@param repair? kdts.Repair
+function rows.merge(run, connections, number, selections, repair)
   local table_plan, total, read = run.plan.tables[number], row_counts.new(), {}
   local piece <close> = rejects.piece(run, number, 1, 1)
   local keys <close> = core.tally()
   local merge = Merge.new(Pipeline.new(connections, run.plan, table_plan), run.plan)
-  merge.sets_tags = sets_tags
+  merge.repair = repair
   for index, selection in ipairs(selections) do
     local part, before = data.overlay(table_plan, { selection = selection }), total.read
     rows.load(Pipeline.new(connections, run.plan, part), total, piece, function(batch, on_refusal)
@@ -111,16 +111,6 @@ function rows.has_key(table_plan)
     key[column.name] = column.target_sql and key[column.name] or nil
   end
   return table_plan.columns[1].role == "time" or table_plan.primary_key ~= nil and not next(key)
-end
-
----Takes out of a plan what a migration does only once: a pre_sql may empty a table.
----@param plan kdts.Plan
-function rows.make_repeatable(plan)
-  local array = core.json.array
-  plan.mode, plan.database_ddl, plan.views = "data", array(), array()
-  for _, holder in ipairs(data.join({ plan }, plan.tables)) do
-    holder.pre_sql, holder.post_sql = array(), array()
-  end
 end
 
 return rows

@@ -6,6 +6,7 @@ local sql = require "kdts.rules.dialects.sql"
 ---@field flavor kdts.Flavor
 ---@field plan kdts.TablePlan
 ---@field name string the table's, quoted
+---@field loaded string likewise, of the table that gets the rows; it differs for a replacement
 ---@field ddl kdts.TableDdl
 ---@field left_behind string[]
 local Draft = {}
@@ -19,17 +20,30 @@ function Draft.new(flavor, plan)
     flavor = flavor,
     plan = plan,
     name = flavor.table_name(plan.name),
-    ddl = { drop = {}, create = {}, finish = {}, link = {} },
+    loaded = flavor.table_name(plan.staging or plan.name),
+    ddl = { drop = {}, create = {}, swap = {}, finish = {}, link = {} },
     left_behind = {},
   }, Draft)
 end
 
----@param step "drop"|"create"|"finish"|"link"
+---@param step "drop"|"create"|"swap"|"finish"|"link"
 ---@param statements string[]?
 function Draft:add(step, statements)
   for _, statement in ipairs(statements or {}) do
     table.insert(self.ddl[step], statement)
   end
+end
+
+---Adds the statements that clear the way for a replacement, and that put it in the old one's place.
+---@param cascade string
+function Draft:replace(cascade)
+  if not self.plan.staging then return end
+  local drop = "DROP TABLE IF EXISTS %s" .. cascade
+  self:add("drop", { drop:format(self.loaded) })
+  self:add("swap", self.flavor.before_rename)
+  self:add("swap", { drop:format(self.name),
+    ("ALTER TABLE %s RENAME TO %s"):format(self.loaded, sql.quote_name(self.plan.name)) })
+  self:add("swap", self.flavor.after_rename and self.flavor.after_rename(self.plan))
 end
 
 ---@param what string
@@ -67,9 +81,9 @@ function Draft:comment()
       statements[#statements + 1] = ("COMMENT ON %s IS %s"):format(subject, text)
     end
   end
-  add("TABLE " .. self.name, self.plan.comment)
+  add("TABLE " .. self.loaded, self.plan.comment)
   for _, column in ipairs(self.plan.columns) do
-    add(("COLUMN %s.%s"):format(self.name, sql.quote_name(column.name)), column.comment)
+    add(("COLUMN %s.%s"):format(self.loaded, sql.quote_name(column.name)), column.comment)
   end
   if self.flavor.comments then
     self:add("create", statements)

@@ -94,13 +94,16 @@ postgresql = {
     end
   end,
 
+  -- The key's index was named after the staging table.
+  after_rename = function(plan)
+    local name = plan.name .. "_pkey"
+    name = #name <= postgresql.max_name_bytes and name
+      or sql.derived_name(postgresql, plan.name, "pkey")
+    return { ("ALTER INDEX IF EXISTS %s RENAME TO %s")
+      :format(postgresql.table_name(plan.staging .. "_pkey"), sql.quote_name(name)) }
+  end,
   serial = function(plan, column)
-    local serial, name = sequences.serial(postgresql, plan, column)
-    if serial then
-      local owner = postgresql.table_name(plan.name) .. "." .. sql.quote_name(column.name)
-      serial.after = { ("ALTER SEQUENCE %s OWNED BY %s"):format(name, owner) }
-    end
-    return serial, name
+    return sequences.serial(postgresql, plan, column, true)
   end,
 }
 

@@ -27,7 +27,7 @@ local function columns_and_key(draft)
     lines[position] = draft:column(column, serial and "the column numbers itself")
     if serial then
       serials[#serials + 1] = serial
-      lines[position] = lines[position] .. " " .. serial.clause
+      lines[position] = lines[position] .. (serial.clause and " " .. serial.clause or "")
       key = not serial.is_key and key or nil
     end
   end
@@ -154,15 +154,12 @@ return function(draft)
   add_checks(draft, lines, constraint)
   add_foreign_keys(draft, lines, constraint)
 
-  draft:add("drop", { "DROP TABLE IF EXISTS " .. draft.name .. draft.flavor.cascade })
-  for _, serial in ipairs(serials) do
-    draft:add("drop", serial.drop)
-    draft:add("create", serial.before)
-    draft:add("finish", serial.finish)
-  end
-  draft:add("create", { ("CREATE TABLE %s %s"):format(draft.name, sql.block(lines)) })
+  draft:replace(draft.flavor.cascade)
+  for _, serial in ipairs(serials) do draft:add("create", serial.before) end
+  draft:add("create", { ("CREATE TABLE %s %s"):format(draft.loaded, sql.block(lines)) })
   for _, serial in ipairs(serials) do
     draft:add("create", serial.after)
+    draft:add("finish", serial.finish)
   end
   draft:comment()
 end

@@ -1,4 +1,5 @@
 -- Auto-increment columns on the targets that have sequences.
+local data = require "kdts.base.data"
 local sql = require "kdts.rules.dialects.sql"
 
 local sequences = {}
@@ -6,33 +7,32 @@ local sequences = {}
 ---@param flavor kdts.Flavor
 ---@param plan kdts.TablePlan
 ---@param column kdts.ColumnPlan
+---@param is_owned? boolean the sequence can be tied to its column
 ---@return kdts.Serial? serial
----@return string name the sequence's, quoted; or why there is none
-function sequences.serial(flavor, plan, column)
+---@return string? reason why there is none
+function sequences.serial(flavor, plan, column, is_owned)
   local kind = column.rule.kind
   if kind ~= "int" and kind ~= "decimal" then
     return nil, "the column is not a whole number"
   end
   local name = flavor.table_name(sql.derived_name(flavor, plan.name, column.name, "seq"))
-  local literal = flavor.quote_text(name)
-  local highest = ("max(%s)"):format(sql.quote_name(column.name))
-  local serial = {
-    clause = ("DEFAULT nextval(%s)%s"):format(literal, kind == "decimal" and "::DECIMAL" or ""),
-    drop = { "DROP SEQUENCE IF EXISTS " .. name },
-    before = { "CREATE SEQUENCE IF NOT EXISTS " .. name },
-    finish = {
-      ("SELECT setval(%s, %s, false)"):format(literal, column.next_serial),
-      -- The source may have grown since it was inspected.
-      ("SELECT setval(%s, %s::INT8) FROM %s HAVING %s >= %s"):format(
-        literal,
-        highest,
-        flavor.table_name(plan.name),
-        highest,
-        column.next_serial
-      ),
-    },
+  local owner, quoted = flavor.table_name(plan.name), sql.quote_name(column.name)
+  local literal, highest = flavor.quote_text(name), ("max(%s)"):format(quoted)
+  local create = "CREATE SEQUENCE IF NOT EXISTS " .. name
+  local default = ("DEFAULT nextval(%s)%s"):format(literal, kind == "decimal" and "::DECIMAL" or "")
+  local tie = is_owned and ("ALTER SEQUENCE %s OWNED BY %s.%s"):format(name, owner, quoted)
+  local advance = {
+    ("SELECT setval(%s, %s, false)"):format(literal, column.next_serial),
+    -- The source may have grown since it was inspected.
+    ("SELECT setval(%s, %s::INT8) FROM %s HAVING %s >= %s")
+      :format(literal, highest, owner, highest, column.next_serial),
   }
-  return serial, name
+  if not plan.staging then
+    return { before = { create }, clause = default, after = data.join(tie), finish = advance }
+  end
+  -- Until the swap, the old table uses the sequence of this name.
+  local attach = ("ALTER TABLE %s ALTER COLUMN %s SET %s"):format(owner, quoted, default)
+  return { finish = data.join(create, advance, attach, tie) }
 end
 
 return sequences

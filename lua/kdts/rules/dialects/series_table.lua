@@ -60,7 +60,7 @@ end
 local function create_real(draft)
   local plan = draft.plan
   local statement = ("CREATE TABLE %s %s TAGS %s PRIMARY TAGS %s"):format(
-    draft.name,
+    draft.loaded,
     sql.block(definitions(draft, "time", "value")),
     sql.block(definitions(draft, "primary_tag", "tag")),
     names(draft, "primary_tag")
@@ -71,7 +71,7 @@ local function create_real(draft)
   if (plan.comment or "") ~= "" then
     statement = statement .. " COMMENT = " .. draft.flavor.quote_text(plan.comment)
   end
-  draft:add("drop", { "DROP TABLE IF EXISTS " .. draft.name })
+  draft:replace ""
   draft:add("create", { statement })
 end
 
@@ -79,8 +79,8 @@ end
 local function create_rehearsal(draft)
   local lines = definitions(draft, "time", "value", "primary_tag", "tag")
   lines[#lines + 1] = "PRIMARY KEY " .. names(draft, "time", "primary_tag")
-  draft:add("drop", { "DROP TABLE IF EXISTS " .. draft.name .. draft.flavor.cascade })
-  draft:add("create", { ("CREATE TABLE %s %s"):format(draft.name, sql.block(lines)) })
+  draft:replace(draft.flavor.cascade)
+  draft:add("create", { ("CREATE TABLE %s %s"):format(draft.loaded, sql.block(lines)) })
   draft:comment()
   if draft.plan.retention then
     draft:leave("retention " .. draft.plan.retention, "a rehearsal target keeps every row")

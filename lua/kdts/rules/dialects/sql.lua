@@ -41,7 +41,7 @@ end
 
 ---Names an index or sequence. A source may use one name in many tables, but a schema takes it
 ---once, and joining alone would confuse `a_b`.`c` with `a`.`b_c`; hence the hash.
----@param flavor kdts.Flavor
+---@param flavor { max_name_bytes?: integer }
 ---@param ... string the table's name, then the object's
 ---@return string
 function sql.derived_name(flavor, ...)
@@ -52,6 +52,14 @@ function sql.derived_name(flavor, ...)
     stem = stem:sub(1, utf8.offset(stem, 0, room + 1) - 1)
   end
   return stem .. suffix
+end
+
+---The same for every run, so that what a failed one left is dropped by the next. It leaves room for
+---the "_pkey" that PostgreSQL adds.
+---@param name string of a table that is replaced
+---@return string name of the table that is loaded beside it
+function sql.staging_name(name)
+  return sql.derived_name({ max_name_bytes = 58 }, "kdtslua_new", name)
 end
 
 ---@param flavor kdts.Flavor

@@ -85,6 +85,8 @@ end
 return {
   rehearsal = true,
   cascade = "",
+  -- Or a view of the old table, which is gone by then, would stop the rename.
+  before_rename = { "PRAGMA legacy_alter_table = ON" },
   comments = false,
   decimals_as_text = true,
   floats_as_doubles = true,

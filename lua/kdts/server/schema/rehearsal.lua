@@ -39,8 +39,13 @@ end
 readers["CREATE UNIQUE"] = readers["CREATE INDEX"]
 
 readers["ALTER TABLE"] = function(state, tokens)
+  local to = find(tokens, "RENAME")
+  if to and tokens[to + 1].word == "TO" then
+    return table.insert(state.drops, ("ALTER TABLE %s RENAME TO %s"):format(
+      state.dialect.table_name(tokens[to - 1].name), state.dialect.quote_name(tokens[to + 2].name)))
+  end
   local at = find(tokens, "REFERENCES") and find(tokens, "ADD")
-    or refuse "a rehearsal alters a table only to add a foreign key"
+    or refuse "a rehearsal alters a table only to rename it or add a foreign key"
   posted_ddl.add_constraint(plan_of(state, tokens[at - 1].name), tokens)
 end
 

@@ -199,6 +199,7 @@ end
 function document.of(job, plan, catalog)
   local general, findings = sort_findings(plan)
   local dropped = job.dropped or (job.by_patterns or #job.listed == 0) and {} or nil
+  dropped = dropped and data.names(data.overlay(data.set(dropped), job.skipped))
   local patterns = job.patterns
     or { include = job.narrowed and job.by_patterns and job.include or nil, exclude = job.vetoed }
   local saved = {
@@ -209,7 +210,7 @@ function document.of(job, plan, catalog)
     source = document.address(job.source),
     target = document.address(url.parse(plan.target.url)),
     engine = plan.engine,
-    catch_up = job.catch_up or job.follow or nil,
+    catch_up = plan.write == "merge" or nil,
     settings = settings_of(job, plan),
     tables = json.array(),
     views = json.array(),
@@ -225,7 +226,8 @@ function document.of(job, plan, catalog)
     saved.tables[index] = enter(saved, job, document.decisions(each, plan.engine), {
       action = each.action,
       computed = computed(each),
-      sql = scrubbed(ddl.drop, ddl.create, each.pre_sql, ddl.finish, ddl.link, each.post_sql),
+      sql = scrubbed(ddl.drop, ddl.create, each.pre_sql, ddl.swap, ddl.finish, ddl.link,
+        each.post_sql),
       findings = findings[each.name],
     })
   end

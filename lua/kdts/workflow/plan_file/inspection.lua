@@ -101,6 +101,7 @@ Offline.__index = Offline
 
 function Offline.test_connections() end
 function Offline.announce() end
+function Offline.__close() end
 
 ---@return kdts.TableListing[]
 function Offline:list_tables()

@@ -10,13 +10,21 @@ local plan_file = { FORMAT = 1 }
 
 ---@alias kdts.SavedKind "plan"|"inspection"
 
-local LARGEST_MIB = 256
+local LARGEST_MIB, OPENING_BYTES = 256, 256
 local NAMES = { plan = "a plan", inspection = "an inspection" }
 local SYNTAX_HINT = 'JSON has straight quotes ("), no comments, and no comma before ] or }.'
 
 local STRING = '"' * ("\\" * lpeg.P(1) + (1 - lpeg.P '"')) ^ 0 * '"'
 local MARK = lpeg.C(STRING) * lpeg.S " \t\n" ^ 0 * ":" + lpeg.C(lpeg.S "{}\n")
 local NEXT_MARK = (-MARK * (STRING + 1)) ^ 0 * MARK * lpeg.Cp()
+
+---No Lua source opens with a brace. A byte order mark, and UTF-16's zeros, may come before it.
+---@param path string
+---@return boolean
+function plan_file.is_one(path)
+  local file <close> = lfs.attributes(path, "mode") == "file" and io.open(path, "rb") or nil
+  return (file and file:read(OPENING_BYTES) or ""):find "^[%s\0\xef\xbb\xbf\xfe\xff]*{" ~= nil
+end
 
 ---@param path string
 ---@param kind kdts.SavedKind

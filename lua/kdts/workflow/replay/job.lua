@@ -6,21 +6,19 @@ local option_values = require "kdts.recipe.option_values"
 local recipe = require "kdts.recipe"
 local run_settings = require "kdts.engine.runs.settings"
 
--- A pre_sql that empties a table must not run again, and the limits were for the whole table.
-local ONCE_ONLY = { "pre_sql", "post_sql", "max_rejects", "max_reject_fraction", "all_or_nothing" }
+-- They were for the whole table.
+local ONCE_ONLY = { "max_rejects", "max_reject_fraction", "all_or_nothing" }
 
 ---@param run kdts.Run
 ---@param path? string --recipe
----@param secret_options table<string, string>
 ---@return kdts.Recipe, kdts.RecipeInfo
-local function recipe_today(run, path, secret_options)
+local function recipe_today(run, path)
   local before = run.plan.recipe or {}
   if not (path or before.path) then
     errors.raise("usage", ("run %s has no recipe file"):format(run.id), "Name one with --recipe.")
   end
-  local given = data.overlay(before.options, secret_options)
   local migration, info = load_recipe(path or before.path, function(declarations)
-    return option_values.of(declarations, given)
+    return option_values.of(declarations, before.options or {})
   end)
   if not recipe.is_migration(migration) then
     errors.raise("usage", info.path .. " returns no migration")
@@ -45,7 +43,7 @@ local function strip(job, names)
   job.tables, job.defaults, job.if_exists = tables, repeatable(job.defaults), "append"
   job.groups = job.groups and data.join(job.groups)
   for index, group in ipairs(job.groups or {}) do job.groups[index] = repeatable(group) end
-  job.hooks, job.views, job.from, job.to = nil, nil, nil, nil
+  job.is_replay, job.hooks, job.views, job.from, job.to = true, nil, nil, nil, nil
 end
 
 ---@param run kdts.Run whose rejects are replayed
@@ -56,7 +54,7 @@ end
 return function(run, first, names, options)
   options = data.overlay(options)
   local plan = data.overlay(run.plan, { source = first.plan.source, mode = "data", tables = {} })
-  local migration, info = recipe_today(run, options.recipe, options.secret_options)
+  local migration, info = recipe_today(run, options.recipe)
   plan.recipe = info
   plan.verify, plan.from, plan.to = options.verify ~= false, nil, nil
   for index, name in ipairs(names) do

@@ -60,9 +60,11 @@ local function save(path, content)
   end
 end
 
+---@alias kdts.WrittenReport table<"run"|"status"|"verdict"|"html"|"csv", string>
+
 ---@param run kdts.Run
 ---@param named? string -o
----@return { run: string, status: string, verdict: string, html: string, csv: string }
+---@return kdts.WrittenReport
 function report.write(run, named)
   local html_path, csv_path = paths_of(run, named)
   check_replaceable(html_path, page.OPENING)

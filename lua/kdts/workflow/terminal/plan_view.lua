@@ -209,13 +209,14 @@ function plan_view.statements(plan)
     end
   end
   add(before, plan.database_ddl)
-  add_each(before, plan.views, function(view) return view.drop end)
   add_each(before, plan.tables, function(each) return each.ddl.drop end)
   add_each(before, plan.tables, function(each) return each.ddl.create end)
   add(before, plan.pre_sql)
   add_each(before, plan.tables, function(each) return each.pre_sql end)
+  add_each(after, plan.tables, function(each) return each.ddl.swap end)
   add_each(after, plan.tables, function(each) return each.ddl.finish end)
   add_each(after, plan.tables, function(each) return each.ddl.link end)
+  add_each(after, plan.views, function(view) return view.drop end)
   add_each(after, plan.views, function(view) return view.create end)
   add_each(after, plan.tables, function(each) return each.post_sql end)
   add(after, plan.post_sql)
@@ -253,6 +254,22 @@ function plan_view.sql_limit(job, plan)
   local before, after = plan_view.statements(plan)
   local limit = #plan.tables > LIMITS.layouts and LIMITS.layouts or LIMITS.statements
   return not job.verbose and math.max(#before, #after) > limit and limit or nil
+end
+
+---@param plan kdts.Plan of a sync
+---@return boolean whether it changes anything
+function plan_view.show_changes(plan)
+  local any = false
+  for _, table_plan in ipairs(plan.tables) do
+    local changes = table_plan.changes
+    if changes then
+      any = true
+      output.stderr:paragraph("- ", ("%s: %s to add, %s to overwrite, %s to delete"):format(
+        text.clean(table_plan.name), text.number(changes.missing), text.number(changes.changed),
+        text.number(changes.extra)))
+    end
+  end
+  return any
 end
 
 ---@param job kdts.Job

@@ -6,6 +6,7 @@ local data = require "kdts.base.data"
 local files = require "kdts.backends.kdts.mappings.files"
 local json = require("kdts.core").json
 local series = require "kdts.backends.kdts.mappings.series"
+local shape = require "kdts.rules.shape"
 local sql = require "kdts.backends.kdts.mappings.sql"
 
 ---How one sourceType is read.
@@ -87,7 +88,7 @@ local function target_of(request, columns)
   end
   return {
     sourceType = "KAIWUDB",
-    table = target_name(request, planned.name, "tables", planned.source_name),
+    table = target_name(request, shape.loaded_name(planned), "tables", planned.source_name),
     column = table.concat(names, ","),
     writeMode = write_mode,
     preSql = unless_empty(planned.pre_sql),

@@ -49,10 +49,11 @@ function steps.reopen(backend, run)
   end
 end
 
----The gates of a run that starts or goes on. Writes nothing to the target.
+---Refuses a run whose databases have changed since its plan. Writes nothing to the target.
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
-function steps.prepare(backend, run)
+function steps.start(backend, run)
+  backend.connections:allow_writes()
   run:once("direct", function() return backend.reach.target == true end)
   check_drift(backend, run)
   if not run:get("ddl_done") then
@@ -80,9 +81,6 @@ function steps.copy(backend, run)
   copy(backend, run)
 end
 
----KDTS makes indexes and views along with the tables.
-function steps.finish_schema() end
-
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 function steps.verify(backend, run)
@@ -108,7 +106,8 @@ end
 
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
-function steps.run_post_sql(backend, run)
+function steps.finish(backend, run)
+  schema.finish(backend, run, steps.results(backend, run))
   if run:get("direct") then
     statements.last(run, backend.connections)
   end

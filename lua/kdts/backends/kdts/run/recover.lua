@@ -7,6 +7,7 @@ local output = require "kdts.base.output"
 local read_back = require "kdts.engine.copy.read_back"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
+local shape = require "kdts.rules.shape"
 local sql = require "kdts.rules.dialects.sql"
 local suggest = require "kdts.base.suggest"
 local text = require "kdts.base.text"
@@ -62,16 +63,17 @@ function recover.settle_lost(backend, run)
 end
 
 ---@param plan kdts.Plan
----@param name string
+---@param cleared kdts.TablePlan
 ---@return string
-local function clear_statement(plan, name)
+local function clear_statement(plan, cleared)
   local can_truncate = plan.engine == "relational"
   for _, table_plan in ipairs(plan.tables) do
     for _, key in ipairs(table_plan.foreign_keys) do
-      can_truncate = can_truncate and key.parent ~= name
+      can_truncate = can_truncate and key.parent ~= cleared.name
     end
   end
-  return (can_truncate and "TRUNCATE " or "DELETE FROM ") .. sql.quote_name(name)
+  return (can_truncate and "TRUNCATE " or "DELETE FROM ")
+    .. sql.quote_name(shape.loaded_name(cleared))
 end
 
 ---@param run kdts.Run
@@ -105,8 +107,8 @@ end
 ---@return string? statement that is left to KDTS
 local function clear(backend, run, number, whole)
   local part = scripts.parts(run)[number]
-  local name = part.table.name
-  local statement = whole and clear_statement(run.plan, name)
+  local name = shape.loaded_name(part.table)
+  local statement = whole and clear_statement(run.plan, part.table)
     or ("DELETE FROM %s WHERE %s"):format(sql.quote_name(name), part.range.on_target)
   output.stderr:line(("%s: this run created it, and clears it for another try")
     :format(whole and name or part.name))

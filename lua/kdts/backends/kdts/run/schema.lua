@@ -3,7 +3,9 @@
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local output = require "kdts.base.output"
+local shape = require "kdts.rules.shape"
 local statements = require "kdts.engine.statements"
+local swap = require "kdts.engine.swap"
 local text = require "kdts.base.text"
 
 local schema = {}
@@ -87,14 +89,38 @@ local function send(backend, run, part, may_exist)
   error(err, 0)
 end
 
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+---@param name string
+---@param list string[] statements of ours, for a target that only KDTS can reach
+local function send_own(backend, run, name, list)
+  send(backend, run, { table = { [name] = table.concat(list, ";\n") .. ";" }, view = {} })
+end
+
+---@param plan kdts.Plan
+---@return boolean whether its views are made last, since they or their tables have old namesakes
+local function replaces(plan)
+  for _, each in ipairs(data.join(plan.tables, plan.views)) do
+    if each.staging or (each.drop or {})[1] then return true end
+  end
+  return false
+end
+
+---@param run kdts.Run
+---@return { table: table<string, string>, view: table<string, string> }
+local function first_part(run)
+  local script = assert(run.plan.kdts.ddl_script)
+  return { table = script.table, view = replaces(run.plan) and {} or script.view }
+end
+
 ---After a call that failed or was cut, each statement goes alone, so that a failure has one cause.
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 local function send_rest(backend, run)
-  local script = assert(run.plan.kdts.ddl_script)
+  local script = first_part(run)
   local found, is_new = existing(backend, planned_names(run)), {}
   for _, table_plan in ipairs(run.plan.tables) do
-    is_new[table_plan.name] = table_plan.action == "create"
+    is_new[shape.loaded_name(table_plan)] = table_plan.action == "create"
   end
   for _, kind in ipairs { "table", "view" } do
     for _, name in ipairs(data.names(script[kind])) do
@@ -113,22 +139,55 @@ end
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 function schema.create(backend, run)
-  local script = run.plan.kdts.ddl_script
-  if not script then
+  if not run.plan.kdts.ddl_script then
     return
   elseif run:get("direct") then
     statements.drop(run, backend.connections)
+  elseif not run:get "ddl_sent" then
+    for _, table_plan in ipairs(swap.waiting(run)) do
+      send_own(backend, run, table_plan.staging, table_plan.ddl.drop)
+    end
   end
   run:once("ddl_done", function()
     if run:get("ddl_sent") then
       send_rest(backend, run)
     else
       run:set("ddl_sent", true)
-      send(backend, run, { table = script.table, view = script.view })
+      send(backend, run, first_part(run))
     end
     return true
   end)
   backend.connections:close()
+end
+
+---Swaps the tables that are replaced, and makes the views that waited for that.
+---@param backend kdts.KdtsBackend
+---@param run kdts.Run
+---@param results kdts.TableResult[]
+function schema.finish(backend, run, results)
+  if not replaces(run.plan) then
+    return
+  elseif run:get "direct" then
+    swap.run(run, backend.connections, results)
+    return statements.after_rows(run, backend.connections)
+  end
+  for _, table_plan in ipairs(swap.waiting(run)) do
+    -- After a swap that was not heard of, a second DROP would take the new table.
+    if run:get("ddl", "swap", table_plan.name) == false then
+      errors.raise("failed", ("it is not known whether %s was swapped"):format(table_plan.name),
+        ("Look at the target. If it still has %s, run: %s")
+          :format(table_plan.staging, table.concat(table_plan.ddl.swap, "; ")))
+    end
+    run:once("ddl", "swap", table_plan.name, function()
+      run:set("ddl", "swap", table_plan.name, false)
+      send_own(backend, run, table_plan.name, table_plan.ddl.swap)
+      return true
+    end)
+  end
+  run:set("swap", "done")
+  for _, view in ipairs(run.plan.views) do
+    send_own(backend, run, view.name, data.join(view.drop, (view.create[1]:gsub(";%s*$", ""))))
+  end
 end
 
 ---@param run kdts.Run

@@ -1,5 +1,6 @@
 -- Runs one of the recipe's before_ and after_ hooks, if it has it.
 local errors = require "kdts.base.errors"
+local read_only = require "kdts.base.read_only"
 
 ---@param job kdts.Job
 ---@param name string
@@ -7,10 +8,7 @@ local errors = require "kdts.base.errors"
 return function(job, name, result)
   local hook = job.hooks and job.hooks[name]
   if hook then
-    local ok, err = errors.try(hook, { job = job, plan = result.plan, result = result })
-    if not ok then
-      err.message = ("the %s hook failed: %s"):format(name, err.message)
-      error(err, 0)
-    end
+    local context = read_only.view { job = job, plan = result.plan, result = result }
+    errors.call(("the %s hook failed"):format(name), hook, context)
   end
 end

@@ -1,0 +1,37 @@
+-- Writes every row that it reads, and then reads the target back.
+local copy = require "kdts.engine.copy"
+local overlap = require "kdts.engine.overlap"
+local positions = require "kdts.engine.catch_up.positions"
+local preflight = require "kdts.engine.preflight"
+local progress = require "kdts.engine.copy.progress"
+local verify = require "kdts.engine.verify"
+
+---What a plan's `write` stands for: this module, kdts.engine.catch_up or kdts.engine.sync.
+---@class kdts.WriteMethod
+---Completes a new plan from the data, and adds what the data says to its findings.
+---@field review fun(connections: kdts.Connections, plan: kdts.Plan)
+---What in today's data blocks a plan that was made earlier.
+---@field check_data fun(connections: kdts.Connections, plan: kdts.Plan, run?: kdts.Run): table[]
+---@field copy fun(run: kdts.Run, connections: kdts.Connections)
+---@field verify fun(run: kdts.Run, connections: kdts.Connections)
+---@field result? fun(run: kdts.Run, number: integer): kdts.TableResult default: what it wrote
+local insert = { review = preflight.review }
+
+function insert.check_data(connections, plan, run)
+  return run and run:get "copied" and {} or preflight.recheck(connections, plan, plan.tables)
+end
+
+function insert.copy(run, connections)
+  if not run.plan.shared then positions.mark(run, connections) end
+  if run.plan.verify then verify.record_baseline(run, connections) end
+  overlap.prepare(run, connections)
+  copy.run(run, connections)
+end
+
+function insert.verify(run, connections)
+  local rows = 0
+  for number = 1, #run.plan.tables do rows = rows + progress.row_counts(run, number).written end
+  verify.read_target(run, connections, rows)
+end
+
+return insert

@@ -1,0 +1,93 @@
+-- Puts each table that was loaded beside an old one in that one's place. All are swapped, or none.
+local add_dependents = require "kdts.connectors.sql.dependents"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local lost_dependents = require "kdts.plan.dependents"
+local text = require "kdts.base.text"
+
+local swap = {}
+
+local MOST_NAMED = 10
+local UNTOUCHED = "The old tables are as they were."
+
+---@param run kdts.Run
+---@return kdts.TablePlan[] tables that wait beside their old ones
+function swap.waiting(run)
+  local waiting = {}
+  for _, table_plan in ipairs(run:get "swap" ~= "done" and run.plan.tables or {}) do
+    waiting[#waiting + 1] = table_plan.staging and table_plan or nil
+  end
+  return waiting
+end
+
+---@param plan kdts.Plan
+---@param result kdts.TableResult
+---@return string? reason
+local function fault_of(plan, result)
+  if plan.mode == "schema" then return nil end
+  return result.verified == false and "differs from what was read"
+    or plan.verify and not result.verified and "is not verified"
+    or result.written == 0 and (result.rejected or 0) > 0 and "had all its rows rejected"
+    or nil
+end
+
+---@param run kdts.Run
+---@param results kdts.TableResult[]
+---@return string? note on why the old tables must stay
+function swap.obstacle(run, results)
+  for number, table_plan in ipairs(not run:get "swap" and run.plan.tables or {}) do
+    local reason = table_plan.staging and fault_of(run.plan, results[number])
+    if reason then
+      return ("No table was replaced, since the new %s %s. %s The new rows are in %s, which the "
+        .. "next --if-exists replace drops. --no-verify replaces tables without reading them back.")
+        :format(table_plan.name, reason, UNTOUCHED,
+          text.list(data.pluck(swap.waiting(run), "staging"), MOST_NAMED))
+    end
+  end
+end
+
+---Much time may have passed since the plan, and in a resumed run, since verification.
+---@param run kdts.Run
+---@param target kdts.SqlTarget
+---@param results kdts.TableResult[]
+local function check(run, target, results)
+  local old = target:existing(data.pluck(swap.waiting(run), "name"))
+  if next(old) then add_dependents(target, old) end
+  local lost = lost_dependents(data.join(run.plan.tables, run.plan.views), old)[1]
+  if lost then errors.raise("failed", ("%s: %s"):format(lost.table, lost.message), UNTOUCHED) end
+  for number, table_plan in ipairs(run.plan.tables) do
+    local held, written = table_plan.staging and target:count(table_plan), results[number].written
+    if held and held < (written or 0) then
+      errors.raise("failed", ("%s holds %s, and %s were written to it"):format(table_plan.staging,
+        text.count(held, "row"), text.number(written or 0)), UNTOUCHED)
+    end
+  end
+end
+
+---A staging table that is gone has been swapped, so this can be repeated after any crash. KaiwuDB
+---cannot undo DDL; elsewhere, readers see all the old tables or all the new.
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param results kdts.TableResult[]
+function swap.run(run, connections, results)
+  local waiting = swap.waiting(run)
+  if not waiting[1] then return end
+  connections:retrying(function()
+    local target = connections:target() --[[@as kdts.SqlTarget]]
+    if not run:get "swap" then
+      check(run, target, results)
+      run:set("swap", "begun")
+    end
+    local present = target:existing(data.pluck(waiting, "staging"))
+    if run.plan.target.scheme ~= "kaiwudb" then target:begin() end
+    for _, table_plan in ipairs(waiting) do
+      for _, sql in ipairs(present[table_plan.staging] and table_plan.ddl.swap or {}) do
+        target:execute(sql)
+      end
+    end
+    target:commit()
+  end)
+  run:set("swap", "done")
+end
+
+return swap

@@ -1,0 +1,54 @@
+-- The built-in tag rule, which is asked last. A site's `rules.tags` has the same form.
+local data = require "kdts.base.data"
+local limits = require "kdts.rules.limits"
+
+local NEVER_PRIMARY = data.set { "float", "bytes", "json" }
+
+---@param t kdts.SourceTable
+---@param column kdts.SourceColumn
+---@return boolean
+local function may_be_primary(t, column)
+  local kind = column.type.kind
+  local has_no_filler = kind == "bool" and column.nullable
+  return not (NEVER_PRIMARY[kind] or has_no_filler or (t.long_tags or {})[column.name])
+end
+
+---@param t kdts.SourceTable
+---@param free table<string, kdts.SourceColumn>
+---@param room integer
+---@return string[] primary, string[] others
+local function split_tags(t, free, room)
+  local primary, others = {}, {}
+  for _, name in ipairs(t.roles.tags) do
+    if free[name] then
+      local is_primary = #primary < room and may_be_primary(t, free[name])
+      table.insert(is_primary and primary or others, name)
+    end
+  end
+  for _, name in ipairs(t.roles.other_tags or {}) do
+    others[#others + 1] = free[name] and name
+  end
+  return primary, others
+end
+
+---Keeps the time and tags that a time-series source marks. If its tags cannot all be primary, a
+---key that is derived from them all keeps the series apart.
+---@type kdts.TagRule
+return function(t, context)
+  if not t.roles then
+    -- Of merged tables, each is a series.
+    local is_tag = data.has(context.given.tags or {}, t.shard_tag)
+    return t.shard_tag and not is_tag and { primary_tags = { t.shard_tag } } or nil
+  end
+  local free, room = context.free, context.given.primary_tags and 0 or limits.max_primary_tags
+  local primary, others = split_tags(t, free, room)
+  local derives_key = context.via == "builtin" and room > 0
+    and (#primary == 0 or #primary < #t.roles.tags)
+  if derives_key then primary, others = split_tags(t, free, room - 1) end
+  return {
+    time = free[t.roles.time] and t.roles.time,
+    primary_tags = (primary[1] or derives_key) and primary or nil,
+    tags = others[1] and others,
+    derives_key = derives_key or nil,
+  }
+end

@@ -1,0 +1,20 @@
+-- The first gate: no finding may block the plan. Nothing lifts it, not even --yes.
+local text = require "kdts.base.text"
+
+---@type kdts.Gate
+return function(plan)
+  local blocking = {}
+  for _, finding in ipairs(plan.findings) do
+    blocking[#blocking + 1] = finding.blocks and finding or nil
+  end
+  local first = blocking[1]
+  if first then
+    local reason = ("the plan has %s, so nothing was written\n%s%s%s"):format(
+      text.count(#blocking, "blocking finding"),
+      #blocking > 1 and "The first: " or "",
+      first.table and first.table .. ": " or "",
+      first.message
+    )
+    return false, reason, first.fix and "Fix: " .. first.fix
+  end
+end

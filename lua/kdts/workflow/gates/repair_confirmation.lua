@@ -1,0 +1,18 @@
+-- The last gate of a repair. To delete rows takes a typed YES, for which --yes is not enough.
+local confirm = require "kdts.engine.runs.confirm"
+local prompt = require "kdts.base.prompt"
+local text = require "kdts.base.text"
+
+---@type kdts.Gate
+return function(plan, context)
+  local job, extra = context.job, 0
+  for _, table_plan in ipairs(plan.tables) do
+    extra = extra + (table_plan.changes and table_plan.changes.extra or 0)
+  end
+  if extra > 0 then
+    confirm(job, ("The repair deletes %s that only the target has. That cannot be undone.")
+      :format(text.count(extra, "row")), "delete them")
+  elseif not (job.yes or job.confirm == "YES" or job.interactive and prompt.confirm "Repair?") then
+    return false, "the repair was not confirmed; nothing was changed", "Add --yes to run it."
+  end
+end

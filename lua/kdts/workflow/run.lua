@@ -1,0 +1,204 @@
+-- The steps that write. Only the gate makes one of these, and each step is journalled, so that a
+-- resumed workflow passes over what is done.
+local call_hook = require "kdts.workflow.hooks"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
+local read_only = require "kdts.base.read_only"
+local secrets = require "kdts.base.secrets"
+local swap = require "kdts.engine.swap"
+local verdicts = require "kdts.workflow.verdicts"
+
+---@class kdts.RunSteps
+---@field job kdts.Job
+---@field backend kdts.Backend
+---@field run kdts.Run
+---@field result kdts.Result
+---@field started number
+---@field was_trapped boolean
+---@field is_finished? boolean
+local Steps = { PUBLIC = { "create_schema", "copy", "verify", "step", "report" } }
+Steps.__index = Steps
+
+---@param job kdts.Job
+---@param backend kdts.Backend
+---@param run kdts.Run acquired
+---@param result kdts.Result
+---@return kdts.RunSteps
+function Steps.new(job, backend, run, result)
+  result.run, result.step_seconds = run.id, {}
+  local self = { job = job, backend = backend, run = run, result = result }
+  self.started, self.was_trapped = core.system.now(), core.process.trap_interrupts(true)
+  return setmetatable(self, Steps)
+end
+
+---@param self kdts.RunSteps
+---@param name kdts.Step
+---@param work fun(backend: kdts.Backend, run: kdts.Run)
+local function take(self, name, work)
+  local result = self.result
+  self.run:once("step", name, function()
+    call_hook(self.job, "before_" .. name, result)
+    local started = core.system.now()
+    work(self.backend, self.run)
+    result.step_seconds[name] = core.system.now() - started
+    result.tables = self.backend:results(self.run)
+    call_hook(self.job, "after_" .. name, result)
+    return true
+  end)
+  errors.check_interrupt()
+end
+
+---@param self kdts.RunSteps
+---@return boolean
+local function has_rows(self)
+  return self.run.plan.mode ~= "schema"
+end
+
+---@param self kdts.RunSteps
+local function update_result(self)
+  local run, result = self.run, self.result
+  result.tables, result.notes = self.backend:results(run), run:get "notes"
+  result.seconds, result.bottleneck = core.system.now() - self.started, run:get "bottleneck"
+end
+
+---@param self kdts.RunSteps
+local function record_ending(self)
+  local run, result = self.run, self.result
+  errors.try(run.set, run, "ended", {
+    at = os.date("!%Y-%m-%d %H:%M:%S"),
+    status = result.status,
+    error = result.error and secrets.scrub(result.error.message),
+  })
+  errors.try(run.set, run, "status", result.status)
+end
+
+---@param run kdts.Run
+---@param tables kdts.TableResult[]
+---@return "done"|"differs"|"unverified"
+local function status_of(run, tables)
+  -- What one shard cannot prove of its rows, the last shard does.
+  local needs_verdict = run.plan.verify and run.plan.mode ~= "schema" and not run.plan.shard
+  local status = run:get "incomplete" and "differs" or "done"
+  for _, each in ipairs(tables) do
+    if each.verified == false or (each.rejected or 0) > 0 then
+      return "differs"
+    elseif status == "done" and each.verified == nil and needs_verdict then
+      status = "unverified"
+    end
+  end
+  return status
+end
+
+---Whatever the workflow calls, no old table is dropped before the new one is verified.
+---@param self kdts.RunSteps
+local function finish(self)
+  if self.is_finished then return end
+  local run, backend, result = self.run, self.backend, self.result
+  local last = has_rows(self) and "copy" or "schema"
+  local obstacle = not run:get("step", last)
+    and ("The workflow ended before run:%s()."):format(last == "copy" and last or "create_schema")
+  if not obstacle and (not backend.holds_all or backend:holds_all(run)) then
+    obstacle = swap.obstacle(run, backend:results(run))
+    if not obstacle then backend:finish(run) end
+  end
+  if obstacle then run:note(obstacle) end
+  for _, note in ipairs(self.job.shortfall and self.job.shortfall(run.plan, backend:results(run))
+    or {}) do
+    run:note(note)
+    run:set("incomplete", true)
+  end
+  update_result(self)
+  result.status = status_of(run, result.tables)
+  if run.plan.write == "sync" and run:get("step", "verify") then verdicts.verify(result) end
+  if obstacle and result.status == "done" then result.status = "unverified" end
+  record_ending(self)
+  self.is_finished = true
+  run:close()
+end
+
+---Makes the database and the tables, and runs the pre SQL.
+function Steps:create_schema()
+  take(self, "schema", self.backend.create_schema)
+end
+
+---Copies the rows, after `create_schema` if that was not called.
+function Steps:copy()
+  self:create_schema()
+  if has_rows(self) then take(self, "copy", self.backend.copy) end
+end
+
+---Reads the target back. Then it swaps replaced tables in, adds indexes, foreign keys and views,
+---runs the post SQL, and ends the run.
+---@return kdts.Result result read-only
+function Steps:verify()
+  if has_rows(self) and not self.run:get("step", "copy") then
+    errors.raise("usage", "run:verify() comes after run:copy()")
+  elseif has_rows(self) and self.run.plan.verify then
+    take(self, "verify", self.backend.verify)
+  end
+  finish(self)
+  return read_only.view(self.result)
+end
+
+---Calls a function of yours, unless this run has done so before it was resumed.
+---@param name string
+---@param work function
+function Steps:step(name, work)
+  if type(name) ~= "string" or type(work) ~= "function" then
+    errors.raise("usage", "run:step takes a name and a function")
+  end
+  local function call()
+    errors.call(('the step "%s" failed'):format(name), work)
+    return true
+  end
+  if self.is_finished then call() else self.run:once("own_step", name, call) end
+end
+
+---Writes the sign-off page and its CSV, after `verify`.
+---@param path? string of the page; default: in the run's folder
+---@return kdts.WrittenReport
+function Steps:report(path)
+  if not self.is_finished then errors.raise("usage", "run:report() comes after run:verify()") end
+  return require("kdts.workflow.report").write(self.run, path)
+end
+
+---@param run kdts.Run
+---@param err kdts.Error
+---@return string
+local function way_on(run, err)
+  local when = err.kind == "interrupted" and "" or " once the cause is fixed"
+  if run.plan.shard then
+    return ("The same command goes on with this shard%s, on any machine."):format(when)
+  elseif run.plan.write == "sync" then
+    return "Run verify --repair again to go on."
+  end
+  local kept = swap.waiting(run)[1] and not run:get "swap" and "The old tables are as they were. "
+  return ("%sThe run can be resumed%s: kdtslua resume %s"):format(kept or "", when, run.id)
+end
+
+---Ends the run once the workflow has returned or failed, and completes the result.
+---@param err? kdts.Error
+function Steps:close(err)
+  local _ <close> = self.run
+  local result = self.result
+  if not err then err = select(2, errors.try(finish, self)) end
+  core.process.trap_interrupts(self.was_trapped)
+  if not err then return end
+  if err.kind == "detached" then
+    update_result(self)
+    result.status, result.notes = "detached", data.join(result.notes, err.message, err.hint)
+    return record_ending(self)
+  end
+  -- Exit code 2 promises that nothing was written. A backend's gates come before its writes.
+  result.status, result.error = err.kind == "usage" and "failed" or errors.status(err), err
+  if self.is_finished then
+    return errors.add_hint(err, ("Run %s had finished by then."):format(self.run.id))
+  end
+  update_result(self)
+  if result.wording then result.wording.verdict = nil end
+  errors.add_hint(err, way_on(self.run, err))
+  record_ending(self)
+end
+
+return Steps
