@@ -84,14 +84,14 @@ describe("kdtslua", function()
   it("hands the options to the job, wherever they stand", function()
     local recipe = scratch.file("r.lua", with_workflow [[
       print(kdts.json.encode { job.listed, job.overrides.primary_tags, job.verify, job.jobs,
-        job.dry_run, job.plan_file, job.interactive })
+        job.command, job.plan_file, job.interactive })
       return { status = "planned", tables = {} }
     ]])
     local result = command.kdtslua {
       "plan", "-o", "p.json", recipe, "--table", "a,b", "--table=c", "--engine", "timeseries",
       "--primary-tags", "x，y, z", "--no-verify", "-j3",
     }
-    has(result.stdout, '[["a,b","c"],["x","y","z"],false,3,true,"p.json",false]')
+    has(result.stdout, '[["a,b","c"],["x","y","z"],false,3,"plan","p.json",false]')
   end)
 
   it("hides a URL's password from ps", function()

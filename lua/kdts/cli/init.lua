@@ -59,6 +59,8 @@ local function dispatch(args)
     show_overview()
     return 0
   end
+  -- Before any recipe runs, and for every command, so that a wrong file shows at once.
+  require("kdts.recipe.site").get()
   for _, name in ipairs(cli.COMMANDS) do
     if first == name then
       return command(name):run(table.move(args, 2, #args, 1, {}))

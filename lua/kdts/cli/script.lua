@@ -12,7 +12,6 @@ local option_values = require "kdts.recipe.option_values"
 local parse = require "kdts.cli.parse"
 local recipe = require "kdts.recipe"
 local recipe_options = require "kdts.cli.recipe_options"
-local site = require "kdts.recipe.site"
 local storage = require "kdts.workflow.plan_file.storage"
 
 local script = {}
@@ -191,7 +190,6 @@ local function load_migration(command, args, action)
   if data.has(args, "--json") and (call.is_recipe or command.needs_migration) then
     script.divert_stdout()
   end
-  site.get()
   local ok, value = run_script(call, action)
   if call.helped then
     return nil, 0

@@ -58,7 +58,7 @@ local own_options
 local function is_ours(name)
   if not own_options then
     own_options = {}
-    for _, group in pairs(require "kdts.recipe.options") do
+    for _, group in ipairs(require("kdts.recipe.options").run) do
       for _, option in ipairs(group) do own_options[option.name] = true end
     end
   end

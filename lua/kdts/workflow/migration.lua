@@ -94,7 +94,7 @@ function Migration:discover()
     local catalog = read_catalog(self)
     self.schema = { tables = catalog.tables, views = catalog.views }
   end
-  return read_only.view(self.schema)
+  return read_only.view(assert(self.schema))
 end
 
 ---@param self kdts.Migration
@@ -201,7 +201,7 @@ function Migration:plan(schema)
   self.result.plan = self.agreed and check_again(self, self.agreed) or make_plan(self)
   self.is_planned = true
   call_plan_hook(self, "after_plan")
-  return read_only.view(self.result.plan)
+  return read_only.view(assert(self.result.plan))
 end
 
 ---@param self kdts.Migration

@@ -98,6 +98,7 @@ local function finish(self)
   local last = has_rows(self) and "copy" or "schema"
   local obstacle = not run:get("step", last)
     and ("The workflow ended before run:%s()."):format(last == "copy" and last or "create_schema")
+    or nil
   if not obstacle and (not backend.holds_all or backend:holds_all(run)) then
     obstacle = swap.obstacle(run, backend:results(run))
     if not obstacle then backend:finish(run) end

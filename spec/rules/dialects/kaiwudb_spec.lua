@@ -48,18 +48,21 @@ CREATE TABLE "meter" (
   end)
 end)
 
-describe("KaiwuDB, or its double,", function()
-  local function run(database, ddl)
-    for _, step in ipairs { "create", "finish", "link", "drop", "create", "finish" } do
-      for _, statement in ipairs(ddl[step]) do
-        database:run(statement)
+describe("KaiwuDB, or its mock,", function()
+  ---Makes the table, and then replaces it.
+  local function run(database, dialect, plan)
+    for _, staging in ipairs { false, "staging" } do
+      plan.staging = staging
+      local ddl = plans.ddl(dialect, plan)
+      for _, step in ipairs { "drop", "create", "swap", "finish", "link" } do
+        for _, statement in ipairs(ddl[step]) do database:run(statement) end
       end
     end
   end
 
   it("takes a time-series table", function()
     local database = databases.kaiwudb "timeseries"
-    run(database, (plans.ddl(series, plans.series "TIMESTAMPTZ(6)")))
+    run(database, series, plans.series "TIMESTAMPTZ(6)")
     assert.same(
       { { "device", "VARCHAR(16)", "t", "f" }, { "site", "NCHAR(8)", "f", "t" } },
       database:rows "SHOW TAGS FROM meter"
@@ -68,7 +71,7 @@ describe("KaiwuDB, or its double,", function()
 
   it("takes a relational table, and numbers its next row", function()
     local database = databases.kaiwudb "relational"
-    run(database, (plans.ddl(relational, {
+    run(database, relational, {
       name = 'Work "Orders".1',
       comment = "it's 订单",
       primary_key = { "id" },
@@ -80,7 +83,7 @@ describe("KaiwuDB, or its double,", function()
       },
       checks = { { name = "few", expression = { { column = "tries" }, " < 5" } } },
       foreign_keys = { plans.foreign_key("up", "parent", 'Work "Orders".1', "id") },
-    })))
+    })
     local name = relational.table_name 'Work "Orders".1'
     database:run(("INSERT INTO %s (parent) VALUES (NULL)"):format(name))
     assert.same({ { "9", "-3" } }, database:rows("SELECT id, tries FROM " .. name))

@@ -39,9 +39,9 @@ for _, scheme in ipairs { "postgresql", "sqlite" } do
     end
 
     it("builds and replaces tables with odd names everywhere", function()
-      local all = {}
+      local all, again = {}, {}
       for position, name in ipairs(ODD_NAMES) do
-        all[position] = plans.ddl(dialect, {
+        local plan = {
           name = name,
           comment = name,
           primary_key = { name },
@@ -53,9 +53,13 @@ for _, scheme in ipairs { "postgresql", "sqlite" } do
           indexes = { { name = name, columns = { { name = name, descending = true } } } },
           checks = { { name = name, expression = { { column = "note" }, "=", { text = name } } } },
           foreign_keys = { plans.foreign_key(name, "parent", ODD_NAMES[1], ODD_NAMES[1]) },
-        })
+        }
+        all[position] = plans.ddl(dialect, plan)
+        plan.staging = require("kdts.rules.dialects.sql").staging_name(name)
+        again[position] = plans.ddl(dialect, plan)
       end
-      run("create finish link drop create finish finish link", table.unpack(all))
+      run("create finish link", table.unpack(all))
+      run("create drop create swap finish finish link", table.unpack(again))
       for _, name in ipairs(ODD_NAMES) do
         local query = ("INSERT INTO %s DEFAULT VALUES RETURNING *"):format(dialect.table_name(name))
         assert.same({ { "9", name, false } }, database:rows(query))

@@ -26,15 +26,15 @@ local PROFILES = {
 }
 
 local function users()
-  local profiles, row_counts = {}, {}
+  local profiles, accounts = {}, {}
   for name, settings in pairs(PROFILES) do
     profiles[#profiles + 1] = ("<%s>%s</%s>"):format(name, settings, name)
-    row_counts[#row_counts + 1] = ("<%s><password>%s</password><profile>%s</profile>"
+    accounts[#accounts + 1] = ("<%s><password>%s</password><profile>%s</profile>"
       .. "<quota>default</quota><networks><ip>%s</ip></networks></%s>")
       :format(name, clickhouse.PASSWORD, name, daemon.HOST, name)
   end
   return ("<yandex><profiles>%s</profiles><users>%s</users><quotas><default/></quotas></yandex>")
-    :format(table.concat(profiles), table.concat(row_counts))
+    :format(table.concat(profiles), table.concat(accounts))
 end
 
 local function url(server, user)

@@ -35,11 +35,11 @@ end
 -- nss_wrapper shows sshd an account with a password, so that the machine needs none.
 local function private_accounts(folder)
   local hash = command.check({ "openssl", "passwd", "-6", sshd.PASSWORD }):match "[^\n]+"
-  local row_counts = ("mover:%s:%d:%d::%s:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"):format(
+  local accounts = ("mover:%s:%d:%d::%s:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"):format(
     hash, uv.getuid(), uv.getgid(), folder)
   return {
     LD_PRELOAD = "libnss_wrapper.so",
-    NSS_WRAPPER_PASSWD = scratch.write(folder .. "/passwd", row_counts),
+    NSS_WRAPPER_PASSWD = scratch.write(folder .. "/passwd", accounts),
     NSS_WRAPPER_GROUP = "/etc/group",
   }
 end

@@ -72,7 +72,10 @@ function Builtin.announce() end
 
 ---@param run kdts.Run
 function Builtin.reopen(_, run)
-  if run.plan.shard then
+  if run.plan.write == "sync" then
+    errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
+      "Run kdtslua verify --repair again.")
+  elseif run.plan.shard then
     errors.raise("usage", ("run %s is a share, whose progress is on the target"):format(run.id),
       ("Go on with: kdtslua apply PLAN --shard %s"):format(run.plan.shard))
   end

@@ -40,7 +40,7 @@ function finders.postgresql(target, name)
 end
 
 ---@param details string as in: FOREIGN KEY (p) REFERENCES parent(id) ON DELETE CASCADE
----@return string parent, table cascade
+---@return string? parent, table cascade
 local function read_constraint(details)
   local tokens, lists, parent, list = assert(lexer.tokens(details)), {}, nil, nil
   local actions = ""

@@ -13,7 +13,7 @@ local upgrade = require "kdts.engine.runs.upgrade"
 ---@field started string in UTC
 ---@field plan kdts.Plan
 ---@field settings kdts.RunSettings
----@field private state table<string, any> the latest value of each key in the journal
+---@field package state table<string, any> the latest value of each key in the journal
 ---@field mirror? fun(entry: kdts.Entry, key: string, value: any) gets each entry before the journal
 ---@field journal? file* open while this process works on the run
 local Run = {}

@@ -35,7 +35,7 @@ local function refuse_job(job)
   if job.via == "kdts" then
     errors.raise("usage", "--shard is only for the builtin backend, and this plan is for KDTS",
       "Plan with --via builtin.")
-  elseif job.write ~= "insert" then
+  elseif job.catch_up or job.follow or job.interval then
     errors.raise("usage", "a catch-up cannot be run in shares", "Leave --shard out.")
   elseif job.mode == "schema" then
     errors.raise("usage", "--shard shares out rows, and this plan copies none", "Leave it out.")

@@ -13,7 +13,7 @@ local statements = require "kdts.engine.statements"
 ---@field place string in words
 ---@field removal string how to drop it, in words and SQL
 ---@field is_file boolean it is in SQLite, where shares take turns and so need no other lock
----@field private share kdts.ShardOfPlan
+---@field private shard kdts.ShardOfPlan
 ---@field private table string quoted
 ---@field private quote fun(text: string): string
 ---@field private connections kdts.Connections

@@ -92,10 +92,8 @@ function sync.review(connections, plan)
   preflight.review(connections, trial, { target = false })
 end
 
-function sync.check_data(_, _, run)
-  errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
-    "Run kdtslua verify --repair again.")
-end
+-- Its plan is never an earlier one.
+function sync.check_data() return {} end
 
 ---Children lose their rows before parents do, and all do before a new row needs a unique value. A
 ---row that another refers to waits until that one has been deleted or overwritten.

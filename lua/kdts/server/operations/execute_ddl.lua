@@ -7,12 +7,14 @@ local errors = require "kdts.base.errors"
 local faults = require "kdts.server.faults"
 local fields = require "kdts.server.fields"
 local files = require "kdts.base.files"
+local gates = require "kdts.workflow.gates"
 local in_order = require "kdts.plan.order"
 local new_database = require "kdts.server.schema.new_database"
 local process = require("kdts.core").process
 local rehearsal = require "kdts.server.schema.rehearsal"
 local system = require("kdts.core").system
 local targets = require "kdts.connectors.targets"
+local url = require "kdts.base.url"
 
 local PERIODS = { RETENTIONS = "retention", INTERVAL = "partition_interval" }
 
@@ -108,6 +110,26 @@ local function run_rehearsal(target, _, statements)
   end))
 end
 
+---The site's gates see posted DDL as a plan that makes tables and copies no rows.
+---@param endpoint kdts.Endpoint
+---@param engine kdts.Engine
+---@param statements string[]
+local function pass_gates(endpoint, engine, statements)
+  local tables = {}
+  for _, statement in ipairs(statements) do
+    local created = ddl.read(statement)
+    local name = created and created.path[#created.path]
+    tables[#tables + 1] = created
+      and { name = name, source_name = name, action = "create", columns = created.columns }
+  end
+  gates.check({ target = endpoint, engine = engine, command = "run" } --[[@as kdts.Job]], {
+    via = "builtin", write = "insert", mode = "schema", engine = engine, tables = tables,
+    source = { url = "", scheme = "", version = "" },
+    target = { url = url.format(endpoint), scheme = endpoint.scheme, database = endpoint.database },
+    database_ddl = {}, pre_sql = statements, post_sql = {}, views = {}, findings = {},
+  } --[[@as kdts.Plan]])
+end
+
 ---@param request table
 ---@param context table
 ---@return string path of the SQL file
@@ -122,6 +144,7 @@ return function(request, context)
   local path = save(context.folder, data.join(create, statements))
   if is_run then
     if not context.rehearse then endpoint.database = name end
+    attempt("3003", pass_gates, endpoint, engine, statements)
     local target <close> = attempt("2001", targets.open, endpoint, engine)
     attempt("3003", context.rehearse and run_rehearsal or run_real, target, create, statements)
   end

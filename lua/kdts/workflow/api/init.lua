@@ -93,6 +93,7 @@ local function migrate(name, wanted, given)
     is_saved and (reads and option_groups.beside_plan or option_groups.apply)
     or option_groups[name == "repair" and "verify" or name] or option_groups.run)
   options = data.overlay(options, caller and caller.options())
+  ---@type any
   local command = (name == "apply" or name == "repair") and "run" or name
   if command == "run" and (options.dry_run or dry_run.reason()) then
     command = caller and caller.command ~= "run" and name ~= "repair" and caller.command or "plan"
@@ -101,7 +102,7 @@ local function migrate(name, wanted, given)
   local _ <close> = command ~= "run" and dry_run.enter("kdts." .. command) or nil
   local _ <close> = isolate()
   options.dry_run, options.via = nil, is_saved and compares and "builtin" or options.via
-  local job = is_saved and require("kdts.workflow.plan_file.apply").job(wanted, options)
+  local job = is_saved and require("kdts.workflow.plan_file.apply").job(wanted --[[@as string]], options)
     or recipe_job(wanted, options)
   job.command, job.write = command, compares and "sync" or "insert"
   require("kdts.recipe.job").settle_write(job)

@@ -22,7 +22,7 @@ end
 
 ---Each call connects anew, so none is disturbed by rows that another has left unread.
 ---@class kdts.Database
----@field private endpoint kdts.Endpoint
+---@field package endpoint kdts.Endpoint
 local Database = {}
 Database.__index = Database
 Database.__tostring = function(self) return "database: " .. url.format(self.endpoint) end
@@ -70,7 +70,7 @@ end
 ---@param self kdts.Database
 ---@param name string
 ---@param rules kdts.TableRules
----@return fun(): table?, nil, nil, kdts.Connections
+---@return function next_row, nil, nil, kdts.Connections
 local function iterate(self, name, rules)
   local connections, reading = open(self, rules.read and { [name] = rules })
   return coroutine.wrap(function()
@@ -100,7 +100,7 @@ end
 ---Gives a table's rows one by one, as a `for` loop takes them. A NULL is left out of its row.
 ---@param name string
 ---@param where? string an SQL condition
----@return fun(): table?, nil, nil, kdts.Connections
+---@return function next_row, nil, nil, kdts.Connections
 function Database:rows(name, where)
   return iterate(self, name, { where = where })
 end

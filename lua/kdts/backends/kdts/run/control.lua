@@ -25,7 +25,7 @@ local function clients_for(run)
   local servers
   return function(url)
     -- Its kdts_config.json may be there.
-    local _ <close> = run_settings.enter(run)
+    local _ <close> = run_settings.enter(run, {})
     servers = servers or Servers.new(run.settings.kdts, { url })
     return servers:client(url)
   end
