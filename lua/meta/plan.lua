@@ -404,6 +404,7 @@
 ---@field error? kdts.Error
 ---@field plan? kdts.Plan
 ---@field wording? { verdict?: string, written: string } for `check` and `verify`
+---@field is_abandoned? boolean it ended without its last steps, so there is nothing to replay into
 ---@field exit_code? integer set by kdts.run
 
 ---Made by `require("kdts.base.progress").start(label, estimated_rows)`.

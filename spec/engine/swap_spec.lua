@@ -65,6 +65,9 @@ describe("--if-exists replace", function()
     it("swaps nothing, and says: " .. case[2], function()
       local plant = loaded(SQLITE, case[3] .. ', post_sql = "DELETE FROM t"')
       assert.matches(case[2], plant:expect(case[1], "recipe.lua", "--yes"))
+      if case[1] == 4 then
+        assert.matches("replaced nothing", plant:expect(2, "replay", "--yes"))
+      end
       assert.equal("2 of 1", holds(plant))
     end)
   end

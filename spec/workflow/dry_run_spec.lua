@@ -78,6 +78,27 @@ describe("a command that promises not to write", function()
   end)
 end)
 
+describe("a script that runs a migration itself", function()
+  it("keeps an -h of its own", function()
+    local plant = new_plant()
+    plant:write("s.lua", REPLACE)
+    plant:expect(0, "s.lua", "-h", "db1")
+    assert.same({ "readings", "tmp_x" }, plant:tables())
+  end)
+
+  it("does not run it again when it is loaded to resume another", function()
+    local plant = new_plant()
+    plant:write("s.lua", REPLACE .. [[
+      return kdts.migration { source = SOURCE, target = TARGET, tables = { tmp_x = "second" },
+        hooks = { before_copy = function() assert(io.open "s.lua" and os.getenv "GO") end } }]])
+    plant:expect(1, "s.lua", "--yes")
+    plant.target:run "UPDATE tmp_x SET id_card = 'kept'"
+    plant.env.GO = "1"
+    plant:expect(0, "resume")
+    assert.same({ { "kept" } }, plant.target:rows "SELECT id_card FROM tmp_x")
+  end)
+end)
+
 describe("--target", function()
   it("beats the one that a script gives kdts.run", function()
     for _, head in ipairs { "", "kdts.options { x = {} }\n" } do

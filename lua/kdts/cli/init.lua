@@ -74,8 +74,11 @@ end
 ---@param args string[]
 ---@return string? reason why nothing may be written
 local function dry_run_reason(args)
-  for _, word in ipairs { "--dry-run", "--help", "-h" } do
-    if data.has(args, word) then return word end
+  for index, word in ipairs(args) do
+    -- A script may have an `-h HOST` of its own.
+    local is_help = word == "--help" or word == "-h" and (index == 1 or not args[index + 1]
+      or args[index + 1]:find "^%-")
+    if is_help or word == "--dry-run" then return is_help and "--help" or word end
   end
   return READING_COMMANDS[args[1]] and "kdtslua " .. args[1] or nil
 end

@@ -101,7 +101,7 @@ end
 ---@param call kdts.ScriptCall
 ---@return table<string, any> options
 local function options_for_calls(call)
-  if wants_help(call) then
+  if wants_help(call) and dry_run.reason() then
     show_help(call, groups_of(call))
     errors.raise("interrupted", "only help was asked for")
   elseif next(call.declared) or call.command.needs_migration then

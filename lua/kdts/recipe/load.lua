@@ -1,5 +1,6 @@
 -- Runs a Lua script, which may return a migration.
 local core = require "kdts.core"
+local dry_run = require "kdts.base.dry_run"
 local errors = require "kdts.base.errors"
 local files = require "kdts.recipe.files"
 local recipe = require "kdts.recipe"
@@ -24,7 +25,7 @@ end
 ---@field file_hashes? string[]
 ---@field options table<string, any>
 
----@param wanted string|{ path: string, admit?: kdts.Admit } a file or a stock recipe;
+---@param wanted string|{ path: string, admit?: kdts.Admit, again?: boolean } a file or a stock recipe;
 ---`admit` sees each file's hash before that file runs
 ---@param declare_options? kdts.DeclareOptions without it, options have their defaults
 ---@param ... string the script's arguments
@@ -34,6 +35,8 @@ return function(wanted, declare_options, ...)
   if type(wanted) == "string" then wanted = { path = wanted } end
   local file = files.find(wanted.path)
   local loading <close> = session.begin(declare_options, wanted.admit)
+  -- What a recipe does besides describing a run must not be done again for the sake of that run.
+  local _ <close> = wanted.again and dry_run.enter "a recipe that is loaded again" or nil
   local ok, value = xpcall(loading.run, error_handler(file), loading, file, ...)
   if not ok then error(value, 0) end
   -- The script may have changed it since `kdts.migration` saw it.

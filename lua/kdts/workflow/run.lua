@@ -104,6 +104,7 @@ local function finish(self)
     if not obstacle then backend:finish(run) end
   end
   if obstacle then run:note(obstacle) end
+  result.is_abandoned = obstacle and true
   for _, note in ipairs(self.job.shortfall and self.job.shortfall(run.plan, backend:results(run))
     or {}) do
     run:note(note)

@@ -80,8 +80,9 @@ function kwdb.dependencies(target)
     by_id[row.table_id] = {
       name = name or nil,
       shown = name or ("%s.%s.%s"):format(row.database_name, row.schema_name, row.name),
-      quoted = name and quote(name)
-        or ("%s.%s.%s"):format(quote(row.database_name), quote(row.schema_name), quote(row.name)),
+      -- The system's own tables are in no database.
+      quoted = name and quote(name) or row.database_name
+        and ("%s.%s.%s"):format(quote(row.database_name), quote(row.schema_name), quote(row.name)),
     }
   end
   local uses = "SELECT descriptor_id, dependedonby_id, dependedonby_type"

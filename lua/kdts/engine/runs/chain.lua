@@ -2,6 +2,7 @@
 -- on disk before any row is written, and no run is replayed twice.
 local errors = require "kdts.base.errors"
 local runs = require "kdts.engine.runs"
+local swap = require "kdts.engine.swap"
 
 local chain = { SCHEME = "rejects" }
 
@@ -58,6 +59,9 @@ function chain.check_replayable(run)
   elseif not run:is_finished() then
     errors.raise("usage", ("run %s has not finished"):format(run.id),
       "Finish it first: kdtslua resume " .. run.id)
+  elseif swap.waiting(run)[1] and not run.plan.shard then
+    errors.raise("usage", ("run %s replaced nothing, so its rows would join the old ones")
+      :format(run.id), "Fix the cause, and run the migration again.")
   end
 end
 

@@ -95,6 +95,7 @@ local function reload(recipe, secret_options)
   local given, known = data.overlay(secret_options, recipe.options), recipe.file_hashes
   local migration, info = load_recipe({
     path = recipe.path,
+    again = true,
     admit = known and function(hash, position)
       refuse_unless(hash == known[position] or recipe_files.is_stock(hash))
     end,

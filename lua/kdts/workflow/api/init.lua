@@ -102,8 +102,8 @@ local function migrate(name, wanted, given)
   local _ <close> = command ~= "run" and dry_run.enter("kdts." .. command) or nil
   local _ <close> = isolate()
   options.dry_run, options.via = nil, is_saved and compares and "builtin" or options.via
-  local job = is_saved and require("kdts.workflow.plan_file.apply").job(wanted --[[@as string]], options)
-    or recipe_job(wanted, options)
+  local make_job = is_saved and require("kdts.workflow.plan_file.apply").job or recipe_job
+  local job = make_job(wanted --[[@as string]], options)
   job.command, job.write = command, compares and "sync" or "insert"
   require("kdts.recipe.job").settle_write(job)
   return carry_out(job,

@@ -17,7 +17,8 @@ local function recipe_today(run, path)
   if not (path or before.path) then
     errors.raise("usage", ("run %s has no recipe file"):format(run.id), "Name one with --recipe.")
   end
-  local migration, info = load_recipe(path or before.path, function(declarations)
+  local migration, info =
+    load_recipe({ path = path or before.path, again = true }, function(declarations)
     return option_values.of(declarations, before.options or {})
   end)
   if not recipe.is_migration(migration) then

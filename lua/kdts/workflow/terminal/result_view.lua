@@ -123,7 +123,7 @@ local function show_rejects(stream, result)
       show_reasons(stream, each)
     end
   end
-  if any and result.run and not result.error then
+  if any and result.run and not (result.error or result.is_abandoned) then
     stream:paragraph("- ", "After a fix, send those rows again: kdtslua replay " .. result.run)
   end
 end
