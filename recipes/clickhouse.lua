@@ -2,9 +2,8 @@
 --
 --   kdtslua clickhouse --source clickhouse://mover@ch1/gates --target kaiwudb://loader@kw1/gates
 --
--- 1. Tables and columns are discovered. KDTS needs them named, with --table and --columns.
--- 2. For --engine timeseries, also give --time and --primary-tags.
--- 3. Review the plan. The tables are then created, and the rows copied.
+-- A KDTS server needs the table and its columns named, with --table and --columns.
+-- For --engine timeseries, give each table its --time and --primary-tags.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -16,4 +15,19 @@ return kdts.migration {
   description = "Copy ClickHouse tables into KaiwuDB.",
   accepts = { "clickhouse" },
   defaults = { structure = kdts.structure(options.columns), where = options.where },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    for _, t in ipairs(plan.tables) do
+      if plan.engine == "relational" and t.action ~= "append" and not t.primary_key then
+        m:note("ClickHouse's keys are not unique, so it gets no primary key, which --catch-up "
+          .. "would need", t.name)
+      end
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

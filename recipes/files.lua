@@ -4,9 +4,8 @@
 --   kdtslua files --source 'logs/*.jsonl.gz' --target kaiwudb://loader@kw1/plant_ts \
 --     --table readings --time at --primary-tags device
 --
--- 1. Read a sample, and show the columns, their types and all that was detected in the plan.
--- 2. Stop and ask where a file could mean two things, such as 01/02/2024 or 1,234.
--- 3. Copy the rows. One that does not fit is set aside, with its file and line.
+-- A sample gives the columns and their types. Where a file could mean two things, such as
+-- 01/02/2024 or 1,234, the run stops and names the option that settles it.
 --
 -- A file's table is named after it. Files with the same columns make one table, named after their
 -- folder; unlike files make a table each. With --time, the engine is the time-series one.
@@ -59,4 +58,23 @@ return kdts.migration {
   description = "Load a file, a folder or a glob into KaiwuDB.",
   accepts = { "file", "ftp", "ftps", "sftp", "hdfs", "webhdfs", "s3" },
   defaults = { structure = kdts.structure(options.columns), read = read },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    local assumes_utc = plan.via == "builtin" and not plan.source_timezone
+    for _, t in ipairs(plan.tables) do
+      for _, column in ipairs(t.columns) do
+        local is_local = (column.source_type or ""):find "^timestamp[(%d)]*$"
+        if assumes_utc and column.role == "time" and is_local then
+          m:note(column.name .. " has no offset, and is taken as UTC; see --source-timezone",
+            t.name)
+        end
+      end
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

@@ -3,10 +3,8 @@
 --   kdtslua ftp --source 'sftp://mover@files1/outbox/*.csv' --target kaiwudb://loader@kw1/harbor \
 --     --table weighings --time at --primary-tags bridge
 --
--- 1. Name the table to fill. The builtin backend infers its columns; a KDTS server needs them all,
---    in order: --columns "at TIMESTAMPTZ, kg FLOAT8, bridge INT4" --header
--- 2. Say how the files are written, where the plan asks. The options are those of files.lua.
--- 3. Review the plan. The table is then created, and the files are fetched and loaded.
+-- The options are those of files.lua. The builtin backend infers the columns; a KDTS server needs
+-- them all, in order: --columns "at TIMESTAMPTZ, kg FLOAT8, bridge INT4" --header
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -18,4 +16,18 @@ return kdts.extend("files", {
   accepts = { "ftp", "ftps", "sftp" },
   engine = "timeseries",
   kdts = { timezone = options.kdts_timezone },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    if plan.source.url:find "[?&]host_key=any" then
+      m:note "host_key=any trusts whichever server answers, and sends it the password"
+    elseif plan.source.scheme == "ftp" and plan.source.url:find "[?&]tls=off" then
+      m:note "with tls=off, the password and the files cross the network in the clear"
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 })

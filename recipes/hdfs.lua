@@ -3,10 +3,9 @@
 --   kdtslua hdfs --source webhdfs://mover@nn1/lake/weigh --target kaiwudb://loader@kw1/harbor \
 --     --table weighings --time at --primary-tags bridge
 --
--- 1. Name the table to fill. The builtin backend infers its columns; a KDTS server takes hdfs://
---    and needs them all, in order: --columns "at TIMESTAMPTZ, kg FLOAT8, bridge INT4"
--- 2. Say how the files are written, as for files.lua. Kerberos and RCFile need a KDTS server.
--- 3. Review the plan. The table is then created, and the files are loaded.
+-- The options are those of files.lua. The builtin backend reads through WebHDFS, and infers the
+-- columns. Kerberos and RCFile need a KDTS server, which takes hdfs:// and needs all the columns,
+-- in order: --columns "at TIMESTAMPTZ, kg FLOAT8, bridge INT4"
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -15,15 +14,31 @@ local options = kdts.options {
   kdts_timezone = { help = "The zone in which the KDTS server reads a time with no offset." },
 }
 
+-- Only a KDTS server speaks Kerberos, so the builtin backend refuses this.
+local kerberos
+if options.principal and options.keytab then
+  kerberos = { principal = options.principal, keytab = options.keytab }
+elseif options.principal or options.keytab then
+  error("Kerberos needs both --principal and --keytab", 0)
+end
+
 return kdts.extend("files", {
   description = "Load files from HDFS into KaiwuDB's time-series engine.",
   accepts = { "hdfs", "webhdfs" },
   engine = "timeseries",
   kdts = { timezone = options.kdts_timezone },
-  defaults = {
-    read = {
-      kerberos = (options.principal or options.keytab)
-        and { principal = options.principal, keytab = options.keytab },
-    },
-  },
+  defaults = { read = { kerberos = kerberos } },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    if plan.via == "builtin" and plan.source.scheme == "hdfs"
+      and not plan.source.url:find "[?&]http_port=" then
+      m:note "the files are read through WebHDFS on port 9870, not the URL's port; see ?http_port="
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 })

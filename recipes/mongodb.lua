@@ -3,10 +3,9 @@
 --   kdtslua mongodb --source mongodb://mover@mongo1/trucks --target kaiwudb://loader@kw1/trucks \
 --     --table pings --time at --primary-tags truck
 --
--- 1. Fields and their types are inferred from a sample. KDTS needs them named, with --columns.
--- 2. Choose documents with --from and --to, or with read.query in a recipe that extends this one.
--- 3. Review the plan. For relational tables give --engine relational, which KDTS cannot do.
--- 4. The tables are created, and the documents copied.
+-- Fields and their types are inferred from a sample; a KDTS server needs them, with --columns.
+-- Choose documents with --from and --to, or with read.query in a recipe that extends this one.
+-- For relational tables give --engine relational, which KDTS cannot do.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -20,4 +19,22 @@ return kdts.migration {
   engine = "timeseries",
   retention = options.retention,
   defaults = { structure = kdts.structure(options.columns) },
+
+  workflow = function(m)
+    local schema = m:discover()
+    for _, t in ipairs(schema.tables) do
+      for _, field in ipairs(t.columns) do
+        -- `native` lists the types that the sample showed, as in "int|string".
+        if field.type.kind == "text" and field.native:find "|" then
+          m:note(("%s holds %s, so as text its values lose their types")
+            :format(field.name, (field.native:gsub("|", " and "))), t.name)
+        end
+      end
+    end
+
+    local run = m:gate(m:plan(schema))
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

@@ -2,10 +2,7 @@
 --
 --   kdtslua mysql --source mysql://mover@db1/shop --target kaiwudb://loader@kw1/shop
 --
--- 1. Inspect the source's tables, and show the plan with its DDL. Nothing is written before a yes.
--- 2. Create the tables with their primary keys, checks, defaults and comments.
--- 3. Copy the rows, then build indexes, foreign keys and, with --views, views.
--- 4. Read the target back and compare. Triggers and routines are listed, not carried over.
+-- Triggers and routines are listed in the plan, and not carried over.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -13,16 +10,37 @@ local options = kdts.options {
   booleans = { default = false, help = "Make TINYINT(1) a BOOL; values but 0 and 1 are rejected." },
 }
 
-local tables = {}
-for _, name in ipairs(options.skip_tables) do
-  tables[name] = false
+-- MySQL's BOOLEAN is a TINYINT(1), which may hold any small number, so by default it stays one.
+local function column_type(column)
+  if options.booleans and column.native == "tinyint(1)" then return "BOOL" end
+end
+
+local function has_text_key(t)
+  for _, column in ipairs(t.columns) do
+    for _, name in ipairs(t.primary_key or {}) do
+      if column.name == name and column.type.kind == "text" then return true end
+    end
+  end
 end
 
 return kdts.migration {
   description = "Copy a MySQL or MariaDB database into KaiwuDB's relational engine.",
   accepts = { "mysql" },
   engine = "relational",
-  tables = tables,
-  -- MySQL's BOOLEAN is a TINYINT(1), which may hold any small number, so by default it stays one.
-  types = { ["tinyint(1)"] = options.booleans and "BOOL" or nil },
+  tables = kdts.all_but(options.skip_tables),
+  rules = { type = column_type },
+
+  workflow = function(m)
+    local schema = m:discover()
+    for _, t in ipairs(schema.tables) do
+      if has_text_key(t) then
+        m:note("collations are not carried over, so a and A are two keys on the target", t.name)
+      end
+    end
+
+    local run = m:gate(m:plan(schema))
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

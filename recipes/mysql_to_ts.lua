@@ -3,11 +3,8 @@
 --   kdtslua mysql_to_ts --source mysql://mover@db1/plant --target kaiwudb://loader@kw1/plant_ts \
 --     --table readings --time taken_at --primary-tags device_id --tags site
 --
--- 1. Give each table a time column, one to four primary tags that tell its series apart, and any
---    tags that stay constant within a series. At a terminal, what is missing is asked for.
--- 2. Review the plan: each column's role and type, and whatever KaiwuDB would lose.
--- 3. Create the time-series database and its tables, and copy the rows.
--- 4. Read the target back and compare.
+-- Each table needs a time column, one to four primary tags that tell its series apart, and any
+-- tags that stay constant within a series. At a terminal, what is missing is asked for.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -21,4 +18,23 @@ return kdts.migration {
   engine = "timeseries",
   retention = options.retention,
   partition_interval = options.partition_interval,
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    local assumes_utc = plan.via == "builtin" and not plan.source_timezone
+    for _, t in ipairs(plan.tables) do
+      for _, column in ipairs(t.columns) do
+        -- A TIMESTAMP is an instant, but a DATETIME is a wall clock with no zone.
+        local is_local = (column.source_type or ""):find "^datetime"
+        if assumes_utc and column.role == "time" and is_local then
+          m:note(column.name .. " is a DATETIME, taken as UTC; see --source-timezone", t.name)
+        end
+      end
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

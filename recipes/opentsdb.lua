@@ -2,11 +2,11 @@
 --
 --   kdtslua opentsdb --source opentsdb://tsdb1 --target kaiwudb://loader@kw1/weather
 --
--- 1. Each metric becomes a table, with its tags. To put wind.speed and wind.gust side by side in
---    one table instead, add: --table wind --metrics speed,gust
--- 2. KDTS needs that form, and also --tag-keys, and --from and --to in whole hours.
--- 3. Review the plan. The tables are then created and filled.
+-- Each metric becomes a table. To put wind.speed and wind.gust side by side in one table instead,
+-- add --table wind --metrics speed,gust. A KDTS server needs that form, and also --tag-keys, and
+-- --from and --to in whole hours.
 local kdts = require "kdts"
+local limits = require "kdts.rules.limits"
 
 local options = kdts.options {
   metrics = { default = {}, help = "The metrics' names, after the table's and a dot." },
@@ -22,6 +22,17 @@ for _, name in ipairs(options.tag_keys) do
   table.insert(structure, { name = name, type = "VARCHAR(128)" })
 end
 
+-- A series is a metric and all its tags, so every tag becomes a primary tag. OpenTSDB allows eight
+-- and KaiwuDB four; nil leaves such a table to kdts.rules.tags, which derives a key from them.
+local function tags(t, context)
+  local marked = t.roles and t.roles.tags or {}
+  if #marked == 0 or #marked > limits.max_primary_tags or t.long_tags then return nil end
+  for _, name in ipairs(marked) do
+    if not context.free[name] then return nil end
+  end
+  return { primary_tags = marked }
+end
+
 return kdts.migration {
   description = "Copy OpenTSDB metrics into KaiwuDB's time-series engine.",
   accepts = { "opentsdb" },
@@ -32,4 +43,15 @@ return kdts.migration {
     time = "ts",
     primary_tags = options.tag_keys[1] and options.tag_keys,
   },
+  rules = { tags = tags },
+
+  workflow = function(m)
+    local schema = m:discover()
+    m:note "OpenTSDB's annotations, histograms and rollups are not copied"
+
+    local run = m:gate(m:plan(schema))
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

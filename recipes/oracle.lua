@@ -3,11 +3,9 @@
 --   kdtslua oracle --source 'oracle://mover@ora1:2484/FLEET?service=PORTS' \
 --     --target kaiwudb://loader@kw1/fleet
 --
--- 1. Inspect the tables of the owner in the URL, through Oracle's ODBC driver or a KDTS server.
---    Names are as Oracle stores them: capitals.
--- 2. For --engine timeseries, give each table its --time and --primary-tags.
--- 3. Review the plan: its DDL, and each type that could lose something.
--- 4. Create the tables, and copy the rows.
+-- It copies the tables of the owner in the URL, through Oracle's ODBC driver or a KDTS server.
+-- Names are as Oracle stores them, which is usually in capitals.
+-- For --engine timeseries, give each table its --time and --primary-tags.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -16,17 +14,28 @@ local options = kdts.options {
   split_by = { help = "With KDTS: an integer or text column by which channels share a table." },
 }
 
-local tables = {}
-for _, name in ipairs(options.skip_tables) do
-  tables[name] = false
-end
-
 return kdts.migration {
   description = "Copy Oracle tables into KaiwuDB.",
   accepts = { "oracle" },
-  tables = tables,
+  tables = kdts.all_but(options.skip_tables),
   defaults = {
     where = options.where,
     read = { split_by = options.split_by },
   },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    for _, t in ipairs(plan.tables) do
+      for _, column in ipairs(t.columns) do
+        if plan.via == "builtin" and (column.source_type or ""):find "^n?[bc]lob$" then
+          m:note(column.name .. " is a LOB, so rows are fetched one by one, which is slow", t.name)
+        end
+      end
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

@@ -2,10 +2,8 @@
 --
 --   kdtslua postgresql --source postgresql://mover@pg1/depot --target kaiwudb://loader@kw1/depot
 --
--- 1. Inspect the tables of every schema, or of --schema, and show the plan with its DDL.
--- 2. For --engine timeseries, give each table its --time and --primary-tags.
--- 3. Create the tables, and copy their rows as they were at one moment.
--- 4. Build indexes, foreign keys and, with --views, views. Read the target back and compare.
+-- The tables of every schema are copied as they were at one moment.
+-- For --engine timeseries, give each table its --time and --primary-tags.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -15,17 +13,29 @@ local options = kdts.options {
   schema = { help = "The one schema to copy. Default: all; through KDTS, the login's own." },
 }
 
-local tables = {}
-for _, name in ipairs(options.skip_tables) do
-  tables[name] = false
-end
-
 return kdts.migration {
   description = "Copy PostgreSQL tables into KaiwuDB.",
   accepts = { "postgresql" },
-  tables = tables,
+  tables = kdts.all_but(options.skip_tables),
   defaults = {
     where = options.where,
     read = { schema = options.schema, split_by = options.split_by },
   },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    for _, t in ipairs(plan.tables) do
+      for _, column in ipairs(t.columns) do
+        if column.source_type == "jsonb" and column.type == "TEXT" and not column.type_chosen then
+          m:note(column.name .. ' becomes TEXT, since KaiwuDB would rewrite its documents; '
+            .. 'types = { jsonb = "JSONB" } accepts that', t.name)
+        end
+      end
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

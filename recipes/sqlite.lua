@@ -2,9 +2,8 @@
 --
 --   kdtslua sqlite --source sqlite:logger.db --target kaiwudb://loader@kw1/logger
 --
--- 1. Read each table once: its values decide the columns' types, whatever was declared.
--- 2. For --engine timeseries, give each table its --time and --primary-tags.
--- 3. Review the plan. The tables are then created, copied and compared.
+-- Each table is read once for the plan: its values decide the types, whatever was declared.
+-- For --engine timeseries, give each table its --time and --primary-tags.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -12,15 +11,31 @@ local options = kdts.options {
   where = { help = "An SQL condition that the copied rows meet." },
 }
 
-local tables = {}
-for _, name in ipairs(options.skip_tables) do
-  tables[name] = false
-end
+local TIMES = { date = true, datetime = true, timestamp = true }
 
 return kdts.migration {
   description = "Copy a SQLite file into KaiwuDB.",
   accepts = { "sqlite" },
   via = "builtin",
-  tables = tables,
+  tables = kdts.all_but(options.skip_tables),
   defaults = { where = options.where },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    for _, t in ipairs(plan.tables) do
+      for _, column in ipairs(t.columns) do
+        -- SQLite has no type for times. A number may count seconds, milliseconds or Julian days.
+        local is_number = column.type == "INT8" or column.type == "FLOAT8"
+        if is_number and TIMES[column.source_type] and not column.type_chosen then
+          m:note(column.name .. " is declared as a time but holds numbers, which stay numbers; "
+            .. "the column's sql can convert them", t.name)
+        end
+      end
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

@@ -2,11 +2,9 @@
 --
 --   kdtslua sqlserver --source sqlserver://mover@sql1/yard --target kaiwudb://loader@kw1/yard
 --
--- 1. Inspect the tables, through Microsoft's ODBC driver or a KDTS server. TLS is verified unless
---    the URL has ?tls=require or ?tls=off.
--- 2. For --engine timeseries, give each table its --time and --primary-tags.
--- 3. Review the plan: its DDL, and each type that could lose something.
--- 4. Create the tables, and copy the rows.
+-- It reads through Microsoft's ODBC driver or a KDTS server. TLS is verified unless the URL has
+-- ?tls=require or ?tls=off.
+-- For --engine timeseries, give each table its --time and --primary-tags.
 local kdts = require "kdts"
 
 local options = kdts.options {
@@ -16,17 +14,29 @@ local options = kdts.options {
   schema = { help = "The schema that holds the tables. Default: the login's own." },
 }
 
-local tables = {}
-for _, name in ipairs(options.skip_tables) do
-  tables[name] = false
-end
-
 return kdts.migration {
   description = "Copy SQL Server tables into KaiwuDB.",
   accepts = { "sqlserver" },
-  tables = tables,
+  tables = kdts.all_but(options.skip_tables),
   defaults = {
     where = options.where,
     read = { schema = options.schema, split_by = options.split_by },
   },
+
+  workflow = function(m)
+    local plan = m:plan(m:discover())
+    for _, t in ipairs(plan.tables) do
+      for _, column in ipairs(t.columns) do
+        if plan.via == "builtin" and (column.source_type or ""):find "%(max%)$" then
+          m:note(column.name .. " is a MAX column, so rows are fetched one by one, which is slow",
+            t.name)
+        end
+      end
+    end
+
+    local run = m:gate(plan)
+    run:create_schema()
+    run:copy()
+    return run:verify()
+  end,
 }

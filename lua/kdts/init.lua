@@ -11,6 +11,7 @@ return {
   migration = recipe.migration,
   extend = recipe.extend,
   options = recipe.options,
+  all_but = recipe.all_but,
   fill = require "kdts.recipe.fill",
   structure = require "kdts.recipe.structure",
   reader = require "kdts.recipe.reader",

@@ -130,7 +130,7 @@ describe("loading a recipe", function()
       assert.is_false(declarations.booleans.default)
       return { booleans = true, skip_tables = { "audit" } }
     end)
-    assert.same({ ["tinyint(1)"] = "BOOL" }, value.types)
+    assert.equal("BOOL", value.rules.type { native = "tinyint(1)" })
     assert.same({ audit = false }, value.tables)
     assert.is_true(info.options.booleans)
   end)

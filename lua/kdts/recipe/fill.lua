@@ -1,6 +1,7 @@
 -- Puts the values of a recipe's options in place of each ${name}.
 local errors = require "kdts.base.errors"
 
+---Copies keys, with the value of an option in place of each ${name}.
 ---@generic T
 ---@param value T text, or a table whose keys and values are filled
 ---@param options table<string, any>

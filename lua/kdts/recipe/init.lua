@@ -5,6 +5,7 @@ local files = require "kdts.recipe.files"
 local schema = require "kdts.recipe.schema"
 local session = require "kdts.recipe.session"
 local shapes = require "kdts.recipe.shapes"
+local site = require "kdts.recipe.site"
 
 local recipe = {}
 
@@ -50,7 +51,12 @@ end
 ---@return kdts.Recipe
 function recipe.migration(keys)
   recipe.check(keys)
-  origins[keys] = session.current()
+  local loading = session.current()
+  local is_stock = (loading.running[#loading.running] or {}).stock
+  if is_stock and keys.rules and keys.rules.tags then
+    keys.rules.tags = site.below("tags", keys.rules.tags)
+  end
+  origins[keys] = loading
   return keys
 end
 
@@ -78,6 +84,15 @@ function recipe.extend(...)
     merged = shapes.merge(schema.recipe, merged, layer)
   end
   return recipe.migration(merged)
+end
+
+---A migration's `tables` that chooses every table but these.
+---@param names string[]
+---@return table<string, false>
+function recipe.all_but(names)
+  local tables = {}
+  for _, name in ipairs(names) do tables[name] = false end
+  return tables
 end
 
 ---Declares options of the recipe's own, and returns their values.

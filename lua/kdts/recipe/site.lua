@@ -55,6 +55,17 @@ function site.rule(job, name)
     (job.rules or {})[name])
 end
 
+---A stock recipe's tag rule is only a default, which must not hide the site's.
+---@param name "type"|"tags"
+---@param default function
+---@return function rule that asks the site's, and then the default
+function site.below(name, default)
+  return function(...)
+    local own = (site.get().rules or {})[name]
+    return shapes.merge(schema.site.fields.rules.fields[name], default, own)(...)
+  end
+end
+
 ---@param migration kdts.Recipe
 ---@return table<string, kdts.SourceOpener> by scheme
 function site.sources(migration)
