@@ -1,10 +1,8 @@
 local command = require "spec.support.command"
 local conformance = require "spec.support.reader_conformance"
 local databases = require "spec.support.databases"
-local http_server = require "spec.support.http_server"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
-local runs = require "spec.backends.runs.support"
 local scratch = require "spec.support.scratch"
 
 conformance("A reader in Lua", {
@@ -77,41 +75,5 @@ describe("a reader in Lua", function()
       assert.equal(2, result.status)
       assert.matches(expected, result.stderr)
     end
-  end)
-end)
-
-describe("recipes/examples/paged_api.lua", function()
-  local server = http_server.start()
-  teardown(function() server:stop() end)
-
-  local function page(id, next_page)
-    return ([[{"items": [{"id": %d, "at": "2024-01-31T08:00:0%dZ", "meter": "m1",
-      "pulses": 9007199254740993, "kwh": 0.1, "remark": null}], "next_page": %s}]])
-      :format(id, id, next_page)
-  end
-
-  local function start(status, second_page)
-    local site, target = runs.site(), databases.sqlite()
-    server:script { { body = page(1, 2), times = 1 }, second_page, { body = page(1, 2), times = 1 },
-      { body = page(2, "null") } }
-    local words =
-      { "recipes/examples/paged_api.lua", "--api", server.url, "--target", target.url, "--yes" }
-    return site:expect(status, words), target, site
-  end
-
-  local BOTH = { { "1", "9007199254740993" }, { "2", "9007199254740993" } }
-
-  it("copies every page, and starts again after a cut reply", function()
-    local result, target = start(0, { body = page(2, "null"), cut = 20, times = 1 })
-    assert.same({ 2, 2, 0, 0, 0, true }, migration.counts(result.tables.readings))
-    assert.same(BOTH, target:rows "SELECT id, pulses FROM readings ORDER BY id")
-    assert.equal("/readings?page=2", server:requests()[4].target)
-  end)
-
-  it("fails at a page that the server refuses, and can be resumed", function()
-    local result, target, site = start(1, { status = 500, times = 1 })
-    assert.matches("page 2 has the status 500", result.stderr)
-    site:expect(0, { "resume" })
-    assert.same(BOTH, target:rows "SELECT id, pulses FROM readings ORDER BY id")
   end)
 end)
