@@ -22,7 +22,7 @@ describe("a comparison", function()
       { source = url.parse(source.url), target = url.parse(target.url), engine = "relational" }
     local function compared()
       local by_name = {}
-      for number, each in pairs(compare.tables(Connections.new(job), plan)) do
+      for number, each in pairs(compare.tables(Connections.new(job), plan, { {}, {} })) do
         by_name[plan.tables[number].name] = each
       end
       return by_name

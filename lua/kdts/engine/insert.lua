@@ -3,7 +3,6 @@ local copy = require "kdts.engine.copy"
 local overlap = require "kdts.engine.overlap"
 local positions = require "kdts.engine.catch_up.positions"
 local preflight = require "kdts.engine.preflight"
-local progress = require "kdts.engine.copy.progress"
 local verify = require "kdts.engine.verify"
 
 ---What a plan's `write` stands for: this module, kdts.engine.catch_up or kdts.engine.sync.
@@ -15,7 +14,7 @@ local verify = require "kdts.engine.verify"
 ---@field copy fun(run: kdts.Run, connections: kdts.Connections)
 ---@field verify fun(run: kdts.Run, connections: kdts.Connections)
 ---@field result? fun(run: kdts.Run, number: integer): kdts.TableResult default: what it wrote
-local insert = { review = preflight.review }
+local insert = { review = preflight.review, verify = verify.read_target }
 
 function insert.check_data(connections, plan, run)
   return run and run:get "copied" and {} or preflight.recheck(connections, plan, plan.tables)
@@ -26,12 +25,6 @@ function insert.copy(run, connections)
   if run.plan.verify then verify.record_baseline(run, connections) end
   overlap.prepare(run, connections)
   copy.run(run, connections)
-end
-
-function insert.verify(run, connections)
-  local rows = 0
-  for number = 1, #run.plan.tables do rows = rows + progress.row_counts(run, number).written end
-  verify.read_target(run, connections, rows)
 end
 
 return insert

@@ -4,8 +4,7 @@ local lfs = require "lfs"
 local progress = require "kdts.engine.copy.progress"
 local rejects = require "kdts.engine.copy.rejects"
 local row_counts = require "kdts.engine.copy.counts"
-local shape = require "kdts.rules.shape"
-local verify = require "kdts.engine.verify"
+local verdict = require "kdts.engine.verify.verdict"
 
 ---@param run kdts.Run
 ---@param number integer
@@ -22,9 +21,12 @@ return function(run, number)
   local merged = run:get("merged", number)
   if merged then
     result.new, result.updated, result.unchanged = merged.new, merged.updated, merged.unchanged
-    result.verified = merged.verified
-    result.notes = data.join(merged.notes, shape.unverified_notes(run.plan.tables[number]))
   end
-  verify.judge(run, number, total, result)
+  local found = verdict.of(run, number, total)
+  result.verified, result.differences = found.verified, found.differences
+  result.notes = data.join(result.notes, found.notes)
+  if found.lost then
+    result.written, result.overwritten = total.written - found.lost, total.overwritten + found.lost
+  end
   return result
 end

@@ -10,7 +10,6 @@ local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local journal = require "kdts.engine.shards.journal"
 local shape = require "kdts.rules.shape"
-local shard_verify = require "kdts.engine.shards.verify"
 local shards = require "kdts.engine.shards"
 local take_turn = require "kdts.engine.shards.turn"
 local verify = require "kdts.engine.verify"
@@ -171,7 +170,7 @@ end
 ---@param run kdts.Run
 ---@return boolean is_last
 function Backend:finish_shard(run)
-  if run.plan.verify and self:unfinished()[1] then shard_verify.record(run, self.connections) end
+  if run.plan.verify and self:unfinished()[1] then verify.read_shard(run, self.connections) end
   run:set("finished", true)
   local open = self:unfinished()
   if open[1] then

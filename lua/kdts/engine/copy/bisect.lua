@@ -1,5 +1,5 @@
 -- Writes batches, and halves a refused range of rows until each bad row stands alone.
-local Lookup = require "kdts.engine.copy.lookup"
+local Probe = require "kdts.engine.verify.probe"
 
 -- After so many refusals in a row, trying many rows at once only doubles the statements.
 local HOPELESS_STREAK = 4
@@ -19,13 +19,13 @@ function Bisect.new(writer, find_stored)
   return setmetatable({ writer = writer, find_stored = find_stored, streak = 0 }, Bisect)
 end
 
----@param target kdts.Target
 ---@param pipeline kdts.Pipeline
 ---@param options? kdts.WriterOptions
 ---@return kdts.Bisect
-function Bisect.of(target, pipeline, options)
+function Bisect.of(pipeline, options)
+  local target = pipeline.connections:target()
   local find_stored = not target.transactional
-    and function(...) return Lookup.stored(target, pipeline, ...) end
+    and function(...) return Probe.new(pipeline):stored(...) end
   return Bisect.new(target:writer(pipeline.table, options), find_stored or nil)
 end
 

@@ -1,6 +1,6 @@
 -- Copies one chunk of a table, in parts that each commit with a checkpoint.
 local Bisect = require "kdts.engine.copy.bisect"
-local OwnRows = require "kdts.engine.copy.own_rows"
+local ReadBack = require "kdts.engine.copy.read_back"
 local limits = require "kdts.engine.copy.limits"
 local recovery = require "kdts.engine.copy.recovery"
 local rejects = require "kdts.engine.copy.rejects"
@@ -16,7 +16,7 @@ local sessions = require "kdts.engine.copy.sessions"
 ---@field target kdts.Target
 ---@field checkpoint_table? kdts.CheckpointTable
 ---@field pipeline kdts.Pipeline
----@field own? kdts.OwnRows with it, each batch is a part
+---@field read_back? kdts.ReadBack with it, each batch is a part
 ---@field batch kdts.Batch
 ---@field batch_rows integer
 ---@field checkpoint? kdts.RowCounts the latest that is known
@@ -48,8 +48,8 @@ local function write_batch(copy, writer, into, piece)
     pipeline:refused(batch, row, into)
     piece:add(rejects.by_target(pipeline.table, batch, row, err))
   end
-  if copy.own then
-    copy.own:write(writer, batch, on_refusal)
+  if copy.read_back then
+    copy.read_back:write(writer, batch, on_refusal)
   else
     writer:write(batch, on_refusal)
   end
@@ -65,7 +65,7 @@ local function part_is_over(copy, so_far, rows, bytes)
     return so_far.rejected > 0
   end
   -- Past a limit, a commit shows the rejects to the parent, which stops the run.
-  return copy.own ~= nil or rows >= chunk.PART_ROWS or bytes >= PART_BYTES
+  return copy.read_back ~= nil or rows >= chunk.PART_ROWS or bytes >= PART_BYTES
     or so_far.rejected > (copy.most_rejects or math.maxinteger)
 end
 
@@ -83,8 +83,8 @@ local function end_part(copy, so_far)
     copy.on_intent(copy.intent)
   end
   copy.target:commit()
-  if copy.own then
-    copy.own:check(copy.batch, so_far)
+  if copy.read_back then
+    copy.read_back:check(copy.batch, so_far)
   end
   return true
 end
@@ -137,9 +137,8 @@ function chunk.copy(copy)
     copy.on_commit(copy.checkpoint)
     return nil
   end
-  copy.own = OwnRows.new(copy.run.plan, copy.pipeline)
-  local writer = Bisect.of(copy.target, copy.pipeline,
-    { upsert = copy.own and copy.own.upserts })
+  copy.read_back = ReadBack.new(copy.pipeline)
+  local writer = Bisect.of(copy.pipeline, { upsert = copy.read_back and copy.run.plan.upsert })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
   copy.stopwatch:lap("source")

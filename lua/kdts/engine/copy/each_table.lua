@@ -2,23 +2,29 @@
 local Connections = require "kdts.engine.connections"
 local Pool = require "kdts.engine.copy.pool"
 local bar = require "kdts.base.progress"
+local data = require "kdts.base.data"
+
+local each_table = {}
+
+---@alias kdts.TableReader fun(own: kdts.Connections, number: integer, on_rows: function): any
 
 ---@class kdts.TableWork
 ---@field label string
----@field numbers? integer[] of the tables; default all
+---@field wanted? fun(table_plan: kdts.TablePlan, number: integer): any default: every table
 ---@field estimated_rows? integer
----@field work fun(own: kdts.Connections, number: integer, on_rows: fun(count: integer)): any
+---@field work kdts.TableReader runs in a worker, and again from its start after a lost connection
 ---@field on_result? fun(number: integer, result: any) in this process, as each table ends
 
----`work` runs in a worker, and again from its start after a lost connection.
 ---@param connections kdts.Connections are closed, since none survives a fork
 ---@param plan kdts.Plan
 ---@param what kdts.TableWork
 ---@return table<integer, any> results by table number
-return function(connections, plan, what)
+function each_table.read(connections, plan, what)
   local tasks, results, rows = {}, {}, 0
-  for index in ipairs(what.numbers or plan.tables) do
-    tasks[index] = { table = what.numbers and what.numbers[index] or index }
+  for number, table_plan in ipairs(plan.tables) do
+    if not what.wanted or what.wanted(table_plan, number) then
+      tasks[#tasks + 1] = { table = number }
+    end
   end
   if #tasks == 0 then
     return results
@@ -44,3 +50,19 @@ return function(connections, plan, what)
   end)
   return results
 end
+
+---Journals each result as an entry, and leaves out the tables that have theirs.
+---@param run kdts.Run
+---@param entry string
+---@param connections kdts.Connections
+---@param what kdts.TableWork
+function each_table.record(run, entry, connections, what)
+  each_table.read(connections, run.plan, data.overlay(what, {
+    wanted = function(table_plan, number)
+      return not run:get(entry, number) and (not what.wanted or what.wanted(table_plan, number))
+    end,
+    on_result = function(number, result) run:set(entry, number, result) end,
+  }))
+end
+
+return each_table

@@ -1,7 +1,7 @@
 -- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
 local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
-local OwnRows = require "kdts.engine.copy.own_rows"
 local Pool = require "kdts.engine.copy.pool"
+local ReadBack = require "kdts.engine.copy.read_back"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
 local Supervisor = require "kdts.engine.copy.supervisor"
 local Worker = require "kdts.engine.copy.worker"
@@ -61,7 +61,7 @@ end
 local function commits_are_counted(run, connections, number)
   local table_plan = run.plan.tables[number]
   return not run:get("has_checkpoint_table") and run.plan.engine == "relational"
-    and not OwnRows.serves(run.plan, table_plan)
+    and not ReadBack.applies(run.plan, table_plan)
     and run:once("held", number, function()
       local held = connections:retrying(function()
         return connections:target():count(table_plan)

@@ -1,11 +1,9 @@
 -- Makes a keyed table hold a batch's rows. It looks before it writes and after, so it can be
 -- repeated after any crash, and its cost follows the batch and not the table.
 local Bisect = require "kdts.engine.copy.bisect"
-local Side = require "kdts.engine.copy.side"
-local core = require "kdts.core"
+local Probe = require "kdts.engine.verify.probe"
 local data = require "kdts.base.data"
 local filters = require "kdts.connectors.sql.filters"
-local read_back = require "kdts.engine.copy.read_back"
 local shape = require "kdts.rules.shape"
 
 local MOST_NAMED = 10
@@ -19,10 +17,7 @@ local MOST_NAMED = 10
 ---@class kdts.Merge
 ---@field target kdts.SqlTarget
 ---@field table kdts.TablePlan
----@field ours kdts.Side
----@field key kdts.ColumnPlan[]
----@field tags kdts.ColumnPlan[] those that the target holds once for a series
----@field hashers table<"source"|"target", table<"key"|"value"|"tags", kdts.Hasher>>
+---@field probe kdts.Probe
 ---@field writer kdts.Bisect
 ---@field replaces boolean whether a write is known to replace the row with its key
 ---@field verifies boolean
@@ -34,91 +29,22 @@ local Merge = {}
 Merge.__index = Merge
 
 ---@param pipeline kdts.Pipeline
----@param plan kdts.Plan
+---@param repair? kdts.Repair
 ---@return kdts.Merge
-function Merge.new(pipeline, plan)
-  local connections, table_plan = pipeline.connections, pipeline.table
-  local target, known = connections:target(), shape.verifiable(table_plan)
-  local self = {
+function Merge.new(pipeline, repair)
+  local target = pipeline.connections:target()
+  return setmetatable({
     target = target,
-    table = table_plan,
-    ours = Side.source(connections, plan, table_plan),
-    key = shape.identity(table_plan),
-    tags = target.transactional and {} or shape.with_roles(known, "tag"),
-    hashers = {},
-    writer = Bisect.of(target, pipeline, { upsert = true }),
+    table = pipeline.table,
+    probe = Probe.new(pipeline),
+    writer = Bisect.of(pipeline, { upsert = true }),
     replaces = target.transactional or target:dedup_rule() == "override",
-    verifies = plan.verify,
+    verifies = pipeline.plan.verify,
+    repair = repair,
     counts = { new = 0, updated = 0, unchanged = 0 },
     mismatched = { count = 0, names = {} },
     retagged = { count = 0, names = {} },
-  }
-  local values = self.tags[1] and shape.with_roles(known, "time", "value") or known.columns
-  for _, side in ipairs { self.ours, Side.target(connections, table_plan) } do
-    self.hashers[side.name] = {
-      key = side:hasher(self.key),
-      value = side:hasher(data.join(self.key, values)),
-      tags = side:hasher(data.join(self.key, self.tags)),
-    }
-  end
-  return setmetatable(self, Merge)
-end
-
----@param hasher kdts.Hasher
----@param batch kdts.Batch
----@param row integer
----@return string
-local function hash(hasher, batch, row)
-  local sum = hasher:digest(batch, row, 1)
-  return string.pack("jj", sum[2], sum[3])
-end
-
----@param batch kdts.Batch
----@param row integer
----@return string
-function Merge:key_of(batch, row)
-  return hash(self.hashers.source.key, batch, row)
-end
-
----@alias kdts.RowState "new"|"same"|"changed"|"doubled"|"retagged"
-
----@param batch kdts.Batch
----@param rows integer[]
----@return table<integer, kdts.RowState> by row
-function Merge:look(batch, rows)
-  local ours, theirs, keys, held = self.hashers.source, self.hashers.target, {}, {}
-  local wanted <close> = core.row_set()
-  wanted:watch(ours.key, batch)
-  for _, row in ipairs(rows) do
-    local key = hash(ours.key, batch, row)
-    keys[#keys + 1] = not held[key] and self:values(self.key, batch, row) or nil
-    held[key] = { copies = 0 }
-  end
-  for _, where in ipairs(filters.covering(self.target, self.key, keys)) do
-    read_back.scan(self.target, self.table, function(found)
-      for _, row in ipairs(wanted:find(theirs.key, found)) do
-        local entry = held[hash(theirs.key, found, row)] or { copies = 0 }
-        entry.copies, entry.value = entry.copies + 1, hash(theirs.value, found, row)
-        entry.tags = self.tags[1] and hash(theirs.tags, found, row)
-      end
-    end, { where = where })
-  end
-  local states = {}
-  for _, row in ipairs(rows) do
-    local entry = held[hash(ours.key, batch, row)]
-    states[row] = entry.copies == 0 and "new" or entry.copies > 1 and "doubled"
-      or entry.value ~= hash(ours.value, batch, row) and "changed"
-      or entry.tags and entry.tags ~= hash(ours.tags, batch, row) and "retagged" or "same"
-  end
-  return states
-end
-
----@param columns kdts.ColumnPlan[]
----@param batch kdts.Batch
----@param row integer
----@return string[] literals
-function Merge:values(columns, batch, row)
-  return filters.values(self.target, columns, self.ours.slots, batch, row)
+  }, Merge)
 end
 
 ---@param batch kdts.Batch
@@ -129,11 +55,11 @@ function Merge:write(batch, rows, states, on_refusal)
   local in_the_way = {}
   for _, row in ipairs(rows) do
     if states[row] == "doubled" or states[row] ~= "new" and not self.replaces then
-      in_the_way[#in_the_way + 1] = self:values(self.key, batch, row)
+      in_the_way[#in_the_way + 1] = self.probe:literals(self.probe.key, batch, row)
     end
   end
   self.target:begin()
-  self.target:delete(self.table, self.key, in_the_way)
+  self.target:delete(self.table, self.probe.key, in_the_way)
   self.writer:write_rows(batch, rows, on_refusal)
   self.target:commit()
 end
@@ -141,32 +67,31 @@ end
 ---@param batch kdts.Batch
 ---@param rows integer[]
 function Merge:set_tags(batch, rows)
-  local series, done = shape.with_roles(self.table, "primary_tag"), {}
+  local series, tags, done = shape.with_roles(self.table, "primary_tag"), self.probe.tags, {}
   for _, row in ipairs(rows) do
-    local where = filters.equal(self.target, series, self:values(series, batch, row))
+    local where = filters.equal(self.target, series, self.probe:literals(series, batch, row))
     if not done[where] then
       done[where] = true
       self.target:execute(("UPDATE %s SET %s WHERE %s"):format(
         self.target.dialect.table_name(self.table.name),
-        filters.equal(self.target, self.tags, self:values(self.tags, batch, row), ", "), where))
+        filters.equal(self.target, tags, self.probe:literals(tags, batch, row), ", "), where))
     end
   end
 end
 
 ---@param batch kdts.Batch
----@param rows integer[]
 ---@param states table<integer, kdts.RowState> as last seen
-function Merge:judge(batch, rows, states)
+function Merge:note_unlike(batch, states)
   local retagged = {}
-  for _, row in ipairs(rows) do
+  for row = 1, #batch do
     local state = states[row]
     local named = state == "retagged" and self.retagged or state ~= "same" and self.mismatched
     retagged[#retagged + 1] = state == "retagged" and row or nil
     if state and named then
       named.count = named.count + 1
       if named.count <= MOST_NAMED then
-        local columns = data.join(self.key, state == "retagged" and self.tags or nil)
-        named.names[named.count] = self.ours:describe(batch:texts(row), columns)
+        local columns = data.join(self.probe.key, state == "retagged" and self.probe.tags or nil)
+        named.names[named.count] = self.probe.ours:describe(batch:texts(row), columns)
       end
     end
   end
@@ -186,9 +111,7 @@ end
 ---@param batch kdts.Batch converted
 ---@param on_refusal fun(row: integer, err: kdts.Error)
 function Merge:apply(batch, on_refusal)
-  local all, due, stored, counts = {}, {}, {}, self.counts
-  for row = 1, #batch do all[row] = row end
-  local states = self:look(batch, all)
+  local states, due, stored, counts = self.probe:states(batch), {}, {}, self.counts
   -- What target SQL makes cannot be compared, so it may always have changed.
   local is_opaque = not self.repair and shape.verifiable(self.table) ~= self.table
   for row = 1, #batch do
@@ -212,7 +135,8 @@ function Merge:apply(batch, on_refusal)
       counts[count], stored[#stored + 1], states[row] = counts[count] + 1, row, nil
     end
   end
-  self:judge(batch, all, data.overlay(states, self.verifies and self:look(batch, stored) or nil))
+  local after = self.verifies and self.probe:states(batch, stored) or nil
+  self:note_unlike(batch, data.overlay(states, after))
 end
 
 return Merge

@@ -37,9 +37,7 @@ local STAGES = {
   "kdts.engine.copy.stages.duplicates",
 }
 
----@class kdts.Pipeline
----@field table kdts.TablePlan
----@field connections kdts.Connections
+---@class kdts.Pipeline: kdts.StageContext
 ---@field stages kdts.Stage[]
 ---@field hasher kdts.Hasher of whole converted rows
 local Pipeline = {}
@@ -50,15 +48,14 @@ Pipeline.__index = Pipeline
 ---@param table_plan kdts.TablePlan
 ---@return kdts.Pipeline
 function Pipeline.new(connections, plan, table_plan)
-  local stages, hashed = {}, {}
+  local self = { connections = connections, plan = plan, table = table_plan, stages = {} }
+  local hashed = {}
   for _, module in ipairs(STAGES) do
-    local context = { connections = connections, plan = plan, table = table_plan }
-    stages[#stages + 1] = require(module).new(context)
+    self.stages[#self.stages + 1] = require(module).new(self)
   end
   for index, column in ipairs(shape.verifiable(table_plan).columns) do
     hashed[index] = { slot = column.slot, opaque = column.rule.opaque }
   end
-  local self = { table = table_plan, connections = connections, stages = stages }
   self.hasher = core.hasher(hashed)
   return setmetatable(self, Pipeline)
 end

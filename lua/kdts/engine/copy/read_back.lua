@@ -1,51 +1,82 @@
--- Reads a target table in the form in which its rows were written, so that they hash alike.
-local core = require "kdts.core"
-local digest = require "kdts.engine.copy.digest"
-local shape = require "kdts.rules.shape"
+-- In a table that others write to as well, a job answers only for its own rows. Each batch is
+-- looked up by its keys, so the cost follows the job and not the table.
+local Probe = require "kdts.engine.verify.probe"
+local errors = require "kdts.base.errors"
 
-local read_back = {}
+---@class kdts.ReadBack
+---@field probe kdts.Probe
+---@field plan kdts.Plan
+---@field written integer[] rows of the batch that are not checked yet
+local ReadBack = {}
+ReadBack.__index = ReadBack
 
-local BATCH_ROWS, BATCH_BYTES = 4096, 1 << 20
+local TAKEN = "it has a row with this time and these primary tags"
 
+---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
----@return kdts.Converter, kdts.Hasher
-local function tools_for(table_plan)
-  local converted, hashed = {}, {}
-  for slot, column in ipairs(table_plan.columns) do
-    -- Rounding here would hide a value that the target changed.
-    local rule = setmetatable({ may_round = false }, { __index = column.rule })
-    converted[slot] = { slot = slot, rule = rule, epoch_digits = column.epoch_digits }
-    hashed[slot] = { slot = slot, opaque = rule.opaque }
-  end
-  return core.converter(converted), core.hasher(hashed)
+---@return boolean
+function ReadBack.applies(plan, table_plan)
+  return plan.shared and (plan.engine == "timeseries" or table_plan.primary_key ~= nil) or false
 end
 
----Column N is in slot N. Refusals are rows that kdtslua cannot have written.
----@param target kdts.Target
----@param table_plan kdts.TablePlan
----@param visit fun(batch: kdts.Batch, hasher: kdts.Hasher, refusals: kdts.Refusal[])
----@param span? kdts.TimeSpan rows outside it may be left out
-function read_back.scan(target, table_plan, visit, span)
-  table_plan = shape.verifiable(table_plan)
-  local converter, hasher = tools_for(table_plan)
-  local batch <close> = core.batch(#table_plan.columns, BATCH_ROWS, BATCH_BYTES)
-  local cursor = target:read(table_plan, span)
-  while cursor:read(batch) do
-    visit(batch, hasher, converter:convert(batch))
-  end
+---@param pipeline kdts.Pipeline
+---@return kdts.ReadBack?
+function ReadBack.new(pipeline)
+  if not ReadBack.applies(pipeline.plan, pipeline.table) then return nil end
+  return setmetatable({ probe = Probe.new(pipeline), plan = pipeline.plan, written = {} }, ReadBack)
 end
 
----@param target kdts.Target
----@param table_plan kdts.TablePlan
----@param on_rows fun(count: integer)
----@return kdts.Digest
-function read_back.digest(target, table_plan, on_rows)
-  local total = digest.EMPTY
-  read_back.scan(target, table_plan, function(batch, hasher, refusals)
-    total = digest.add(digest.add(total, hasher:digest(batch)), { #refusals, 0, 0 })
-    on_rows(#batch + #refusals)
+---A time-series table would let a row overwrite another without a word.
+---@param batch kdts.Batch
+---@param on_refusal fun(row: integer, err: kdts.Error)
+---@return integer[] rows
+function ReadBack:writable(batch, on_refusal)
+  local may_overwrite = self.plan.engine == "timeseries" and not self.plan.upsert
+  local states, free = may_overwrite and self.probe:states(batch), {}
+  for row = 1, #batch do
+    if not states or states[row] == "new" then
+      free[#free + 1] = row
+    else
+      on_refusal(row, errors.new { kind = "data", message = TAKEN })
+    end
+  end
+  return free
+end
+
+---@param writer kdts.Bisect
+---@param batch kdts.Batch
+---@param on_refusal fun(row: integer, err: kdts.Error)
+function ReadBack:write(writer, batch, on_refusal)
+  local rows, refused = self:writable(batch, on_refusal), {}
+  writer:write_rows(batch, rows, function(row, err)
+    refused[row] = true
+    on_refusal(row, err)
   end)
-  return total
+  local place_of = {}
+  for _, row in ipairs(rows) do
+    if not refused[row] then
+      -- Of upserted rows with one key, only the last can be found.
+      local key = self.plan.upsert and self.probe.ours:hash(self.probe.key, batch, row) or row
+      place_of[key] = place_of[key] or #self.written + 1
+      self.written[place_of[key]] = row
+    end
+  end
 end
 
-return read_back
+---After the commit, since reads within it would conflict with the other writers.
+---@param batch kdts.Batch as it was written
+---@param into kdts.RowCounts
+function ReadBack:check(batch, into)
+  local rows = self.written
+  self.written = {}
+  if not (rows[1] and self.plan.verify) then return end
+  for row, state in pairs(self.probe:states(batch, rows)) do
+    if state ~= "same" then
+      into.mismatched = (into.mismatched or 0) + 1
+      into.first_mismatched = into.first_mismatched
+        or self.probe.ours:describe(batch:texts(row), self.probe.key)
+    end
+  end
+end
+
+return ReadBack

@@ -1,6 +1,6 @@
 -- Finds where the copy of a chunk goes on. No row is written again blindly: a time-series table
 -- cannot roll back, and its dedup rule may keep both.
-local Lookup = require "kdts.engine.copy.lookup"
+local Probe = require "kdts.engine.verify.probe"
 local digest = require "kdts.engine.copy.digest"
 local row_counts = require "kdts.engine.copy.counts"
 
@@ -46,14 +46,15 @@ end
 ---@param most_rows integer
 ---@return kdts.RowSet
 local function find_present(copy, cursor, most_rows)
-  local lookup, seen = Lookup.new(copy.pipeline), row_counts.new()
-  while cursor:read(copy.batch) do
-    if seen.read < most_rows then
-      copy.pipeline:process(copy.batch, seen)
-      lookup:watch(copy.batch)
+  local seen = row_counts.new()
+  return Probe.new(copy.pipeline):present(function()
+    while cursor:read(copy.batch) do
+      if seen.read < most_rows then
+        copy.pipeline:process(copy.batch, seen)
+        return copy.batch
+      end
     end
-  end
-  return lookup:count(copy.target)
+  end)
 end
 
 ---@param copy kdts.ChunkCopy

@@ -1,7 +1,6 @@
 -- Rows that share a key, with each other or with the target's: what becomes of them.
-local Side = require "kdts.engine.copy.side"
-local core = require "kdts.core"
-local errors = require "kdts.base.errors"
+local Diff = require "kdts.engine.verify.diff"
+local Side = require "kdts.engine.verify.side"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
@@ -41,11 +40,9 @@ end
 ---@return integer rows of the source whose key the target has, with other values
 local function count_unlike(review)
   local whole = shape.keeping(review.table, review.outcome.duplicates)
-  local identity = shape.identity(whole)
-  local tally <close> = core.tally()
-  Side.source(review.own, review.plan, whole):tally(tally, identity, whole.columns)
-  Side.target(review.own, whole):tally(tally, identity, whole.columns)
-  return errors.check(nil, tally:ask(0, "varying")).varying.count
+  local source = Side.source(review.own, review.plan, whole)
+  local diff <close> = Diff.new(source.key, source.columns)
+  return diff:scan({ source, Side.target(review.own, whole) }):ask(0, "varying").varying.count
 end
 
 ---@param review kdts.TableReview

@@ -56,17 +56,18 @@ function preflight.review(connections, plan, options)
   local every_column = job.command == "check" or plan.via == "kdts"
   local rules_for = (options or {}).rules_for
     or function(table_plan) return choice.rules_for(job, table_plan.source_name) end
-  local numbers, rows = {}, 0
-  for number, table_plan in ipairs(plan.tables) do
-    preflight.refuse_expired(table_plan)
+  local function is_checked(table_plan)
     local has_rows = plan.mode ~= "schema" and table_plan.action ~= "refuse"
-    if has_rows and (every_column or plan.engine == "timeseries") then
-      numbers[#numbers + 1], rows = number, rows + (table_plan.estimated_rows or 0)
-    end
+    return has_rows and (every_column or plan.engine == "timeseries")
   end
-  local outcomes = each_table(connections, plan, {
+  local rows = 0
+  for _, table_plan in ipairs(plan.tables) do
+    preflight.refuse_expired(table_plan)
+    rows = rows + (is_checked(table_plan) and table_plan.estimated_rows or 0)
+  end
+  local outcomes = each_table.read(connections, plan, {
     label = "Checking the data",
-    numbers = numbers,
+    wanted = is_checked,
     estimated_rows = rows,
     work = function(own, number, on_rows)
       return review_table {
@@ -81,8 +82,8 @@ function preflight.review(connections, plan, options)
       }
     end,
   })
-  for _, number in ipairs(numbers) do
-    adopt(plan, number, outcomes[number])
+  for number = 1, #plan.tables do
+    if outcomes[number] then adopt(plan, number, outcomes[number]) end
   end
   note_unverified(plan)
 end

@@ -1,8 +1,7 @@
 -- Finds the rows and tags that a time-series table would swallow without a word. Values are
 -- compared as they would be stored: by their bytes, and after any rounding.
-local core = require "kdts.core"
+local Diff = require "kdts.engine.verify.diff"
 local data = require "kdts.base.data"
-local errors = require "kdts.base.errors"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
@@ -21,8 +20,8 @@ local TAGS_AT_ONCE = 8
 ---@field identity kdts.ColumnPlan[]
 ---@field primary_tags kdts.ColumnPlan[]
 ---@field tags kdts.ColumnPlan[]
----@field rows kdts.Tally by time and primary tags
----@field series kdts.Tally by primary tags, with the other tags as value
+---@field rows kdts.Diff by time and primary tags
+---@field series kdts.Diff by primary tags, with the other tags as value
 ---@field faults kdts.SeriesFault[]
 ---@field answers? table<kdts.Question, kdts.Answer>
 local Check = {}
@@ -31,15 +30,15 @@ Check.__index = Check
 ---@param table_plan kdts.TablePlan
 ---@return kdts.SeriesCheck
 function Check.new(table_plan)
-  return setmetatable({
+  local self = {
     table = table_plan,
     identity = shape.identity(table_plan),
     primary_tags = shape.with_roles(table_plan, "primary_tag"),
     tags = shape.with_roles(table_plan, "tag"),
-    rows = core.tally(),
-    series = core.tally(),
     faults = {},
-  }, Check)
+  }
+  self.rows, self.series = Diff.new(self.identity), Diff.new(self.primary_tags, self.tags)
+  return setmetatable(self, Check)
 end
 
 function Check:__close()
@@ -48,16 +47,10 @@ function Check:__close()
 end
 
 ---@param side kdts.Side
----@return fun(batch: kdts.Batch)
-function Check:feeder(side)
-  local identity, series = side:hasher(self.identity), side:hasher(self.primary_tags)
-  local tags = self.tags[1] and side:hasher(self.tags)
-  return function(batch)
-    errors.check(nil, self.rows:add(side.name, batch, identity))
-    if tags then
-      errors.check(nil, self.series:add(side.name, batch, series, tags))
-    end
-  end
+---@param batch kdts.Batch
+function Check:add(side, batch)
+  self.rows:add(side, batch)
+  if self.tags[1] then self.series:add(side, batch) end
 end
 
 ---@param columns kdts.ColumnPlan[]
@@ -69,8 +62,7 @@ end
 ---@param question "repeated"|"taken"
 ---@return kdts.Answer
 function Check:ask(question)
-  self.answers = self.answers
-    or errors.check(nil, self.rows:ask(MOST_EXAMPLES, "repeated", "taken"))
+  self.answers = self.answers or self.rows:ask(MOST_EXAMPLES, "repeated", "taken")
   return self.answers[question]
 end
 
@@ -97,21 +89,16 @@ end
 ---@param tags kdts.ColumnPlan[]
 ---@return kdts.Answer[] for each tag, the series in which it changes
 function Check:tally_each(sides, tags)
-  local tallies, answers = {}, {}
+  local diffs, answers = {}, {}
+  for index, tag in ipairs(tags) do diffs[index] = Diff.new(self.primary_tags, { tag }) end
   for _, side in ipairs(sides) do
-    local series, hashers = side:hasher(self.primary_tags), {}
-    for index, tag in ipairs(tags) do
-      tallies[index], hashers[index] = tallies[index] or core.tally(), side:hasher { tag }
-    end
     side.scan(function(batch)
-      for index, tally in ipairs(tallies) do
-        errors.check(nil, tally:add(side.name, batch, series, hashers[index]))
-      end
+      for _, diff in ipairs(diffs) do diff:add(side, batch) end
     end)
   end
-  for index, tally in ipairs(tallies) do
-    answers[index] = errors.check(nil, tally:ask(MOST_EXAMPLES, "varying")).varying
-    tally:close()
+  for index, diff in ipairs(diffs) do
+    answers[index] = diff:ask(MOST_EXAMPLES, "varying").varying
+    diff:close()
   end
   return answers
 end
@@ -119,7 +106,7 @@ end
 ---The tags were hashed together, so telling which of them change takes another look.
 ---@param sides kdts.Side[] those that were fed
 function Check:report_changing_tags(sides)
-  local together = errors.check(nil, self.series:ask(MOST_EXAMPLES, "varying")).varying
+  local together = self.series:ask(MOST_EXAMPLES, "varying").varying
   for first = 1, together.count > 0 and #self.tags or 0, TAGS_AT_ONCE do
     local tags = table.move(self.tags, first, first + TAGS_AT_ONCE - 1, 1, {})
     for index, answer in ipairs(self.tags[2] and self:tally_each(sides, tags) or { together }) do

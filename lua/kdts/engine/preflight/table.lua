@@ -1,6 +1,6 @@
 -- Checks the rows of one table.
 local SeriesCheck = require "kdts.engine.preflight.series"
-local Side = require "kdts.engine.copy.side"
+local Side = require "kdts.engine.verify.side"
 local Unfit = require "kdts.engine.preflight.unfit"
 local collisions = require "kdts.engine.preflight.collisions"
 local data = require "kdts.base.data"
@@ -74,15 +74,14 @@ local function scan(review, table_plan, appends)
   local unfit = Unfit.new(source, table_plan)
   local has_key = review.plan.engine == "timeseries" or table_plan.primary_key
   local check <close> = has_key and SeriesCheck.new(table_plan) or nil
-  local feed = check and check:feeder(source)
   source.scan(function(batch, rejects)
     unfit:add(rejects)
     review.on_rows(#batch + #rejects)
-    if feed then feed(batch) end
+    if check then check:add(source, batch) end
   end)
   local total, target = source.row_counts, appends and Side.target(review.own, table_plan) or nil
   if check then
-    if target then target.scan(check:feeder(target)) end
+    if target then target.scan(function(batch) check:add(target, batch) end) end
     collisions.within_source(review, check)
     if review.rules.duplicates and not outcome.duplicates and check:ask("repeated").count > 0 then
       -- The rows that are dropped must have no say in the other checks.

@@ -1,5 +1,5 @@
 -- Findings for values that their columns cannot hold.
-local Side = require "kdts.engine.copy.side"
+local Side = require "kdts.engine.verify.side"
 local text = require "kdts.base.text"
 
 local MOST_EXAMPLES = 3

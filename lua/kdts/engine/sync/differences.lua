@@ -87,7 +87,7 @@ function differences.compare(connections, plan, numbers)
   for _, number in ipairs(numbers) do
     scopes[number] = differences.scope(connections.job, plan.tables[number])
   end
-  return compare.tables(connections, plan, { numbers = numbers, scopes = scopes })
+  return compare.tables(connections, plan, scopes)
 end
 
 ---Gives each table its `checked`.

@@ -1,12 +1,12 @@
 -- What no merge can mend: rows that only the target has, and missing rows that have no key. Each
 -- round compares both sides, and mends as many as fit in memory.
 local Bisect = require "kdts.engine.copy.bisect"
+local Diff = require "kdts.engine.verify.diff"
 local Pipeline = require "kdts.engine.copy.pipeline"
-local Side = require "kdts.engine.copy.side"
+local Side = require "kdts.engine.verify.side"
 local cascades = require "kdts.connectors.sql.cascades"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
-local errors = require "kdts.base.errors"
 local filters = require "kdts.connectors.sql.filters"
 local rejects = require "kdts.engine.copy.rejects"
 local row_counts = require "kdts.engine.copy.counts"
@@ -28,13 +28,12 @@ local KEYS_PER_ROUND = 250000
 ---@param work kdts.SyncWork
 ---@param table_plan kdts.TablePlan
 ---@param question "extra"|"missing"
----@return { count: integer, keys: kdts.RowSet }
+---@return kdts.Answer
 local function ask(work, table_plan, question)
-  local tally <close> = core.tally()
-  local key = shape.identity(shape.verifiable(table_plan))
-  Side.target(work.connections, table_plan, work.scope.window):tally(tally, key)
-  Side.source(work.connections, work.run.plan, table_plan):tally(tally, key)
-  return errors.check(nil, tally:ask(KEYS_PER_ROUND, question))[question]
+  local target = Side.target(work.connections, table_plan, work.scope.window)
+  local diff <close> = Diff.new(target.key)
+  diff:scan { target, Side.source(work.connections, work.run.plan, table_plan) }
+  return diff:ask(KEYS_PER_ROUND, question)[question]
 end
 
 ---No foreign key may cascade, since the rows that it would change were not shown. So a row that
@@ -123,11 +122,9 @@ local function insert_round(work, total, piece, most)
   local missing, written = ask(work, table_plan, "missing"), 0
   local held <close> = core.row_set(missing.keys:dump())
   local side = Side.target(connections, table_plan, work.scope.window)
-  local hasher = side:hasher(shape.verifiable(table_plan).columns)
-  side.scan(function(batch) held:count(hasher, batch) end)
+  side.scan(function(batch) held:count(side:hasher(side.columns), batch) end)
   local pipeline = Pipeline.new(connections, work.run.plan, table_plan)
-  local target = connections:target()
-  local writer = Bisect.of(target, pipeline)
+  local target, writer = connections:target(), Bisect.of(pipeline)
   rows.load(pipeline, total, piece, function(batch, on_refusal)
     held:take(pipeline.hasher, batch)
     local due = held:find(pipeline.hasher, batch)

@@ -1,4 +1,5 @@
 -- Writes the source's rows that a table lacks or has otherwise, and journals what became of them.
+local Diff = require "kdts.engine.verify.diff"
 local Merge = require "kdts.engine.copy.merge"
 local Pipeline = require "kdts.engine.copy.pipeline"
 local core = require "kdts.core"
@@ -7,44 +8,19 @@ local errors = require "kdts.base.errors"
 local limits = require "kdts.engine.copy.limits"
 local rejects = require "kdts.engine.copy.rejects"
 local row_counts = require "kdts.engine.copy.counts"
-local text = require "kdts.base.text"
+local verdict = require "kdts.engine.verify.verdict"
 
 local rows = {}
 
 local BATCH_ROWS, BATCH_BYTES = 20000, 4 << 20
 
 ---What a merge adds to a table's account.
----@class kdts.Merged
+---@class kdts.Merged: kdts.Verdict
 ---@field new integer
 ---@field updated integer
 ---@field unchanged integer
 ---@field read integer[] for each selection
 ---@field settled boolean no row needs to be read again
----@field verified? boolean
----@field notes string[]
-
----@param merge kdts.Merge
----@param repeated integer rows that follow another with their key
----@return kdts.Merged
-local function conclude(merge, repeated)
-  local merged = data.overlay(merge.counts, { notes = core.json.array() })
-  local function note(named, what)
-    if named.count > 0 then
-      table.insert(merged.notes,
-        table.concat(data.join(text.count(named.count, "row") .. what, named.names), "\n"))
-    end
-  end
-  note(merge.mismatched, " did not read back as written:")
-  note(merge.retagged, " with a changed tag. A series has one value for each tag, and the target "
-    .. "kept its own; verify --repair sets it, if the source's rows agree:")
-  note({ count = repeated }, " had the key of another, and only one can stay. Mend the source, or "
-    .. "for a time-series table choose with --duplicates first or last.")
-  merged.settled = merge.mismatched.count + repeated == 0
-  if merge.verifies or merged.notes[1] then
-    merged.verified = not merged.notes[1]
-  end
-  return merged
-end
 
 ---@param pipeline kdts.Pipeline
 ---@param total kdts.RowCounts
@@ -87,19 +63,19 @@ end
 function rows.merge(run, connections, number, selections, repair)
   local table_plan, total, read = run.plan.tables[number], row_counts.new(), {}
   local piece <close> = rejects.piece(run, number, 1, 1)
-  local keys <close> = core.tally()
-  local merge = Merge.new(Pipeline.new(connections, run.plan, table_plan), run.plan)
-  merge.repair = repair
+  local merge = Merge.new(Pipeline.new(connections, run.plan, table_plan), repair)
+  local keys <close> = Diff.new(merge.probe.key)
   for index, selection in ipairs(selections) do
     local part, before = data.overlay(table_plan, { selection = selection }), total.read
     rows.load(Pipeline.new(connections, run.plan, part), total, piece, function(batch, on_refusal)
-      errors.check(nil, keys:add("source", batch, merge.hashers.source.key))
+      keys:add(merge.probe.ours, batch)
       merge:apply(batch, on_refusal)
     end)
     read[index] = total.read - before
   end
-  local merged = conclude(merge, errors.check(nil, keys:ask(1, "repeated")).repeated.count)
-  merged.read = read
+  local repeated = keys:ask(1, "repeated").repeated.count
+  local merged = data.overlay(merge.counts, verdict.of_merge(merge, repeated),
+    { read = read, settled = merge.mismatched.count + repeated == 0 })
   rows.record(run, number, total, piece, merged)
 end
 

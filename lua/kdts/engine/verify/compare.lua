@@ -1,12 +1,11 @@
 -- Reads source and target afresh, and names the rows and columns in which they differ. Each side is
 -- scanned once, in any order; only a difference takes a second look, to put names to hashes.
-local Side = require "kdts.engine.copy.side"
+local Diff = require "kdts.engine.verify.diff"
+local Side = require "kdts.engine.verify.side"
 local Unfit = require "kdts.engine.preflight.unfit"
-local core = require "kdts.core"
 local data = require "kdts.base.data"
 local digest = require "kdts.engine.copy.digest"
 local each_table = require "kdts.engine.copy.each_table"
-local errors = require "kdts.base.errors"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
@@ -38,84 +37,60 @@ local WORDS = {
 ---@field shared? boolean the target may hold other rows too, and which is not known
 ---@field window? kdts.Window the part of the target to look at
 
----@class kdts.Comparison
+---@class kdts.Comparison: kdts.Verdict
 ---@field read integer rows on the source
 ---@field found integer rows on the target, less its baseline
----@field verified boolean
----@field notes string[]
 ---@field differences kdts.Difference[]
 ---@field row_counts kdts.RowCounts of the source
-
----@param side kdts.Side
----@param table_plan kdts.TablePlan
----@param tally kdts.Tally
----@param on_rows fun(count: integer)
----@return kdts.Digest digest whose count includes the rows that fit no column
----@return kdts.Unfit
-local function scan(side, table_plan, tally, on_rows)
-  local key, whole = side:hasher(shape.identity(table_plan)), side:hasher(table_plan.columns)
-  local total, unfit = digest.EMPTY, Unfit.new(side, table_plan)
-  side.scan(function(batch, rejects)
-    errors.check(nil, tally:add(side.name, batch, key, whole))
-    total = digest.add(digest.add(total, whole:digest(batch)), { #rejects, 0, 0 })
-    unfit:add(rejects)
-    on_rows(#batch + #rejects)
-  end)
-  return total, unfit
-end
 
 ---@class kdts.SeenRow
 ---@field name string its key, for people
 ---@field values table<kdts.ColumnPlan, string|false>
----@field hashes table<kdts.ColumnPlan, integer>
+---@field hashes table<kdts.ColumnPlan, string>
 
 ---@param side kdts.Side
----@param table_plan kdts.TablePlan
 ---@param batch kdts.Batch
 ---@param row integer
 ---@return kdts.SeenRow
-local function see(side, table_plan, batch, row)
+local function see(side, batch, row)
   local values = batch:texts(row)
-  local seen = { values = {}, hashes = {} }
-  seen.name = side:describe(values, shape.identity(table_plan))
-  for _, column in ipairs(table_plan.columns) do
+  local seen = { name = side:describe(values, side.key), values = {}, hashes = {} }
+  for _, column in ipairs(side.columns) do
     seen.values[column] = values[side.slots[column]]
-    seen.hashes[column] = side:hasher({ column }):digest(batch, row, 1)[2]
+    seen.hashes[column] = side:hash({ column }, batch, row)
   end
   return seen
 end
 
 ---@param side kdts.Side
----@param table_plan kdts.TablePlan
----@param answers table<kdts.Question, { keys: kdts.RowSet }>
----@return table<string, table<integer, kdts.SeenRow>> rows by kind, then by the hash of their key
-local function look_up(side, table_plan, answers)
-  local key = side:hasher(shape.identity(table_plan))
+---@param answers table<kdts.Question, kdts.Answer>
+---@return table<string, table<string, kdts.SeenRow>> rows by kind, then by the hash of their key
+local function look_up(side, answers)
   local found = {}
   for kind in pairs(answers) do
     found[kind] = {}
   end
   side.scan(function(batch)
     for kind, rows in pairs(found) do
-      for _, row in ipairs(answers[kind].keys:find(key, batch)) do
-        local hash = key:digest(batch, row, 1)[2]
-        rows[hash] = rows[hash] or see(side, table_plan, batch, row)
+      for _, row in ipairs(answers[kind].keys:find(side:hasher(side.key), batch)) do
+        local hash = side:hash(side.key, batch, row)
+        rows[hash] = rows[hash] or see(side, batch, row)
       end
     end
   end)
   return found
 end
 
----@param table_plan kdts.TablePlan
+---@param side kdts.Side
 ---@param row kdts.SeenRow
 ---@param theirs? kdts.SeenRow the target's, if the row has changed
 ---@return { line: string, data: kdts.DifferingRow }
-local function describe_row(table_plan, row, theirs)
+local function describe_row(side, row, theirs)
   local described, changes = { key = {}, columns = theirs and {} }, {}
-  for _, column in ipairs(shape.identity(table_plan)) do
+  for _, column in ipairs(side.key) do
     described.key[column.name] = row.values[column]
   end
-  for _, column in ipairs(table_plan.columns) do
+  for _, column in ipairs(side.columns) do
     if theirs and row.hashes[column] ~= theirs.hashes[column] then
       local ours, other = row.values[column], theirs.values[column]
       table.insert(described.columns, { name = column.name, source = ours, target = other })
@@ -133,31 +108,28 @@ end
 ---@param rows { line: string, data: kdts.DifferingRow }[]
 local function add_difference(comparison, kind, count, rows)
   table.sort(rows, function(a, b) return a.line < b.line end)
-  local lines, examples = {}, {}
-  for index, row in ipairs(rows) do
-    lines[index], examples[index] = row.line, row.data
-  end
+  local lines, examples = data.pluck(rows, "line"), data.pluck(rows, "data")
   table.insert(comparison.differences, { kind = kind, count = count, examples = examples })
   table.insert(comparison.notes, ("%s %s%s:\n%s"):format(text.count(count, "row"), WORDS[kind],
     count > #lines and ", such as" or "", table.concat(lines, "\n")))
 end
 
 ---@param comparison kdts.Comparison
----@param sides { source: kdts.Side, target: kdts.Side }
----@param table_plan kdts.TablePlan
----@param tally kdts.Tally
+---@param source kdts.Side
+---@param target kdts.Side
+---@param diff kdts.Diff
 ---@param kinds kdts.Question[]
-local function name_differences(comparison, sides, table_plan, tally, kinds)
-  local answers = errors.check(nil, tally:ask(MOST_NAMED, table.unpack(kinds)))
+local function name_differences(comparison, source, target, diff, kinds)
+  local answers = diff:ask(MOST_NAMED, table.unpack(kinds))
   local ours, theirs
   for _, kind in ipairs(kinds) do
     if answers[kind].count > 0 then
-      ours = ours or look_up(sides.source, table_plan, answers)
-      theirs = theirs or look_up(sides.target, table_plan, answers)
+      ours = ours or look_up(source, answers)
+      theirs = theirs or look_up(target, answers)
       local rows = {}
       for hash, row in pairs((kind == "extra" and theirs or ours)[kind]) do
         local other = kind == "changed" and theirs.changed[hash] or nil
-        rows[#rows + 1] = describe_row(table_plan, row, other)
+        rows[#rows + 1] = describe_row(source, row, other)
       end
       add_difference(comparison, kind, answers[kind].count, rows)
     end
@@ -183,27 +155,31 @@ end
 ---@param on_rows fun(count: integer)
 ---@return kdts.Comparison
 local function compare_table(own, plan, table_plan, scope, on_rows)
-  local sides = {
-    source = Side.source(own, plan, table_plan),
-    target = Side.target(own, table_plan, scope.window),
-  }
-  table_plan = shape.verifiable(table_plan)
-  local tally <close> = core.tally()
-  local read, unfit_source = scan(sides.source, table_plan, tally, on_rows)
-  local found, unfit_target = scan(sides.target, table_plan, tally, on_rows)
+  local source = Side.source(own, plan, table_plan)
+  local target = Side.target(own, table_plan, scope.window)
+  local diff <close> = Diff.new(source.key, source.columns)
+  local function scan(side)
+    local unfit = Unfit.new(side, table_plan)
+    return unfit, side:digest(on_rows, function(batch, rejects)
+      diff:add(side, batch)
+      unfit:add(rejects)
+    end)
+  end
+  local unfit_source, read = scan(source)
+  local unfit_target, found = scan(target)
   local baseline = scope.baseline or digest.EMPTY
   found = digest.subtract(found, baseline)
   local comparison = {
     read = digest.rows(read),
     found = digest.rows(found),
-    row_counts = sides.source.row_counts,
+    row_counts = source.row_counts,
     verified = digest.equal(read, found) and not unfit_source.kinds[1],
     notes = {},
     differences = {},
   }
   if not comparison.verified then
     local has_others = scope.shared or digest.rows(baseline) > 0
-    name_differences(comparison, sides, table_plan, tally, has_others and SHARED_KINDS or KINDS)
+    name_differences(comparison, source, target, diff, has_others and SHARED_KINDS or KINDS)
     note_unfit(comparison, unfit_source, "on the source, ")
     if scope.shared then
       comparison.verified = not comparison.differences[1]
@@ -213,29 +189,20 @@ local function compare_table(own, plan, table_plan, scope, on_rows)
     end
     comparison.notes[1] = comparison.notes[1] or "the rows that the target held before have changed"
   end
+  comparison.notes = data.join(comparison.notes, shape.unverified_notes(table_plan))
   return comparison
 end
 
----@class kdts.CompareOptions
----@field numbers? integer[] default: every table
----@field baselines? table<integer, kdts.Digest>
----@field scopes? table<integer, kdts.CompareScope> in place of the baselines
-
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
----@param options? kdts.CompareOptions
+---@param scopes table<integer, kdts.CompareScope> by number, of the tables to compare
 ---@return table<integer, kdts.Comparison> by table number
-function compare.tables(connections, plan, options)
-  options = options or {}
-  return each_table(connections, plan, {
+function compare.tables(connections, plan, scopes)
+  return each_table.read(connections, plan, {
     label = "Comparing",
-    numbers = options.numbers,
+    wanted = function(_, number) return scopes[number] end,
     work = function(own, number, on_rows)
-      local scope = options.scopes and options.scopes[number]
-        or { baseline = (options.baselines or {})[number] }
-      local comparison = compare_table(own, plan, plan.tables[number], scope, on_rows)
-      comparison.notes = data.join(comparison.notes, shape.unverified_notes(plan.tables[number]))
-      return comparison
+      return compare_table(own, plan, plan.tables[number], scopes[number], on_rows)
     end,
   })
 end

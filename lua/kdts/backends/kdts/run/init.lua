@@ -93,14 +93,12 @@ function steps.verify(backend, run)
     end
     return
   end
-  local numbers, baselines = scripts.copied_tables(run), {}
-  for _, number in ipairs(numbers) do
-    baselines[number] = run:get("baseline", number)
+  local scopes = {}
+  for _, number in ipairs(scripts.copied_tables(run)) do
+    scopes[number] = { baseline = run:get("baseline", number) }
   end
-  local compared =
-    compare.tables(backend.connections, run.plan, { numbers = numbers, baselines = baselines })
-  for _, number in ipairs(numbers) do
-    run:set("compared", number, compared[number])
+  for number, comparison in pairs(compare.tables(backend.connections, run.plan, scopes)) do
+    run:set("compared", number, comparison)
   end
 end
 

@@ -1,10 +1,10 @@
 -- Makes the scripts that failed ready for another try, in which no row is written twice.
+local Side = require "kdts.engine.verify.side"
 local confirm = require "kdts.engine.runs.confirm"
 local data = require "kdts.base.data"
 local digest = require "kdts.engine.copy.digest"
 local errors = require "kdts.base.errors"
 local output = require "kdts.base.output"
-local read_back = require "kdts.engine.copy.read_back"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
 local shape = require "kdts.rules.shape"
@@ -97,7 +97,8 @@ local function is_untouched(backend, run, number)
   if not baseline then
     return target:count(table_plan) == 0
   end
-  return digest.equal(read_back.digest(target, table_plan, errors.check_interrupt), baseline)
+  local found = Side.target(backend.connections, table_plan):digest(errors.check_interrupt)
+  return digest.equal(found, baseline)
 end
 
 ---@param backend kdts.KdtsBackend

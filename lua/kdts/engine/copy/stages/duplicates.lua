@@ -1,6 +1,7 @@
 -- The stage that keeps one of the rows with the same time and primary tags. The server's own rule
 -- is never left to decide: it is cluster-wide, can change, and is hidden from most users.
-local Side = require "kdts.engine.copy.side"
+local Diff = require "kdts.engine.verify.diff"
+local Side = require "kdts.engine.verify.side"
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 local shape = require "kdts.rules.shape"
@@ -8,13 +9,12 @@ local shape = require "kdts.rules.shape"
 local duplicates = {}
 
 ---@param context kdts.StageContext
----@return kdts.Tally of the keys that will reach this stage
+---@return kdts.Diff of the keys that will reach this stage
 local function tally_keys(context)
   local every_row = shape.keeping(context.table, nil)
   every_row.overlap_file = nil
-  local source, tally = Side.source(context.connections, context.plan, every_row), core.tally()
-  source:tally(tally, shape.identity(every_row))
-  return tally
+  local source = Side.source(context.connections, context.plan, every_row)
+  return Diff.new(shape.identity(every_row)):scan { source }
 end
 
 ---@param path string
@@ -40,7 +40,7 @@ function duplicates.new(context)
   function stage.rewind()
     if which then
       tally = tally or tally_keys(context)
-      repeated = errors.check(nil, tally:ask(math.maxinteger, "repeated")).repeated.keys
+      repeated = tally:ask(math.maxinteger, "repeated").repeated.keys
     end
   end
   function stage.process(batch, into)

@@ -3,8 +3,7 @@
 local Pipeline = require "kdts.engine.copy.pipeline"
 local convert = require "kdts.engine.copy.stages.convert"
 local core = require "kdts.core"
-local errors = require "kdts.base.errors"
-local read_back = require "kdts.engine.copy.read_back"
+local digest = require "kdts.engine.copy.digest"
 local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
@@ -18,12 +17,24 @@ local SHOWN_WIDTH = 60
 
 ---@class kdts.Side
 ---@field name "source"|"target"
+---@field columns kdts.ColumnPlan[] those that can be compared
+---@field key kdts.ColumnPlan[] those of them that tell rows apart
 ---@field slots table<kdts.ColumnPlan, integer>
 ---@field source_key { name: string, slot: integer }[] empty on the target
 ---@field row_counts kdts.RowCounts of the source's latest scan
----@field scan fun(visit: kdts.Visit) reads the whole table
+---@field scan fun(visit: kdts.Visit, span?: kdts.TimeSpan) the target may skip rows outside a span
+---@field private hashers table<kdts.ColumnPlan[], kdts.Hasher>
 local Side = {}
 Side.__index = Side
+
+---@param name "source"|"target"
+---@param table_plan kdts.TablePlan
+---@return kdts.Side
+local function new(name, table_plan)
+  local known = shape.verifiable(table_plan)
+  return setmetatable({ name = name, columns = known.columns, key = shape.identity(known),
+    slots = {}, source_key = name == "source" and table_plan.source_key or {}, hashers = {} }, Side)
+end
 
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
@@ -31,7 +42,7 @@ Side.__index = Side
 ---@param chunks? kdts.Chunk[] to read in place of the whole table
 ---@return kdts.Side
 function Side.source(connections, plan, table_plan, chunks)
-  local self = { name = "source", slots = {}, source_key = table_plan.source_key }
+  local self = new("source", table_plan)
   for _, column in ipairs(table_plan.columns) do
     self.slots[column] = column.slot
   end
@@ -49,51 +60,72 @@ function Side.source(connections, plan, table_plan, chunks)
       end
     end
   end
-  return setmetatable(self, Side)
+  return self
 end
 
+---Its rejects are rows that kdtslua cannot have written.
 ---@param connections kdts.Connections
 ---@param table_plan kdts.TablePlan
 ---@param window? kdts.Window
 ---@return kdts.Side
 function Side.target(connections, table_plan, window)
   table_plan = shape.verifiable(table_plan)
-  local self = { name = "target", slots = {}, source_key = {} }
+  local self, converted = new("target", table_plan), {}
   for slot, column in ipairs(table_plan.columns) do
+    -- Rounding here would hide a value that the target changed.
+    local rule = setmetatable({ may_round = false }, { __index = column.rule })
+    converted[slot] = { slot = slot, rule = rule, epoch_digits = column.epoch_digits }
     self.slots[column] = slot
   end
-  function self.scan(visit)
-    read_back.scan(connections:target(), table_plan, function(batch, _, refusals)
+  function self.scan(visit, span)
+    local converter = core.converter(converted)
+    local batch <close> = core.batch(#converted, BATCH_ROWS, BATCH_BYTES)
+    local cursor = connections:target():read(table_plan, span)
+    while cursor:read(batch) do
+      local refusals = converter:convert(batch)
       if window then
         core.keep_between(batch, self.slots[window.column], window.from, window.to)
       end
       visit(batch, convert.rejects_of(table_plan, refusals))
-    end)
+    end
   end
-  return setmetatable(self, Side)
+  return self
 end
 
 ---@param columns kdts.ColumnPlan[]
----@return kdts.Hasher
+---@return kdts.Hasher the same one for the same list
 function Side:hasher(columns)
-  local hashed = {}
-  for index, column in ipairs(columns) do
-    hashed[index] = { slot = self.slots[column], opaque = column.rule.opaque }
+  if not self.hashers[columns] then
+    local hashed = {}
+    for index, column in ipairs(columns) do
+      hashed[index] = { slot = self.slots[column], opaque = column.rule.opaque }
+    end
+    self.hashers[columns] = core.hasher(hashed)
   end
-  return core.hasher(hashed)
+  return self.hashers[columns]
 end
 
----Reads the whole table into a tally.
----@param tally kdts.Tally
----@param key kdts.ColumnPlan[]
----@param value? kdts.ColumnPlan[]
----@param on_rows? fun(count: integer)
-function Side:tally(tally, key, value, on_rows)
-  local key_hasher, value_hasher = self:hasher(key), value and self:hasher(value)
-  self.scan(function(batch)
-    errors.check(nil, tally:add(self.name, batch, key_hasher, value_hasher))
-    if on_rows then on_rows(#batch) end
+---@param columns kdts.ColumnPlan[]
+---@param batch kdts.Batch
+---@param row integer
+---@return string
+function Side:hash(columns, batch, row)
+  local sum = self:hasher(columns):digest(batch, row, 1)
+  return string.pack("jj", sum[2], sum[3])
+end
+
+---Reads the whole table.
+---@param on_rows fun(count: integer)
+---@param visit? kdts.Visit
+---@return kdts.Digest digest whose count includes the rejects
+function Side:digest(on_rows, visit)
+  local total, hasher = digest.EMPTY, self:hasher(self.columns)
+  self.scan(function(batch, rejects)
+    total = digest.add(digest.add(total, hasher:digest(batch)), { #rejects, 0, 0 })
+    if visit then visit(batch, rejects) end
+    on_rows(#batch + #rejects)
   end)
+  return total
 end
 
 ---@param value string|false

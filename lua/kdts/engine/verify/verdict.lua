@@ -1,0 +1,148 @@
+-- Whether a table is verified, and what to say of it. `verdict.of` decides from the journal. A
+-- shard and a merge journal their verdicts, since what they saw is gone afterwards.
+local ReadBack = require "kdts.engine.copy.read_back"
+local core = require "kdts.core"
+local data = require "kdts.base.data"
+local digest = require "kdts.engine.copy.digest"
+local progress = require "kdts.engine.copy.progress"
+local row_counts = require "kdts.engine.copy.counts"
+local shape = require "kdts.rules.shape"
+local text = require "kdts.base.text"
+
+---@class kdts.Verdict
+---@field verified? boolean nil if the evidence cannot tell
+---@field notes string[]
+---@field differences? kdts.Difference[]
+---@field lost? integer rows that were written, and then overwritten by others of the run
+
+local verdict = {}
+
+-- A tally keeps 63 bits of each value.
+local SUM_BITS = math.maxinteger
+
+---@param run kdts.Run
+---@param number integer
+---@return kdts.Digest expected of the whole table after the copy
+---@return kdts.Digest baseline of the rows from before the run that should still be there
+function verdict.expected(run, number)
+  local baseline = digest.subtract(run:get("baseline", number) or digest.EMPTY,
+    run:get("overlap", number) or digest.EMPTY)
+  return digest.add(row_counts.stored(progress.row_counts(run, number)), baseline), baseline
+end
+
+---@param run kdts.Run
+---@param number integer
+---@param sent kdts.Digest of the shard's chunks as the source has them now
+---@param answers table<kdts.Question, kdts.Answer> for their keys: "held" and "missing"
+---@return boolean? verified nil if only the check of the whole table can tell
+---@return string? note
+function verdict.of_shard(run, number, sent, answers)
+  local total, held, missing = progress.row_counts(run, number), answers.held, answers.missing.count
+  local stored, refused = row_counts.stored(total), digest.rows(total.refused)
+  local has_key = run.plan.engine == "timeseries" or run.plan.tables[number].primary_key
+  local had_rows = digest.rows(run:get("baseline", number) or digest.EMPTY) > 0
+  local as_many = held.count == digest.rows(stored)
+  local left_open = "left for the last share to verify, since "
+  if as_many and (held.sum - stored[2]) & SUM_BITS == 0 and (has_key or not had_rows) then
+    return true
+  elseif not digest.equal(sent, total.sent) then
+    return nil, left_open .. "the source no longer has these rows as they were read"
+  elseif missing > refused then
+    local lacking = text.count(missing - refused, "row")
+    return false, ("the target lacks %s that this share wrote"):format(lacking)
+  elseif as_many and has_key and refused == 0 then
+    return false, "some rows on the target differ from those this share wrote"
+  end
+  return nil, left_open .. "this share's rows cannot be told from others in the table"
+end
+
+---@param merge kdts.Merge
+---@param repeated integer rows that follow another with their key
+---@return kdts.Verdict
+function verdict.of_merge(merge, repeated)
+  local notes = core.json.array()
+  local function note(named, what)
+    if named.count > 0 then
+      notes[#notes + 1] =
+        table.concat(data.join(text.count(named.count, "row") .. what, named.names), "\n")
+    end
+  end
+  note(merge.mismatched, " did not read back as written:")
+  note(merge.retagged, " with a changed tag. A series has one value for each tag, and the target "
+    .. "kept its own; verify --repair sets it, if the source's rows agree:")
+  note({ count = repeated }, " had the key of another, and only one can stay. Mend the source, or "
+    .. "for a time-series table choose with --duplicates first or last.")
+  return { verified = not notes[1] and (merge.verifies or nil), notes = notes }
+end
+
+---@param total kdts.RowCounts of a table whose batches were each looked up
+---@return kdts.Verdict
+local function by_read_back(total)
+  local note = total.mismatched and ("%s did not read back as written, such as %s")
+    :format(text.count(total.mismatched, "row"), total.first_mismatched)
+  return { verified = not note, notes = { note } }
+end
+
+---In a shared table with no key, a digest that differs may only mean that others added rows, so the
+---job's own are looked for by their values.
+---@param total kdts.RowCounts
+---@param compared kdts.Comparison
+---@return kdts.Verdict? verdict nil if rows are missing
+local function by_values(total, compared)
+  local counts = {}
+  for _, each in ipairs(compared.differences) do counts[each.kind] = each.count end
+  local same_source = digest.equal(compared.row_counts.sent, total.sent)
+  if compared.found < total.written
+    or same_source and (counts.missing or 0) > digest.rows(total.refused) then
+    return nil
+  elseif same_source and not counts.doubled then
+    return { verified = true, notes = {} }
+  end
+  return { notes = { "not verified: the table has no key, others wrote to it, and "
+    .. (same_source and "it holds equal rows" or "the source gave other rows a second time") } }
+end
+
+---@param run kdts.Run
+---@param number integer of a table that was read back whole
+---@param total kdts.RowCounts
+---@return kdts.Verdict
+local function by_digest(run, number, total)
+  local found, expected = run:get("found", number), verdict.expected(run, number)
+  if digest.equal(found, expected) then return { verified = true, notes = {} } end
+  local compared = run:get("compared", number)
+  local settled = run.plan.shared and compared and by_values(total, compared)
+  if settled then return settled end
+  local missing, lost = digest.rows(expected) - digest.rows(found), nil
+  local holds = "the right number of rows, but some values differ from those that were written"
+  if missing > 0 and run.plan.engine == "timeseries" then
+    lost, holds = math.min(missing, total.written), text.count(missing, "row")
+      .. " fewer than were sent: rows with the same time and primary tags overwrite each other"
+  elseif missing ~= 0 then
+    holds = ("%s %s than were written")
+      :format(text.count(math.abs(missing), "row"), missing > 0 and "fewer" or "more")
+  end
+  local notes = data.join("the target holds " .. holds, compared and compared.notes)
+  local differences = compared and compared.differences
+  return { verified = false, notes = notes, differences = differences, lost = lost }
+end
+
+---@param run kdts.Run
+---@param number integer
+---@param total kdts.RowCounts of the table
+---@return kdts.Verdict
+function verdict.of(run, number, total)
+  local table_plan, shard = run.plan.tables[number], run:get("shard_verdict", number)
+  local found = run:get("merged", number)
+    or shard and not run:get "is_last_shard"
+      and { verified = shard.verified, notes = { shard.note } }
+    or ReadBack.applies(run.plan, table_plan) and run:get "copied" and by_read_back(total)
+    or run:get("found", number) and by_digest(run, number, total)
+  if not found then return { notes = {} } end
+  local notes = data.join(found.notes)
+  for _, note in ipairs(shape.unverified_notes(table_plan)) do
+    notes[#notes + 1] = not data.has(notes, note) and note or nil
+  end
+  return data.overlay(found, { notes = notes })
+end
+
+return verdict
