@@ -31,6 +31,19 @@ function files.make_folder(path)
   end
 end
 
+---@param folder string
+---@return string[] names sorted; none if there is no such folder
+function files.list(folder)
+  local names = {}
+  if not lfs.attributes(folder) then return names end
+  files.check(folder, lfs.attributes(folder .. "/."))
+  for name in lfs.dir(folder) do
+    names[#names + 1] = name ~= "." and name ~= ".." and name or nil
+  end
+  table.sort(names)
+  return names
+end
+
 ---@param path string
 ---@param mode openmode
 ---@return file*
@@ -73,6 +86,16 @@ function files.check_format(path, found, known, other_way)
       ("%s has format %s, and this kdtslua reads format %d"):format(path, found, known),
       ("Use the kdtslua that made it, or %s."):format(other_way or "a later one"))
   end
+end
+
+---@param path string
+---@param format? integer that it must have
+---@param other_way? string as for `check_format`
+---@return table? value nil if there is no such file
+function files.find_json(path, format, other_way)
+  local value = lfs.attributes(path) and files.read_json(path)
+  if value and format then files.check_format(path, value.format, format, other_way) end
+  return value
 end
 
 return files

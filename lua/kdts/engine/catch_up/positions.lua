@@ -2,7 +2,6 @@
 local core = require "kdts.core"
 local cursor = require "kdts.engine.catch_up.cursor"
 local files = require "kdts.base.files"
-local lfs = require "lfs"
 local place = require "kdts.engine.runs.place"
 local runs = require "kdts.engine.runs"
 local shape = require "kdts.rules.shape"
@@ -84,8 +83,7 @@ end
 function positions.find(run, plan, target, table_plan)
   ---@cast target kdts.SqlTarget
   local path, is_empty = path_of(run, table_plan, plan), target:is_empty(table_plan.name)
-  local saved = lfs.attributes(path) and files.read_json(path)
-  if saved then files.check_format(path, saved.format, FORMAT, "delete it") end
+  local saved = files.find_json(path, FORMAT, "delete it")
   local terms = positions.terms(plan, table_plan, table_plan.cursor)
   if saved and saved.holds_for == terms and not is_empty then
     return saved.at, true

@@ -53,16 +53,13 @@ function runs.save_plan(as_file)
   return path
 end
 
+---@param root? string of another state folder
 ---@return string[] ids oldest first
-function runs.ids()
-  local folder, ids = state_folder("runs"), {}
-  if lfs.attributes(folder) then
-    files.check(folder, lfs.attributes(folder .. "/."))
-    for id in lfs.dir(folder) do
-      ids[#ids + 1] = lfs.attributes(("%s/%s/run.json"):format(folder, id)) and id or nil
-    end
+function runs.ids(root)
+  local folder, ids = (root or runs.root()) .. "/runs", {}
+  for _, id in ipairs(files.list(folder)) do
+    ids[#ids + 1] = lfs.attributes(("%s/%s/run.json"):format(folder, id)) and id or nil
   end
-  table.sort(ids)
   return ids
 end
 

@@ -1,7 +1,6 @@
 -- What `kdtslua verify` found, kept for the reports of the runs between the same two databases.
 local core = require "kdts.core"
 local files = require "kdts.base.files"
-local lfs = require "lfs"
 local place = require "kdts.engine.runs.place"
 local runs = require "kdts.engine.runs"
 local secrets = require "kdts.base.secrets"
@@ -40,9 +39,7 @@ end
 ---@return string[] oldest first
 local function names_in(folder)
   local names = {}
-  if not lfs.attributes(folder) then return names end
-  for name in lfs.dir(folder) do names[#names + 1] = name:match "^(.+)%.json$" end
-  table.sort(names)
+  for _, name in ipairs(files.list(folder)) do names[#names + 1] = name:match "^(.+)%.json$" end
   return names
 end
 
@@ -81,10 +78,8 @@ end
 function verifications.since(run)
   local folder, found = folder_of(run.plan, run.settings.folder), {}
   for _, name in ipairs(names_in(folder)) do
-    local path = ("%s/%s.json"):format(folder, name)
-    local each = files.read_json(path)
-    files.check_format(path, each.format, FORMAT)
-    found[#found + 1] = each.after_run >= run.id and each or nil
+    local each = files.find_json(("%s/%s.json"):format(folder, name), FORMAT)
+    found[#found + 1] = each and each.after_run >= run.id and each or nil
   end
   return found
 end

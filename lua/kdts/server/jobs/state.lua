@@ -2,7 +2,7 @@
 local Run = require "kdts.engine.runs.run"
 local data = require "kdts.base.data"
 local json = require("kdts.core").json
-local lfs = require "lfs"
+local runs = require "kdts.engine.runs"
 local system = require("kdts.core").system
 local table_result = require "kdts.engine.table_result"
 
@@ -48,14 +48,8 @@ end
 ---@param folder string of the job
 ---@return kdts.Run? run nil if the job never came as far as its first write
 function state.run(folder)
-  local runs = folder .. "/runs/"
-  if lfs.attributes(runs) then
-    for id in lfs.dir(runs) do
-      if lfs.attributes(runs .. id .. "/run.json") then
-        return Run.load(runs .. id)
-      end
-    end
-  end
+  local id = runs.ids(folder)[1]
+  return id and Run.load(("%s/runs/%s"):format(folder, id))
 end
 
 ---@param plan kdts.Plan

@@ -50,8 +50,7 @@ function Store.open(folder)
   files.make_folder(folder .. "/passwords")
   folder = files.check(folder, system.real_path(folder))
   local marker = folder .. "/format.json"
-  local stored = lfs.attributes(marker) and files.read_json(marker)
-  if stored then files.check_format(folder, stored.format, FORMAT) end
+  local stored = files.find_json(marker, FORMAT)
   local lock = take_lock(folder)
   if not stored then files.write_json(marker, { format = FORMAT }) end
   return setmetatable({ folder = folder, lock = lock }, Store)
@@ -82,7 +81,7 @@ end
 ---@return string[] names oldest first
 function Store:names(within)
   local names, times = {}, {}
-  for name in lfs.dir(self.folder .. "/" .. within) do
+  for _, name in ipairs(files.list(self.folder .. "/" .. within)) do
     times[name] = Store.time_of(name)
     names[#names + 1] = times[name] and name or nil
   end
@@ -121,23 +120,17 @@ function Store:add(name, script)
   write_private(self:path(name, "script.json"), public)
 end
 
----@param path string
----@return table? value nil if there is no such file
-local function read_if_there(path)
-  return lfs.attributes(path) and files.read_json(path)
-end
-
 ---@param name string
 ---@param file string
 ---@return table?
 function Store:read(name, file)
-  return read_if_there(self:path(name, file))
+  return files.find_json(self:path(name, file))
 end
 
 ---@param name string
 ---@return table?
 function Store:passwords(name)
-  local found, passwords = pcall(read_if_there, self:passwords_path(name))
+  local found, passwords = pcall(files.find_json, self:passwords_path(name))
   -- The complaint about a damaged file could quote it.
   return found and passwords or nil
 end
@@ -147,7 +140,7 @@ end
 ---@param spared table<string, any> by name
 function Store:sweep_passwords(before, spared)
   local folder = self.folder .. "/passwords/"
-  for name in lfs.dir(folder) do
+  for _, name in ipairs(files.list(folder)) do
     local file = not spared[name] and lfs.attributes(folder .. name)
     if file and file.mode == "file" and (file.modification < before or not Store.time_of(name)) then
       os.remove(folder .. name)
