@@ -62,16 +62,17 @@ static int is_interrupted(lua_State *L) {
   return 1;
 }
 
-/* Ends the child, if it has not ended by itself, and returns its wait status. */
+/* Ends the child, if it has not ended by itself, and returns its wait status. The socket is closed
+ * last, since that would wake a child that waits for an answer. */
 static int close_channel(channel *self) {
   int status = 0;
-  if (self->open)
-    close(self->socket);
   if (self->open && self->child && self->owner == getpid()) {
     kill(self->child, SIGKILL);
     while (waitpid(self->child, &status, 0) < 0 && errno == EINTR) {
     }
   }
+  if (self->open)
+    close(self->socket);
   self->open = false;
   return status;
 }

@@ -58,15 +58,11 @@ function Service:call(request, route, started)
     local operation = require("kdts.server.operations." .. route.operation)
     return envelope.success(operation(input, self.context))
   end
-  self.calls:add {
-    code = route.code,
-    work = function() return attempt(operate, route.code) end,
-    done = function(reply)
-      local function answer() return route.answer(self, core.json.decode(reply.body).data) end
-      local goes_on = route.answer and reply.code == 0
-      self:send(request, goes_on and attempt(answer, route.code) or reply, started)
-    end,
-  }
+  self.calls:add(function() return attempt(operate, route.code) end, route.code, function(reply)
+    local function answer() return route.answer(self, core.json.decode(reply.body).data) end
+    local goes_on = route.answer and reply.code == 0
+    self:send(request, goes_on and attempt(answer, route.code) or reply, started)
+  end)
 end
 
 ---@private

@@ -38,16 +38,17 @@ function each_table.read(connections, plan, what)
       return what.work(own, task.table, function(count) emit { rows = count } end)
     end)
   end)
-  local function on_result(task, result)
-    results[task.table] = result
-    if what.on_result then
-      what.on_result(task.table, result)
-    end
-  end
-  pool:run_all(tasks, on_result, function(task, event)
-    rows = rows + event.rows
-    shown:update(rows, plan.tables[task.table].name)
-  end)
+  pool:run {
+    next_task = function() return table.remove(tasks, 1) end,
+    on_event = function(task, event)
+      rows = rows + event.rows
+      shown:update(rows, plan.tables[task.table].name)
+    end,
+    on_result = function(task, result)
+      results[task.table] = result
+      if what.on_result then what.on_result(task.table, result) end
+    end,
+  }
   return results
 end
 

@@ -1,5 +1,5 @@
--- Forked workers that take tasks. They start with a copy of the parent's memory, hooks included;
--- tasks, events and results cross as JSON.
+-- Forked workers that take tasks. Tasks, events and results cross as JSON.
+local Children = require "kdts.base.children"
 local Throttle = require "kdts.engine.copy.throttle"
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
@@ -13,12 +13,14 @@ local MOST_DEFAULT_JOBS = 4
 ---@alias kdts.Emit fun(event: table)
 
 ---@class kdts.PoolWork
----@field next_task fun(worker: integer): table? nil if there is none for now
+---@field next_task fun(worker: kdts.Child): table? nil if there is none for now
 ---@field on_event? fun(task: table, event: table)
 ---@field on_result? fun(task: table, result: any)
 
 ---@class kdts.Pool
----@field workers kdts.Channel[]
+---@field workers kdts.Children
+---@field private tasks table<kdts.Child, table>
+---@field private work kdts.PoolWork
 local Pool = {}
 Pool.__index = Pool
 
@@ -27,7 +29,8 @@ Pool.__index = Pool
 local function serve(parent, handle)
   local function emit(event)
     parent:send(json.encode { event = event })
-    parent:receive()
+    -- To go on could commit rows that the journal knows nothing of.
+    if not parent:receive() then errors.raise("failed", "the worker's parent is gone") end
   end
   math.randomseed(process.id(), os.time())
   for task in parent.receive, parent do
@@ -49,72 +52,52 @@ end
 ---@param handle fun(task: table, emit: kdts.Emit): any runs in a worker
 ---@return kdts.Pool
 function Pool.start(size, handle)
-  local self = setmetatable({ workers = {} }, Pool)
-  for index = 1, size do
-    local worker, reason = process.spawn(function(parent) serve(parent, handle) end)
-    if not worker then
+  local self = setmetatable({ workers = Children.new(size) }, Pool)
+  for _ = 1, size do
+    local worker = { work = function(parent) serve(parent, handle) end }
+    function worker.on_message(text) self:hear(worker, json.decode(text)) end
+    function worker.on_exit(how) errors.raise("failed", "a worker process died: " .. how) end
+    function worker.on_no_start(reason)
       self:close()
       errors.raise("failed", "cannot start a worker: " .. reason, "Try a smaller --jobs.")
     end
-    self.workers[index] = worker
+    self.workers:add(worker)
   end
+  self.workers:start()
   return self
 end
 
----@param worker kdts.Channel
----@param task? table
----@param work kdts.PoolWork
----@return boolean finished
-local function handle_message(worker, task, work)
-  local text = worker:receive()
-  if not text or not task then
-    error(errors.new { kind = "failed", message = "a worker process died: " .. worker:close() }, 0)
-  end
-  local message = json.decode(text)
+---@param worker kdts.Child
+---@param message { event?: table, result?: any, error?: kdts.Error }
+function Pool:hear(worker, message)
+  local task, work = self.tasks[worker], self.work
   if message.error then
     error(errors.new(message.error), 0)
   elseif message.event then
     assert(work.on_event)(task, message.event)
-    worker:send("")
-  elseif work.on_result then
-    work.on_result(task, message.result)
+    worker.channel:send("")
+  else
+    self.tasks[worker] = nil
+    if work.on_result then work.on_result(task, message.result) end
   end
-  return not message.event
 end
 
 ---Returns when every worker is idle and there is no task. Raises the first error of any worker.
 ---@param work kdts.PoolWork
 function Pool:run(work)
   local tasks = {}
+  self.tasks, self.work = tasks, work
   while true do
-    for index, worker in ipairs(self.workers) do
-      if not tasks[index] then
-        tasks[index] = work.next_task(index)
-        if tasks[index] then worker:send(json.encode(tasks[index])) end
+    for _, worker in ipairs(self.workers.running) do
+      if not tasks[worker] then
+        tasks[worker] = work.next_task(worker)
+        if tasks[worker] then worker.channel:send(json.encode(tasks[worker])) end
       end
     end
-    if not next(tasks) then
-      return
-    end
-    for _, index in ipairs(process.wait(self.workers, POLL_S)) do
-      if handle_message(self.workers[index], tasks[index], work) then
-        tasks[index] = nil
-      end
-    end
+    if not next(tasks) then return end
+    self.workers:listen(POLL_S)
     errors.check_interrupt()
   end
-end
-
----@param tasks table[]
----@param on_result? fun(task: table, result: any)
----@param on_event? fun(task: table, event: table)
-function Pool:run_all(tasks, on_result, on_event)
-  local taken = 0
-  local function next_task()
-    taken = taken + 1
-    return tasks[taken]
-  end
-  self:run { next_task = next_task, on_result = on_result, on_event = on_event }
 end
 
 ---Gives every worker the same task.
@@ -135,8 +118,9 @@ end
 ---Ends the workers wherever they are, which a run survives as it does a crash.
 ---@param keep? integer how many stay; default none
 function Pool:close(keep)
-  while #self.workers > (keep or 0) do
-    table.remove(self.workers):close()
+  local running = self.workers.running
+  while #running > (keep or 0) do
+    self.workers:stop(running[#running])
   end
 end
 

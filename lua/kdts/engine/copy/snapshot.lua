@@ -30,7 +30,7 @@ function snapshot.share(pool, source, tables)
     return true
   elseif not source.hold_writes then
     return nil
-  elseif #pool.workers == 1 then
+  elseif #pool.workers.running == 1 then
     return true
   end
   local names = {}

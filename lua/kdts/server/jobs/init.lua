@@ -1,5 +1,6 @@
 -- The server's jobs: a bounded pool of processes, and a queue before it. Only those in the pool or
 -- the queue are kept in memory.
+local Children = require "kdts.base.children"
 local Store = require "kdts.server.jobs.store"
 local child = require "kdts.server.jobs.child"
 local core = require "kdts.core"
@@ -10,7 +11,7 @@ local lfs = require "lfs"
 local records = require "kdts.server.jobs.records"
 local state = require "kdts.server.jobs.state"
 
-local attempt, process, system = records.attempt, core.process, core.system
+local attempt, system = records.attempt, core.system
 
 local UNEXECUTED_S, SECOND_TRY_S, SWEEP_S = 24 * 3600, 3600, 60
 local MOST_LISTED, MOST_MESSAGES_A_TICK = 1000, 100
@@ -32,8 +33,7 @@ local SERVER_STOPPED = { status = "FAILED", message = "the server stopped before
 ---@field limits { max_jobs: integer, max_queued: integer }
 ---@field store kdts.JobStore
 ---@field active table<string, kdts.JobState> queued or running
----@field queue string[]
----@field channels table<string, kdts.Channel> of those running
+---@field children kdts.Children their processes, each with its job's `name`
 ---@field second_tries table<string, { passwords: table, until_s: integer }> in memory only
 ---@field recent string[] oldest first
 ---@field last_ms integer in the latest name
@@ -84,7 +84,8 @@ end
 function Jobs.open(context, limits)
   local self = setmetatable({
     context = context, limits = limits, store = Store.open(context.folder),
-    active = {}, queue = {}, channels = {}, second_tries = {}, recent = {}, sweep_at = 0,
+    children = Children.new(limits.max_jobs),
+    active = {}, second_tries = {}, recent = {}, sweep_at = 0,
     sums = { read = 0, written = 0, rejected = 0, bytes = 0, batches = 0,
       ended = { SUCCEEDED = 0, FAILED = 0, KILLED = 0 } },
   }, Jobs)
@@ -133,6 +134,31 @@ local function admit(self, name)
 end
 
 ---@param self kdts.Jobs
+---@param name string
+---@param job kdts.JobState
+---@return kdts.Child
+local function process_for(self, name, job)
+  local process, task = { name = name }, { folder = self.store:path(name), context = self.context }
+  local function fail(cause) settle(self, name, job, { status = "FAILED", message = cause }) end
+  function process.on_start()
+    job.status, job.message, job.start_ms = "RUNNING", "planning", system.epoch_ms()
+    records.save(self.store, name, job)
+    task.passwords = self.store:passwords(name) or errors.raise("failed", records.BUILD_AGAIN)
+  end
+  function process.work(parent) child(task, parent) end
+  function process.on_message(message)
+    local report = core.json.decode(message)
+    job.estimated_rows, job.message = report.estimated_rows, "copying and verifying"
+    for count, gain in pairs(report.gain) do
+      job[count], self.sums[count] = (job[count] or 0) + gain, self.sums[count] + gain
+    end
+  end
+  function process.on_no_start(reason) fail("it could not start: " .. reason) end
+  function process.on_exit(how) fail("the job's process died: " .. how) end
+  return process
+end
+
+---@param self kdts.Jobs
 ---@param entry { name: string, job: kdts.JobState, passwords: table }
 local function enqueue(self, entry)
   local name = entry.name
@@ -142,7 +168,7 @@ local function enqueue(self, entry)
   records.save(self.store, name, job)
   self.store:save_passwords(name, entry.passwords)
   self.active[name], self.second_tries[name] = job, nil
-  table.insert(self.queue, name)
+  self.children:add(process_for(self, name, job))
 end
 
 ---Queues all of the scripts or none. One that is queued, is running or has succeeded is left alone.
@@ -173,21 +199,7 @@ function Jobs:status(name)
   return state.status(name, state_of(self, name))
 end
 
----Stops a job wherever it is, which its run survives as it does a crash.
----@param self kdts.Jobs
----@param name string
----@return string? how its process ended
-local function stop(self, name)
-  local channel = self.channels[name]
-  self.channels[name] = nil
-  for index = #self.queue, 1, -1 do
-    if self.queue[index] == name then
-      table.remove(self.queue, index)
-    end
-  end
-  return channel and channel:close()
-end
-
+---A run survives this as it does a crash.
 ---@param name string
 ---@return table status afterwards
 function Jobs:kill(name)
@@ -197,7 +209,8 @@ function Jobs:kill(name)
     os.remove(self.store:passwords_path(name))
   end
   if job.status == "SUBMITTED" or job.status == "RUNNING" then
-    stop(self, name)
+    local running = data.by_name(self.children:all())[name]
+    if running then self.children:stop(running) end
     settle(self, name, job, { status = "KILLED", message = "killed on request; written rows stay" })
   end
   return self:status(name)
@@ -216,40 +229,8 @@ end
 
 ---@return kdts.JobTotals
 function Jobs:totals()
-  return data.overlay(self.sums, { running = #data.names(self.channels), queued = #self.queue })
-end
-
----@param self kdts.Jobs
----@param name string
-local function listen(self, name)
-  local channel, job = self.channels[name], self.active[name]
-  for _ = 1, MOST_MESSAGES_A_TICK do
-    if not process.wait({ channel }, 0)[1] then
-      return
-    end
-    local message = channel:receive()
-    if not message then
-      local cause = "the job's process died: " .. stop(self, name)
-      return settle(self, name, job, { status = "FAILED", message = cause })
-    end
-    local report = core.json.decode(message)
-    job.estimated_rows, job.message = report.estimated_rows, "copying and verifying"
-    for count, gain in pairs(report.gain) do
-      job[count], self.sums[count] = (job[count] or 0) + gain, self.sums[count] + gain
-    end
-  end
-end
-
----@param self kdts.Jobs
----@param name string
-local function start(self, name)
-  local job, store = self.active[name], self.store
-  job.status, job.message, job.start_ms = "RUNNING", "planning", system.epoch_ms()
-  records.save(self.store, name, job)
-  local passwords = store:passwords(name) or errors.raise("failed", records.BUILD_AGAIN)
-  local task = { folder = store:path(name), passwords = passwords, context = self.context }
-  local channel, reason = process.spawn(function(parent) child(task, parent) end)
-  self.channels[name] = channel or errors.raise("failed", tostring(reason))
+  local children = self.children
+  return data.overlay(self.sums, { running = #children.running, queued = #children.waiting })
 end
 
 ---@param self kdts.Jobs
@@ -263,17 +244,10 @@ end
 
 ---Hears from the running jobs, and starts queued ones. Never waits.
 function Jobs:tick()
-  for name in pairs(self.channels) do
-    listen(self, name)
+  for _ = 1, MOST_MESSAGES_A_TICK do
+    if not self.children:listen(0) then break end
   end
-  while self.queue[1] and #data.names(self.channels) < self.limits.max_jobs do
-    local name = table.remove(self.queue, 1)
-    local ok, err = errors.try(start, self, name)
-    if not ok then
-      local message = "it could not start: " .. err.message
-      settle(self, name, self.active[name], { status = "FAILED", message = message })
-    end
-  end
+  self.children:start()
   local now = os.time()
   if now >= self.sweep_at then
     self.sweep_at = now + SWEEP_S
@@ -283,8 +257,8 @@ end
 
 ---The next server settles the jobs that this cuts short, so they can still go on.
 function Jobs:close()
-  for name in pairs(self.channels) do
-    stop(self, name)
+  for name, running in pairs(data.by_name(self.children.running)) do
+    self.children:stop(running)
     if lfs.attributes(self.store:path(name, "outcome.json")) then
       settle(self, name, self.active[name], SERVER_STOPPED)
     end
