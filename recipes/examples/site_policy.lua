@@ -6,7 +6,7 @@ local function no_id_cards(plan)
   for _, t in ipairs(plan.tables) do
     for _, column in ipairs(t.columns) do
       -- By its name on the source, so that a new name does not get it past.
-      if column.source_name == "id_card" then
+      if (column.source_name or column.name) == "id_card" then
         return false, t.source_name .. ".id_card may not leave its database",
           "Leave it out with columns = { id_card = false }."
       end

@@ -7,7 +7,7 @@ local kdts = require "kdts"
 local OPENS, CLOSES = 8, 18 -- by this machine's clock
 
 local function outside_working_hours(_, context)
-  -- Gates also judge `plan`, `check` and `verify`, which this site allows at any hour.
+  -- Gates also judge `plan` and `check`, which this site allows at any hour.
   if context.job.command ~= "run" then return true end
   local hour = os.date("*t").hour
   if hour >= OPENS and hour < CLOSES then

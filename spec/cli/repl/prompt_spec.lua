@@ -76,7 +76,9 @@ describe("the prompt", function()
   end)
 
   it("helps from the annotations", function()
-    has(repl.enter "help()", "kdts.run(migration, options)")
+    local overview = repl.enter "help()"
+    has(overview, "kdts.run(migration, options)")
+    has(overview, "db:query(sql)")
     has(repl.enter "help(kdts.run)", "returns kdts.Result")
     has(repl.enter 'help "kdts.json.encode"', "Keys are sorted")
     has(repl.enter "help(client)", "client:execute_ddl(")

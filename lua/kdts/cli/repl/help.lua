@@ -1,4 +1,5 @@
 -- help(), from the annotations in the runtime's source; see tools/doc_comments.lua.
+local Database = require("kdts.workflow.api.sources").Database
 local members = require "kdts.cli.repl.members"
 local output = require "kdts.base.output"
 
@@ -46,7 +47,7 @@ end
 ---@param name string
 ---@return string
 local function full_name(owner, path, name)
-  local is_method = path == "client" and type(owner[name]) == "function"
+  local is_method = (path == "client" or path == "db") and type(owner[name]) == "function"
   return path == "" and name or path .. (is_method and ":" or ".") .. name
 end
 
@@ -95,7 +96,9 @@ function help.show(subject)
   if subject == nil then
     output.stdout:paragraph("", INTRODUCTION)
     list(_G, "", { "help", "trace" })
-    return help.show(require "kdts")
+    help.show(require "kdts")
+    output.stdout:line("With db = kdts.connect(address):")
+    return list(Database, "db", members(Database))
   elseif type(subject) == "string" then
     local found = _G ---@type any
     for name in subject:gmatch("[^.:]+") do

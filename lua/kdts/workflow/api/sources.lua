@@ -25,6 +25,7 @@ end
 ---@field package endpoint kdts.Endpoint
 local Database = {}
 Database.__index = Database
+sources.Database = Database
 Database.__tostring = function(self) return "database: " .. url.format(self.endpoint) end
 
 ---@param self kdts.Database
