@@ -71,7 +71,7 @@ local function main()
   end
 end
 
-print(("seed %d, %s"):format(seed, databases.has_real_kaiwudb and "KaiwuDB" or "KaiwuDB's double"))
+print(("seed %d, %s"):format(seed, databases.has_real_kaiwudb and "KaiwuDB" or "KaiwuDB's mock"))
 math.randomseed(seed)
 local ok, reason = xpcall(main, debug.traceback)
 databases.close()

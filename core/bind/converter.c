@@ -11,7 +11,7 @@
 enum { MOST_REPAIRS = 8 };
 
 /* The stack of converter:convert. */
-enum { BATCH = 2, MENDS, REFUSALS, REPAIRED };
+enum { BATCH = 2, FIXES, REFUSALS, REPAIRED };
 
 typedef struct column {
   size_t slot;
@@ -19,7 +19,7 @@ typedef struct column {
   kdts_value constant; /* NULL if the column is read */
   kdts_value filler;   /* text or an integer that only a repair may give; or NULL */
   kdts_value converted;
-  bool mends, rounded;
+  bool fixes, rounded;
   int64_t rounded_count;
   struct column *next_converted;
 } column;
@@ -97,11 +97,11 @@ static int new_converter(lua_State *L) {
   luaL_argcheck(L, self->conversion.zone, 2, "unknown time zone");
   self->count = lua_rawlen(L, 1);
   self->columns = kdts_allocate(self->count, sizeof *self->columns);
-  lua_newtable(L); /* the columns' `mend` functions, which the registry keeps until close */
+  lua_newtable(L); /* the columns' `fix` functions, which the registry keeps until close */
   for (size_t i = 0; i < self->count; i++) {
     lua_rawgeti(L, 1, (lua_Integer)i + 1);
     read_column(L, self, &self->columns[i]);
-    self->columns[i].mends = lua_getfield(L, -1, "mend") == LUA_TFUNCTION;
+    self->columns[i].fixes = lua_getfield(L, -1, "fix") == LUA_TFUNCTION;
     lua_rawseti(L, -3, (lua_Integer)i + 1);
     lua_pop(L, 1);
   }
@@ -132,20 +132,19 @@ static void append(lua_State *L, int index) {
   lua_rawseti(L, index, (lua_Integer)lua_rawlen(L, index) + 1);
 }
 
-/* Offers a refused value to its column's `mend`. A repair replaces it, and joins REPAIRED. */
-static bool mend(lua_State *L, converter *self, const column *each, kdts_value *value,
-                 size_t kept) {
+/* Offers a refused value to its column's `fix`. A repair replaces it, and joins REPAIRED. */
+static bool fix(lua_State *L, converter *self, const column *each, kdts_value *value, size_t kept) {
   kdts_conversion *conversion = &self->conversion;
   lua_Integer number = each - self->columns + 1;
-  lua_rawgeti(L, MENDS, number);
+  lua_rawgeti(L, FIXES, number);
   lua_pushstring(L, fault_names[conversion->fault]);
   if (conversion->fault == KDTS_FAULT_MISREAD)
     lua_pushlstring(L, conversion->scratch.bytes, conversion->scratch.size);
   else
     kdts_push_value(L, value);
   lua_call(L, 2, 2);
-  bool mended = !lua_isnil(L, -2);
-  if (mended) {
+  bool fixed = !lua_isnil(L, -2);
+  if (fixed) {
     *value = kdts_check_value(L, -1, conversion->batch);
     lua_createtable(L, 0, 3);
     kdts_set_integer(L, "row", (lua_Integer)kept + 1);
@@ -155,7 +154,7 @@ static bool mend(lua_State *L, converter *self, const column *each, kdts_value *
     append(L, REPAIRED);
   }
   lua_pop(L, 2);
-  return mended;
+  return fixed;
 }
 
 static bool is_filler(const column *each) {
@@ -175,7 +174,7 @@ static bool convert_value(lua_State *L, converter *self, column *each, kdts_valu
     self->conversion.rounded = false;
     if (kdts_convert(&self->conversion, &each->rule, &each->converted))
       break;
-    if (!each->mends || repairs == MOST_REPAIRS || !mend(L, self, each, &value, kept))
+    if (!each->fixes || repairs == MOST_REPAIRS || !fix(L, self, each, &value, kept))
       return false;
   }
   each->rounded = self->conversion.rounded;

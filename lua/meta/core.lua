@@ -47,10 +47,10 @@
 
 ---Gets a value that was refused; for "misread", the text that was meant. Returns nothing, or what
 ---it did and the value to try instead.
----@alias kdts.Mend fun(fault: kdts.Fault, value: any): string?, kdts.Scalar?
+---@alias kdts.Fix fun(fault: kdts.Fault, value: any): string?, kdts.Scalar?
 
 ---@class kdts.ConverterColumn
----@field mend? kdts.Mend
+---@field fix? kdts.Fix
 ---@field slot integer
 ---@field rule kdts.ValueRule
 ---@field filler? string|integer stands for NULL, so a value that equals it is refused

@@ -343,7 +343,7 @@
 ---@field write kdts.Write
 ---@field shared? boolean these two as in the job
 ---@field upsert? boolean
----@field shard? string such as "0/4", if the run is one share of it
+---@field shard? string such as "0/4", if the run is one shard of it
 ---@field database_ddl string[]
 ---@field tables kdts.TablePlan[]
 ---@field views { name: string, drop: string[], create: string[] }[] in dependency order

@@ -66,7 +66,7 @@ describe("a URL", function()
     assert.equal("file", url.parse("data/*.csv").scheme)
   end)
 
-  it("is refused with the way out, and never with its password", function()
+  it("is refused with the fix, and never with its password", function()
     for text, expected in pairs {
       ["jdbc:mysql://u:hunter2@h/d"] = 'Leave out "jdbc:"',
       ["mysq://u:hunter2@h/d"] = "Did you mean mysql?",

@@ -53,7 +53,7 @@ describe("kdtslua", function()
     assert.equal(2, command.kdtslua({ "plan", scratch.file("a.lua", "return 1") }).status)
   end)
 
-  it("refuses a wrong command line with exit 2 and the way out", function()
+  it("refuses a wrong command line with exit 2 and the fix", function()
     for line, expected in pairs {
       ["mysql --tabel t"] = "Did you mean --table?",
       ["mysql_to_tss"] = "Did you mean mysql_to_ts?",

@@ -29,7 +29,7 @@ describe("kdtslua doctor", function()
     assert.matches("KDTSLUA_STATE_DIR.*\n.*TMPDIR.*\n.", fixes)
   end)
 
-  it("gives the GRANTs that mend a MySQL source", function()
+  it("gives the GRANTs that fix a MySQL source", function()
     local source = databases.mysql()
     source:run "CREATE TABLE t (a INT)"
     local args = { "--source", source:as_new_user("pw-4711", "INSERT").url }
@@ -43,7 +43,7 @@ describe("kdtslua doctor", function()
     assert.same({ 0, "" }, { doctor("warning", args) })
   end)
 
-  it("gives the GRANTs that mend PostgreSQL, on both sides", function()
+  it("gives the GRANTs that fix PostgreSQL, on both sides", function()
     local source, target = databases.postgresql(), databases.postgresql()
     source:run "CREATE TABLE t (a INT)"
     for side, database in pairs { ["--source"] = source, ["--target"] = target } do
@@ -56,7 +56,7 @@ describe("kdtslua doctor", function()
   end)
 
   local with_kaiwudb = databases.has_real_kaiwudb and it or pending
-  with_kaiwudb("gives the GRANT that mends KaiwuDB, and reads its settings", function()
+  with_kaiwudb("gives the GRANT that fixes KaiwuDB, and reads its settings", function()
     local target = databases.kaiwudb "timeseries"
     local args = { "--target", target:as_new_user(nil, "SELECT").url }
     local status, fixes = doctor("fault", args)

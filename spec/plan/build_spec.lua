@@ -71,7 +71,7 @@ describe("planning", function()
     assert.matches('PRIMARY TAGS %("site", "device_id"%)', made.tables[1].ddl.create[1])
   end)
 
-  it("lists all that KaiwuDB would refuse, with the way out", function()
+  it("lists all that KaiwuDB would refuse, with the fix", function()
     local message = refusal(SERIES)
     assert.matches("%-%-time.*%-%-primary%-tags", message)
     message = refusal({ engine = "timeseries", defaults = { columns = { ok = "正常" } } },

@@ -1,4 +1,4 @@
--- Surveys written by hand, and plans made from them.
+-- Catalogs written by hand, and plans made from them.
 local assert = require "luassert"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"

@@ -86,11 +86,11 @@ describe("ClickHouse", function()
     for index, case in ipairs(cases) do
       wires[index], body, expected[index] = types.of(case[1]).wire, body .. case[2], case[3]
     end
-    local double = http_server.start { handler = "spec.support.http_server.from_file",
+    local mock = http_server.start { handler = "spec.support.http_server.from_file",
       options = { path = scratch.file("reply", body .. "\xff\xfe") } }
-    finally(function() double:stop() end)
+    finally(function() mock:stop() end)
     local connection, batch = core.connect("clickhouse", {}), core.batch(#cases)
-    assert(connection:start_read { url = double.url, sql = "", wire = wires })
+    assert(connection:start_read { url = mock.url, sql = "", wire = wires })
     assert(connection:read(batch))
     assert.same(expected, batch:texts(1))
     assert.matches([[Map(String, DateTime64(3, \'UTC\'))]],

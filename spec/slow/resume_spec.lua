@@ -1,7 +1,7 @@
 local command = require "spec.support.command"
 local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
-local double = require "spec.support.kaiwudb_mock"
+local mock = require "spec.support.kaiwudb_mock"
 local migration = require "spec.support.migration"
 local proxy = require "spec.engine.resume.proxy"
 local support = require "spec.engine.resume.support"
@@ -90,7 +90,7 @@ describe("a copy", function()
 
   for _, user in ipairs { "root", "plain" } do
     it("doubles nothing under keep.experimental, known or not, as " .. user, function()
-      local server = double.start()
+      local server = mock.start()
       finally(server.stop)
       local function database(name, as)
         local url = ("kaiwudb://%s@127.0.0.1:%d/%s"):format(as, server.port, name)

@@ -1,9 +1,9 @@
--- Doubles of Oracle and SQL Server: PostgreSQL, reached through its real ODBC driver, with the
+-- Mocks of Oracle and SQL Server: PostgreSQL, reached through its real ODBC driver, with the
 -- vendor's catalogue views and functions from spec/fixtures/odbc/. What PostgreSQL cannot parse is
 -- respelt here. They show that the readers hold together, not that a vendor's server agrees.
 local core = require "kdts.core"
 
-local double = { DRIVER = "PostgreSQL Unicode" }
+local mock = { DRIVER = "PostgreSQL Unicode" }
 
 local RESPELLINGS = {
   oracle = {
@@ -35,10 +35,10 @@ local RESPELLINGS = {
 }
 
 ---Unless `at_once`, the driver asks the server for rows as they are fetched.
-function double.connection_string(database, at_once)
+function mock.connection_string(database, at_once)
   return ("DRIVER={%s};Server=127.0.0.1;Port=%d;Database=%s;UID=%s;UseDeclareFetch=%d;Fetch=100;"
     .. "ByteaAsLongVarBinary=1;LFConversion=0;CommLog=0;Protocol=7.4-1"):format(
-      double.DRIVER, database.port, database.name, database.user, at_once and 0 or 1)
+      mock.DRIVER, database.port, database.name, database.user, at_once and 0 or 1)
 end
 
 local function respelling(connection, system)
@@ -58,33 +58,33 @@ local function respelling(connection, system)
   }, { __close = close })
 end
 
----Sends this process's ODBC connections to the double, until the result is called.
-function double.install(system, database_name)
+---Sends this process's ODBC connections to the mock, until the result is called.
+function mock.install(system, database_name)
   local connect = core.connect
   function core.connect(driver, options)
     if driver ~= "odbc" then return connect(driver, options) end
     local text = options.connection_string
     local port = tonumber(text:match "PORT=(%d+)" or text:match ",(%d+)}")
     options.connection_string =
-      double.connection_string({ port = port, name = database_name, user = "postgres" }, true)
+      mock.connection_string({ port = port, name = database_name, user = "postgres" }, true)
     local connection, err = connect(driver, options)
     return connection and respelling(connection, system), err
   end
   return function() core.connect = connect end
 end
 
----Gives a PostgreSQL database the vendor's catalogue, and returns the double's URL.
-function double.dress(database, system)
+---Gives a PostgreSQL database the vendor's catalogue, and returns the mock's URL.
+function mock.dress(database, system)
   local file <close> = assert(io.open(("spec/fixtures/odbc/%s.sql"):format(system)))
   database:run(file:read "a")
   return ("%s://mover@127.0.0.1:%d/FLEET"):format(system, database.port)
 end
 
----Fields for a recipe that install the double in the process that loads it.
-function double.recipe_fields(system, database)
+---Fields for a recipe that install the mock in the process that loads it.
+function mock.recipe_fields(system, database)
   local path = require("lfs").currentdir() .. "/spec/support/odbc.lua"
-  return ("description = dofile(%q).install(%q, %q) and 'From a double.'")
+  return ("description = dofile(%q).install(%q, %q) and 'From a mock.'")
     :format(path, system, database.name)
 end
 
-return double
+return mock

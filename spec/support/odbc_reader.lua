@@ -1,9 +1,9 @@
--- What the specs of Oracle and SQL Server both ask of their doubles.
+-- What the specs of Oracle and SQL Server both ask of their mocks.
 local assert = require "luassert"
 local busted = require "busted"
 local conformance = require "spec.support.reader_conformance"
 local databases = require "spec.support.databases"
-local double = require "spec.support.odbc"
+local mock = require "spec.support.odbc"
 local sources = require "kdts.connectors.sources"
 local support = require "spec.connectors.sources.support"
 local url = require "kdts.base.url"
@@ -16,9 +16,9 @@ function reader.fixture(system, sql)
   function self.open() return sources.open(url.parse(address)) end
   busted.lazy_setup(function()
     self.database = databases.postgresql()
-    address = double.dress(self.database, system)
+    address = mock.dress(self.database, system)
     self.database:run(sql)
-    uninstall = double.install(system, self.database.name)
+    uninstall = mock.install(system, self.database.name)
   end)
   busted.lazy_teardown(function() uninstall() end)
   busted.before_each(function() self.source = self.open() end)
@@ -52,11 +52,11 @@ end
 
 ---`catalogue` describes the table `r` in `schema`.
 function reader.conformance(system, schema, catalogue)
-  conformance(system .. " (a double)", {
+  conformance(system .. " (a mock)", {
     chunks = true,
     make = function(rows)
       local database, values = databases.postgresql(), {}
-      local address = double.dress(database, system)
+      local address = mock.dress(database, system)
       for index, row in ipairs(rows) do
         values[index] = ("(%d, '%s', '%s', %d, %.17g, %s)"):format(row.n, row.at, row.device,
           row.big, row.x, row.note and "$$" .. row.note .. "$$" or "NULL")
@@ -64,7 +64,7 @@ function reader.conformance(system, schema, catalogue)
       database:run(([[%s; CREATE TABLE "%s".r (n int PRIMARY KEY, at timestamp, device varchar(8),
         big int8, x float8, note varchar(80)); INSERT INTO "%s".r VALUES %s]])
         :format(catalogue, schema, schema, table.concat(values, ", ")))
-      return address, double.recipe_fields(system, database)
+      return address, mock.recipe_fields(system, database)
     end,
   })
 end

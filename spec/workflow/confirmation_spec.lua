@@ -34,10 +34,10 @@ describe("the gates", function()
   end)
 
   it("do not let --yes past a blocking finding", function()
-    local setup = 'plan.findings[1] = { code = "x", blocks = true, message = "m", fix = "mend" }'
+    local setup = 'plan.findings[1] = { code = "x", blocks = true, message = "m", fix = "redo" }'
     local result = command.kdtslua { script(1, "create", setup), "--yes" }
     assert.equal(3, result.status)
-    assert.matches("1 blocking finding.*mend", result.stderr)
+    assert.matches("1 blocking finding.*redo", result.stderr)
   end)
 
   describe("at a terminal", function()

@@ -14,7 +14,7 @@ typedef struct {
   char *pattern;
   int64_t record; /* the last that had it */
   int64_t times;  /* in that record */
-  /* What a survey finds. */
+  /* What sampling a file finds. */
   int64_t count;
   unsigned fits; /* a bit for each form that all of its values have */
   bool has_comma;

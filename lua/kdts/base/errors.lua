@@ -16,7 +16,7 @@ local secrets = require "kdts.base.secrets"
 ---@class kdts.Error
 ---@field kind kdts.ErrorKind
 ---@field message string
----@field hint? string the way out
+---@field hint? string the fix
 ---@field side? "source"|"target"|"kdts"
 ---@field code? string the server's own
 ---@field column? string

@@ -11,9 +11,9 @@ local DIGITS_TYPE = "VARCHAR(128)" -- holds any number or time as text, in every
 ---For a row that no option settles.
 ---@param plan kdts.Plan
 ---@return string
-local function mend(plan)
-  return sources.syntax(plan.source.scheme) and 'mend the rows, or leave them out: where = "..."'
-    or "mend the rows"
+local function fix_rows(plan)
+  return sources.syntax(plan.source.scheme) and 'fix the rows, or leave them out: where = "..."'
+    or "fix the rows"
 end
 
 ---@param column kdts.ColumnPlan
@@ -126,14 +126,14 @@ function advice.fix(plan, table_plan, column, fault)
   elseif key then
     return repair_line(plan, column, key, choice --[[@as kdts.RepairChoice]])
   elseif fault == "unreadable" and table_plan.selection.table.place then
-    return "mend the file; if the line is sound and a value does not fit, see --columns"
+    return "fix the file; if the line is sound and a value does not fit, see --columns"
   elseif fault == "expired" then
-    return past_retention(table_plan, column) or mend(plan)
+    return past_retention(table_plan, column) or fix_rows(plan)
   elseif fault == "zone" then
     return "give the zone as a fixed offset, such as --source-timezone +08:00"
   end
   local wider = TYPE_FAULTS[fault] and wider_type(plan, column, fault)
-  if not wider then return mend(plan) end
+  if not wider then return fix_rows(plan) end
   local replace = table_plan.action == "append" and ", with --if-exists replace" or ""
   return ("choose a type that holds it%s: %s")
     :format(replace, column_line(column, ("type = %q"):format(wider)))

@@ -82,7 +82,7 @@ local shared = {
       name = "repair",
       value = "NAME=CHOICE",
       type = "repeated",
-      help = "Mend faulty values, such as zero_dates=null or zero_bytes=remove. Repeat for more.",
+      help = "Fix faulty values, such as zero_dates=null or zero_bytes=remove. Repeat for more.",
     },
     {
       name = "duplicates",

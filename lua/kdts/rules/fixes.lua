@@ -10,7 +10,7 @@ local shape = require "kdts.rules.shape"
 ---@field suits fun(column: kdts.ColumnPlan, source: kdts.Type): boolean
 ---@field checks? table the rule's fields that make its fault a fault
 ---@field faults kdts.Fault[]
----@field mend fun(choice: any, text: string): kdts.Scalar?
+---@field fix fun(choice: any, text: string): kdts.Scalar?
 ---@field how fun(choice: any): string follows "3 values"
 ---@field only_checks? string the choice that rejects the row instead
 ---@field gives_value? boolean the choice is itself the new value
@@ -72,32 +72,32 @@ fixes.KINDS = {
   {
     key = "zero_dates", suits = holds_dates, faults = { "date" }, gives_value = true,
     checks = { no_impossible_date = true },
-    mend = date_or_null, how = describe_date "a zero or impossible date",
+    fix = date_or_null, how = describe_date "a zero or impossible date",
   },
   {
     key = "early_dates", suits = is_date, faults = { "early" }, gives_value = true,
-    mend = date_or_null, how = describe_date "a date before the target's range",
+    fix = date_or_null, how = describe_date "a date before the target's range",
   },
   {
     key = "encoding", suits = is_text, faults = { "misread" }, checks = { no_damage = true },
     only_checks = "check",
-    mend = function(_, decoded) return decoded end,
+    fix = function(_, decoded) return decoded end,
     how = function() return "decoded again as UTF-8" end,
   },
   {
     key = "zero_bytes", suits = is_text, faults = { "zero_byte" },
     checks = { no_zero_bytes = true },
-    mend = function(choice, text) return substitute(text, "\0", choice) end,
+    fix = function(choice, text) return substitute(text, "\0", choice) end,
     how = describe_substitute "zero bytes",
   },
   {
     key = "illegal_characters", suits = is_text, faults = { "illegal", "encoding" },
     checks = { no_illegal = true }, only_checks = "reject",
-    mend = without_illegal, how = describe_substitute "illegal characters",
+    fix = without_illegal, how = describe_substitute "illegal characters",
   },
   {
     key = "empty_strings", suits = is_text, faults = { "empty" }, checks = { no_empty = true },
-    mend = function(choice) return choice == "space" and " " or nil end,
+    fix = function(choice) return choice == "space" and " " or nil end,
     how = function(choice)
       return "changed from an empty string to " .. (choice == "space" and "a space" or "NULL")
     end,
@@ -105,7 +105,7 @@ fixes.KINDS = {
   {
     key = "null_tags", suits = is_tag, faults = { "null" }, checks = { nullable = false },
     gives_value = true,
-    mend = function(choice) return choice end,
+    fix = function(choice) return choice end,
     how = function(choice) return ("changed from NULL to %s"):format(choice) end,
   },
 }
@@ -122,20 +122,20 @@ function fixes.rule(column)
 end
 
 ---@param column kdts.ColumnPlan
----@return kdts.Mend? mend names each repair by what it did
-function fixes.mender(column)
+---@return kdts.Fix? fix names each repair by what it did
+function fixes.fixer(column)
   local by_fault = {}
   for _, kind in ipairs(fixes.KINDS) do
     local choice = (column.repair or {})[kind.key]
     if choice ~= nil and choice ~= kind.only_checks then
       for _, fault in ipairs(kind.faults) do
-        by_fault[fault] = { mend = kind.mend, choice = choice, how = kind.how(choice) }
+        by_fault[fault] = { fix = kind.fix, choice = choice, how = kind.how(choice) }
       end
     end
   end
   return next(by_fault) and function(fault, text)
     local repair = by_fault[fault]
-    if repair then return repair.how, repair.mend(repair.choice, text) end
+    if repair then return repair.how, repair.fix(repair.choice, text) end
   end
 end
 

@@ -1,4 +1,4 @@
--- Finds all that KaiwuDB would refuse in a planned table or database, each with its way out.
+-- Finds all that KaiwuDB would refuse in a planned table or database, each with its fix.
 local limits = require "kdts.rules.limits"
 local names = require "kdts.rules.names"
 local periods = require "kdts.rules.periods"

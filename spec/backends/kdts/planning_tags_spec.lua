@@ -51,7 +51,7 @@ describe("tags through KDTS", function()
     assert.equal("shift", result.findings["type-refused"].column)
   end)
 
-  it("that the preview refuses give KDTS's words and the way out, and no plan", function()
+  it("that the preview refuses give KDTS's words and the fix, and no plan", function()
     for code, hint in pairs { [3004] = "at most 128", [3005] = "Rename", [3006] = "never NULL" } do
       local refusal = { code = code, message = "not these tags" }
       local result = expect(1, lifts({}, "", { refusal = refusal }))

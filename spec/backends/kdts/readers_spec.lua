@@ -3,7 +3,7 @@ local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
 local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
-local double = require "spec.support.kdts_mock"
+local mock = require "spec.support.kdts_mock"
 local http_server = require "spec.support.http_server"
 local influxdb = require "spec.support.servers.influxdb"
 local socket = require "socket"
@@ -17,8 +17,8 @@ local SERIES = {
 
 describe("a plan for KDTS", function()
   local function plan(recipe, source_url, source_type, columns, more)
-    local metadata = double.database(source_type, "plant", { t = columns })
-    local kdts = double.start { metadata = metadata }
+    local metadata = mock.database(source_type, "plant", { t = columns })
+    local kdts = mock.start { metadata = metadata }
     local result = command.kdtslua(data.join({
       "plan", recipe, "--via", "kdts", "--source", source_url,
       "--target", ("kaiwudb://loader@%s:%d/plant"):format(daemon.HOST, daemon.free_port()),

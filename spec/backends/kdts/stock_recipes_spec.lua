@@ -2,7 +2,7 @@
 local command = require "spec.support.command"
 local daemon = require "spec.support.servers.daemon"
 local data = require "kdts.base.data"
-local double = require "spec.support.kdts_mock"
+local mock = require "spec.support.kdts_mock"
 local migration = require "spec.support.migration"
 local requests = require "spec.backends.kdts.requests"
 
@@ -136,8 +136,8 @@ describe("the stock recipe", function()
     local recipe, scheme, more = table.unpack(case)
     it(("%s has KDTS copy from %s"):format(recipe, scheme), function()
       local name = case.table or "levels"
-      kdts = double.start {
-        metadata = case.columns and double.database(case.type, "tides", { [name] = case.columns }),
+      kdts = mock.start {
+        metadata = case.columns and mock.database(case.type, "tides", { [name] = case.columns }),
       }
       -- Nothing listens there, as when only KDTS can reach the databases.
       local port = daemon.free_port()

@@ -1,7 +1,7 @@
 local Session = require "kdts.connectors.odbc.session"
 local core = require "kdts.core"
 local databases = require "spec.support.databases"
-local double = require "spec.support.odbc"
+local mock = require "spec.support.odbc"
 local scratch = require "spec.support.scratch"
 local sources = require "kdts.connectors.sources"
 local support = require "spec.connectors.sources.support"
@@ -11,7 +11,7 @@ describe("the ODBC module, through real drivers,", function()
   local database, connection
   lazy_setup(function() database = databases.postgresql() end)
   before_each(function()
-    local options = { connection_string = double.connection_string(database) }
+    local options = { connection_string = mock.connection_string(database) }
     connection = assert(core.connect("odbc", options))
   end)
   after_each(function() connection:close() end)
@@ -108,9 +108,9 @@ describe("the ODBC module, through real drivers,", function()
   end)
 
   local function open(unicode_probe, user, password)
-    local text = double.connection_string(user):match ";(.*)" .. ";PWD=" .. password
+    local text = mock.connection_string(user):match ";(.*)" .. ";PWD=" .. password
     Session.open({
-      default_driver = double.DRIVER, settings = {}, tls_hint = "", unicode_probe = unicode_probe,
+      default_driver = mock.DRIVER, settings = {}, tls_hint = "", unicode_probe = unicode_probe,
       login = function() return { connection_string = text } end,
     }, url.parse(("sqlserver://u:%s@127.0.0.1/D"):format(password))).connection:close()
   end
@@ -129,7 +129,7 @@ describe("the ODBC module, through real drivers,", function()
   it("passes any password in braces", function()
     local password = "a;UID=x}}{ é}"
     local user = database:as_new_user(password)
-    local text = double.connection_string(user) .. ";PWD=" .. Session.braced(password)
+    local text = mock.connection_string(user) .. ";PWD=" .. Session.braced(password)
     local other <close> = assert(core.connect("odbc", { connection_string = text }))
     assert.equal(user.user, other:query("SELECT current_user")[1][1])
   end)
@@ -140,7 +140,7 @@ describe("opening an ODBC source", function()
     return support.failure(function() sources.open(url.parse(text)) end)
   end
 
-  it("names a missing driver and the way out, and not the password", function()
+  it("names a missing driver and the fix, and not the password", function()
     for _, scheme in ipairs { "oracle", "sqlserver" } do
       local err = failure(scheme .. "://u:hunter2@127.0.0.1/D?driver=Absent")
       assert.matches('the ODBC driver "Absent" cannot be loaded', err.message)

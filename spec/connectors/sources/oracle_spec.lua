@@ -46,7 +46,7 @@ INSERT INTO all_policies VALUES ('STOP', 'OWN', 'YES', 'YES'), ('STOP', 'OFF', '
 INSERT INTO all_objects VALUES ('BILLING', 'PACKAGE', 'N'), ('ISEQ$$_1', 'SEQUENCE', 'Y');
 ]]
 
-describe("Oracle, against a double,", function()
+describe("Oracle, against a mock,", function()
   local fixture = reader.fixture("oracle", SCHEMA)
 
   it("lists tables and what it leaves behind", function()

@@ -128,7 +128,7 @@ describe("a PostgreSQL source", function()
     assert.same({}, target:rows "DELETE FROM p; SELECT * FROM c")
   end)
 
-  it("refuses two schemas' tables of one name, with ways out that work", function()
+  it("refuses two schemas' tables of one name, with fixes that work", function()
     local source = source_with [[CREATE SCHEMA b; CREATE TABLE t AS SELECT 1 AS n;
       CREATE TABLE b.t AS SELECT 2 AS n]]
     local target, renamed = databases.sqlite(), databases.sqlite()

@@ -35,7 +35,7 @@ INSERT INTO sys.foreign_keys VALUES (10, 'fk', 2, 1, 'SET_NULL', 'NO_ACTION');
 INSERT INTO sys.foreign_key_columns VALUES (10, 1, 2, 3, 1, 1);
 ]]
 
-describe("SQL Server, against a double,", function()
+describe("SQL Server, against a mock,", function()
   local fixture = reader.fixture("sqlserver", SCHEMA)
 
   it("lists one schema, and names the others", function()

@@ -107,8 +107,8 @@ describe("shards", function()
     local rules = 'shard_tag = "s", columns = { v = { type = "INT2"%s } }'
     local first = migration.expect(4, recipe(rules:format ""), source, target)
     assert.equal("2", migration.rejects(first.tables.r)[1].row.s)
-    local mended = recipe(rules:format ", lua = function() return 7 end")
-    local replay = { "replay", first.document.run, "--recipe", mended, "--yes" }
+    local fixed = recipe(rules:format ", lua = function() return 7 end")
+    local replay = { "replay", first.document.run, "--recipe", fixed, "--yes" }
     local result = command.kdtslua(replay)
     assert.equal(0, result.status, result.stderr)
     assert.same({ { "2", "1" } }, target:rows "SELECT s, id FROM r WHERE v = 7")

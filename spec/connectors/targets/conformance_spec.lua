@@ -40,7 +40,7 @@ local function every_target(site_of)
   it("keeps names as text", function()
     local site = site_of()
     local is_series = site.scheme == "kaiwudb" and site.engine == "timeseries"
-    -- The double lacks the catalogue that gives the tags of a table with an apostrophe.
+    -- The mock lacks the catalogue that gives the tags of a table with an apostrophe.
     local apostrophe = is_series and not databases.has_real_kaiwudb and "" or "'"
     local name, column = 'Odd "t".x' .. apostrophe .. "; %s", [[a,b' (c) "$1" ?]]
     local plan = site:create(name, { { column, "INT4" } })

@@ -43,7 +43,7 @@ end)
 
 for _, kind in ipairs(migration.TARGETS) do
   describe("a catch-up into " .. kind.name, function()
-    it("writes what is new or changed, and a repair mends the rest", function()
+    it("writes what is new or changed, and a repair fixes the rest", function()
       local source, target = databases.mysql(), kind.open()
       local recipe = migration.recipe(('engine = %q, defaults = { cursor = "at", %s }'):format(
         kind.engine, kind.engine == "timeseries" and 'time = "ts", primary_tags = { "d" }' or ""))
@@ -72,7 +72,7 @@ for _, kind in ipairs(migration.TARGETS) do
     end)
 
     if kind.engine == "relational" then
-      it("names a keyless table, which a repair mends row for row", function()
+      it("names a keyless table, which a repair fixes row for row", function()
         local source, target = databases.mysql(), kind.open()
         source:run "CREATE TABLE k (v INT); INSERT INTO k VALUES (1), (1), (1), (2), (NULL)"
         migration.expect(0, "mysql", source, target)

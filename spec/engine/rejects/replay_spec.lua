@@ -3,7 +3,7 @@ local databases = require "spec.support.databases"
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 
--- The double does not word its refusals as KaiwuDB does.
+-- The mock does not word its refusals as KaiwuDB does.
 local real_kaiwudb = databases.has_real_kaiwudb and "kaiwudb" or nil
 
 local function replay(status, first, ...)
@@ -144,7 +144,7 @@ describe("replay", function()
       target:rows "SELECT * FROM t ORDER BY id")
   end)
 
-  it("follows an altered table and a mended recipe", function()
+  it("follows an altered table and a fixed recipe", function()
     local source, target = source_with [[CREATE TABLE t (id INT PRIMARY KEY, s TEXT);
       INSERT INTO t VALUES (1, 'too long')]], databases.postgresql()
     local recipe = migration.recipe 'defaults = { columns = { s = { type = "VARCHAR(2)" } } }'
@@ -168,7 +168,7 @@ describe("replay", function()
     assert.same({ { "1", false, "ok" } }, target:rows "SELECT * FROM t")
   end)
 
-  it("reads mended rows again by their keys, and tells of those that are gone", function()
+  it("reads fixed rows again by their keys, and tells of those that are gone", function()
     local source, target = source_with(DATES), databases.sqlite()
     local first = migration.expect(4, "mysql", source, target)
     source:run "UPDATE t SET born = '2009-09-09'; DELETE FROM t WHERE n = 3"

@@ -68,7 +68,7 @@ describe("a file", function()
   it("has no example shown of a row that gave no input, and no advice to use `where`", function()
     local result = command.kdtslua { "files", "--source", "spec/fixtures/columnar/deep.avro",
       "--target", databases.sqlite().url, "--yes" }
-    assert.matches("1 row: chain: [^\n]*; mend the rows\n", result.stdout)
+    assert.matches("1 row: chain: [^\n]*; fix the rows\n", result.stdout)
   end)
 
   it("has its plan say why nanoseconds become text, and nothing of snapshots", function()

@@ -57,7 +57,7 @@ describe("a lost connection (R02)", function()
   end)
 
   for _, action in ipairs { "cut", "lose_answer", "late" } do
-    it("tells equal rows apart with no ledger, in an append: " .. action, function()
+    it("tells equal rows apart with no checkpoint table, in an append: " .. action, function()
       local equal, target = databases.mysql(), databases.postgresql()
       equal:run "CREATE TABLE e (n INT); INSERT INTO e SELECT 7 FROM seq_1_to_50"
       target:run "CREATE TABLE e (n INT); INSERT INTO e SELECT 7 FROM generate_series(1, 80)"

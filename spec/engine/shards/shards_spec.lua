@@ -64,7 +64,7 @@ end
 
 for _, kind in ipairs(migration.TARGETS) do
   local fields = kind.engine == "timeseries" and SERIES or ""
-  describe("three shares on " .. kind.name, function()
+  describe("three shards on " .. kind.name, function()
     it("cover every row once when they start together", function()
       local source, target = new_source(), kind.open()
       if kind.system == "kaiwudb" then target:run("DROP DATABASE " .. target.name) end
@@ -73,7 +73,7 @@ for _, kind in ipairs(migration.TARGETS) do
         local result = process:wait()
         assert.equal(0, result.status, result.stderr)
         has(result.stderr, "Done and verified")
-        last = result.stderr:find("Every share has") and result or last
+        last = result.stderr:find("Every shard has") and result or last
       end
       has(last.stderr, "DROP TABLE kdtslua_shares_")
       local again = migration.read(expect(0, path, "1/3"))
@@ -85,7 +85,7 @@ for _, kind in ipairs(migration.TARGETS) do
     it("do so in turn, while the source grows and one is killed", function()
       local source, target = new_source(), kind.open()
       local path = plan(source, target, fields)
-      has(expect(0, path, "2/3").stderr, "Not finished yet: share 0, 1.")
+      has(expect(0, path, "2/3").stderr, "Not finished yet: shard 0, 1.")
       local before = count(target, "keyed")
       assert.equal(300, before)
       source:run "INSERT INTO keyed VALUES (-5, '2023-01-01', 1, 7)"
@@ -93,7 +93,7 @@ for _, kind in ipairs(migration.TARGETS) do
       assert(command.wait_until(function() return count(target, "keyed") > before end, 30))
       doomed:kill "sigkill"
       assert.equal(137, doomed:wait().status)
-      has(expect(0, path, "0/3").stderr, "Not finished yet: share 1.")
+      has(expect(0, path, "0/3").stderr, "Not finished yet: shard 1.")
       expect(0, path, "1/3")
       drop_record(kind, target, expect(0, path, "2/3"))
       assert_same_rows(source, target)
@@ -101,7 +101,7 @@ for _, kind in ipairs(migration.TARGETS) do
   end)
 end
 
-describe("shares", function()
+describe("shards", function()
   local source = new_source()
 
   it("protect a table that was there, and replace it and run the user's SQL once", function()
@@ -153,7 +153,7 @@ describe("shares", function()
     live:run "UPDATE keyed SET v = 0; DELETE FROM keyless WHERE id % 2 = 0"
     local result = migration.read(expect(0, path, "0/2"))
     assert.is_true(result.tables.keyed.verified)
-    has(result.stderr, "keyless: left for the last share to verify")
+    has(result.stderr, "keyless: left for the last shard to verify")
     has(result.stderr, "Done, not verified")
     has(expect(0, path, "1/2").stderr, "Done and verified")
   end)
@@ -184,7 +184,7 @@ describe("shares", function()
     assert.equal(1800, count(target, "keyless"))
   end)
 
-  it("stop a process whose share is started again, and store no password", function()
+  it("stop a process whose shard is started again, and store no password", function()
     local target = databases.postgresql()
     local user = target:as_new_user "hunter22"
     local path = plan(source, user)
@@ -197,7 +197,7 @@ describe("shares", function()
     assert_same_rows(source, target)
     local name = expect(0, path, "1/2", "--target", user.url).stderr:match "kdtslua_shares_%x+"
     assert.equal(0, count(target, name .. " WHERE fact LIKE '%hunter22%'"))
-    has(second.stderr, "Every share has copied its rows")
+    has(second.stderr, "Every shard has copied its rows")
   end)
 
   for variable, pattern in pairs {
@@ -225,6 +225,6 @@ describe("shares", function()
     has(expect(2, path, "3/3").stderr, "I counts from 0 to 2")
     has(expect(2, path, "/3").stderr, "see that it is set")
     has(expect(2, path, "0/0").stderr, "N must be from 1")
-    has(expect(2, path, "0/3", "--catch-up").stderr, "in shares")
+    has(expect(2, path, "0/3", "--catch-up").stderr, "in shards")
   end)
 end)

@@ -28,7 +28,7 @@ describe("transforms", function()
     return run(status, databases.sqlite(), "t", rules, "--engine", "relational").document.error
   end
 
-  -- The double of KaiwuDB has no expressions in VALUES.
+  -- The mock of KaiwuDB has no expressions in VALUES.
   local systems = { "sqlite", "postgresql", databases.has_real_kaiwudb and "kaiwudb" or nil }
   for _, system in ipairs(systems) do
     it("apply by name before type, on the source, in Lua and on " .. system, function()
@@ -106,15 +106,15 @@ describe("transforms", function()
 
   it("stop at an error, name its row and line, and can be resumed", function()
     local target = databases.sqlite()
-    source:run [[CREATE TABLE mend (id INT PRIMARY KEY, n INT);
-      INSERT INTO mend VALUES (1, 2), (7, 0)]]
+    source:run [[CREATE TABLE fix (id INT PRIMARY KEY, n INT);
+      INSERT INTO fix VALUES (1, 2), (7, 0)]]
     local rules = "columns = { n = { lua = function(n) return 6 // n end } }"
-    local failed = run(1, target, "mend", rules, "--engine", "relational").document
-    assert.matches('"mend", row id=7: .*recipe.lua:3: attempt to divide', failed.error.message)
-    source:run "UPDATE mend SET n = 1 WHERE id = 7"
+    local failed = run(1, target, "fix", rules, "--engine", "relational").document
+    assert.matches('"fix", row id=7: .*recipe.lua:3: attempt to divide', failed.error.message)
+    source:run "UPDATE fix SET n = 1 WHERE id = 7"
     local resumed = command.kdtslua { "resume", failed.run }
     assert.equal(0, resumed.status, resumed.stderr)
-    assert.same({ { "3" }, { "6" } }, target:rows "SELECT n FROM mend ORDER BY id")
+    assert.same({ { "3" }, { "6" } }, target:rows "SELECT n FROM fix ORDER BY id")
   end)
 
   for rules, message in pairs {

@@ -8,7 +8,7 @@ local function convert(repair, text, max_chars)
   local batch = core.batch(1)
   batch:add { text }
   local refusals, repaired = core.converter {
-    { slot = 1, rule = fixes.rule(column), mend = fixes.mender(column) },
+    { slot = 1, rule = fixes.rule(column), fix = fixes.fixer(column) },
   }:convert(batch)
   return { refusals[1] and "!" .. refusals[1].fault or batch:text(1, 1) or false, #repaired }
 end

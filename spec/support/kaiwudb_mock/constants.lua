@@ -1,4 +1,4 @@
--- Queries over rows that the double makes up, so that PostgreSQL can filter and join them.
+-- Queries over rows that the mock makes up, so that PostgreSQL can filter and join them.
 local storage = require "spec.support.kaiwudb_mock.storage"
 
 local constants = {}

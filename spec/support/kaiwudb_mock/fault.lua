@@ -9,14 +9,14 @@ function fault.unless(condition, sqlstate, format, ...)
   return condition or fault.raise(sqlstate, format, ...)
 end
 
--- A code that no server sends, so that no spec takes a gap in the double for KaiwuDB's refusal.
+-- A code that no server sends, so that no spec takes a gap in the mock for KaiwuDB's refusal.
 fault.UNMODELLED = "XXDBL"
 
 function fault.unmodelled(what)
-  fault.raise(fault.UNMODELLED, "the KaiwuDB double does not model %s", what)
+  fault.raise(fault.UNMODELLED, "the KaiwuDB mock does not model %s", what)
 end
 
--- A handler for xpcall: a bug in the double is reported with its traceback.
+-- A handler for xpcall: a bug in the mock is reported with its traceback.
 function fault.caught(problem)
   if type(problem) == "table" then
     return problem

@@ -9,12 +9,12 @@
 local daemon = require "spec.support.servers.daemon"
 local databases = require "spec.support.databases"
 
-local double = {}
+local mock = {}
 
 local SERVER = assert(package.searchpath("spec.support.kaiwudb_mock.server", package.path))
 
 ---A new, empty server, which ends with this process at the latest.
-function double.start()
+function mock.start()
   local store = databases.postgresql()
   local server = daemon.start {
     ready_text = "listening",
@@ -26,4 +26,4 @@ function double.start()
   return { port = server.port, stop = function() server:stop() end }
 end
 
-return double
+return mock

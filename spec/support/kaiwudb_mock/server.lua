@@ -1,4 +1,4 @@
--- The double's process, with a coroutine for each connection. Its arguments are its own port,
+-- The mock's process, with a coroutine for each connection. Its arguments are its own port,
 -- then the host, port, user and name of an empty PostgreSQL database.
 local serve = require "spec.support.kaiwudb_mock.session"
 local socket = require "socket"

@@ -7,7 +7,7 @@ local timeseries = require "spec.support.kaiwudb_mock.timeseries.tables"
 
 local settings = {}
 
-settings.VERSION = "KaiwuDB V3.2.1 (test double)"
+settings.VERSION = "KaiwuDB V3.2.1 (mock)"
 settings.open_sessions = {}
 
 -- The default, then the values that are modelled, unless all are.

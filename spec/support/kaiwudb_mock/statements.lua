@@ -21,7 +21,7 @@ local function control_transaction(session, cursor)
   return session.storage:run(table.concat(cursor.tokens, " "))
 end
 
--- The double keeps no history, so it reads from the present moment on.
+-- The mock keeps no history, so it reads from the present moment on.
 local function begin_in_the_past(session)
   return session.storage:run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 end

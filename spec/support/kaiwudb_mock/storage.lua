@@ -26,7 +26,7 @@ local SETUP = [[
   CREATE CAST (timetz AS text) WITH FUNCTION spell(timetz);
   CREATE CAST (timestamptz AS text) WITH FUNCTION spell(timestamptz);
   CREATE FUNCTION refuse_cast() RETURNS text LANGUAGE plpgsql AS $$ BEGIN
-    RAISE 'the KaiwuDB double does not model this cast' USING ERRCODE = 'XXDBL'; END $$;
+    RAISE 'the KaiwuDB mock does not model this cast' USING ERRCODE = 'XXDBL'; END $$;
   CREATE FUNCTION spell(float8) RETURNS text RETURN refuse_cast();
   CREATE FUNCTION spell(pg_lsn) RETURNS text RETURN refuse_cast();
   CREATE FUNCTION to_count(pg_lsn) RETURNS int8 RETURN refuse_cast()::int8;

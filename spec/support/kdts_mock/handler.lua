@@ -1,4 +1,4 @@
--- The double's side of spec/support/http_server.lua.
+-- The mock's side of spec/support/http_server.lua.
 local Service = require "spec.support.kdts_mock.service"
 local json = require("kdts.core").json
 local scratch = require "spec.support.scratch"

@@ -27,11 +27,11 @@ local scratch = require "spec.support.scratch"
 
 local kdts_mock = {}
 
-local Double = {}
-Double.__index = Double
+local Mock = {}
+Mock.__index = Mock
 
 ---Lays settings over those so far; false removes one.
-function Double:set(changes)
+function Mock:set(changes)
   for key, value in pairs(changes) do
     self.settings[key] = value or nil
   end
@@ -40,7 +40,7 @@ function Double:set(changes)
 end
 
 ---The bodies sent to one endpoint; with no argument, the endpoints that were called, in order.
-function Double:requests(endpoint)
+function Mock:requests(endpoint)
   local found = {}
   for _, request in ipairs(self.server:requests()) do
     local called = request.path:gsub("^/kdts/api/v1", "")
@@ -51,21 +51,21 @@ function Double:requests(endpoint)
 end
 
 ---Every script that was built: { name, table, mapping, status, starts }.
-function Double:scripts()
+function Mock:scripts()
   return assert(json.decode(scratch.read(self.folder .. "/scripts")))
 end
 
 ---Variables that send kdtslua here, and keep it from waiting long.
-function Double:environment(more)
+function Mock:environment(more)
   return data.overlay({ KDTS_BASE_URL = self.url, KDTSLUA_POLL_INTERVAL = "0.02" }, more)
 end
 
-function Double:stop()
+function Mock:stop()
   self.server:stop()
 end
 
 function kdts_mock.start(settings)
-  local self = setmetatable({ folder = scratch.folder(), settings = {} }, Double)
+  local self = setmetatable({ folder = scratch.folder(), settings = {} }, Mock)
   self:set(settings or {})
   scratch.write(self.folder .. "/scripts", "[]")
   self.server = http_server.start {

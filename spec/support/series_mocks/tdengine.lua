@@ -8,15 +8,15 @@ local json = require("kdts.core").json
 local DIGITS = { ms = 3, us = 6, ns = 9 }
 local LOGIN = "Basic " .. require("mime").b64 "root:cold-store-4"
 
-local Double = {}
-Double.__index = Double
+local Mock = {}
+Mock.__index = Mock
 
-function Double:failure(code, words)
+function Mock:failure(code, words)
   return { json = { status = self.is_old and "error" or nil, code = code, desc = words } }
 end
 
 ---Like the real one, it ends at the row limit without a sign.
-function Double:result(names, rows)
+function Mock:result(names, rows)
   local meta, lines = {}, {}
   for index, name in ipairs(names) do meta[index] = { name, self.is_old and 8 or "VARCHAR", 8 } end
   for index = 1, math.min(#rows, self.row_limit or #rows) do
@@ -29,7 +29,7 @@ function Double:result(names, rows)
   }
 end
 
-function Double:values(names, rows)
+function Mock:values(names, rows)
   local spelt = {}
   for index, row in ipairs(rows) do
     spelt[index] = {}
@@ -38,7 +38,7 @@ function Double:values(names, rows)
   return self:result(names, spelt)
 end
 
-function Double:time(count)
+function Mock:time(count)
   if self.is_old then return tostring(count) end
   local digits = DIGITS[self.precision]
   local unit = math.tointeger(10 ^ digits)
@@ -46,7 +46,7 @@ function Double:time(count)
     count % unit)
 end
 
-function Double:names(super, form)
+function Mock:names(super, form)
   local rows = {}
   for _, name in ipairs(data.names(self.tables)) do
     local columns = self.tables[name].columns
@@ -55,7 +55,7 @@ function Double:names(super, form)
   return rows
 end
 
-function Double:catalogue(sql)
+function Mock:catalogue(sql)
   local all = self.is_old and "SHOW DATABASES" or "SELECT * FROM information_schema.ins_databases"
   if sql == all then
     local count = #data.names(self.tables)
@@ -89,7 +89,7 @@ local function matching(source_table, conditions)
   return rows
 end
 
-function Double:aggregate(items, rows)
+function Mock:aggregate(items, rows)
   local values = {}
   for index, item in ipairs(items) do
     local name, column = item:match "^(%u+)%((.*)%)$"
@@ -101,7 +101,7 @@ function Double:aggregate(items, rows)
   return self:result(items, { rows[1] and values })
 end
 
-function Double:select(source_table, list, rest)
+function Mock:select(source_table, list, rest)
   local items, rows, lines = {}, matching(source_table, rest), {}
   if not rows then return self:failure(9730, "Invalid column name") end
   for item in list:gmatch "[^, ]+" do items[#items + 1] = item end
@@ -116,7 +116,7 @@ function Double:select(source_table, list, rest)
   return self:result(items, lines)
 end
 
-function Double:answer(sql)
+function Mock:answer(sql)
   local described = self.tables[sql:match "^DESCRIBE plant%.(%S+)$"]
   local list, name, rest = sql:match "^SELECT (.-) FROM plant%.(%S+)(.*)$"
   if described then
@@ -130,7 +130,7 @@ function Double:answer(sql)
 end
 
 return function(options)
-  local self = setmetatable(data.overlay({ precision = "ms" }, options), Double)
+  local self = setmetatable(data.overlay({ precision = "ms" }, options), Mock)
   self.is_old = options.version:find "^2" ~= nil
   return function(request)
     if request.path == "/-/ping" then

@@ -1,4 +1,4 @@
--- KaiwuDB, reached through `psql`: the server in KDTSLUA_TEST_KAIWUDB, or else the double.
+-- KaiwuDB, reached through `psql`: the server in KDTSLUA_TEST_KAIWUDB, or else the mock.
 local daemon = require "spec.support.servers.daemon"
 local postgresql = require "spec.support.servers.postgresql"
 
@@ -19,8 +19,8 @@ function kaiwudb.start()
     assert(host, "KDTSLUA_TEST_KAIWUDB must look like kaiwudb://root@host:port")
     return { host = host, port = tonumber(port) }
   end
-  local double = require("spec.support.kaiwudb_mock").start()
-  return { host = daemon.HOST, port = double.port }
+  local mock = require("spec.support.kaiwudb_mock").start()
+  return { host = daemon.HOST, port = mock.port }
 end
 
 -- An insecure server, the only kind that lets root in without a certificate, refuses passwords.

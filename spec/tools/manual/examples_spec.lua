@@ -57,9 +57,9 @@ end
 local function plain_words(words)
   local plain = {}
   for index, word in ipairs(words) do
-    local mends = words[1] == "verify" and word == "--repair"
+    local fixes = words[1] == "verify" and word == "--repair"
       and not (words[index + 1] or ""):find "="
-    if word ~= "[options]" and not mends then
+    if word ~= "[options]" and not fixes then
       plain[#plain + 1] = PLACEHOLDERS[word] or word:gsub("^%[", ""):gsub("%]$", "")
     end
   end

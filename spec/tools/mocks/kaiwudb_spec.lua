@@ -1,8 +1,8 @@
--- What the recorded scripts do not show: many rows, many clients, and the double's own life.
+-- What the recorded scripts do not show: many rows, many clients, and the mock's own life.
 local client = require "spec.support.kaiwudb_mock.client"
 local command = require "spec.support.command"
 local databases = require "spec.support.databases"
-local double = require "spec.support.kaiwudb_mock"
+local mock = require "spec.support.kaiwudb_mock"
 local fault = require "spec.support.kaiwudb_mock.fault"
 local socket = require "socket"
 
@@ -21,7 +21,7 @@ local function listens(port)
   return probe ~= nil and probe:close() == 1
 end
 
-describe("KaiwuDB or its double", function()
+describe("KaiwuDB or its mock", function()
   it("takes large batches from several clients at once", function()
     local database, links, rows = databases.kaiwudb "timeseries", {}, {}
     database:run(METER:format(6, ""))
@@ -72,7 +72,7 @@ describe("KaiwuDB or its double", function()
   end)
 end)
 
-describe("KaiwuDB or its double, when a table is swapped,", function()
+describe("KaiwuDB or its mock, when a table is swapped,", function()
   local FAMILY = [[CREATE TABLE parent (id INT8 PRIMARY KEY, code INT8 UNIQUE);
     CREATE TABLE child (id INT8 PRIMARY KEY, p INT8, "Q" INT8,
       CONSTRAINT a FOREIGN KEY (p) REFERENCES parent ON UPDATE CASCADE ON DELETE CASCADE,
@@ -155,9 +155,9 @@ describe("KaiwuDB or its double, when a table is swapped,", function()
   end)
 end)
 
-describe("The double", function()
+describe("The mock", function()
   it("refuses what it does not model, though PostgreSQL would answer", function()
-    local server = double.start()
+    local server = mock.start()
     finally(server.stop)
     local link <close> = connect(server)
     for _, statement in ipairs {
@@ -173,7 +173,7 @@ describe("The double", function()
   end)
 
   it("stops when told to", function()
-    local server = double.start()
+    local server = mock.start()
     assert.is_true(listens(server.port))
     server.stop()
     assert.is_false(listens(server.port))

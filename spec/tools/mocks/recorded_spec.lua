@@ -1,4 +1,4 @@
--- Replays what a real KaiwuDB 3.2.1 answered, against the double or against the server in
+-- Replays what a real KaiwuDB 3.2.1 answered, against the mock or against the server in
 -- KDTSLUA_TEST_KAIWUDB. There it changes cluster settings for a moment, so run it alone.
 local cjson = require "cjson"
 local client = require "spec.support.kaiwudb_mock.client"
@@ -11,7 +11,7 @@ local NO_CASTS = "kdtslua never casts a time or a float to a number or to text o
 local NO_DIGESTS = "kdtslua computes digests itself, from the rows that it reads back"
 local NO_DEFINITIONS = "kdtslua reads names and types, never a rendered definition"
 
--- Lines that the double must refuse rather than answer, by their "about", with the reason.
+-- Lines that the mock must refuse rather than answer, by their "about", with the reason.
 local UNMODELLED = {
   ["introspect: definition"] = NO_DEFINITIONS,
   ["introspect: relational definition"] = NO_DEFINITIONS,
@@ -26,7 +26,7 @@ local UNMODELLED = {
   ["replay: same digest"] = NO_DIGESTS,
 }
 
--- Columns that the double spells in its own way, and that are compared only on a real server.
+-- Columns that the mock spells in its own way, and that are compared only on a real server.
 local UNMODELLED_COLUMNS = { ["introspect: constraints"] = "details" }
 
 local function script(name)

@@ -5,7 +5,7 @@ local terminal = require "spec.support.terminal"
 
 local function has(text, part) assert.matches(part, text, 1, true) end
 
-describe("the interview", function()
+describe("the wizard", function()
   local source, target
 
   setup(function()

@@ -76,7 +76,7 @@ function Builtin.reopen(_, run)
     errors.raise("usage", ("run %s is a repair, which starts from a new comparison"):format(run.id),
       "Run kdtslua verify --repair again.")
   elseif run.plan.shard then
-    errors.raise("usage", ("run %s is a share, whose progress is on the target"):format(run.id),
+    errors.raise("usage", ("run %s is a shard, whose progress is on the target"):format(run.id),
       ("Go on with: kdtslua apply PLAN --shard %s"):format(run.plan.shard))
   end
 end

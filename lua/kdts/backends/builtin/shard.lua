@@ -1,6 +1,6 @@
--- The builtin backend, for one share. Whichever share comes first makes the tables, and each
--- verifies its own rows. Whichever ends last adds indexes and foreign keys, verifies the rows of
--- all, and runs the post SQL.
+-- The builtin backend, for one shard. Whichever shard comes first makes the tables, and each
+-- verifies its own rows. Whichever ends last verifies the rows of all, adds indexes and foreign
+-- keys, and runs the post SQL.
 local Builtin = require "kdts.backends.builtin"
 local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
 local Record = require "kdts.engine.shards.record"
@@ -26,7 +26,7 @@ local MOST_NAMED = 20
 local JOINED = {
   code = "share-joins",
   blocks = false,
-  message = "this is the plan that the first share stored; what a share has dropped, made or run "
+  message = "this is the plan that the first shard stored; what a shard has dropped, made or run "
     .. "already is not done again",
 }
 
@@ -45,7 +45,7 @@ function Backend:test_connections()
 end
 
 ---The agreement is written before any table is touched. So if there is none after a look at the
----target, that look saw nothing of the other shares.
+---target, that look saw nothing of the other shards.
 ---@return kdts.Agreement?
 function Backend:find_agreement()
   self.agreed = self.agreed or agreement.find(self.record, self.connections.job)
@@ -59,7 +59,7 @@ function Backend:catalog(chosen)
   if not self:find_agreement() then
     return ok and catalog or error(catalog, 0)
   elseif not ok then
-    -- Another share may have been making the tables.
+    -- Another shard may have been making the tables.
     self.record:lock()
     self.connections:close()
     catalog = Builtin.catalog(self, chosen)
@@ -81,7 +81,7 @@ end
 function Backend:announce(plan)
   local agreed = self:find_agreement()
   for key, value in pairs(agreed and agreed.plan or {}) do
-    -- Each share logs in as it was told to.
+    -- Each shard logs in as it was told to.
     if key ~= "source" and key ~= "target" then plan[key] = value end
   end
   if agreed and not plan.shard then
@@ -104,7 +104,7 @@ function Backend:refuse_lost_tables(run)
   end)
   for _, name in ipairs(names) do
     if not found[name] then
-      errors.raise("gate", ("this plan's shares have run before, and table %s is gone since")
+      errors.raise("gate", ("this plan's shards have run before, and table %s is gone since")
         :format(name), ("To start afresh, first drop %s."):format(self.record.place))
     end
   end
@@ -143,7 +143,7 @@ end
 ---@param run kdts.Run
 function Backend:copy(run)
   if run:get("copied") then
-    run:note(("Share %s had copied its rows before, so it copied none now. To copy afresh, first "
+    run:note(("Shard %s had copied its rows before, so it copied none now. To copy afresh, first "
       .. "drop %s."):format(run.plan.shard, self.record.place))
   end
   -- Even with --mode data: while others write, a table's size cannot settle a doubt.
@@ -151,14 +151,14 @@ function Backend:copy(run)
     return self.connections:retrying(function()
       local target = self.connections:target()
       return target.transactional and (CheckpointTable.of(run):create(target)
-        or errors.raise("failed", "a share needs the right to make a table on the target"))
+        or errors.raise("failed", "a shard needs the right to make a table on the target"))
     end)
   end)
   copy.run(run, self.connections)
   if self:finish_shard(run) then self:gather(run) end
 end
 
----@return integer[] indexes of the other shares that have rows left to copy or to verify
+---@return integer[] indexes of the other shards that have rows left to copy or to verify
 function Backend:unfinished()
   local finished, open = self.record:shards_with("finished"), {}
   finished[self.shard.index] = true
@@ -166,7 +166,7 @@ function Backend:unfinished()
   return open
 end
 
----A share is finished only after it has read its rows back, since post SQL may change them.
+---A shard is finished only after it has read its rows back, since post SQL may change them.
 ---@param run kdts.Run
 ---@return boolean is_last
 function Backend:finish_shard(run)
@@ -175,10 +175,10 @@ function Backend:finish_shard(run)
   local open = self:unfinished()
   if open[1] then
     local named = table.concat(open, ", ", 1, math.min(#open, MOST_NAMED))
-    run:note(("These are the rows of share %s. Not finished yet: share %s%s. The last to "
+    run:note(("These are the rows of shard %s. Not finished yet: shard %s%s. The last to "
       .. "finish adds indexes and foreign keys, %sand runs the post SQL."):format(run.plan.shard,
       named, open[MOST_NAMED + 1] and ", …" or "",
-      run.plan.verify and "verifies the rows of all shares, " or ""))
+      run.plan.verify and "verifies the rows of all shards, " or ""))
   end
   return not open[1]
 end
@@ -189,12 +189,12 @@ function Backend:gather(run)
   run:set("is_last_shard", true)
   run:restore(self.record:read(Record.COMMON))
   journal.gather(run, self.record, self.agreed, self.shard)
-  run:note("Every share has copied its rows, and these counts are of them all. Rejected rows are "
+  run:note("Every shard has copied its rows, and these counts are of them all. Rejected rows are "
     .. "in the state folder of the process that met them.")
-  run:note(("The shares' record stays on the target, so that a late retry doubles nothing. Once no "
-    .. "share can start again, %s"):format(self.record.removal))
+  run:note(("The shards' record stays on the target, so that a late retry doubles nothing. Once no "
+    .. "shard can start again, %s"):format(self.record.removal))
   if run:get("incomplete") then
-    run:note("The target refused an index, constraint or view; an earlier share's output names it.")
+    run:note("The target refused an index, constraint or view; an earlier shard's output names it.")
   end
 end
 

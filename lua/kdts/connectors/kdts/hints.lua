@@ -1,4 +1,4 @@
--- The way out of each failure. Hints follow the code or the cause, never the wording.
+-- The fix for each failure. Hints follow the code or the cause, never the wording.
 local hints = {}
 
 ---@type table<string, string>

@@ -1,4 +1,4 @@
--- Tries SQL that the user had a hand in. What the server refuses is theirs to mend.
+-- Tries SQL that the user had a hand in. What the server refuses is theirs to fix.
 local errors = require "kdts.base.errors"
 
 local explain_error = {}

@@ -1,4 +1,4 @@
--- The ways out of a failed connection that are the same for every kind of server.
+-- The fixes for a failed connection that are the same for every kind of server.
 local hints = {
   LOGIN = "Check the user, and the password in the URL, its file or KDTSLUA_SOURCE_PASSWORD.",
   REACH = "Check the host and port, and that the server listens there.",

@@ -1,4 +1,4 @@
--- A table on a relational target that holds each chunk's account, and commits with its rows. It
+-- A table on a relational target that holds each chunk's row counts, and commits with its rows. It
 -- lasts as long as the copy.
 local core = require "kdts.core"
 local dialects = require "kdts.rules.dialects"

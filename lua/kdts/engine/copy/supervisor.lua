@@ -146,7 +146,7 @@ function Supervisor:check_undone()
       :format(self.run.plan.tables[number].name, rejects.path(self.run, number))
   end
   if lines[1] then
-    errors.raise("failed", table.concat(lines, "\n"), "Mend those rows at the source.")
+    errors.raise("failed", table.concat(lines, "\n"), "Fix those rows at the source.")
   end
 end
 

@@ -55,7 +55,7 @@ function Unfit:findings(blocks)
       message = ("%s cannot be stored: %s%s")
         :format(text.count(kind.count, "row"), reject.fault and "the value " or "", cause),
       examples = kind.examples,
-      fix = reject.fix or "mend the rows",
+      fix = reject.fix or "fix the rows",
     }
   end
   return findings

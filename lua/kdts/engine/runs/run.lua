@@ -90,7 +90,7 @@ function Run:status()
   return self:get("status") or "interrupted"
 end
 
----@return string name of its work on the target, the same for every run of one share
+---@return string name of its work on the target, the same for every run of one shard
 function Run:lineage()
   return self:get("lineage") or self.id
 end

@@ -1,4 +1,4 @@
--- The plan and the cuts that all shares go by. The first share to get the lock settles them.
+-- The plan and the cuts that all shards go by. The first shard to get the lock settles them.
 local Record = require "kdts.engine.shards.record"
 local copy = require "kdts.engine.copy"
 local data = require "kdts.base.data"
@@ -8,7 +8,7 @@ local upgrade = require "kdts.engine.runs.upgrade"
 
 ---@class kdts.Agreement
 ---@field format? integer none in format 1
----@field terms string the options that must be the same for every share
+---@field terms string the options that must be the same for every shard
 ---@field plan kdts.Plan
 ---@field cuts { shard: integer, chunk: kdts.Chunk }[][] by table
 
@@ -34,7 +34,7 @@ function agreement.find(record, job)
     files.check_format(record.place, agreed.format, FORMAT)
   end
   if agreed and agreed.terms ~= terms_of(job) then
-    errors.raise("gate", ("this plan's shares were started with %s, not %s; nothing was written")
+    errors.raise("gate", ("this plan's shards were started with %s, not %s; nothing was written")
       :format(agreed.terms, terms_of(job)),
       ("Give the same. To start afresh, drop the copied tables and %s."):format(record.place))
   end
@@ -81,7 +81,7 @@ end
 
 ---@param agreed kdts.Agreement
 ---@param number integer of the table
----@param index integer of the share
+---@param index integer of the shard
 ---@return kdts.Chunk[]
 function agreement.chunks(agreed, number, index)
   local chunks = {}

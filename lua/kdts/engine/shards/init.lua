@@ -1,4 +1,4 @@
--- One share of a saved plan, as `apply --shard I/N` names it, and the plans that cannot be shared.
+-- One shard of a saved plan, as `apply --shard I/N` names it, and the plans that cannot be shared.
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
@@ -7,7 +7,7 @@ local scrub = require("kdts.base.secrets").scrub
 ---@class kdts.ShardOfPlan
 ---@field index integer from 0
 ---@field count integer
----@field family string the same for all shares of one saved plan and target database
+---@field family string the same for all shards of one saved plan and target database
 
 local shards = {}
 
@@ -36,12 +36,12 @@ local function refuse_job(job)
     errors.raise("usage", "--shard is only for the builtin backend, and this plan is for KDTS",
       "Plan with --via builtin.")
   elseif job.catch_up or job.follow or job.interval then
-    errors.raise("usage", "a catch-up cannot be run in shares", "Leave --shard out.")
+    errors.raise("usage", "a catch-up cannot be run in shards", "Leave --shard out.")
   elseif job.mode == "schema" then
-    errors.raise("usage", "--shard shares out rows, and this plan copies none", "Leave it out.")
+    errors.raise("usage", "--shard divides rows, and this plan copies none", "Leave it out.")
   elseif next(job.hooks or {}) then
-    errors.raise("usage", "every share would call the recipe's step hooks",
-      "Use pre_sql and post_sql, which run once, or do that work before and after the shares.")
+    errors.raise("usage", "every shard would call the recipe's step hooks",
+      "Use pre_sql and post_sql, which run once, or do that work before and after the shards.")
   end
 end
 
@@ -70,7 +70,7 @@ local function holds_secret(table_plan)
   return scrub(text) ~= text
 end
 
----Adds a blocking finding for each thing that shares cannot do.
+---Adds a blocking finding for each thing that shards cannot do.
 ---@param plan kdts.Plan
 function shards.review(plan)
   local function block(name, message, fix)
@@ -79,17 +79,17 @@ function shards.review(plan)
   end
   local planned = data.by_name(plan.tables)
   local own_sql = table.concat(data.join(plan.pre_sql, plan.post_sql), "\n")
-  local secret = "the plan's SQL holds a secret, and shares keep their plan on the target"
+  local secret = "the plan's SQL holds a secret, and shards keep their plan on the target"
   if scrub(own_sql) ~= own_sql then block(nil, secret, "run that statement yourself") end
   for _, each in ipairs(plan.tables) do
     local has_parent = false
     for _, parent in ipairs(each.parents or {}) do has_parent = has_parent or planned[parent] end
     if has_parent then
-      block(each.name, "its foreign keys may be in force, and shares write in any order",
-        "let the shares make the tables (--if-exists replace), or give the parents a plan of "
+      block(each.name, "its foreign keys may be in force, and shards write in any order",
+        "let the shards make the tables (--if-exists replace), or give the parents a plan of "
         .. "their own and apply that first")
     elseif each.overlap then
-      block(each.name, "shares cannot choose between the target's rows and the source's",
+      block(each.name, "shards cannot choose between the target's rows and the source's",
         "leave those rows out with --from or --to, or apply this table without --shard")
     elseif holds_secret(each) then
       block(each.name, secret, "apply this table without --shard")

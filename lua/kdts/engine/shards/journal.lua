@@ -1,4 +1,4 @@
--- Keeps a share's journal on the target too, so that any machine can go on from it.
+-- Keeps a shard's journal on the target too, so that any machine can go on from it.
 local ENTRIES = require "kdts.engine.runs.entries"
 local Record = require "kdts.engine.shards.record"
 local Run = require "kdts.engine.runs.run"
@@ -15,7 +15,7 @@ local function changes_tables_last(plan)
   return plan.post_sql[1] ~= nil
 end
 
----Takes up the share where it was left, and sends its new entries to the target first.
+---Takes up the shard where it was left, and sends its new entries to the target first.
 ---@param run kdts.Run
 ---@param record kdts.ShardRecord
 ---@param agreed kdts.Agreement
@@ -41,7 +41,7 @@ function journal.attach(run, record, agreed, shard)
   end
 end
 
----Adds the other shares' chunks to the run, which then accounts for whole tables.
+---Adds the other shards' chunks to the run, which then accounts for whole tables.
 ---@param run kdts.Run
 ---@param record kdts.ShardRecord
 ---@param agreed kdts.Agreement

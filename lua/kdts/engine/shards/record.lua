@@ -1,5 +1,5 @@
--- The table on the target in which the shares of a plan keep what they agree on, and what each has
--- done. It outlasts them, so that a share which is run again copies nothing twice.
+-- The table on the target in which the shards of a plan keep what they agree on, and what each has
+-- done. It outlasts them, so that a shard which is run again copies nothing twice.
 local Connections = require "kdts.engine.connections"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
@@ -12,7 +12,7 @@ local statements = require "kdts.engine.statements"
 ---@field name string
 ---@field place string in words
 ---@field removal string how to drop it, in words and SQL
----@field is_file boolean it is in SQLite, where shares take turns and so need no other lock
+---@field is_file boolean it is in SQLite, where shards take turns and so need no other lock
 ---@field private shard kdts.ShardOfPlan
 ---@field private table string quoted
 ---@field private quote fun(text: string): string
@@ -23,7 +23,7 @@ local statements = require "kdts.engine.statements"
 local Record = {}
 Record.__index = Record
 
--- Rows that belong to no one share. On KaiwuDB a read that passes the lock's row waits for it, so
+-- Rows that belong to no one shard. On KaiwuDB a read that passes the lock's row waits for it, so
 -- every statement here names its parts.
 Record.COMMON, Record.AGREED = -1, -2
 local LOCK = -3
@@ -75,7 +75,7 @@ function Record:query(sql)
   return self:send("query", sql)
 end
 
----Other shares may be doing the same.
+---Other shards may be doing the same.
 ---@param database_ddl string[] for the database that it is in
 function Record:create(database_ddl)
   local create = "CREATE TABLE IF NOT EXISTS %s (part INT8, name TEXT, fact TEXT,"
@@ -84,14 +84,14 @@ function Record:create(database_ddl)
     local ok, err = errors.try(self.send, self, "execute", sql)
     if not ok and not statements.is_already_there(err) then
       err.message = ("%s\nin: %s"):format(err.message, sql)
-      err.hint = ("The shares need to make %s."):format(self.place)
+      err.hint = ("The shards need to make %s."):format(self.place)
       error(err, 0)
     end
   end
 end
 
----@param part integer a share's index, COMMON or AGREED
----@return table<string, any> entries none if no share has made the record yet
+---@param part integer a shard's index, COMMON or AGREED
+---@return table<string, any> entries none if no shard has made the record yet
 function Record:read(part)
   local entries, sql = {}, ("SELECT name, fact FROM %s WHERE part = %d"):format(self.table, part)
   local ok, rows = errors.try(self.query, self, sql .. kwdb.NO_LIMIT)
@@ -103,7 +103,7 @@ function Record:read(part)
 end
 
 ---@param name string
----@return table<integer, true> indexes of the shares that have this fact
+---@return table<integer, true> indexes of the shards that have this entry
 function Record:shards_with(name)
   local found, sql = {}, "SELECT part FROM %s WHERE part >= 0 AND name = %s"
   for _, row in ipairs(self:query(sql:format(self.table, self.quote(name)) .. kwdb.NO_LIMIT)) do
@@ -134,7 +134,7 @@ function Record:upsert(part, name, value)
   return UPSERT:format(self.table, ("VALUES (%s)"):format(self:row(part, name, value)))
 end
 
----Waits for the other shares. The server lets go when a holder dies, so no clock is involved.
+---Waits for the other shards. The server lets go when a holder dies, so no clock is involved.
 function Record:lock()
   if not self.is_file then
     self.holder:retrying(function()
@@ -157,12 +157,12 @@ function Record:write_locked(part, name, value)
   assert(self.is_locked, "the record is not locked")
   if not (self.is_file or errors.try(function() self.holder:target():query("SELECT 1") end)) then
     errors.check_interrupt()
-    errors.raise("failed", "the connection that kept the other shares waiting was lost")
+    errors.raise("failed", "the connection that kept the other shards waiting was lost")
   end
   self:query(self:upsert(part, name, value))
 end
 
----From now on, an earlier process of this share can write no fact, and stops at its next.
+---From now on, an earlier process of this shard can write no entry, and stops at its next.
 ---@param owner string
 function Record:take_over(owner)
   self:query(self:upsert(self.shard.index, "owner", owner))
@@ -176,7 +176,7 @@ function Record:write_own(name, value)
   local row = ("SELECT %s FROM %s WHERE part = %d AND name = 'owner' AND fact = %s")
     :format(self:row(index, name, value), self.table, index, self:literal(self.owner))
   if not self:query(UPSERT:format(self.table, row) .. " RETURNING part")[1] then
-    errors.raise("failed", ("another process has taken share %d over"):format(index))
+    errors.raise("failed", ("another process has taken shard %d over"):format(index))
   end
 end
 

@@ -1,5 +1,5 @@
--- What no merge can mend: rows that only the target has, and missing rows that have no key. Each
--- round compares both sides, and mends as many as fit in memory.
+-- What no merge can fix: rows that only the target has, and missing rows that have no key. Each
+-- round compares both sides, and fixes as many as fit in memory.
 local Bisect = require "kdts.engine.copy.bisect"
 local Diff = require "kdts.engine.verify.diff"
 local Pipeline = require "kdts.engine.copy.pipeline"

@@ -14,7 +14,7 @@ local rows = {}
 
 local BATCH_ROWS, BATCH_BYTES = 20000, 4 << 20
 
----What a merge adds to a table's account.
+---What a merge adds to a table's row counts.
 ---@class kdts.Merged: kdts.Verdict
 ---@field new integer
 ---@field updated integer

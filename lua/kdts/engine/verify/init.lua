@@ -81,7 +81,7 @@ function verify.read_shard(run, connections)
     end
   end
   each_table.record(run, "shard_verdict", connections, {
-    label = "Verifying this share",
+    label = "Verifying this shard",
     work = function(own, number, on_rows)
       local table_plan = run.plan.tables[number]
       local source = Side.source(own, run.plan, table_plan, run:get("chunks", number))

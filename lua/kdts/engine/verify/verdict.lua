@@ -42,18 +42,18 @@ function verdict.of_shard(run, number, sent, answers)
   local has_key = run.plan.engine == "timeseries" or run.plan.tables[number].primary_key
   local had_rows = digest.rows(run:get("baseline", number) or digest.EMPTY) > 0
   local as_many = held.count == digest.rows(stored)
-  local left_open = "left for the last share to verify, since "
+  local left_open = "left for the last shard to verify, since "
   if as_many and (held.sum - stored[2]) & SUM_BITS == 0 and (has_key or not had_rows) then
     return true
   elseif not digest.equal(sent, total.sent) then
     return nil, left_open .. "the source no longer has these rows as they were read"
   elseif missing > refused then
     local lacking = text.count(missing - refused, "row")
-    return false, ("the target lacks %s that this share wrote"):format(lacking)
+    return false, ("the target lacks %s that this shard wrote"):format(lacking)
   elseif as_many and has_key and refused == 0 then
-    return false, "some rows on the target differ from those this share wrote"
+    return false, "some rows on the target differ from those this shard wrote"
   end
-  return nil, left_open .. "this share's rows cannot be told from others in the table"
+  return nil, left_open .. "this shard's rows cannot be told from others in the table"
 end
 
 ---@param merge kdts.Merge
@@ -70,7 +70,7 @@ function verdict.of_merge(merge, repeated)
   note(merge.mismatched, " did not read back as written:")
   note(merge.retagged, " with a changed tag. A series has one value for each tag, and the target "
     .. "kept its own; verify --repair sets it, if the source's rows agree:")
-  note({ count = repeated }, " had the key of another, and only one can stay. Mend the source, or "
+  note({ count = repeated }, " had the key of another, and only one can stay. Fix the source, or "
     .. "for a time-series table choose with --duplicates first or last.")
   return { verified = not notes[1] and (merge.verifies or nil), notes = notes }
 end

@@ -31,7 +31,7 @@ function Reread.new(endpoint, files, zone)
     if files[name].layout.table.selection.table.shards then
       errors.raise("usage",
         ("--reread cannot find the rows of %s, which merges shards"):format(name),
-        "Mend the rows in " .. files[name].path .. " instead.")
+        "Fix the rows in " .. files[name].path .. " instead.")
     end
   end
   local database = sources.open(endpoint)
@@ -41,7 +41,7 @@ function Reread.new(endpoint, files, zone)
     database:close()
     errors.raise("usage",
       ("--reread cannot find rows by their keys in %s sources"):format(endpoint.scheme),
-      "Mend the rows in the reject file instead.")
+      "Fix the rows in the reject file instead.")
   end
   return setmetatable(self, Reread)
 end
@@ -83,7 +83,7 @@ function Reread:check(selection)
   local obstacle = obstacle_in(self.files[name], self.syntax.key_literals)
   if obstacle then
     errors.raise("usage", ("--reread cannot find the rows of %s: %s"):format(name, obstacle),
-      "Mend the rows in " .. self.files[name].path .. " instead.")
+      "Fix the rows in " .. self.files[name].path .. " instead.")
   end
   self.database:check(selection)
 end

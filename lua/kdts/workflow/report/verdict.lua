@@ -106,7 +106,7 @@ local function scope_of(facts)
     plan.write == "merge" and "This is a catch-up. It covers only the rows that it read, "
     .. "and sees no deletes; kdtslua verify compares whole tables." or nil
   lines[#lines + 1] = plan.shard and not facts.run:get("is_last_shard")
-    and ("This is share %s. It covers only that share's rows."):format(plan.shard) or nil
+    and ("This is shard %s. It covers only that shard's rows."):format(plan.shard) or nil
   lines[#lines + 1] =
     plan.write == "sync" and "This is a repair, of the tables that differed." or nil
   lines[#lines + 1] = (plan.from or plan.to) and ("It covers only the rows from %s up to %s.")

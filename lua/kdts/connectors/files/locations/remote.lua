@@ -1,4 +1,4 @@
--- What the transports over libcurl share: URLs, trust, and errors that give the way out.
+-- What the transports over libcurl share: URLs, trust, and errors that give the fix.
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local http = require("kdts.core").http

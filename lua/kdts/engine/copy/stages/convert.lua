@@ -50,7 +50,7 @@ function convert.new(context)
       rule = fixes.rule(column),
       constant = column.constant,
       filler = column.filler,
-      mend = fixes.mender(column),
+      fix = fixes.fixer(column),
     }
   end
   local converter, stage = core.converter(converted, context.plan.source_timezone), {}
