@@ -12,6 +12,7 @@ local workflow = {}
 
 ---The workflow of a recipe that has none.
 ---@param m kdts.Migration
+---@return kdts.Result
 function workflow.default(m)
   local run = m:gate(m:plan(m:discover()))
   run:create_schema()

@@ -19,6 +19,8 @@ describe("a run through KDTS, between databases that only KDTS can reach", funct
     assert.same({ json.null, json.null }, { result.tables.t01.written, result.tables.t01.verified })
     assert.matches("t02: starting " .. site.kdts:scripts()[2].name, result.stderr, 1, true)
     assert.matches("finished already", site:expect(5, { "resume" }).document.notes[2])
+    local unswapped = site:expect(5, data.join(site.migrate, "--if-exists", "replace"))
+    assert.matches("No table was replaced", unswapped.stderr)
     site:expect(0, data.join(site.migrate, "--no-verify", "--if-exists", "replace"))
   end)
 
