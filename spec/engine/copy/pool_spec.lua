@@ -1,7 +1,9 @@
 local Pool = require "kdts.engine.copy.pool"
+local core = require "kdts.core"
 local lfs = require "lfs"
-local process = require("kdts.core").process
 local scratch = require "spec.support.scratch"
+
+local process = core.process
 
 describe("a worker whose event gets no answer", function()
   it("does not go on to commit when its parent is gone", function()
@@ -32,14 +34,15 @@ describe("a worker whose event gets no answer", function()
     local committed = scratch.folder() .. "/committed"
     local file <close> = assert(io.open(committed, "w"))
     file:setvbuf "no"
-    -- It is a race, so the child spins to be quick.
-    for _ = 1, 200 do
+    -- It is a race, so the child spins, and gets time to move to a core of its own.
+    for _ = 1, 40 do
       local channel = assert(process.spawn(function(parent)
         parent:send "intent"
         repeat until process.wait({ parent }, 0)[1]
         file:write "x"
       end))
       channel:receive()
+      core.system.sleep(0.001)
       channel:close()
     end
     assert.equal("", scratch.read(committed))
