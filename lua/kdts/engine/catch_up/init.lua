@@ -14,7 +14,7 @@ local schedule = require "kdts.engine.copy.schedule"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
----@type kdts.WriteMethod
+---@class kdts.MergeMethod: kdts.WriteMethod
 local catch_up = {}
 
 ---@param table_plan kdts.TablePlan

@@ -7,23 +7,26 @@ local rejects = require "kdts.engine.copy.rejects"
 local row_counts = require "kdts.engine.copy.counts"
 local sessions = require "kdts.engine.copy.sessions"
 
----All that the copy of one chunk works with.
----@class kdts.ChunkCopy
----@field run kdts.Run
----@field table_index integer
+---@class kdts.ChunkTask
+---@field action "copy"
+---@field table integer its number
 ---@field index integer of the chunk
 ---@field chunk kdts.Chunk
+---@field checkpoint? kdts.RowCounts the latest that is known
+---@field in_doubt boolean an earlier try may have stored more than the checkpoint says
+---@field rows_before? integer the table holds besides the chunk's, if its commits are counted
+---@field intent? kdts.RowCounts the checkpoint that such a table was last about to commit
+---@field most_rejects? integer that the chunk may have
+
+---All that the copy of one chunk works with.
+---@class kdts.ChunkCopy: kdts.ChunkTask
+---@field run kdts.Run
 ---@field target kdts.Target
 ---@field checkpoint_table? kdts.CheckpointTable
 ---@field pipeline kdts.Pipeline
 ---@field read_back? kdts.ReadBack with it, each batch is a part
 ---@field batch kdts.Batch
 ---@field batch_rows integer
----@field checkpoint? kdts.RowCounts the latest that is known
----@field in_doubt boolean an earlier try may have stored more than the checkpoint says
----@field rows_before? integer the table holds besides the chunk's, if its commits are counted
----@field intent? kdts.RowCounts the checkpoint that such a table was last about to commit
----@field most_rejects? integer that the chunk may have
 ---@field stopwatch kdts.Stopwatch
 ---@field on_intent fun(checkpoint: kdts.RowCounts)
 ---@field on_rows fun(count: integer, bytes: integer) a batch was read
@@ -77,7 +80,7 @@ local function end_part(copy, so_far)
     copy.target:rollback()
     return false
   elseif copy.checkpoint_table then
-    copy.checkpoint_table:record(copy.target, copy.table_index, copy.index, so_far)
+    copy.checkpoint_table:record(copy.target, copy.table, copy.index, so_far)
   elseif copy.rows_before then
     copy.intent = row_counts.copy(so_far)
     copy.on_intent(copy.intent)
@@ -98,9 +101,9 @@ local function copy_part(copy, start, writer)
   so_far.parts = so_far.parts + 1
   copy.target:begin()
   if copy.checkpoint_table then
-    copy.checkpoint_table:claim(copy.target, copy.table_index, copy.index, so_far.parts)
+    copy.checkpoint_table:claim(copy.target, copy.table, copy.index, so_far.parts)
   end
-  local piece <close> = rejects.piece(copy.run, copy.table_index, copy.index, so_far.parts)
+  local piece <close> = rejects.piece(copy.run, copy.table, copy.index, so_far.parts)
   local rows, bytes = 0, 0
   repeat
     copy.stopwatch:lap("target", copy.target.embedded)

@@ -108,7 +108,7 @@ end
 ---@param copy kdts.ChunkCopy
 function recovery.settle_doubt(copy)
   if copy.in_doubt and copy.checkpoint_table then
-    copy.checkpoint = copy.checkpoint_table:latest(copy.target, copy.table_index, copy.index)
+    copy.checkpoint = copy.checkpoint_table:latest(copy.target, copy.table, copy.index)
     copy.in_doubt = false
   elseif copy.in_doubt and copy.rows_before then
     settle_by_count(copy)

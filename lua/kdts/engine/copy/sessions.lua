@@ -38,7 +38,7 @@ end
 function sessions.take_over(copy)
   local list_sql = LISTS[copy.run.plan.target.scheme]
   if list_sql then
-    local label = ("kdtslua %s %d/%d"):format(copy.run:lineage(), copy.table_index, copy.index)
+    local label = ("kdtslua %s %d/%d"):format(copy.run:lineage(), copy.table, copy.index)
     if copy.in_doubt then
       await_end(copy.target, list_sql, label)
     end

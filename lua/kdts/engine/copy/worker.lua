@@ -4,23 +4,13 @@ local Pipeline = require "kdts.engine.copy.pipeline"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
 local chunk = require "kdts.engine.copy.chunk"
 local core = require "kdts.core"
+local data = require "kdts.base.data"
 
 -- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement, and on any
 -- target each batch costs a few round trips.
 local BATCH_ROWS = 20000
 -- Shared by all workers. Each needs about three times its batch, for the statement and its copy.
 local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 20, 6 << 20
-
----@class kdts.ChunkTask
----@field action "copy"
----@field table integer
----@field index integer
----@field chunk kdts.Chunk
----@field checkpoint? kdts.RowCounts
----@field in_doubt boolean
----@field rows_before? integer these three as in kdts.ChunkCopy
----@field intent? kdts.RowCounts
----@field most_rejects? integer
 
 ---@class kdts.CopyWorker
 ---@field run kdts.Run
@@ -67,23 +57,15 @@ function Worker:copy(task, emit)
   local table_plan = run.plan.tables[task.table]
   local batch <close> = core.batch(table_plan.width, BATCH_ROWS, self.batch_bytes)
   local stopwatch = Stopwatch.start()
-  local copy = {
+  local copy = data.overlay(task, {
     stopwatch = stopwatch,
     run = run,
-    table_index = task.table,
-    index = task.index,
-    chunk = task.chunk,
     checkpoint_table = run:get("has_checkpoint_table") and CheckpointTable.of(run) or nil,
     batch = batch,
     batch_rows = BATCH_ROWS,
-    checkpoint = task.checkpoint,
-    in_doubt = task.in_doubt,
-    rows_before = task.rows_before,
-    intent = task.intent,
-    most_rejects = task.most_rejects,
     on_intent = function(checkpoint) emit { intent = checkpoint } end,
     on_rows = function(count, bytes) emit { rows = count, bytes = bytes } end,
-  }
+  })
   connections.on_retry = function(err)
     copy.in_doubt = true
     emit { retry = err }

@@ -15,7 +15,7 @@ local rows = {}
 local BATCH_ROWS, BATCH_BYTES = 20000, 4 << 20
 
 ---What a merge adds to a table's row counts.
----@class kdts.Merged: kdts.Verdict
+---@class kdts.Merged: kdts.TableVerdict
 ---@field new integer
 ---@field updated integer
 ---@field unchanged integer

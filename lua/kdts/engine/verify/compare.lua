@@ -37,7 +37,7 @@ local WORDS = {
 ---@field shared? boolean the target may hold other rows too, and which is not known
 ---@field window? kdts.Window the part of the target to look at
 
----@class kdts.Comparison: kdts.Verdict
+---@class kdts.Comparison: kdts.TableVerdict
 ---@field read integer rows on the source
 ---@field found integer rows on the target, less its baseline
 ---@field differences kdts.Difference[]

@@ -92,13 +92,13 @@ end
 
 ---Where rows lie in time, to the second and in UTC. Unlike a key, that is safe to look up even for
 ---a row that the target refuses.
----@alias kdts.Period { earliest?: string, latest?: string, is_unknown?: boolean }
+---@alias kdts.RowTimes { earliest?: string, latest?: string, is_unknown?: boolean }
 
----@param period kdts.Period is widened to hold the rows
+---@param period kdts.RowTimes is widened to hold the rows
 ---@param batch kdts.Batch
 ---@param first integer
 ---@param last integer
----@return kdts.Period period
+---@return kdts.RowTimes period
 function Probe:widen(period, batch, first, last)
   period.is_unknown = period.is_unknown or not self.time_slot
   for row = first, period.is_unknown and 0 or last do
@@ -115,7 +115,7 @@ function Probe:widen(period, batch, first, last)
   return period
 end
 
----@param period kdts.Period
+---@param period kdts.RowTimes
 ---@return kdts.TimeSpan[]
 local function spans_of(period)
   if period.is_unknown or not period.latest then return { period.is_unknown and {} or nil } end

@@ -9,7 +9,7 @@ local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
----@class kdts.Verdict
+---@class kdts.TableVerdict
 ---@field verified? boolean nil if the evidence cannot tell
 ---@field notes string[]
 ---@field differences? kdts.Difference[]
@@ -58,7 +58,7 @@ end
 
 ---@param merge kdts.Merge
 ---@param repeated integer rows that follow another with their key
----@return kdts.Verdict
+---@return kdts.TableVerdict
 function verdict.of_merge(merge, repeated)
   local notes = core.json.array()
   local function note(named, what)
@@ -76,7 +76,7 @@ function verdict.of_merge(merge, repeated)
 end
 
 ---@param total kdts.RowCounts of a table whose batches were each looked up
----@return kdts.Verdict
+---@return kdts.TableVerdict
 local function by_read_back(total)
   local note = total.mismatched and ("%s did not read back as written, such as %s")
     :format(text.count(total.mismatched, "row"), total.first_mismatched)
@@ -87,7 +87,7 @@ end
 ---job's own are looked for by their values.
 ---@param total kdts.RowCounts
 ---@param compared kdts.Comparison
----@return kdts.Verdict? verdict nil if rows are missing
+---@return kdts.TableVerdict? verdict nil if rows are missing
 local function by_values(total, compared)
   local counts = {}
   for _, each in ipairs(compared.differences) do counts[each.kind] = each.count end
@@ -105,7 +105,7 @@ end
 ---@param run kdts.Run
 ---@param number integer of a table that was read back whole
 ---@param total kdts.RowCounts
----@return kdts.Verdict
+---@return kdts.TableVerdict
 local function by_digest(run, number, total)
   local found, expected = run:get("found", number), verdict.expected(run, number)
   if digest.equal(found, expected) then return { verified = true, notes = {} } end
@@ -129,7 +129,7 @@ end
 ---@param run kdts.Run
 ---@param number integer
 ---@param total kdts.RowCounts of the table
----@return kdts.Verdict
+---@return kdts.TableVerdict
 function verdict.of(run, number, total)
   local table_plan, shard = run.plan.tables[number], run:get("shard_verdict", number)
   local found = run:get("merged", number)
