@@ -161,7 +161,7 @@
 ---@field pre_sql? string|string[]
 ---@field post_sql? string|string[]
 ---@field hooks? table<string, kdts.Hook> before_STEP and after_STEP
----@field workflow? fun(m: kdts.Migration): kdts.Result?
+---@field workflow? fun(m: kdts.Migration): any: kdts.Result?
 ---@field gates? kdts.Gate[]
 ---@field rules? kdts.Rules
 ---@field sources? table<string, kdts.SourceOpener> by the scheme that each claims

@@ -25,8 +25,8 @@ end
 ---@field file_hashes? string[]
 ---@field options table<string, any>
 
----@param wanted string|{ path: string, admit?: kdts.Admit, again?: boolean } a file or a stock recipe;
----`admit` sees each file's hash before that file runs
+---@param wanted string|{ path: string, admit?: kdts.Admit, again?: boolean } a file or a stock
+---recipe; `admit` sees each file's hash before that file runs
 ---@param declare_options? kdts.DeclareOptions without it, options have their defaults
 ---@param ... string the script's arguments
 ---@return any value what the script returned

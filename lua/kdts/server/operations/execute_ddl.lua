@@ -122,12 +122,15 @@ local function pass_gates(endpoint, engine, statements)
     tables[#tables + 1] = created
       and { name = name, source_name = name, action = "create", columns = created.columns }
   end
-  gates.check({ target = endpoint, engine = engine, command = "run" } --[[@as kdts.Job]], {
-    via = "builtin", write = "insert", mode = "schema", engine = engine, tables = tables,
+  ---@type any
+  local job = { target = endpoint, engine = engine, command = "run" }
+  gates.check(job, {
+    format = 1, verify = false, via = "builtin", write = "insert", mode = "schema", engine =
+    engine, tables = tables,
     source = { url = "", scheme = "", version = "" },
     target = { url = url.format(endpoint), scheme = endpoint.scheme, database = endpoint.database },
     database_ddl = {}, pre_sql = statements, post_sql = {}, views = {}, findings = {},
-  } --[[@as kdts.Plan]])
+  })
 end
 
 ---@param request table
