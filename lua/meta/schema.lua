@@ -173,6 +173,11 @@
 ---After `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where
 ---the source cannot tell.
 ---@field snapshot_position? fun(self): string?
+---How many rows a read of the whole selection gives, as the source itself counts them: by a route
+---that shares nothing with `chunks`, paging or the decoding of rows. It sees the same snapshot, or
+---the same fixed range of time, as `read`. A source that has no such count gives nil, and its
+---reader must raise unless it has proof that it reached the end.
+---@field count? fun(self, selection: kdts.Selection): integer?
 ---@field greatest? fun(self, selection: kdts.Selection, column: string): any its MAX
 ---@field read fun(self, selection: kdts.Selection, chunk?: kdts.Chunk): kdts.Cursor
 ---@field close fun(self)
