@@ -68,6 +68,14 @@
 ---@field name string
 ---@field expression kdts.Expression
 
+---Data that a grant, a row policy or a mask may keep from this user. It blocks the plan: "tables"
+---unless the tables are chosen by name, "columns" unless the table has `only`, and "rows" and
+---"values" unless the table has `partial = true`.
+---@class kdts.Hidden
+---@field part "tables"|"columns"|"rows"|"values"
+---@field reason string such as 'the policy "own_site" filters its rows'
+---@field fix string the grant that shows everything, such as "GRANT EXEMPT ACCESS POLICY TO mover"
+
 ---@class kdts.SourceTable
 ---@field name string
 ---@field estimated_rows? integer
@@ -80,6 +88,7 @@
 ---@field foreign_keys kdts.ForeignKey[]
 ---@field checks kdts.Check[]
 ---@field left_behind string[] what no target gets, such as "trigger audit_insert"
+---@field hidden? kdts.Hidden[] what this user may not see of it
 ---As a time-series source marks them; the tags tell its series apart.
 ---`other_tags` only describe a series.
 ---@field roles? { time?: string, tags: string[], other_tags?: string[] }
@@ -150,6 +159,9 @@
 ---@field inspect fun(self, names: string[], read_options: kdts.ReadOptions): kdts.SourceTable[]
 ---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
 ---@field left_behind fun(self): string[] objects of the database that belong to no table
+---@field hidden_tables? fun(self): kdts.Hidden? if `list_tables` may lack some
+---The zone that the server's clock is set to, as a name or an offset; nil if it is UTC all year.
+---@field local_zone? fun(self): string?
 ---@field syntax? kdts.SqlSyntax
 ---Of an expression.
 ---@field describe fun(self, table: kdts.SourceTable, sql: string): kdts.SourceColumn
