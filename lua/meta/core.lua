@@ -47,10 +47,10 @@
 
 ---Gets a value that was refused; for "misread", the text that was meant. Returns nothing, or what
 ---it did and the value to try instead.
----@alias kdts.Fix fun(fault: kdts.Fault, value: any): string?, kdts.Scalar?
+---@alias kdts.Fixer fun(fault: kdts.Fault, value: any): string?, kdts.Scalar?
 
 ---@class kdts.ConverterColumn
----@field fix? kdts.Fix
+---@field fix? kdts.Fixer
 ---@field slot integer
 ---@field rule kdts.ValueRule
 ---@field filler? string|integer stands for NULL, so a value that equals it is refused

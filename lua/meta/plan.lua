@@ -129,6 +129,7 @@
 
 ---What `kdts.migration` takes.
 ---@class kdts.Recipe
+---@field [integer] kdts.Amendment
 ---@field description? string for --help
 ---@field accepts? string[] the source schemes that it is for
 ---@field source? string|kdts.LuaReader
@@ -165,6 +166,10 @@
 ---@field gates? kdts.Gate[]
 ---@field rules? kdts.Rules
 ---@field sources? table<string, kdts.SourceOpener> by the scheme that each claims
+
+---Rules for one table that leave the choice of tables as it is.
+---@class kdts.Amendment: kdts.TableRules
+---@field table string its name on the source
 
 ---How rows reach the target: all of them; those that are new or changed; or whatever makes it
 ---equal.
@@ -249,7 +254,8 @@
 ---@field column? string
 ---@field count? integer
 ---@field examples? string[]
----@field fix? string the option or recipe line that settles it
+---@field fix? string what settles it, in words
+---@field fixes? kdts.Fix[] the alternatives that those words name
 
 ---@class kdts.ColumnPlan
 ---@field name string on the target

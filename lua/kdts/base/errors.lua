@@ -1,4 +1,6 @@
 -- Failures as values. The runtime raises them, and the workflow turns them into a result.
+local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local process = require("kdts.core").process
 local secrets = require "kdts.base.secrets"
 
@@ -16,7 +18,8 @@ local secrets = require "kdts.base.secrets"
 ---@class kdts.Error
 ---@field kind kdts.ErrorKind
 ---@field message string
----@field hint? string the fix
+---@field hint? string what settles it, in words
+---@field fixes? kdts.Fix[] the alternatives that those words name
 ---@field side? "source"|"target"|"kdts"
 ---@field code? string the server's own
 ---@field column? string
@@ -40,9 +43,10 @@ end
 
 ---@param kind kdts.ErrorKind
 ---@param message string
----@param hint? string
-function errors.raise(kind, message, hint)
-  error(errors.new { kind = kind, message = message, hint = hint }, 0)
+---@param advice? string|kdts.Advice
+function errors.raise(kind, message, advice)
+  local hint, fixes = fix.split(advice)
+  error(errors.new { kind = kind, message = message, hint = hint, fixes = fixes }, 0)
 end
 
 ---Raises if Ctrl-C was pressed while it is trapped.
@@ -126,8 +130,10 @@ function errors.call(subject, action, ...)
 end
 
 ---@param err kdts.Error
----@param line string goes below the hint that it has
-function errors.add_hint(err, line)
+---@param advice string|kdts.Advice goes below the hint that it has
+function errors.add_hint(err, advice)
+  local line, fixes = fix.split(advice)
+  err.fixes = fixes and data.join(err.fixes, fixes) or err.fixes
   err.hint = err.hint and err.hint .. "\n" .. line or line
 end
 

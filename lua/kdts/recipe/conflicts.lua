@@ -67,7 +67,9 @@ local function check_relational(job, report)
   refuse_series_keys(job, {})
   refuse_series_keys(job.defaults, { "defaults" })
   for index, group in ipairs(job.groups or {}) do refuse_series_keys(group, { "groups", index }) end
-  for _, name in ipairs(job.listed) do refuse_series_keys(job.tables[name], { "tables", name }) end
+  for _, name in ipairs(job.narrowed and job.listed or data.names(job.tables)) do
+    refuse_series_keys(job.tables[name], { "tables", name })
+  end
   if job.overrides.time and not (job.from or job.to) then
     report:fault({ "overrides", "time" }, "with the relational engine, it only serves a range",
       "Add --from or --to, or use --engine timeseries.")

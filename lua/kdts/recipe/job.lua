@@ -1,4 +1,5 @@
 -- Lays the environment, and then the command line, over a recipe.
+local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
 local endpoints = require "kdts.recipe.endpoints"
 local environment = require "kdts.base.environment"
@@ -50,6 +51,18 @@ local function read_tables(given, picked)
   return rules, listed
 end
 
+---Moves the migration's amendments into the rules of their tables, and chooses none of those.
+---@param built kdts.Job
+local function amend_tables(built)
+  for index, amendment in ipairs(built) do
+    local rules, name = data.overlay(amendment), amendment.table
+    rules.table, built[index] = nil, nil
+    if built.tables[name] ~= false then
+      built.tables[name] = choice.lay_rules(built.tables[name] or {}, rules)
+    end
+  end
+end
+
 ---@param migration kdts.Recipe
 ---@param options table
 ---@return fun(path: kdts.KeyPath): string?
@@ -65,7 +78,8 @@ local function locator(migration, options)
     if (key == "source" or key == "target") and environment(endpoints.variable(key)) then
       return endpoints.variable(key)
     end
-    return migration[key] ~= nil and recipe.locate(migration, path) or nil
+    local is_given = migration[key] ~= nil or key == "tables" and migration[1] ~= nil
+    return is_given and recipe.locate(migration, path) or nil
   end
 end
 
@@ -119,6 +133,7 @@ function job.build(migration, options, recipe_info)
   built.narrowed = (options.table or options.include) ~= nil
   local picked = options.table or options.include and {}
   built.tables, built.listed = read_tables(migration.tables, picked)
+  amend_tables(built)
   built.exclude, built.vetoed = migration.exclude, options.exclude
   built.by_patterns = (options.include or not picked and (built.groups or built.include)) and true
   layers_of[built] = { migration = migration, options = options }

@@ -1,14 +1,19 @@
 -- Gathers what planning has to say: faults in the request, and findings about the migration.
+local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 local suggest = require "kdts.base.suggest"
 
 ---@class kdts.PlanReport
 ---@field job kdts.Job
 ---@field faults string[]
+---@field fixes kdts.Fix[] of all the faults
 ---@field findings kdts.Finding[]
 local Report = {}
 Report.__index = Report
+
+---@alias kdts.About { table?: string, column?: string, fix?: string|kdts.Advice }
 
 -- Each suggestion reads every name, so a flood of faults goes without.
 local MOST_SUGGESTIONS = 20
@@ -17,16 +22,20 @@ local MOST_LISTED = 12
 ---@param job kdts.Job
 ---@return kdts.PlanReport
 function Report.new(job)
-  return setmetatable({ job = job, faults = {}, findings = json.array() }, Report)
+  return setmetatable({ job = job, faults = {}, fixes = {}, findings = json.array() }, Report)
 end
 
 ---@param path kdts.KeyPath? the recipe key at fault
 ---@param message string
----@param fix? string
-function Report:fault(path, message, fix)
+---@param advice? string|kdts.Advice
+function Report:fault(path, message, advice)
   local place = path and self.job.locate and self.job.locate(path)
   local text = (place and place .. ": " or "") .. message
-  self.faults[#self.faults + 1] = fix and text .. "\n  " .. fix or text
+  local words, fixes = fix.split(advice)
+  self.faults[#self.faults + 1] = words and text .. "\n  " .. words or text
+  for _, each in ipairs(fixes or {}) do
+    table.insert(self.fixes, data.overlay(each, { fault = #self.faults }))
+  end
 end
 
 ---@param path kdts.KeyPath
@@ -42,19 +51,20 @@ end
 ---A finding that lets the run go on.
 ---@param code string
 ---@param message string
----@param about? { table?: string, column?: string, fix?: string }
+---@param about? kdts.About
 ---@return kdts.Finding
 function Report:note(code, message, about)
   about = about or {}
   local finding = { code = code, blocks = false, message = message }
-  finding.table, finding.column, finding.fix = about.table, about.column, about.fix
+  finding.table, finding.column = about.table, about.column
+  finding.fix, finding.fixes = fix.split(about.fix)
   self.findings[#self.findings + 1] = finding
   return finding
 end
 
 ---@param code string
 ---@param message string
----@param about? { table?: string, column?: string, fix?: string }
+---@param about? kdts.About
 function Report:block(code, message, about)
   self:note(code, message, about).blocks = true
 end
@@ -69,7 +79,9 @@ end
 
 ---Raises every fault at once, if there is one.
 function Report:raise_faults()
-  if #self.faults > 0 then errors.raise("usage", table.concat(self.faults, "\n")) end
+  if #self.faults == 0 then return end
+  local message = table.concat(self.faults, "\n")
+  error(errors.new { kind = "usage", message = message, fixes = self.fixes }, 0)
 end
 
 return Report

@@ -16,6 +16,7 @@ local periods = require "kdts.rules.periods"
 ---@field required? string[]
 ---@field values? kdts.Shape of every other string key
 ---@field items? kdts.Shape of its list part
+---@field any_bytes? boolean text that need not be UTF-8, being the source's own
 ---@field adds_up? boolean extending it keeps both: statements and hooks all run
 ---@field combine? fun(base: any, over: any): any what extending it gives
 ---@field short_for? string the field that a plain value stands for
@@ -350,6 +351,14 @@ local rule = data.overlay(callback, {
 })
 local rules = record { type = rule, tags = rule }
 
+-- The items of a migration's list. Unlike a key, any number of them fit into any recipe.
+local amendment = {
+  is = "table",
+  fields = data.overlay(table_rules.fields, { table = { is = "string", any_bytes = true } }),
+  required = { "table" },
+  expects = 'key = value, or rules for one table such as { table = "pumps", where = "ok" }',
+}
+
 local site = record { gates = gates, rules = rules, sources = map(callback) }
 
 local recipe = record {
@@ -398,6 +407,7 @@ local recipe = record {
   rules = rules,
   sources = site.fields.sources,
 }
+recipe.items = amendment
 
 return {
   recipe = recipe,

@@ -49,6 +49,7 @@ end
 local function value_problem(shape, value)
   local form = form_for(shape, type(value))
   if not form then return mismatch(shape, value) end
+  if form.any_bytes then return nil end
   if type(value) == "string" and not utf8.len(value) then
     return "is not UTF-8; save the file as UTF-8"
   end

@@ -1,21 +1,11 @@
 -- Plain data with comments, as Lua source. No string, key or comment becomes code or hides a line.
 local data = require "kdts.base.data"
+local quote = require "kdts.base.quote"
 
 local writer = {}
 
 local WIDTH = 100
 local INDENT = "  "
-local KEYWORDS = {}
-for word in ([[and break do else elseif end false for function goto if in local nil not or repeat
-  return then true until while]]):gmatch("%a+") do
-  KEYWORDS[word] = true
-end
-local ESCAPES = { ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
--- Code points that break a line, turn the text around or take no room.
-local UNSEEN = {
-  { 0, 0x1F }, { 0x7F, 0x9F }, { 0xAD, 0xAD }, { 0x61C, 0x61C }, { 0x200B, 0x200F },
-  { 0x2028, 0x202E }, { 0x2060, 0x206F }, { 0xFEFF, 0xFEFF }, { 0xE0000, 0xE007F },
-}
 
 ---A field of a table. With no key it is an item of the list; with no value, only its comment shows.
 ---@class kdts.WriterEntry
@@ -31,48 +21,6 @@ local Fields = {}
 ---@return table
 function writer.fields(entries)
   return setmetatable({ entries = entries }, Fields)
-end
-
----@param character string
----@return string?
-local function spell_unseen(character)
-  local code = utf8.codepoint(character)
-  for _, range in ipairs(UNSEEN) do
-    if code >= range[1] and code <= range[2] then
-      return ESCAPES[character] or ("\\u{%X}"):format(code)
-    end
-  end
-end
-
----@param text string
----@return string text valid UTF-8 on one line, the rest as Lua's escapes
-local function visible(text)
-  local pieces, from = {}, 1
-  while from <= #text do
-    local _, bad = utf8.len(text, from)
-    pieces[#pieces + 1] = text:sub(from, (bad or 0) - 1):gsub(utf8.charpattern, spell_unseen)
-    pieces[#pieces + 1] = bad and ("\\x%02X"):format(text:byte(bad))
-    from = (bad or #text) + 1
-  end
-  return table.concat(pieces)
-end
-
----@param value string|number|boolean
----@return string
-local function scalar(value)
-  if type(value) == "string" then
-    return '"' .. visible((value:gsub('[\\"]', "\\%0"))) .. '"'
-  end
-  local short = tostring(value)
-  return tonumber(short) == value and value ~= math.mininteger and short or ("%q"):format(value)
-end
-
----@param key string|number|nil
----@return string
-local function key_prefix(key)
-  if key == nil then return "" end
-  local is_name = type(key) == "string" and key:find("^[A-Za-z_][A-Za-z0-9_]*$")
-  return (is_name and not KEYWORDS[key] and key or "[" .. scalar(key) .. "]") .. " = "
 end
 
 ---@param words string[]
@@ -97,7 +45,7 @@ function writer.comment(text, indent)
   local paragraphs, lead = {}, (indent or "") .. "--"
   for index, paragraph in ipairs(data.join(text)) do
     local words = {}
-    for word in visible(paragraph):gmatch("[^ ]+") do
+    for word in quote.visible(paragraph):gmatch("[^ ]+") do
       words[#words + 1] = word
     end
     paragraphs[index] = #words > 0 and fill(words, lead .. " ") or lead
@@ -135,7 +83,7 @@ local function block(entries, indent)
       lines[#lines + 1] = writer.comment(entry.comment, inner)
     end
     if entry.value ~= nil then
-      local lead, prefix = entry.disabled and inner .. "-- " or inner, key_prefix(entry.key)
+      local lead, prefix = entry.disabled and inner .. "-- " or inner, quote.lua_key(entry.key)
       lines[#lines + 1] = lead .. prefix .. render(entry.value, lead, #prefix) .. ","
     end
   end
@@ -147,12 +95,12 @@ end
 ---@param taken integer columns of the line after the indent
 ---@return string
 function render(value, indent, taken)
-  if type(value) ~= "table" then return scalar(value) end
+  if type(value) ~= "table" then return quote.lua(value) end
   local entries, items, is_flat = entries_of(value), {}, true
   for _, entry in ipairs(entries) do
     if entry.comment and #entry.comment > 0 or entry.disabled then return block(entries, indent) end
     if entry.value ~= nil then
-      items[#items + 1] = key_prefix(entry.key) .. render(entry.value, "", 0) .. ","
+      items[#items + 1] = quote.lua_key(entry.key) .. render(entry.value, "", 0) .. ","
     end
     is_flat = is_flat and entry.key == nil and type(entry.value) ~= "table"
   end

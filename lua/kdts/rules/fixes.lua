@@ -122,7 +122,7 @@ function fixes.rule(column)
 end
 
 ---@param column kdts.ColumnPlan
----@return kdts.Fix? fix names each repair by what it did
+---@return kdts.Fixer? fix names each repair by what it did
 function fixes.fixer(column)
   local by_fault = {}
   for _, kind in ipairs(fixes.KINDS) do

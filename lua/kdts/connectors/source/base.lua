@@ -1,20 +1,23 @@
 -- What a source without SQL, views or snapshots would otherwise have to spell out.
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local types = require "kdts.rules.types"
 
 local base = {}
 
 ---@param kind kdts.ErrorKind
 ---@param message string
----@param hint? string
+---@param advice? string|kdts.Advice
 ---@return any never so that it may stand where a value is expected
-function base.fail(kind, message, hint)
-  error(errors.new { kind = kind, side = "source", message = message, hint = hint }, 0)
+function base.fail(kind, message, advice)
+  local hint, fixes = fix.split(advice)
+  local err = { kind = kind, side = "source", message = message, hint = hint, fixes = fixes }
+  error(errors.new(err), 0)
 end
 
 ---@param message string
----@param hint? string
+---@param hint? string|kdts.Advice
 function base.refuse(message, hint)
   base.fail("usage", message, hint)
 end

@@ -1,4 +1,6 @@
 -- The first gate: no finding may block the plan. Nothing lifts it, not even --yes.
+local fix = require "kdts.base.fix"
+local read_only = require "kdts.base.read_only"
 local text = require "kdts.base.text"
 
 ---@type kdts.Gate
@@ -15,6 +17,6 @@ return function(plan)
       first.table and first.table .. ": " or "",
       first.message
     )
-    return false, reason, first.fix and "Fix: " .. first.fix
+    return false, reason, first.fix and fix.advice("Fix: %s", fix.of(read_only.copy(first)))
   end
 end

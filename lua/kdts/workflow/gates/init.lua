@@ -4,6 +4,7 @@ local blocking_findings = require "kdts.workflow.gates.blocking_findings"
 local confirmation = require "kdts.workflow.gates.confirmation"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local read_only = require "kdts.base.read_only"
 local repair_confirmation = require "kdts.workflow.gates.repair_confirmation"
 local site = require "kdts.recipe.site"
@@ -14,13 +15,13 @@ local gates = {}
 ---@param plan kdts.Plan
 ---@param context kdts.GateContext
 local function pass(gate, plan, context)
-  local passed, reason, fix =
+  local passed, reason, advice =
     errors.call("a gate failed", gate, read_only.view(plan), read_only.view(context))
   -- Lua's usual refusal is nil and a reason, which must not pass for consent.
   if passed == false or not passed and reason ~= nil then
     reason = tostring(reason or "a gate refused the plan")
     errors.raise("gate", reason:find "nothing was" and reason or reason .. "; nothing was written",
-      fix and tostring(fix))
+      advice and fix.advice("%s", advice))
   end
 end
 

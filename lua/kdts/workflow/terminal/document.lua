@@ -89,6 +89,24 @@ local function describe_table(each)
   }
 end
 
+---@param value any plain data
+---@param spell fun(text: string): any
+---@return any copy with each string spelt
+local function respelt(value, spell)
+  if type(value) ~= "table" then return type(value) == "string" and spell(value) or value end
+  local copy = {}
+  for key, item in pairs(value) do copy[known(key)] = respelt(item, spell) end
+  return copy
+end
+
+---@param each kdts.Fix
+---@return table
+local function describe_fix(each)
+  local described = respelt(each, scrubbed)
+  described.recipe = respelt(each.recipe, known)
+  return described
+end
+
 ---@param finding kdts.Finding
 ---@return table
 local function describe_finding(finding)
@@ -101,6 +119,7 @@ local function describe_finding(finding)
     message = scrubbed(finding.message),
     examples = list(finding.examples, scrubbed),
     fix = scrubbed(finding.fix),
+    fixes = list(finding.fixes, describe_fix),
   }
 end
 
@@ -113,6 +132,7 @@ local function describe_error(err)
     code = known(err.code),
     message = scrubbed(err.message),
     hint = scrubbed(err.hint),
+    fixes = list(err.fixes, describe_fix),
   }
 end
 
