@@ -185,6 +185,8 @@
 ---After `begin_snapshot`: equal on two connections whose snapshots are provably the same; nil where
 ---the source cannot tell.
 ---@field snapshot_position? fun(self): string?
+---After `begin_snapshot`: true if reads of these rows may see later changes all the same.
+---@field is_outside_snapshot? fun(self, selection: kdts.Selection): boolean
 ---How many rows a read of the whole selection gives, as the source itself counts them: by a route
 ---that shares nothing with `chunks`, paging or the decoding of rows. It sees the same snapshot, or
 ---the same fixed range of time, as `read`. A source that has no such count gives nil, and its

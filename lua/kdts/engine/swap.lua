@@ -25,7 +25,7 @@ end
 ---@return string? reason
 local function fault_of(plan, result)
   if plan.mode == "schema" then return nil end
-  return result.verified == false and "differs from what was read"
+  return result.verified == false and "differs from the source"
     or plan.verify and not result.verified and "is not verified"
     or result.written == 0 and (result.rejected or 0) > 0 and "had all its rows rejected"
     or nil

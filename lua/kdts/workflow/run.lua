@@ -77,8 +77,7 @@ end
 ---@param tables kdts.TableResult[]
 ---@return "done"|"differs"|"unverified"
 local function status_of(run, tables)
-  -- What one shard cannot prove of its rows, the last shard does.
-  local needs_verdict = run.plan.verify and run.plan.mode ~= "schema" and not run.plan.shard
+  local needs_verdict = run.plan.verify and run.plan.mode ~= "schema"
   local status = run:get "incomplete" and "differs" or "done"
   for _, each in ipairs(tables) do
     if each.verified == false or (each.rejected or 0) > 0 then

@@ -22,6 +22,12 @@ function verdicts.check(result)
   result.status = rejected > 0 and "differs" or "done"
   result.wording.verdict = ("Checked: %s would be rejected. Nothing was written.")
     :format(rejected > 0 and text.count(rejected, "row") or "no row")
+  for _, each in ipairs(result.tables) do
+    if each.verified == false then
+      result.status, result.wording.verdict =
+        "differs", "Not checked: the rows read are not those that the source counts."
+    end
+  end
 end
 
 ---@param result kdts.Result with its tables

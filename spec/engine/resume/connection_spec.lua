@@ -43,7 +43,7 @@ describe("a lost connection (R02)", function()
     local reader = proxy(source, { sent = support.CHUNK_READ, action = "stall", bytes = 2000 })
     local site = support.site({ url = reader.url .. "&timeout=1" }, target, "relational")
     local result = site:expect(4, site.migrate)
-    assert.matches("not all rows are from one moment", support.notes(result))
+    assert.matches("verification reads the source again", support.notes(result))
     support.assert_exact(result, target, ROWS)
   end)
 

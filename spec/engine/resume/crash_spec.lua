@@ -22,7 +22,7 @@ describe("a run that is killed (R01)", function()
       assert.equal(600, site:expect(0, { "status" }).tables.r.read)
       local result = site:expect(4, { "resume" })
       support.assert_exact(result, target, ROWS)
-      assert.matches("resumed, so not all rows are from one moment", support.notes(result))
+      assert.matches("resumed, so verification reads the source again", support.notes(result))
       assert.equal(1, reader:count(support.CHUNK_READ .. "[^;]*<= 200%f[%D]"))
     end)
   end

@@ -200,8 +200,10 @@ end
 
 ---@param run kdts.Run
 function Backend:verify(run)
-  -- A swap that was begun has been verified, and has left the tables under either name.
-  if run:get "is_last_shard" and run:get "swap" ~= "begun" then Builtin.verify(self, run) end
+  if not run:get "is_last_shard" then return end
+  -- A swap that was begun has left the tables under either name, and they were read before it.
+  local read = run:get "swap" == "begun" and verify.read_source or verify.read_target
+  read(run, self.connections)
 end
 
 ---@param run kdts.Run

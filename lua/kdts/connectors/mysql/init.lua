@@ -12,6 +12,7 @@ local table_parts = require "kdts.connectors.sql.table_parts"
 ---@field endpoint kdts.Endpoint
 ---@field session kdts.MysqlSession
 ---@field in_snapshot? boolean
+---@field engines? kdts.MysqlEngines
 local Source = Reader.class({ takes = { "split_by" } }, reads)
 
 function Source:list_tables()
@@ -41,6 +42,17 @@ end
 
 function Source:snapshot_position()
   return self.in_snapshot and snapshot.position(self.session) or nil
+end
+
+---A view or the user's SQL may read any table.
+function Source:is_outside_snapshot(selection)
+  self.engines = self.engines or snapshot.engines(self.session)
+  local own = not selection.table.details.from and self.engines.by_table[selection.table.name]
+  local has_subquery = (selection.where or ""):lower():find "select"
+  for _, field in ipairs(selection.fields) do
+    has_subquery = has_subquery or (field.sql or ""):lower():find "select"
+  end
+  return own == "without" or (not own or has_subquery ~= nil) and self.engines.some_without
 end
 
 function Source:hold_writes(names)

@@ -14,6 +14,24 @@ function snapshot.begin(session)
   session:execute "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
 end
 
+---@class kdts.MysqlEngines
+---@field by_table table<string, "with"|"without"> snapshots, for each stored table of the database
+---@field some_without boolean
+
+---MyISAM, Aria, MEMORY and others show each statement the present, even inside a snapshot.
+---@param session kdts.MysqlSession
+---@return kdts.MysqlEngines
+function snapshot.engines(session)
+  local engines = { by_table = {}, some_without = false }
+  for _, row in ipairs(session:query("SELECT TABLE_NAME, ENGINE FROM information_schema.TABLES"
+    .. " WHERE ENGINE IS NOT NULL AND TABLE_TYPE <> 'SEQUENCE' AND TABLE_SCHEMA = "
+    .. syntax.quote_text(session.database))) do
+    engines.by_table[row[1]] = row[2] == "InnoDB" and "with" or "without"
+    engines.some_without = engines.some_without or row[2] ~= "InnoDB"
+  end
+  return engines
+end
+
 ---LOCK TABLES stops writes to these tables only, and unlike FLUSH TABLES WITH READ LOCK it does not
 ---wait for long reads. It has its own connection, since starting a transaction would release it.
 ---@param endpoint kdts.Endpoint

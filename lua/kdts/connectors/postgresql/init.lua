@@ -26,6 +26,9 @@ local REWRITTEN = [[SELECT relname FROM pg_class WHERE relkind IN ('r', 'm')
   AND oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())
   AND relnamespace <> 'pg_catalog'::regnamespace AND relfilenode <> pg_relation_filenode(oid)]]
 
+local FOREIGN = [[SELECT relname FROM pg_class WHERE relkind = 'f'
+  AND oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())]]
+
 ---@class kdts.PostgresqlSource: kdts.SqlReader
 ---@field relations? table<string, table> by name, as last listed
 ---@field in_snapshot? boolean
@@ -129,6 +132,21 @@ function Source:read(selection, chunk)
     self:lock_unchanged(selection.table)
   end
   return Reader.read(self, selection, chunk)
+end
+
+function Source:count(selection)
+  if self.in_snapshot then
+    self:lock_unchanged(selection.table)
+  end
+  return Reader.count(self, selection)
+end
+
+---A foreign table has its own server's moments. Reading no row locks all that a view, a parent or
+---the user's SQL would read.
+function Source:is_outside_snapshot(selection)
+  self:execute "ROLLBACK TO unlocked"
+  self:check(selection)
+  return self:query(FOREIGN)[1] ~= nil
 end
 
 local postgresql = {}

@@ -150,6 +150,10 @@ function Queries:read(selection, chunk)
   return self.inner:read(readable(self, selection), chunk)
 end
 
+function Queries:is_outside_snapshot(selection)
+  return self.inner:is_outside_snapshot(readable(self, selection))
+end
+
 function Queries:chunks(selection, rows)
   return query_in(selection) and { { whole = true } } or self.inner:chunks(selection, rows)
 end

@@ -225,6 +225,12 @@ function Reader:read(selection, chunk)
   return self:start(request_for(self, selection, chunk))
 end
 
+function Reader:count(selection)
+  local sql = select.statement({ "count(*)" }, self:from(selection.table),
+    self:conditions(selection))
+  return assert(math.tointeger(tonumber(self:query(sql)[1][1])), "the count is no integer")
+end
+
 function Reader:greatest(selection, column)
   local is_time = data.by_name(selection.table.columns)[column].type.kind ~= "int"
   local name = (is_time and self.syntax.time_column or self.syntax.quote_name)(column)

@@ -87,6 +87,25 @@ function Sharded:pushdown_check(selection, request)
   return not selection.table.shards and self.inner:pushdown_check(selection, request)
 end
 
+function Sharded:count(selection)
+  if not selection.table.shards then return self.inner:count(selection) end
+  local total = 0
+  for _, shard in ipairs(selection.table.shards) do
+    local own = self.inner:count((selection_of(selection, shard)))
+    if not own then return nil end
+    total = total + own
+  end
+  return total
+end
+
+function Sharded:is_outside_snapshot(selection)
+  if not selection.table.shards then return self.inner:is_outside_snapshot(selection) end
+  for _, shard in ipairs(selection.table.shards) do
+    if self.inner:is_outside_snapshot((selection_of(selection, shard))) then return true end
+  end
+  return false
+end
+
 ---Of merged shards, only for a time, which sorts as text.
 function Sharded:greatest(selection, column)
   if not selection.table.shards then return self.inner:greatest(selection, column) end

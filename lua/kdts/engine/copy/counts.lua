@@ -12,6 +12,7 @@ local digest = require "kdts.engine.copy.digest"
 ---@field changed table<string, table<string, integer>> by column, then by how
 ---@field sent kdts.Digest of the rows that were converted
 ---@field refused kdts.Digest of those among them that the target then refused
+---@field unhooked? kdts.Digest of the rows as they were read, if hooks then change them
 ---@field shards? table<string, integer> the rows read from each, if the table merges some
 ---@field mismatched? integer written to a shared table, and not found there as written
 ---@field first_mismatched? string the key of one
@@ -66,6 +67,8 @@ function row_counts.add(total, more)
     total.mismatched, total.first_mismatched =
       (total.mismatched or 0) + more.mismatched, more.first_mismatched
   end
+  total.unhooked = more.unhooked and digest.add(total.unhooked or digest.EMPTY, more.unhooked)
+    or total.unhooked
   total.sent = digest.add(total.sent, more.sent)
   total.refused = digest.add(total.refused, more.refused)
   return total

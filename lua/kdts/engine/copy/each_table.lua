@@ -3,6 +3,7 @@ local Connections = require "kdts.engine.connections"
 local Pool = require "kdts.engine.copy.pool"
 local bar = require "kdts.base.progress"
 local data = require "kdts.base.data"
+local snapshot = require "kdts.engine.copy.snapshot"
 
 local each_table = {}
 
@@ -12,6 +13,7 @@ local each_table = {}
 ---@field label string
 ---@field wanted? fun(table_plan: kdts.TablePlan, number: integer): any default: every table
 ---@field estimated_rows? integer
+---@field one_moment? boolean the workers are to share a snapshot of the source
 ---@field work kdts.TableReader runs in a worker, and again from its start after a lost connection
 ---@field on_result? fun(number: integer, result: any) in this process, as each table ends
 
@@ -34,10 +36,17 @@ function each_table.read(connections, plan, what)
   local own = Connections.new(connections.job, size)
   local shown <close> = bar.start(what.label, what.estimated_rows)
   local pool <close> = Pool.start(size, function(task, emit)
+    if task.action then return snapshot[task.action](own, task) end
     return own:retrying(function()
       return what.work(own, task.table, function(count) emit { rows = count } end)
     end)
   end)
+  if what.one_moment and size > 1 then
+    snapshot.share(pool, connections, plan.tables)
+    connections:close()
+  elseif what.one_moment then
+    pool:broadcast { action = "begin_snapshot" }
+  end
   pool:run {
     next_task = function() return table.remove(tasks, 1) end,
     on_event = function(task, event)

@@ -11,6 +11,7 @@ local progress = require "kdts.engine.copy.progress"
 local rejects = require "kdts.engine.copy.rejects"
 local schedule = require "kdts.engine.copy.schedule"
 local snapshot = require "kdts.engine.copy.snapshot"
+local witness = require "kdts.engine.verify.witness"
 
 local copy = {}
 
@@ -72,14 +73,15 @@ end
 
 ---@param run kdts.Run
 ---@param connections kdts.Connections
----@return kdts.ChunkQueue[] waves, integer task_count
+---@return kdts.ChunkQueue[] waves, integer chunk_count
 local function queue_chunks(run, connections)
   local queues, count = {}, 0
   for wave, numbers in ipairs(schedule.waves(run.plan.tables)) do
     queues[wave] = schedule.queue()
     for _, number in ipairs(numbers) do
       local tasks = tasks_of(run, connections, number)
-      queues[wave]:add(number, tasks, commits_are_counted(run, connections, number)
+      queues[wave]:add { { action = "count", table = number } }
+      queues[wave]:add(tasks, commits_are_counted(run, connections, number)
         or schedule.is_sequential(run.plan.tables[number]))
       count = count + #tasks
     end
@@ -103,22 +105,18 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param pool kdts.Pool
+---@return boolean shared
 local function share_snapshot(run, connections, pool)
-  local shared = connections:retrying(function()
-    return snapshot.share(pool, connections:source(), run.plan.tables)
-  end)
-  if shared then
-    return
-  elseif shared == nil then
-    run:note("This source has no snapshots, so rows that changed during the copy may be from "
-      .. "different moments.")
-  elseif connections.job.jobs then
-    run:note("The readers could not share a snapshot, so not all rows are from one moment.")
-  else
-    pool:close(1)
+  local shared = snapshot.share(pool, connections, run.plan.tables)
+  if shared == "none" then
+    witness.note_moments(run, "This source has no snapshots")
+  elseif shared == "apart" then
+    witness.note_moments(run, "The readers could not share a snapshot")
+  elseif shared == "alone" then
     run:note("Several readers could not share a snapshot, so one did the work. "
       .. "If nothing writes to the source, --jobs is safe and faster.")
   end
+  return shared == "shared" or shared == "alone"
 end
 
 ---@param run kdts.Run
@@ -129,11 +127,9 @@ local function copy_rows(run, connections)
   local queues, task_count = queue_chunks(run, connections)
   local supervisor = Supervisor.new(run, shown, job.observer)
   local _ <close> = supervisor.throughput
-  if task_count == 0 then
-    return
-  elseif supervisor:has_read_rows() then
-    run:note("The run was resumed, so not all rows are from one moment.")
-  end
+  local is_resumed = supervisor:has_begun()
+  if is_resumed then witness.lose_moment(run, "The run was resumed") end
+  if task_count == 0 then return end
   local max_writers = connections:retrying(function()
     return connections:target().max_writers or math.huge
   end)
@@ -141,7 +137,9 @@ local function copy_rows(run, connections)
   -- SQLite's locks do not survive a fork, and idle connections would time out during a long copy.
   connections:close()
   local pool <close> = Pool.start(size, Worker.handler(connections, run, size))
-  share_snapshot(run, connections, pool)
+  -- Each shard has its own moment, and only a part of each table.
+  run:set("one_moment",
+    share_snapshot(run, connections, pool) and not is_resumed and not run.plan.shard)
   connections:close()
   for _, queue in ipairs(queues) do
     supervisor:work_through(pool, queue)

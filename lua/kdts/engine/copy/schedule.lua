@@ -38,9 +38,11 @@ function schedule.is_sequential(table_plan)
   return data.has(table_plan.parents or {}, table_plan.name)
 end
 
+---@alias kdts.CopyTask kdts.ChunkTask|{ action: "count", table: integer }
+
 ---@class kdts.ChunkQueue
----@field lanes { tasks: kdts.ChunkTask[], taken: integer, sequential: boolean, busy?: boolean }[]
----@field lane_of table<integer, table> by table number
+---@field lanes { tasks: kdts.CopyTask[], taken: integer, sequential?: boolean, busy?: boolean }[]
+---@field lane_of table<table, table> by task
 ---@field first_open integer
 local Queue = {}
 Queue.__index = Queue
@@ -50,15 +52,15 @@ function schedule.queue()
   return setmetatable({ lanes = {}, lane_of = {}, first_open = 1 }, Queue)
 end
 
----@param table_number integer
----@param tasks kdts.ChunkTask[]
----@param sequential boolean
-function Queue:add(table_number, tasks, sequential)
-  self.lane_of[table_number] = { tasks = tasks, taken = 0, sequential = sequential }
-  table.insert(self.lanes, self.lane_of[table_number])
+---@param tasks kdts.CopyTask[]
+---@param sequential? boolean
+function Queue:add(tasks, sequential)
+  local lane = { tasks = tasks, taken = 0, sequential = sequential }
+  table.insert(self.lanes, lane)
+  for _, task in ipairs(tasks) do self.lane_of[task] = lane end
 end
 
----@return kdts.ChunkTask?
+---@return kdts.CopyTask?
 function Queue:take()
   for index = self.first_open, #self.lanes do
     local lane = self.lanes[index]
@@ -71,9 +73,9 @@ function Queue:take()
   end
 end
 
----@param task kdts.ChunkTask
+---@param task kdts.CopyTask
 function Queue:finish(task)
-  self.lane_of[task.table].busy = false
+  self.lane_of[task].busy = false
 end
 
 return schedule

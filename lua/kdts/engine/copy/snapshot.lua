@@ -20,7 +20,7 @@ end
 ---@param source kdts.Source the parent's own connection
 ---@param tables kdts.TablePlan[]
 ---@return boolean? shared nil if the source has no snapshots
-function snapshot.share(pool, source, tables)
+local function begin_together(pool, source, tables)
   pool:broadcast { action = "connect" }
   local exported = source.export_snapshot and source:export_snapshot()
   if exported then
@@ -50,6 +50,39 @@ function snapshot.share(pool, source, tables)
     error(err, 0)
   end
   return held_throughout
+end
+
+---Workers must pass the actions "connect" and "begin_snapshot" to the functions of those names.
+---Unless --jobs asks for several, one is kept "alone" rather than have them read "apart".
+---@param pool kdts.Pool
+---@param connections kdts.Connections the parent's, which may be closed afterwards
+---@param tables kdts.TablePlan[]
+---@return "shared"|"alone"|"apart"|"none" how "none" if the source has no snapshots
+function snapshot.share(pool, connections, tables)
+  local shared = connections:retrying(function()
+    return begin_together(pool, connections:source(), tables)
+  end)
+  if shared ~= false then return shared and "shared" or "none" end
+  if connections.job.jobs then return "apart" end
+  pool:close(1)
+  return "alone"
+end
+
+---@param own kdts.Connections a worker's
+function snapshot.connect(own)
+  own:retrying(function() own:source() end)
+end
+
+---@param own kdts.Connections a worker's
+---@param task { exported?: string }
+---@return string|false position
+function snapshot.begin_snapshot(own, task)
+  return own:retrying(function()
+    local source = own:source()
+    source:begin_snapshot(task.exported)
+    own.in_snapshot = true
+    return source.snapshot_position and source:snapshot_position() or false
+  end)
 end
 
 return snapshot

@@ -7,6 +7,7 @@ local output = require "kdts.base.output"
 local progress = require "kdts.engine.copy.progress"
 local rejects = require "kdts.engine.copy.rejects"
 local row_counts = require "kdts.engine.copy.counts"
+local witness = require "kdts.engine.verify.witness"
 
 local TALLIED = { "read", "added", "written", "rejected" }
 
@@ -48,10 +49,10 @@ function Supervisor.new(run, shown, observer)
   return setmetatable(self, Supervisor)
 end
 
----@return boolean
-function Supervisor:has_read_rows()
+---@return boolean whether an earlier process has read anything, if only that a chunk is empty
+function Supervisor:has_begun()
   for number, total in ipairs(self.totals) do
-    if total.read > 0 or progress.is_cut_short(self.run, number) then
+    if total.parts > 0 or progress.is_cut_short(self.run, number) then
       return true
     end
   end
@@ -106,7 +107,7 @@ function Supervisor:on_event(task, event)
   elseif event.retry then
     local err = event.retry
     output.stderr:paragraph("", ("%s: %s: %s; trying again"):format(name, err.side, err.message))
-    self.run:note("The source was read again after a failure, so not all rows are from one moment.")
+    witness.lose_moment(self.run, "A reader began anew after a failure")
   else
     self.rows = self.rows + event.rows
     self.shown:update(self.rows, name)
@@ -121,16 +122,24 @@ function Supervisor:work_through(pool, queue)
   local work = {}
   function work.next_task()
     local task = queue:take()
-    if task then
-      self:hand_out(task)
+    if task and task.action == "copy" then
+      self:hand_out(task --[[@as kdts.ChunkTask]])
+    elseif task and not self.run:get "one_moment" then
+      -- A count of another moment would prove nothing.
+      return work.next_task()
     end
     return task
   end
   function work.on_event(task, event) self:on_event(task, event) end
-  function work.on_result(task, undone)
-    if undone then
-      self.run:set("undone", task.table, undone)
-      self.run:note("A reader began anew after a rollback, so not all rows are from one moment.")
+  function work.on_result(task, result)
+    if task.action == "count" and result.is_outside then
+      self.run:set("outside_snapshot", task.table, true)
+      witness.note_moments(self.run, "Some tables are stored where no snapshot holds them still")
+    elseif task.action == "count" then
+      self.run:set("counted", task.table, result.rows or false)
+    elseif result then
+      self.run:set("undone", task.table, result)
+      witness.lose_moment(self.run, "A reader began anew after a rollback")
       table.insert(self.undone, task.table)
     end
     queue:finish(task)

@@ -5,6 +5,8 @@ local Stopwatch = require "kdts.engine.copy.stopwatch"
 local chunk = require "kdts.engine.copy.chunk"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local snapshot = require "kdts.engine.copy.snapshot"
+local witness = require "kdts.engine.verify.witness"
 
 -- KaiwuDB's time-series rate nearly quadruples from 1,000 to 20,000 rows a statement, and on any
 -- target each batch costs a few round trips.
@@ -30,22 +32,24 @@ function Worker.handler(connections, run, worker_count)
     connections = connections:for_worker(worker_count),
     batch_bytes = math.max(LEAST_BATCH_BYTES, math.min(share, MOST_BATCH_BYTES)),
   }, Worker)
-  return function(task, emit) return self[task.action](self, task, emit) end
+  return function(task, emit)
+    if snapshot[task.action] then return snapshot[task.action](self.connections, task) end
+    return self[task.action](self, task, emit)
+  end
 end
 
-function Worker:connect()
-  self.connections:retrying(function() self.connections:source() end)
-end
-
----@param task { exported?: string }
----@return string|false position
-function Worker:begin_snapshot(task)
-  local connections = self.connections
+---@param task { table: integer }
+---@param emit kdts.Emit
+---@return { rows?: integer, is_outside?: boolean }
+function Worker:count(task, emit)
+  local connections, table_plan = self.connections, self.run.plan.tables[task.table]
+  function connections.on_retry(err) emit { retry = err } end
   return connections:retrying(function()
     local source = connections:source()
-    source:begin_snapshot(task.exported)
-    connections.in_snapshot = true
-    return source.snapshot_position and source:snapshot_position() or false
+    if source.is_outside_snapshot and source:is_outside_snapshot(table_plan.selection) then
+      return { is_outside = true }
+    end
+    return { rows = witness.count(connections, table_plan) }
   end)
 end
 

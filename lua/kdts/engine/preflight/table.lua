@@ -8,6 +8,7 @@ local digest = require "kdts.engine.copy.digest"
 local pushdown_check = require "kdts.engine.preflight.pushdown"
 local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
+local witness = require "kdts.engine.verify.witness"
 
 ---The findings, and the fields of kdts.TablePlan that the data settles.
 ---@class kdts.ReviewOutcome
@@ -74,6 +75,8 @@ local function scan(review, table_plan, appends)
   local unfit = Unfit.new(source, table_plan)
   local has_key = review.plan.engine == "timeseries" or table_plan.primary_key
   local check <close> = has_key and SeriesCheck.new(table_plan) or nil
+  local is_check = review.own.job.command == "check"
+  local counted = is_check and witness.count(review.own, table_plan) or nil
   source.scan(function(batch, rejects)
     unfit:add(rejects)
     review.on_rows(#batch + #rejects)
@@ -94,7 +97,9 @@ local function scan(review, table_plan, appends)
   end
   outcome.findings =
     data.join(outcome.findings, unfit_findings(review, unfit), check and check:findings(source))
-  outcome.checked = review.own.job.command == "check" and forecast(review, total, check) or nil
+  outcome.checked = is_check and forecast(review, total, check) or nil
+  local miscount = witness.miscount(counted, total.read)
+  if miscount then outcome.checked.verified, outcome.checked.notes = false, { miscount } end
 end
 
 ---@param review kdts.TableReview

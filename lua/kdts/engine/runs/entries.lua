@@ -36,6 +36,10 @@ return {
   bottleneck = {},
 
   -- Verification, by table
+  one_moment = {}, -- all rows so far were read from one snapshot
+  outside_snapshot = { indexes = 1 }, -- but for this table's
+  counted = { indexes = 1 }, -- by the source, in that snapshot; false if it has no count
+  reread = { indexes = 1 }, -- a kdts.Reread, if the rows were not from one moment
   baseline = { indexes = 1, kept = "common" }, -- digest of what the target held before
   found = { indexes = 1, kept = "verdict" }, -- digest of what it holds after
   compared = { indexes = 1, kept = "verdict" }, -- a kdts.Comparison

@@ -9,6 +9,7 @@ local upgrade = require "kdts.engine.runs.upgrade"
 
 ---@class kdts.Run
 ---@field id string
+---@field format integer in which it was begun
 ---@field folder string
 ---@field started string in UTC
 ---@field plan kdts.Plan
@@ -42,7 +43,7 @@ end
 ---@return kdts.Run
 function Run.new(folder, stored)
   local self = { id = stored.id, folder = folder, started = stored.started, plan = stored.plan }
-  self.settings = stored.settings or {}
+  self.format, self.settings = stored.format, stored.settings or {}
   read_journal(self)
   return setmetatable(self, Run)
 end

@@ -8,6 +8,7 @@ local digest = require "kdts.engine.copy.digest"
 local each_table = require "kdts.engine.copy.each_table"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
+local witness = require "kdts.engine.verify.witness"
 
 local compare = {}
 
@@ -28,7 +29,7 @@ local WORDS = {
 ---@field columns? { name: string, source: string|false, target: string|false }[] those changed
 
 ---@class kdts.Difference
----@field kind "missing"|"extra"|"doubled"|"changed"|"unfit"|"table"
+---@field kind "missing"|"extra"|"doubled"|"changed"|"unfit"|"table"|"count"
 ---@field count integer
 ---@field examples kdts.DifferingRow[]
 
@@ -155,7 +156,7 @@ end
 ---@param on_rows fun(count: integer)
 ---@return kdts.Comparison
 local function compare_table(own, plan, table_plan, scope, on_rows)
-  local source = Side.source(own, plan, table_plan)
+  local counted, source = witness.count(own, table_plan), Side.source(own, plan, table_plan)
   local target = Side.target(own, table_plan, scope.window)
   local diff <close> = Diff.new(source.key, source.columns)
   local function scan(side)
@@ -177,7 +178,14 @@ local function compare_table(own, plan, table_plan, scope, on_rows)
     notes = {},
     differences = {},
   }
-  if not comparison.verified then
+  local miscount = witness.miscount(counted, source.row_counts.read)
+  if miscount then
+    comparison.verified, comparison.notes[1] = false, miscount
+    comparison.differences[1] =
+      { kind = "count", count = math.abs(counted - source.row_counts.read), examples = {} }
+    -- A row that only the target seems to have may be one that was missed, and must not be deleted.
+    name_differences(comparison, source, target, diff, { "missing", "changed" })
+  elseif not comparison.verified then
     local has_others = scope.shared or digest.rows(baseline) > 0
     name_differences(comparison, source, target, diff, has_others and SHARED_KINDS or KINDS)
     note_unfit(comparison, unfit_source, "on the source, ")

@@ -9,6 +9,7 @@ local errors = require "kdts.base.errors"
 local overlap = require "kdts.engine.overlap"
 local progress = require "kdts.engine.copy.progress"
 local verdict = require "kdts.engine.verify.verdict"
+local witness = require "kdts.engine.verify.witness"
 
 local verify = {}
 
@@ -41,11 +42,10 @@ local function name_differences(run, connections)
   local scopes = {}
   for number in ipairs(run.plan.tables) do
     local found, expected, baseline = run:get("found", number), verdict.expected(run, number)
-    if found and not digest.equal(found, expected) then
+    if found and (not digest.equal(found, expected) or verdict.source_changed(run, number)) then
       scopes[number] = { baseline = baseline, shared = run.plan.shared }
     end
   end
-  overlap.prepare(run, connections)
   local ok, compared = errors.try(compare.tables, connections, run.plan, scopes)
   if not ok then
     errors.check_interrupt()
@@ -56,9 +56,28 @@ local function name_differences(run, connections)
   end
 end
 
+---Reads again, from one snapshot and in one piece, each table whose copy had none.
+---@param run kdts.Run whose rows are all written
+---@param connections kdts.Connections
+function verify.read_source(run, connections)
+  overlap.prepare(run, connections)
+  each_table.record(run, "reread", connections, {
+    label = "Reading the source again",
+    one_moment = true,
+    wanted = function(_, number) return not witness.is_one_moment(run, number) end,
+    work = function(own, number, on_rows)
+      local table_plan = run.plan.tables[number]
+      local counted, source = witness.count(own, table_plan), Side.source(own, run.plan, table_plan)
+      source.scan(function(batch) on_rows(#batch) end)
+      return { row_counts = source.row_counts, counted = counted }
+    end,
+  })
+end
+
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 function verify.read_target(run, connections)
+  verify.read_source(run, connections)
   local rows = 0
   for number = 1, #run.plan.tables do rows = rows + progress.row_counts(run, number).written end
   each_table.record(run, "found", connections, {
@@ -76,19 +95,20 @@ end
 ---@param connections kdts.Connections
 function verify.read_shard(run, connections)
   for number in ipairs(run.plan.tables) do
-    if progress.row_counts(run, number).written == 0 then
+    if not run:get("chunks", number)[1] then
       run:set("shard_verdict", number, { verified = true })
     end
   end
   each_table.record(run, "shard_verdict", connections, {
     label = "Verifying this shard",
+    one_moment = true,
     work = function(own, number, on_rows)
       local table_plan = run.plan.tables[number]
       local source = Side.source(own, run.plan, table_plan, run:get("chunks", number))
       local diff <close> = Diff.new(source.key, source.columns)
       local answers = diff:scan({ source, Side.target(own, table_plan) }, on_rows)
         :ask(0, "held", "missing")
-      local verified, note = verdict.of_shard(run, number, source.row_counts.sent, answers)
+      local verified, note = verdict.of_shard(run, number, source.row_counts, answers)
       return { verified = verified, note = note }
     end,
   })

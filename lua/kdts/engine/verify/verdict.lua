@@ -8,6 +8,7 @@ local progress = require "kdts.engine.copy.progress"
 local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
+local witness = require "kdts.engine.verify.witness"
 
 ---@class kdts.TableVerdict
 ---@field verified? boolean nil if the evidence cannot tell
@@ -19,6 +20,8 @@ local verdict = {}
 
 -- A tally keeps 63 bits of each value.
 local SUM_BITS = math.maxinteger
+
+local CHANGED = "the source no longer has the rows that were copied"
 
 ---@param run kdts.Run
 ---@param number integer
@@ -32,21 +35,23 @@ end
 
 ---@param run kdts.Run
 ---@param number integer
----@param sent kdts.Digest of the shard's chunks as the source has them now
+---@param again kdts.RowCounts of the shard's chunks as the source has them now
 ---@param answers table<kdts.Question, kdts.Answer> for their keys: "held" and "missing"
 ---@return boolean? verified nil if only the check of the whole table can tell
 ---@return string? note
-function verdict.of_shard(run, number, sent, answers)
+function verdict.of_shard(run, number, again, answers)
   local total, held, missing = progress.row_counts(run, number), answers.held, answers.missing.count
   local stored, refused = row_counts.stored(total), digest.rows(total.refused)
   local has_key = run.plan.engine == "timeseries" or run.plan.tables[number].primary_key
   local had_rows = digest.rows(run:get("baseline", number) or digest.EMPTY) > 0
   local as_many = held.count == digest.rows(stored)
   local left_open = "left for the last shard to verify, since "
-  if as_many and (held.sum - stored[2]) & SUM_BITS == 0 and (has_key or not had_rows) then
+  if not witness.same_rows(total, again) then
+    return false, CHANGED
+  elseif as_many and (held.sum - stored[2]) & SUM_BITS == 0 and (has_key or not had_rows) then
     return true
-  elseif not digest.equal(sent, total.sent) then
-    return nil, left_open .. "the source no longer has these rows as they were read"
+  elseif not digest.equal(again.sent, total.sent) then
+    return nil, left_open .. "the hooks made other rows a second time"
   elseif missing > refused then
     local lacking = text.count(missing - refused, "row")
     return false, ("the target lacks %s that this shard wrote"):format(lacking)
@@ -128,6 +133,56 @@ end
 
 ---@param run kdts.Run
 ---@param number integer
+---@return boolean whether a second read gave other rows than the copy's
+function verdict.source_changed(run, number)
+  local again = run:get("reread", number)
+  return again ~= nil and not witness.same_rows(progress.row_counts(run, number), again.row_counts)
+end
+
+---Whether the rows that the copy read are those that the source held at one moment.
+---@param run kdts.Run
+---@param number integer
+---@param total kdts.RowCounts
+---@return kdts.TableVerdict
+local function of_reading(run, number, total)
+  local again = run:get("reread", number)
+  local note
+  if again then
+    note = witness.miscount(again.counted, again.row_counts.read)
+    if not note and verdict.source_changed(run, number) then
+      local compared = run:get("compared", number) or {}
+      local lead = witness.miscount(again.counted, total.read) or CHANGED
+      return { verified = false, notes = data.join(lead, compared.notes),
+        differences = compared.differences }
+    end
+  elseif run:get "copied" and witness.is_one_moment(run, number) then
+    note = witness.miscount(run:get("counted", number), total.read)
+  else
+    -- A run that was verified under format 1 was held to no witness.
+    return { verified = run.format == 1 and run:get("step", "verify") or nil, notes = {} }
+  end
+  return { verified = not note, notes = { note } }
+end
+
+---The target must hold what was read, and that must be what the source held.
+---@param run kdts.Run
+---@param number integer
+---@param total kdts.RowCounts
+---@return kdts.TableVerdict
+local function of_copy(run, number, total)
+  local reading = of_reading(run, number, total)
+  local stored = ReadBack.applies(run.plan, run.plan.tables[number]) and run:get "copied"
+      and by_read_back(total)
+    or run:get("found", number) and by_digest(run, number, total)
+    or { notes = {} }
+  if stored.verified == false then
+    return data.overlay(stored, { notes = data.join(reading.notes[1], stored.notes) })
+  end
+  return (stored.verified or reading.verified == false) and reading or stored
+end
+
+---@param run kdts.Run
+---@param number integer
 ---@param total kdts.RowCounts of the table
 ---@return kdts.TableVerdict
 function verdict.of(run, number, total)
@@ -135,11 +190,9 @@ function verdict.of(run, number, total)
   local found = run:get("merged", number)
     or shard and not run:get "is_last_shard"
       and { verified = shard.verified, notes = { shard.note } }
-    or ReadBack.applies(run.plan, table_plan) and run:get "copied" and by_read_back(total)
-    or run:get("found", number) and by_digest(run, number, total)
-  if not found then return { notes = {} } end
+    or of_copy(run, number, total)
   local notes = data.join(found.notes)
-  for _, note in ipairs(shape.unverified_notes(table_plan)) do
+  for _, note in ipairs(found.verified ~= nil and shape.unverified_notes(table_plan) or {}) do
     notes[#notes + 1] = not data.has(notes, note) and note or nil
   end
   return data.overlay(found, { notes = notes })

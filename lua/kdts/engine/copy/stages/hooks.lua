@@ -2,6 +2,7 @@
 local choice = require "kdts.recipe.choice"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local digest = require "kdts.engine.copy.digest"
 local errors = require "kdts.base.errors"
 local suggest = require "kdts.base.suggest"
 local text = require "kdts.base.text"
@@ -109,9 +110,13 @@ end
 function hooks.new(context)
   if not context.table.hooks then return nil end
   local set, stage, rows = find_functions(context), {}, FIRST_ROWS
+  local fields = {}
+  for slot in ipairs(context.table.selection.fields) do fields[slot] = { slot = slot } end
+  local hasher = core.hasher(fields)
   function stage.most_rows() return rows end
   function stage.process(batch, into, reject)
     local read = #batch
+    into.unhooked = digest.add(into.unhooked or digest.EMPTY, hasher:digest(batch))
     set.on_error = error_handler(context, set, reject)
     local filtered, added = core.run_hooks(batch, set)
     into.filtered, into.added = into.filtered + filtered, into.added + added
