@@ -45,9 +45,11 @@ describe("an interrupted run of format 1", function()
     local site = support.restore "interrupted"
     assert.is_true(resume.has_checkpoint_table(site.target))
     assert.equal("interrupted", site:expect(0, "status").document.status)
-    -- Row 15 is committed, so it must not be read again.
+    -- Row 15 is committed, so it must not be copied again.
     site.source:run "UPDATE readings SET temp = -temp WHERE id = 15"
-    assert.same(ALL_READINGS, migration.counts(site:expect(0, "resume").tables.readings))
+    local readings = site:expect(4, "resume").tables.readings
+    assert.same({ 30, 30, 0, 0, 0, false }, migration.counts(readings))
+    assert.matches("1 row changed:\nid=15: temp", readings.notes[2])
     site.source:run "UPDATE readings SET temp = -temp WHERE id = 15"
     site:assert_copied "remark"
     site:assert_indexed()

@@ -71,7 +71,7 @@ describe("a run that is killed (R01)", function()
     end)
   end
 
-  it("takes unfinished chunks as the source has them now", function()
+  it("takes unfinished chunks as the source has them now, and says that the others changed", function()
     local changing, target = support.source(ROWS), databases.sqlite()
     local reader = stall_in_fourth_chunk(changing)
     local site = support.site(reader, target, "relational", nil, "--jobs", "1")
@@ -79,6 +79,9 @@ describe("a run that is killed (R01)", function()
     changing:run [[DELETE FROM r WHERE id = 1;
       INSERT INTO r SELECT id + 100, ts, device, n + 100, seen FROM r WHERE id BETWEEN 901 AND 999;
       SET sql_mode = ''; INSERT INTO r VALUES (1100, '2024-01-01', 0, 1100, '0000-00-00')]]
-    support.assert_exact(site:expect(4, { "resume" }), target, ROWS + 100)
+    local result = site:expect(4, { "resume" })
+    assert.same({ 1100, 1089, 11, 0, 0, false }, migration.counts(result.tables.r))
+    assert.matches("1 row only in the target:\nid=1\n", table.concat(result.tables.r.notes, "\n"))
+    assert.same({ { "1089", "1089" } }, target:rows "SELECT count(*), count(DISTINCT n) FROM r")
   end)
 end)

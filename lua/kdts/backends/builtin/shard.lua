@@ -201,6 +201,9 @@ end
 ---@param run kdts.Run
 function Backend:verify(run)
   if not run:get "is_last_shard" then return end
+  if run:get "swap" == "done" and not journal.has_post_sql(run.plan) then
+    for number in ipairs(run.plan.tables) do run:set("found", number, nil) end
+  end
   -- A swap that was begun has left the tables under either name, and they were read before it.
   local read = run:get "swap" == "begun" and verify.read_source or verify.read_target
   read(run, self.connections)

@@ -3,14 +3,15 @@ local ENTRIES = require "kdts.engine.runs.entries"
 local Record = require "kdts.engine.shards.record"
 local Run = require "kdts.engine.runs.run"
 local agreement = require "kdts.engine.shards.agreement"
+local swap = require "kdts.engine.swap"
 
 local journal = {}
 
 ---@param plan kdts.Plan
 ---@return boolean
-local function changes_tables_last(plan)
+function journal.has_post_sql(plan)
   for _, table_plan in ipairs(plan.tables) do
-    if table_plan.post_sql[1] or table_plan.staging then return true end
+    if table_plan.post_sql[1] then return true end
   end
   return plan.post_sql[1] ~= nil
 end
@@ -27,8 +28,8 @@ function journal.attach(run, record, agreed, shard)
   for number in ipairs(run.plan.tables) do
     run:set("chunks", number, agreement.chunks(agreed, number, shard.index))
   end
-  -- After post SQL or a swap, the tables are not as they were read back, so that must stand.
-  local keeps_verdict = changes_tables_last(run.plan)
+  -- After post SQL or in a swap, the tables are not as they were read back, so that must stand.
+  local keeps_verdict = journal.has_post_sql(run.plan) or swap.waiting(run)[1] ~= nil
   function run.mirror(entry, key, value)
     -- A worker holds SQLite's lock until its chunk ends. The checkpoint table has the commits
     -- before that.
