@@ -20,9 +20,9 @@ describe("a table's faults", function()
     ), "timeseries")
     assert.same({ "bad-name", "bad-type" }, { faults[1].code, faults[2].code, faults[3] })
     local function line(fault)
-      return load("return { " .. fault.fix:match "columns = .*$" .. " }")().columns
+      return load("return " .. fault.fix:match "{ table = .*$")().columns
     end
-    assert.same({ ['a"\nb'] = { name = "new_name" } }, line(faults[1]))
+    assert.matches("^c_a_b_%x+$", line(faults[1])['a"\nb'].name)
     assert.same({ gain = { type = "VARCHAR(128)" } }, line(faults[2]))
     assert.matches("--primary-tags", faults[2].fix, 1, true)
   end)

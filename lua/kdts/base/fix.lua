@@ -4,6 +4,8 @@
 local data = require "kdts.base.data"
 local percent = require "kdts.base.url.percent"
 local quote = require "kdts.base.quote"
+local secrets = require "kdts.base.secrets"
+local text = require "kdts.base.text"
 
 ---All the parts of a change are made together.
 ---@class kdts.Change
@@ -102,7 +104,7 @@ end
 
 ---@param table_name string on the source
 ---@param column_name string on the source
----@param rules kdts.ColumnRules|false
+---@param rules kdts.ColumnRules|string|false
 ---@return kdts.Recipe
 function fix.column(table_name, column_name, rules)
   return fix.table(table_name, { columns = { [column_name] = rules } })
@@ -131,10 +133,10 @@ function fix.split(advice)
   return advice.text, advice.fixes[1] and advice.fixes
 end
 
----@param finding { fix: string?, fixes: kdts.Fix[]? }
+---@param holder table a kdts.Finding or a kdts.Error
 ---@return kdts.Advice
-function fix.of(finding)
-  return { text = finding.fix, fixes = finding.fixes or {} }
+function fix.of(holder)
+  return { text = holder.fix or holder.hint, fixes = holder.fixes or {} }
 end
 
 ---@generic T: table
@@ -145,5 +147,27 @@ function fix.attach(finding, advice)
   finding.fix, finding.fixes = fix.split(advice)
   return finding
 end
+
+---@param value any plain data
+---@param spell fun(raw: string): string
+---@return any copy with each string spelt
+local function respelt(value, spell)
+  if type(value) ~= "table" then return type(value) == "string" and spell(value) or value end
+  local copy = {}
+  for key, item in pairs(value) do copy[respelt(key, text.valid)] = respelt(item, spell) end
+  return copy
+end
+
+---The names in a recipe are not scrubbed, since a password may well be a table's name too.
+---@param each kdts.Fix
+---@return kdts.Fix copy for JSON
+function fix.printable(each)
+  local copy = respelt(each, function(raw) return text.valid(secrets.scrub(raw)) end)
+  copy.kind, copy.recipe = each.kind, respelt(each.recipe, text.valid)
+  return copy
+end
+
+fix.VIA_BUILTIN = fix.new("via-builtin", { options = { "--via", "builtin" } })
+fix.ADD_YES = fix.advice("Add %s to run it.", fix.new("yes", { options = { "--yes" } }))
 
 return fix

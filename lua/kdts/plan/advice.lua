@@ -1,5 +1,6 @@
 -- For a value that does not fit, the option or recipe line that settles that very fault.
-local fixes = require "kdts.rules.fixes"
+local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local limits = require "kdts.rules.limits"
 local sources = require "kdts.connectors.sources"
 
@@ -16,21 +17,12 @@ local function fix_rows(plan)
     or "fix the rows"
 end
 
+---@param table_plan kdts.TablePlan
 ---@param column kdts.ColumnPlan
----@param setting string
----@return string
-local function column_line(column, setting)
-  return ("columns = { [%q] = { %s } }"):format(column.source_name or column.name, setting)
-end
-
----@param plan kdts.Plan
----@param column kdts.ColumnPlan
----@param key string
----@param choice kdts.RepairChoice
----@return string
-local function repair_line(plan, column, key, choice)
-  local line = column_line(column, ("repair = { %s }"):format(fixes.spell(key, choice)))
-  return ("repair it%s: %s"):format(plan.via == "kdts" and ", with --via builtin" or "", line)
+---@param rules kdts.ColumnRules
+---@return kdts.Recipe
+local function column_rules(table_plan, column, rules)
+  return fix.column(table_plan.source_name, column.source_name or column.name, rules)
 end
 
 ---@param rule kdts.ValueRule
@@ -56,7 +48,10 @@ end
 local function wider_type(plan, column, fault)
   local rule, series = column.rule, plan.engine == "timeseries"
   if column.role == "time" then
-    return fault == "precision" and "TIMESTAMPTZ(9)" or nil
+    -- Nine digits reach only from 1970 to 2262.
+    local is_beyond = rule.digits == 9 and (fault == "early" or fault == "range")
+    return fault == "precision" and rule.digits < 9 and "TIMESTAMPTZ(9)"
+      or is_beyond and "TIMESTAMPTZ(6)" or nil
   elseif fault == "length" and not series then
     return rule.kind == "bytes" and "BYTES" or "TEXT"
   elseif fault == "length" then
@@ -72,11 +67,13 @@ end
 ---Late enough to hold when the user comes to type it.
 ---@param table_plan kdts.TablePlan
 ---@param column kdts.ColumnPlan
----@return string?
+---@return kdts.Advice?
 local function past_retention(table_plan, column)
   local safe = column.rule.oldest + math.min((table_plan.retention_s or 0) // 10, DAY_S)
   if column.sql or not column.source_name then return nil end
-  return ("leave the older rows out: --from %s"):format(os.date("!%Y-%m-%dT%H:%M:%SZ", safe))
+  local options = { "--from", os.date("!%Y-%m-%dT%H:%M:%SZ", safe) }
+  return fix.advice("leave the older rows out: %s",
+    fix.new("from", { options = options, drops = "rows" }))
 end
 
 ---@param table_plan kdts.TablePlan
@@ -114,29 +111,65 @@ end
 
 local TYPE_FAULTS = { length = true, precision = true, range = true, type = true, early = true }
 
+---Replacing is for every chosen table, so it is kept from those that had rows of their own.
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan
+---@return string[] options
+local function replacing(plan, table_plan)
+  local spares_others = plan.tables[2] and data.has(data.pluck(plan.tables, "action"), "append")
+  return data.join({ "--if-exists", "replace" },
+    spares_others and fix.option("--table", table_plan.source_name))
+end
+
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan
+---@param column kdts.ColumnPlan
+---@param wider string
+---@param is_made? boolean
+---@return kdts.Advice
+local function widen(plan, table_plan, column, wider, is_made)
+  if plan.mode == "data" then
+    return fix.advice("give the target's column a type that holds it, such as %s", wider)
+  end
+  local is_kept = table_plan.action == "append"
+  local rounds = wider == "TIMESTAMPTZ(6)" and " and rounds to microseconds" or ""
+  return fix.advice("choose a type that holds it%s: %s", rounds, fix.new("wider-type", {
+    recipe = column_rules(table_plan, column, { type = wider }),
+    options = (is_kept or is_made and table_plan.action == "create")
+      and replacing(plan, table_plan) or nil,
+    drops = is_kept and "target rows" or nil,
+  }))
+end
+
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@param column kdts.ColumnPlan
 ---@param fault kdts.Fault
----@return string
-function advice.fix(plan, table_plan, column, fault)
-  local key, choice = repair_for(table_plan, column, fault)
-  if fault == "damaged" then
-    return "to copy it as it is: " .. column_line(column, "repair = { encoding = false }")
-  elseif key then
-    return repair_line(plan, column, key, choice --[[@as kdts.RepairChoice]])
-  elseif fault == "unreadable" and table_plan.selection.table.place then
-    return "fix the file; if the line is sound and a value does not fit, see --columns"
-  elseif fault == "expired" then
-    return past_retention(table_plan, column) or fix_rows(plan)
-  elseif fault == "zone" then
-    return "give the zone as a fixed offset, such as --source-timezone +08:00"
+---@param is_made? boolean the plan's tables exist by now
+---@return kdts.Advice
+function advice.fix(plan, table_plan, column, fault, is_made)
+  local function repair(key, choice)
+    return fix.new("repair", {
+      recipe = column_rules(table_plan, column, { repair = { [key] = choice } }),
+      options = plan.via == "kdts" and fix.VIA_BUILTIN.options or nil,
+    })
   end
+  local key, choice = repair_for(table_plan, column, fault)
   local wider = TYPE_FAULTS[fault] and wider_type(plan, column, fault)
-  if not wider then return fix_rows(plan) end
-  local replace = table_plan.action == "append" and ", with --if-exists replace" or ""
-  return ("choose a type that holds it%s: %s")
-    :format(replace, column_line(column, ("type = %q"):format(wider)))
+  local widened = wider and widen(plan, table_plan, column, wider, is_made)
+  if fault == "damaged" then
+    return fix.advice("to copy it as it is: %s", repair("encoding", false))
+  elseif key and widened and column.role == "time" then
+    return fix.advice("%s; or repair it: %s", widened, repair(key, choice))
+  elseif key then
+    return fix.advice("repair it: %s", repair(key, choice))
+  elseif fault == "unreadable" and table_plan.selection.table.place then
+    return fix.advice "fix the file; if the line is sound and a value does not fit, see --columns"
+  elseif fault == "zone" then
+    return fix.advice "give the zone as a fixed offset, such as --source-timezone +08:00"
+  end
+  return widened or fault == "expired" and past_retention(table_plan, column)
+    or fix.advice("%s", fix_rows(plan))
 end
 
 return advice

@@ -1,6 +1,8 @@
 -- What the target already holds: its database, and tables that rows are to be added to.
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local name_match = require "kdts.plan.name_match"
+local quote = require "kdts.base.quote"
 local roles = require "kdts.plan.roles"
 local types = require "kdts.rules.types"
 local typing = require "kdts.plan.typing"
@@ -8,6 +10,28 @@ local typing = require "kdts.plan.typing"
 local existing = {}
 
 local ENGINE_WORDS = { relational = "relational", timeseries = "time-series" }
+
+local MODE_FULL = fix.advice("run with --mode schema first, or with %s",
+  fix.new("mode-full", { options = { "--mode", "full" } }))
+
+existing.APPEND = fix.new("append", { options = { "--if-exists", "append" } })
+
+---@param job kdts.Job
+---@return kdts.Fix
+function existing.replace(job)
+  local options = { "--if-exists", "replace" }
+  if job.mode == "data" then options = data.join({ "--mode", "full" }, options) end
+  return fix.new("replace", { options = options, drops = "target rows" })
+end
+
+---A catch-up, a repair and a replay cannot replace a table.
+---@param job kdts.Job
+---@param other_way string
+---@return string|kdts.Advice
+local function or_replace(job, other_way)
+  if job.write ~= "insert" or job.is_replay then return other_way end
+  return fix.advice("%s, or drop the table's rows with %s", other_way, existing.replace(job))
+end
 
 ---SQLite alone takes names that differ in case for the same.
 ---@param job kdts.Job
@@ -28,9 +52,9 @@ function existing.review_database(report, database)
       :format(subject, ENGINE_WORDS[database.engine], ENGINE_WORDS[job.engine])
     report:block("database-engine", message,
       { fix = "name another database in --target, or use --engine " .. database.engine })
-  elseif not database.exists and job.mode == "data" then
+  elseif not database.exists and job.mode == "data" and database.can_create then
     report:block("database-missing", subject .. " does not exist, and --mode data creates nothing",
-      { fix = "run with --mode schema first, or with --mode full" })
+      { fix = MODE_FULL })
   elseif not database.exists and not database.can_create then
     report:block("database-missing", subject .. " does not exist, and this user cannot create it",
       { fix = "have an administrator create it, or name another in --target" })
@@ -40,17 +64,45 @@ function existing.review_database(report, database)
   return not database.exists and job.mode ~= "data"
 end
 
+---Only a key that the source's rows fill stops a row from being added a second time.
+---@param job kdts.Job
+---@param found kdts.ExistingTable
+---@param source kdts.SourceTable
+---@return boolean
+local function would_double(job, found, source)
+  if found.empty or found.unseen or job.engine == "timeseries" then return false end
+  local columns = data.by_name(found.columns)
+  for _, name in ipairs(not source.primary_key and found.key or {}) do
+    if (columns[name] or {}).has_default then return true end
+  end
+  return not (found.key or {})[1]
+end
+
+---@param job kdts.Job
+---@param found kdts.ExistingTable
+---@param source kdts.SourceTable
+---@return kdts.Advice
+local function settle_existing(job, found, source)
+  if would_double(job, found, source) then
+    return fix.advice("%s replaces it. It has no key, so adding to it would double the rows that "
+      .. "it shares with the source", existing.replace(job))
+  elseif job.mode == "data" then
+    return fix.advice("%s adds to its rows", existing.APPEND)
+  end
+  return fix.advice("%s adds to it; %s replaces it", existing.APPEND, existing.replace(job))
+end
+
 ---@param report kdts.PlanReport
 ---@param name string on the target
 ---@param found? kdts.ExistingTable
----@param unpicked_shards? integer
+---@param source kdts.SourceTable
 ---@return "create"|"replace"|"append"|"refuse"
-function existing.action(report, name, found, unpicked_shards)
-  local job = report.job
+function existing.action(report, name, found, source)
+  local job, unpicked_shards = report.job, source.unpicked_shards
   if not found and job.mode ~= "data" then return "create" end
   if not found then
     report:block("table-missing", "the table does not exist, and --mode data creates nothing",
-      { table = name, fix = "run with --mode schema first, or with --mode full" })
+      { table = name, fix = MODE_FULL })
     return "refuse"
   end
   local state = found.empty and "the table exists and is empty" or "the table exists and has rows"
@@ -70,9 +122,7 @@ function existing.action(report, name, found, unpicked_shards)
     report:note("table-kept", state .. "; its definition stays as it is", { table = name })
     return "append"
   end
-  local fix = job.mode == "data" and "--if-exists append adds to its rows"
-    or "--if-exists append adds to it; --if-exists replace replaces it"
-  report:block("table-exists", state, { table = name, fix = fix })
+  report:block("table-exists", state, { table = name, fix = settle_existing(job, found, source) })
   return "refuse"
 end
 
@@ -80,10 +130,21 @@ end
 ---@param column_name string?
 ---@param code string
 ---@param message string
----@param fix string
-local function refuse(draft, column_name, code, message, fix)
-  draft.report:block(code, message, { table = draft.plan.name, column = column_name, fix = fix })
+---@param advice string|kdts.Advice
+local function refuse(draft, column_name, code, message, advice)
+  draft.report:block(code, message, { table = draft.plan.name, column = column_name, fix = advice })
   draft.plan.action = "refuse"
+end
+
+---@param draft kdts.TableDraft
+---@param column kdts.ColumnPlan
+---@param other_way string
+---@return string|kdts.Advice
+local function or_leave_out(draft, column, other_way)
+  if not column.source_name then return other_way .. ", or remove it from the recipe" end
+  local recipe = fix.column(draft.source.name, column.source_name, false)
+  return fix.advice("%s, or leave it out in the recipe: %s", other_way,
+    fix.new("leave-column-out", { recipe = recipe, drops = "column" }))
 end
 
 ---Pairs what is left by style. A name that the recipe gave is meant as it is spelt.
@@ -102,7 +163,8 @@ local function match_styles(draft, matches, unfilled)
       local message = 'table "%s": it is ambiguous how %s matches the existing %s'
       draft.report:fault(nil, message:format(draft.source.name, table.concat(group.wanted, " or "),
         table.concat(group.offered, " or ")),
-        ("Say which: columns = { [%q] = %q }"):format(name, found.name))
+        fix.advice("Say which in the recipe, as in %s",
+          fix.new("match-column", { recipe = fix.column(draft.source.name, name, found.name) })))
     else
       matches[open[name]], unfilled[existing.identity(draft.job, found.name)] = found, nil
     end
@@ -126,9 +188,8 @@ function existing.match_columns(draft)
     if matches[column] then
       column.name = matches[column].name
     else
-      local fix = not column.source_name and "remove it from the recipe"
-        or ("set columns = { [%q] = false }, or rename it"):format(column.source_name)
-      refuse(draft, column.name, "column-missing", "the existing table has no such column", fix)
+      refuse(draft, column.name, "column-missing", "the existing table has no such column",
+        or_leave_out(draft, column, "rename it"))
     end
   end
   for _, identity in ipairs(data.names(unfilled)) do
@@ -138,7 +199,8 @@ function existing.match_columns(draft)
         { table = draft.plan.name, column = found.name })
     else
       refuse(draft, found.name, "column-unfilled", "the existing table needs a value here",
-        ("rename a column to it, or set add = { [%q] = ... }"):format(found.name))
+        ("rename a column to it, or give it a constant: { table = %s, add = { [%s] = ... } }")
+          :format(quote.lua(draft.source.name), quote.lua(found.name)))
     end
   end
   return matches
@@ -156,7 +218,7 @@ function existing.adopt_roles(draft, matches)
   end
   if not (table_found.columns[1].role or #(table_found.key or {}) >= 2) then
     refuse(draft, nil, "role-differs", "the existing table is not keyed by a time and primary tags",
-      "give the table another name, or use --if-exists replace")
+      or_replace(draft.job, "give the table another name"))
     return ranked
   end
   for column, found in pairs(matches) do planned[found] = column end
@@ -200,12 +262,12 @@ function existing.adopt_type(draft, column, found)
     or not found.role and types.parse(found.type, "relational") -- a rehearsal target's own table
   if parsed and parsed.text == column.type then return true end
   local subject = "the existing column is " .. found.stored_type
-  local change = "change the existing column, or leave this one out"
+  local change = or_leave_out(draft, column, "change the existing column")
   if not parsed then
     refuse(draft, column.name, "type-differs", subject .. ", which kdtslua cannot fill", change)
   elseif column.type_chosen then
     refuse(draft, column.name, "type-differs", subject .. ", not the chosen " .. column.type,
-      "remove the type from the recipe, or use --if-exists replace")
+      or_replace(draft.job, "remove the type from the recipe"))
   elseif not typing.can_become(draft.value_types[column], parsed) then
     local held = column.source_type or "this constant"
     refuse(draft, column.name, "type-differs", subject .. ", which cannot hold " .. held, change)

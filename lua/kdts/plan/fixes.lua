@@ -3,7 +3,9 @@ local advice = require "kdts.plan.advice"
 local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local fixes = require "kdts.rules.fixes"
+local quote = require "kdts.base.quote"
 
 local NEVER_NULL = "it is part of a key, or NOT NULL in an existing table"
 
@@ -18,12 +20,12 @@ local NEVER_NULL = "it is part of a key, or NOT NULL in an existing table"
 
 ---@param asked kdts.AskedRepair
 ---@param problem string
----@param fix string
-local function refuse(asked, problem, fix)
+---@param hint string|kdts.Advice
+local function refuse(asked, problem, hint)
   local message = ('%s cannot repair column "%s" of table "%s": %s'):format(
     fixes.spell(asked.kind.key, asked.choice), asked.column.name, asked.draft.source.name, problem
   )
-  asked.draft.report:fault(asked.path, message, fix)
+  asked.draft.report:fault(asked.path, message, hint)
 end
 
 ---@param asked kdts.AskedRepair
@@ -58,8 +60,9 @@ local function check_replacement(asked)
   local refusal = converter:convert(batch)[1]
   if refusal then
     refuse(asked, ("for %s, the replacement %s"):format(column.type, refusal.reason),
-      ("Give it one that fits: columns = { [%q] = { repair = { %s = ... } } }")
-        :format(column.source_name or column.name, asked.kind.key))
+      ("Give it one that fits: { table = %s, columns = { [%s] = { repair = { %s = ... } } } }")
+        :format(quote.lua(draft.source.name), quote.lua(column.source_name or column.name),
+          asked.kind.key))
   end
 end
 
@@ -95,7 +98,8 @@ local function plan_column(draft, name, column)
       path = is_own and columns.origin(draft, "columns", name) or columns.origin(draft, "repair"),
     }
     if asked and draft.catalog.via == "kdts" then
-      refuse(asked, "KDTS makes no repairs", "Leave it out, or use --via builtin.")
+      refuse(asked, "KDTS makes no repairs",
+        fix.advice("Leave it out, or use %s.", fix.VIA_BUILTIN))
       return false
     elseif asked and applies(asked) then
       column.repair = data.overlay(column.repair, { [kind.key] = asked.choice })

@@ -4,11 +4,13 @@ local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
 local dialects = require "kdts.rules.dialects"
 local existing = require "kdts.plan.existing"
+local fix = require "kdts.base.fix"
 local groups = require "kdts.recipe.groups"
 local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
 local lost_dependents = require "kdts.plan.dependents"
+local names = require "kdts.rules.names"
 local plan_views = require "kdts.plan.views"
 local redirect = require "kdts.rules.dialects.redirect"
 local shapes = require "kdts.recipe.shapes"
@@ -52,7 +54,7 @@ local function check_distinct_tables(context)
       local message = 'tables "%s" and "%s" would both be "%s" on the target'
       context.report:fault(job.tables[renamed] and { "tables", renamed } or nil,
         message:format(seen[identity], source.name, name),
-        ('Rename one: tables = { [%q] = "new_name" }'):format(renamed))
+        fix.advice("Rename one in the recipe: %s", names.rename_table(renamed)))
     end
     seen[identity] = source.name
   end

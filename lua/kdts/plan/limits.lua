@@ -1,5 +1,6 @@
 -- Puts a table's limits on rejected rows into its plan. The command line beats the recipe.
 local columns = require "kdts.plan.columns"
+local fix = require "kdts.base.fix"
 
 local limits = {}
 
@@ -8,10 +9,10 @@ local KEYS = { "max_rejects", "max_reject_fraction", "all_or_nothing" }
 ---@param draft kdts.TableDraft
 ---@param key string
 ---@param reason string
----@param fix string
-local function refuse(draft, key, reason, fix)
+---@param hint string|kdts.Advice
+local function refuse(draft, key, reason, hint)
   draft.report:fault(draft.job[key] and { key } or columns.origin(draft, key),
-    ('table "%s" cannot have %s: %s'):format(draft.source.name, key, reason), fix)
+    ('table "%s" cannot have %s: %s'):format(draft.source.name, key, reason), hint)
 end
 
 ---@param draft kdts.TableDraft
@@ -21,7 +22,7 @@ function limits.plan(draft)
     plan[key] = job[key] or draft.rules[key] or nil
     if plan[key] and draft.catalog.via == "kdts" then
       refuse(draft, key, "KDTS has only kdts.max_bad_rows and kdts.max_bad_fraction",
-        "Use those, or --via builtin.")
+        fix.advice("Use those, or %s.", fix.VIA_BUILTIN))
     end
   end
   if plan.all_or_nothing and job.engine == "timeseries" then

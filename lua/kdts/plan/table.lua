@@ -3,8 +3,10 @@ local choice = require "kdts.recipe.choice"
 local columns = require "kdts.plan.columns"
 local data = require "kdts.base.data"
 local existing = require "kdts.plan.existing"
+local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 local limits = require "kdts.plan.limits"
+local names = require "kdts.rules.names"
 local periods = require "kdts.rules.periods"
 local plan_repairs = require "kdts.plan.fixes"
 local roles = require "kdts.plan.roles"
@@ -46,7 +48,7 @@ local function new_draft(context, source)
   local plan = {
     name = name,
     source_name = source.name,
-    action = existing.action(context.report, name, found, source.unpicked_shards),
+    action = existing.action(context.report, name, found, source),
     estimated_rows = source.estimated_rows,
     selection = {
       table = storable(source),
@@ -89,26 +91,29 @@ end
 ---@param roles_found boolean false if a misspelt name already explains a missing role
 local function check_new_table(draft, roles_found)
   local subject, named = ('table "%s": '):format(draft.source.name), {}
-  for _, fault in ipairs(rules.check(draft.plan, draft.job.engine, draft.catalog.refuses_add)) do
+  local source = { refuses_add = draft.catalog.refuses_add, value_types = draft.value_types }
+  for _, fault in ipairs(rules.check(draft.plan, draft.job.engine, source)) do
     if fault.code == "bad-name" then named[fault.column or draft.plan] = true end
     if roles_found or not MISSING_ROLE[fault.code] then
-      draft.report:fault(cause_of(draft, fault), subject .. fault.message, fault.fix)
+      draft.report:fault(cause_of(draft, fault), subject .. fault.message, fix.of(fault))
     end
   end
-  local function check_name(name, what, fix)
+  local function check_name(name, what, advise)
     local reason = draft.dialect.check_name(name, what)
     if reason then
-      draft.report:fault(nil, ('%sthe %s name "%s" %s'):format(subject, what, name, reason), fix)
+      draft.report:fault(nil, ('%sthe %s name "%s" %s'):format(subject, what, name, reason),
+        advise())
     end
   end
   if not named[draft.plan] then
-    check_name(draft.plan.name, "table", ('set tables = { [%q] = "new_name" }')
-      :format(draft.source.name))
+    check_name(draft.plan.name, "table", function()
+      return fix.advice("rename it in the recipe: %s", names.rename_table(draft.source.name))
+    end)
   end
   for _, column in ipairs(draft.plan.columns) do
     if not named[column.name] then
-      check_name(column.name, "column", ('set columns = { [%q] = "new_name" }')
-        :format(column.source_name or column.name))
+      check_name(column.name, "column",
+        function() return names.rename_column(draft.source.name, column) end)
     end
   end
 end
@@ -121,11 +126,12 @@ local function check_distinct_columns(draft)
     local identity, name = existing.identity(draft.job, column.name), column.source_name
     local rival = seen[identity]
     if rival then
-      local renamed = rival.source_name ~= rival.name and rival.source_name or name or column.name
+      local renamed = rival.source_name and rival.source_name ~= rival.name and rival or column
       local message = 'table "%s": columns "%s" and "%s" would both be "%s" on the target'
       local first, second = rival.source_name or rival.name, name or column.name
-      draft.report:fault(columns.origin(draft, "columns", renamed),
-        message:format(draft.source.name, first, second, column.name), "Rename one of them.")
+      draft.report:fault(columns.origin(draft, "columns", renamed.source_name or renamed.name),
+        message:format(draft.source.name, first, second, column.name),
+        names.rename_column(draft.source.name, renamed))
       distinct = false
     end
     seen[identity] = column

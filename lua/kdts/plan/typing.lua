@@ -4,6 +4,7 @@ local columns = require "kdts.plan.columns"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local read_only = require "kdts.base.read_only"
 local site = require "kdts.recipe.site"
 local text = require "kdts.base.text"
@@ -145,12 +146,16 @@ function typing.note_nanoseconds(draft)
   for _, column in ipairs(draft.plan.columns) do
     local digits = draft.value_types[column].digits or 0
     if digits > 6 and column.type == "TEXT" and not column.type_chosen then
+      local rounded = types.choose(data.overlay(draft.value_types[column], { digits = 6 }),
+        { engine = draft.job.engine, role = column.role, zoned = draft.job.source_timezone ~= nil })
+      local recipe =
+        fix.column(draft.source.name, column.source_name or column.name, { type = rounded })
       draft.report:note("nanoseconds-as-text",
         "becomes TEXT, since the relational engine keeps only six digits of a second", {
           table = draft.plan.name,
           column = column.name,
-          fix = ("to round it, choose a type: columns = { [%q] = { type = ... } }")
-            :format(column.source_name or column.name),
+          fix = fix.advice("to round it, choose a type: %s",
+            fix.new("round-time", { recipe = recipe })),
         })
     end
   end

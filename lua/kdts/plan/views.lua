@@ -1,5 +1,7 @@
 -- Views that are made as views, each after those that it reads.
 local choice = require "kdts.recipe.choice"
+local existing = require "kdts.plan.existing"
+local fix = require "kdts.base.fix"
 local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 
@@ -26,8 +28,9 @@ local function may_create(context, name)
   if policy == "append" then
     context.report:note("table-kept", "the view exists, and stays as it is", { table = name })
   else
-    context.report:block("table-exists", "a table or view of this name exists",
-      { table = name, fix = "--if-exists append keeps it; --if-exists replace replaces it" })
+    -- Appending would keep it, but is for every table, and may double their rows.
+    context.report:block("table-exists", "a table or view of this name exists", { table = name,
+      fix = fix.advice("leave the view out, or replace it: %s", existing.replace(context.job)) })
   end
   return false
 end

@@ -1,6 +1,7 @@
 -- Which tables a job takes, and the rules and name of each.
 local Report = require "kdts.recipe.problems"
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local groups = require "kdts.recipe.groups"
 local matcher = require "kdts.recipe.matcher"
 local rename = require "kdts.recipe.rename"
@@ -184,6 +185,25 @@ function choice.origin(job, source_name, key, entry)
     if given ~= nil then return data.join(layer.path, key, entry) end
   end
   return { "defaults", key, entry }
+end
+
+---How to give a table these rules. The command line beats the recipe, so a rule that it has given
+---is changed there.
+---@param job kdts.Job
+---@param source_name string
+---@param rules table<string, string|string[]> of those that are options too
+---@return kdts.Change
+function choice.change(job, source_name, rules)
+  local options, rest = {}, {}
+  for _, key in ipairs(data.names(rules)) do
+    if job.overrides[key] then
+      local value = table.concat(data.join(rules[key]), ",")
+      options = data.join(options, fix.option("--" .. key:gsub("_", "-"), value))
+    else
+      rest[key] = rules[key]
+    end
+  end
+  return { options = options[1] and options, recipe = next(rest) and fix.table(source_name, rest) }
 end
 
 return choice

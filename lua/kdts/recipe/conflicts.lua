@@ -2,6 +2,7 @@
 local Report = require "kdts.recipe.problems"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local groups = require "kdts.recipe.groups"
 local lfs = require "lfs"
 
@@ -47,7 +48,8 @@ local function check_endpoints(job, report)
     report:fault({ "target" }, ("a target cannot be %s"):format(target.scheme),
       "Use kaiwudb://USER@HOST/DB, or to rehearse, sqlite:PATH or postgresql://USER@HOST/DB.")
   elseif target and job.via == "kdts" and target.scheme ~= "kaiwudb" then
-    report:fault({ "via" }, "KDTS writes only to KaiwuDB", "Rehearse with --via builtin.")
+    report:fault({ "via" }, "KDTS writes only to KaiwuDB",
+      fix.advice("Rehearse with %s.", fix.VIA_BUILTIN))
   end
 end
 
@@ -85,7 +87,8 @@ local function check_actions(job, report)
   end
   if job.mode == "data" and job.if_exists == "replace" then
     report:fault({ "if_exists" }, "--mode data sends no DDL, so it cannot replace a table",
-      "Use --mode full, or --if-exists append.")
+      fix.advice("Empty the table yourself, or use %s.",
+        fix.new("mode-full", { options = { "--mode", "full" }, drops = "target rows" })))
   end
 end
 

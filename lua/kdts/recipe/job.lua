@@ -4,6 +4,7 @@ local data = require "kdts.base.data"
 local endpoints = require "kdts.recipe.endpoints"
 local environment = require "kdts.base.environment"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local read_repairs = require "kdts.recipe.fix_option"
 local recipe = require "kdts.recipe"
 local refuse_conflicts = require "kdts.recipe.conflicts"
@@ -96,7 +97,7 @@ function job.settle_write(built)
     refuse(built.interval and not built.follow, "--interval is only for --follow")
     refuse(built.interval and built.interval <= 0, "--interval takes a number of seconds above 0")
     refuse(built.via == "kdts", "the kdts backend cannot catch up",
-      "Use --via builtin, also for tables that KDTS loaded.")
+      fix.advice("Use %s, also for tables that KDTS loaded.", fix.VIA_BUILTIN))
     refuse(built.mode == "schema", "--mode schema copies no rows, so it cannot catch up")
     refuse(built.plan_file, "the plan of a catch-up cannot be saved", "See it with --dry-run.")
     refuse(built.if_exists == "replace" and built.locate { "if_exists" } == "--if-exists",

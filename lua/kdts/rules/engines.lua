@@ -1,5 +1,6 @@
 -- Which sources may go into the relational engine. Every source may go into the time-series one.
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 
 local engines = {}
 
@@ -27,7 +28,7 @@ function engines.check(scheme, engine, via)
   if engine == "timeseries" or not able or able[via] then return end
   if able.builtin then
     errors.raise("usage", ("KDTS cannot copy %s into the relational engine"):format(scheme),
-      "Use --engine timeseries, or --via builtin.")
+      fix.advice("Use --engine timeseries, or %s.", fix.VIA_BUILTIN))
   end
   errors.raise("usage",
     ("%s is a time-series source, and cannot go into the relational engine"):format(scheme),

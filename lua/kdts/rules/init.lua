@@ -1,61 +1,72 @@
 -- Finds all that KaiwuDB would refuse in a planned table or database, each with its fix.
+local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local limits = require "kdts.rules.limits"
 local names = require "kdts.rules.names"
 local periods = require "kdts.rules.periods"
+local quote = require "kdts.base.quote"
+local shape = require "kdts.rules.shape"
 local types = require "kdts.rules.types"
 
 local rules = {}
 
----@alias kdts.AddFault fun(code: string, message: string, fix: string, column?: kdts.ColumnPlan)
+---@alias kdts.AddFault
+---| fun(code: string, message: string, advice: string|kdts.Advice, column?: kdts.ColumnPlan)
 
----@param text string
----@return string source a Lua string on one line
-local function quoted(text)
-  return (("%q"):format(text):gsub("\\\n", "\\n"))
+---What a fix may suggest.
+---@class kdts.FixLimits
+---@field refuses_add? boolean no constant column can be added
+---@field value_types? table<kdts.ColumnPlan, kdts.Type>
+
+local quoted = quote.lua
+
+---@param table_name string on the source
+---@param column kdts.ColumnPlan
+---@param type_name string
+---@return kdts.Fix
+local function retype(table_name, column, type_name)
+  local name, own = column.source_name or column.name, { value = column.constant, type = type_name }
+  local key = own.value == nil and "columns" or "add"
+  return fix.new("storable-type", { recipe = fix.table(table_name, { [key] = { [name] = own } }) })
 end
 
----The recipe line that sets one field of a column.
+---@param table_name string on the source
 ---@param column kdts.ColumnPlan
----@param field "name"|"type"
----@param value string
----@return string
-local function column_line(column, field, value)
-  local key = quoted(column.source_name or column.name)
-  if column.constant == nil then
-    return ("columns = { [%s] = { %s = %s } }"):format(key, field, quoted(value))
-  elseif field == "name" then
-    return ("add = { %s = ... }"):format(value)
-  end
-  return ("add = { [%s] = { value = ..., type = %s } }"):format(key, quoted(value))
-end
-
----@param column kdts.ColumnPlan
----@param instead string? a type that would be taken
----@return string
-local function type_fix(column, instead)
-  local line = column_line(column, "type", instead or "VARCHAR(128)")
+---@param instead string a type that would be taken
+---@param held? kdts.Type
+---@return string|kdts.Advice
+local function type_fix(table_name, column, instead, held)
+  local line = retype(table_name, column, instead)
   if column.role == "time" then
-    return "name another column with --time, or for times held as text set " .. line
+    if held and held.kind ~= "text" and not shape.TIME_KINDS[held.kind] then
+      return "name another column with --time, or have the source make a time of this one, with "
+        .. "an sql expression for the column"
+    end
+    return fix.advice("name another column with --time, or for times held as text add to the "
+      .. "recipe: %s", line)
   elseif column.role == "primary_tag" then
-    return "name other columns with --primary-tags, or set " .. line
+    return fix.advice("name other columns with --primary-tags, or add to the recipe: %s", line)
   end
-  return "set " .. line
+  return fix.advice("add to the recipe: %s", line)
 end
 
+---@param table_name string on the source
 ---@param column kdts.ColumnPlan
 ---@param engine kdts.Engine
 ---@param add kdts.AddFault
-local function check_column(column, engine, add)
+---@param held? kdts.Type
+local function check_column(table_name, column, engine, add, held)
   local name = quoted(column.name)
   local bad_name = names.check(column.name, "column", engine)
   if bad_name then
-    local fix = "set " .. column_line(column, "name", "new_name")
-    add("bad-name", ("the column name %s %s"):format(name, bad_name), fix, column)
+    add("bad-name", ("the column name %s %s"):format(name, bad_name),
+      names.rename_column(table_name, column), column)
   end
   local parsed, reason, instead = types.parse(column.type, engine, column.role)
   if not parsed then
     local message = ("column %s cannot be %s: %s"):format(name, column.type, reason)
-    add("bad-type", message, type_fix(column, instead), column)
+    instead = instead or held and types.choose(held, { engine = engine, role = column.role })
+    add("bad-type", message, type_fix(table_name, column, instead or "VARCHAR(128)", held), column)
   end
   if column.nullable and (column.role == "time" or column.role == "primary_tag") then
     local message = ("column %s identifies a row, so it cannot be nullable"):format(name)
@@ -67,7 +78,8 @@ end
 ---@param add kdts.AddFault
 ---@param refuses_add? boolean
 local function check_roles(plan, add, refuses_add)
-  local function or_constant(fix, other) return refuses_add and fix or fix .. other end
+  local table_name, taken = plan.source_name or plan.name, data.by_name(plan.columns)
+  local function unused(name) return taken[name] and unused(name .. "_") or name end
   local count = { time = 0, value = 0, tag = 0, primary_tag = 0 }
   for _, column in ipairs(plan.columns) do
     count[column.role] = count[column.role] + 1
@@ -77,18 +89,23 @@ local function check_roles(plan, add, refuses_add)
   end
   if count.value == 0 then
     local message = "a time-series table needs a column that is neither its time nor a tag"
-    add("no-value", message,
-      or_constant("name fewer with --tags", ", or set add = { present = true }"))
+    local recipe = fix.table(table_name, { add = { [unused "present"] = true } })
+    add("no-value", message, refuses_add and "name fewer with --tags"
+      or fix.advice("name fewer with --tags, or add to the recipe: %s",
+        fix.new("constant-value", { recipe = recipe })))
   end
   if count.primary_tag == 0 then
-    local fix = or_constant("name it with --primary-tags",
-      "; for a single series, first set add = { series = 1 }")
-    add("no-primary-tag", "a time-series table needs a primary tag", fix)
+    local tag = unused "series"
+    local recipe = fix.table(table_name, { add = { [tag] = 1 }, primary_tags = { tag } })
+    add("no-primary-tag", "a time-series table needs a primary tag",
+      refuses_add and "name it with --primary-tags"
+      or fix.advice("name it with --primary-tags; for a single series, add to the recipe: %s",
+        fix.new("single-series", { recipe = recipe })))
   end
-  local function at_most(found, most, what, fix)
+  local function at_most(found, most, what, advice)
     if found > most then
       local message = ("%d %s are too many: KaiwuDB allows %d"):format(found, what, most)
-      add("too-many-" .. what:gsub(" ", "-"), message, fix)
+      add("too-many-" .. what:gsub(" ", "-"), message, advice)
     end
   end
   at_most(count.primary_tag, limits.max_primary_tags, "primary tags", "move the others to --tags")
@@ -118,42 +135,43 @@ end
 local function collector(table_name)
   local faults = {}
   return faults,
-    function(code, message, fix, column)
-      faults[#faults + 1] = {
+    function(code, message, advice, column)
+      faults[#faults + 1] = fix.attach({
         code = code,
         blocks = true,
         message = message,
-        fix = fix,
         table = table_name,
         column = column and column.name,
-      }
+      }, advice)
     end
 end
 
 ---Needs only the names, the retention, and each column's role, type and nullability.
 ---@param plan kdts.TablePlan
 ---@param engine kdts.Engine
----@param refuses_add? boolean no fix may suggest a constant column
+---@param source? kdts.FixLimits
 ---@return kdts.Finding[] faults
-function rules.check(plan, engine, refuses_add)
+function rules.check(plan, engine, source)
+  source = source or {}
+  local table_name = plan.source_name or plan.name
   local faults, add = collector(plan.name)
   local bad_name = names.check(plan.name, "table", engine)
   if bad_name then
-    local fix = 'set tables = { [%s] = { name = "new_name" } }'
     local message = ("the table name %s %s"):format(quoted(plan.name), bad_name)
-    add("bad-name", message, fix:format(quoted(plan.source_name or plan.name)))
+    add("bad-name", message,
+      fix.advice("rename it in the recipe: %s", names.rename_table(table_name)))
   end
   local seen = {}
   for _, column in ipairs(plan.columns) do
-    check_column(column, engine, add)
+    check_column(table_name, column, engine, add, (source.value_types or {})[column])
     if seen[column.name] then
-      local fix = "set " .. column_line(column, "name", "new_name")
-      add("duplicate-name", "two columns are named " .. quoted(column.name), fix, column)
+      add("duplicate-name", "two columns are named " .. quoted(column.name),
+        names.rename_column(table_name, column), column)
     end
     seen[column.name] = true
   end
   if engine == "timeseries" then
-    check_roles(plan, add, refuses_add)
+    check_roles(plan, add, source.refuses_add)
   end
   check_retention(plan.retention, engine, add)
   return faults

@@ -1,5 +1,7 @@
 -- The names that KaiwuDB takes.
+local fix = require "kdts.base.fix"
 local limits = require "kdts.rules.limits"
+local system = require("kdts.core").system
 
 local names = {}
 
@@ -23,6 +25,31 @@ function names.check(name, what, engine)
     local reason = "is %d bytes long, and a time-series database allows %d"
     return reason:format(#name, limits.max_name_bytes[what])
   end
+end
+
+---@param prefix string keeps it clear of reserved words and prefixes
+---@param name string
+---@return string name that every target takes, and that differs as the given names do
+local function usable(prefix, name)
+  local letters = name:gsub("[^A-Za-z0-9]+", "_"):match("^_?(.-)_?$"):sub(1, 24)
+  return (("%s_%s_%s"):format(prefix, letters, system.hash(name):sub(1, 6)):gsub("__", "_"))
+end
+
+---@param table_name string on the source
+---@return kdts.Fix
+function names.rename_table(table_name)
+  local rules = { name = usable("t", table_name) }
+  return fix.new("rename-table", { recipe = fix.table(table_name, rules) })
+end
+
+---@param table_name string on the source
+---@param column kdts.ColumnPlan
+---@return kdts.Advice
+function names.rename_column(table_name, column)
+  if column.constant ~= nil then return fix.advice "give the constant another name in add" end
+  local name = column.source_name or column.name
+  local recipe = fix.column(table_name, name, { name = usable("c", name) })
+  return fix.advice("rename it in the recipe: %s", fix.new("rename-column", { recipe = recipe }))
 end
 
 return names

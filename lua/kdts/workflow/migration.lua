@@ -1,6 +1,7 @@
 -- The steps of a workflow up to the gate. None of them writes.
 local Problems = require "kdts.recipe.problems"
 local Steps = require "kdts.workflow.run"
+local advise_resume = require "kdts.workflow.unfinished"
 local call_hook = require "kdts.workflow.hooks"
 local data = require "kdts.base.data"
 local dry_run = require "kdts.base.dry_run"
@@ -172,6 +173,7 @@ local function make_plan(self)
     note_skipped(self, plan)
     self.backend:review(plan)
   until not source_roles.learn(job, catalog, plan)
+  advise_resume(job, plan)
   if job.checks then job.checks.plan(plan) end
   table.move(self.notes, 1, #self.notes, #plan.findings + 1, plan.findings)
   return plan

@@ -4,6 +4,7 @@ local call_hook = require "kdts.workflow.hooks"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local read_only = require "kdts.base.read_only"
 local secrets = require "kdts.base.secrets"
 local swap = require "kdts.engine.swap"
@@ -166,8 +167,9 @@ end
 
 ---@param run kdts.Run
 ---@param err kdts.Error
----@return string
-local function way_on(run, err)
+---@param is_replay? boolean
+---@return string|kdts.Advice
+local function way_on(run, err, is_replay)
   local when = err.kind == "interrupted" and "" or " once the cause is fixed"
   if run.plan.shard then
     return ("The same command goes on with this shard%s, on any machine."):format(when)
@@ -175,7 +177,7 @@ local function way_on(run, err)
     return "Run verify --repair again to go on."
   end
   local kept = swap.waiting(run)[1] and not run:get "swap" and "The old tables are as they were. "
-  return ("%sThe run can be resumed%s: kdtslua resume %s"):format(kept or "", when, run.id)
+  return fix.advice("%sThe run can be resumed%s: %s", kept or "", when, run:way_on(is_replay))
 end
 
 ---Ends the run once the workflow has returned or failed, and completes the result.
@@ -198,7 +200,7 @@ function Steps:close(err)
   end
   update_result(self)
   if result.wording then result.wording.verdict = nil end
-  errors.add_hint(err, way_on(self.run, err))
+  errors.add_hint(err, way_on(self.run, err, self.job.is_replay))
   record_ending(self)
 end
 

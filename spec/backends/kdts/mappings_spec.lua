@@ -90,8 +90,8 @@ describe("a mapping", function()
   end)
 
   it("refuses a target name that could be read as SQL or as two names", function()
-    assert_refused('columns = { ["a,b"] = "new_name" }', MYSQL, "t", '"a,b" INT4', {})
-    assert_refused('tables = { ["t; x"] = "new_name" }', MYSQL, "t; x", "a INT4", {})
+    assert_refused('columns = { ["a,b"] = { name = "c_a_b_', MYSQL, "t", '"a,b" INT4', {})
+    assert_refused('{ table = "t; x", name = "t_t_x_', MYSQL, "t; x", "a INT4", {})
   end)
 end)
 

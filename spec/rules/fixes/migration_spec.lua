@@ -64,8 +64,8 @@ describe("repairs", function()
   it("are named by each reject, and that line settles it", function()
     local rejected = run(4, BOTH:format "").tables
     assert.same({ 2, 1 }, { rejected.m01.rejected, rejected.m05.rejected })
-    local line = migration.rejects(rejected.m05)[1].reason:match "columns = .*"
-    local repaired = run(0, ("tables = { m05 = { %s } }"):format(line)).tables
+    local line = migration.rejects(rejected.m05)[1].reason:match "{ table = .*"
+    local repaired = run(0, 'tables = { "m05" }, ' .. line).tables
     assert.same({ reply = 1 }, changes(repaired.m05))
   end)
 
@@ -129,7 +129,7 @@ describe("repairs", function()
     assert.matches("older than the retention", found["unfit-expired"].message)
     assert.matches("--reject-unfit", found["unfit-null"].fix, 1, true)
     local from = found["unfit-expired"].fix:match "%-%-from ([^;]+)"
-    local meter = run(0, fields:format(found["unfit-null"].fix:match "columns = [^;]+"), nil,
+    local meter = run(0, fields:format "" .. ", " .. found["unfit-null"].fix:match "{[^;]+", nil,
       "--from", from, table.unpack(SERIES)).tables.meter
     assert.equal(2, meter.written)
   end)

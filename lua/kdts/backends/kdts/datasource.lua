@@ -2,6 +2,7 @@
 local capabilities = require "kdts.backends.kdts.capabilities"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 
 ---@class kdts.DataSource
 ---@field engine "RELATIONAL"|"TIMESERIES"
@@ -85,7 +86,7 @@ local function refuse_params(endpoint)
   local name = data.names(endpoint.params)[1]
   if name then
     errors.raise("usage", ("KDTS cannot obey ?%s= in a URL of %s"):format(name, endpoint.scheme),
-      "Leave it out, or use --via builtin.")
+      fix.advice("Leave it out, or use %s.", fix.VIA_BUILTIN))
   end
 end
 

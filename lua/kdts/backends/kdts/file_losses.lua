@@ -2,6 +2,7 @@
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local reach = require "kdts.backends.kdts.reach"
 local read_options = require "kdts.connectors.source.read_options"
 local text = require "kdts.base.text"
@@ -11,8 +12,9 @@ local DEFAULT_FORMATS = { "yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd" }
 -- Java takes the digits of S for a count of milliseconds, however many there are.
 local SHAPES = { S = "%d%d%d", X = "[Z+-][%d:]*", Z = "[+-]%d+", z = "[%w+:-]+" }
 local FIXES = {
-  long = "give the column a type with a fraction, or use --via builtin",
-  date = "give a --time-format for the whole value (%L is three digits), or use --via builtin",
+  long = fix.advice("give the column a type with a fraction, or use %s", fix.VIA_BUILTIN),
+  date = fix.advice("give a --time-format for the whole value (%%L is three digits), or use %s",
+    fix.VIA_BUILTIN),
 }
 
 ---@param format string a Java pattern
@@ -115,18 +117,19 @@ end
 
 ---@param job kdts.Job
 ---@param field kdts.FileField
----@return string? message, string? fix
+---@return string? message, kdts.Advice? advice
 local function zone_fault(job, field)
   local has_offset = (field.format or ""):gsub("'.-'", ""):find "[XZz]"
   local theirs, ours = job.kdts.timezone, job.source_timezone or "UTC"
   if field.type ~= "date" or has_offset or theirs == ours then return nil end
   if theirs then
     return ("KDTS reads times in %s, and the files' are in %s"):format(theirs, ours),
-      ("if they are in %s, say so with --source-timezone; if not, use --via builtin"):format(theirs)
+      fix.advice("if they are in %s, say so with --source-timezone; if not, use %s", theirs,
+        fix.VIA_BUILTIN)
   end
   return "KDTS reads a time with no offset in a zone of its own, which is UTC+8 as shipped",
-    "name that zone with --kdts-timezone (kdts.timezone), put %z in --time-format if the times "
-      .. "have offsets, or use --via builtin"
+    fix.advice("name that zone with --kdts-timezone (kdts.timezone), put %%z in --time-format if "
+      .. "the times have offsets, or use %s", fix.VIA_BUILTIN)
 end
 
 ---@param backend kdts.KdtsBackend
@@ -143,9 +146,9 @@ return function(backend, table_plan, report)
     end
   end
   for _, field in ipairs(fields) do
-    local message, fix = zone_fault(backend.job, field)
+    local message, hint = zone_fault(backend.job, field)
     if message then
-      report:block("file-time-zone", message, { table = name, column = field.column, fix = fix })
+      report:block("file-time-zone", message, { table = name, column = field.column, fix = hint })
     end
     if field.example then
       report:block("file-value", ('KDTS would cut short or misread %s, such as "%s"')

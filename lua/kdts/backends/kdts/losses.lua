@@ -1,5 +1,6 @@
 -- What DataX's readers do to values on the way, whatever the target's types.
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local source_types = require "kdts.backends.kdts.source_types"
 
 local losses = {}
@@ -45,7 +46,8 @@ function losses.review(source_type, table_plan, report)
   local hazards = HAZARDS[source_type] or {}
   if (table_plan.selection.table.details or {}).final then
     report:block("unmerged-rows", "KDTS would also copy rows that a merge replaces or cancels",
-      { table = table_plan.name, fix = "select them with FINAL in read.sql, or use --via builtin" })
+      { table = table_plan.name,
+        fix = fix.advice("select them with FINAL in read.sql, or use %s", fix.VIA_BUILTIN) })
   end
   for column, stored in stored_columns(table_plan) do
     local about = { table = table_plan.name, column = column.name }
@@ -54,7 +56,8 @@ function losses.review(source_type, table_plan, report)
     if hazard then report:note("reader-loss", hazard, about) end
     if stored.type.kind == "bytes" and source_type == "MONGODB" then
       report:block("reader-loss", "DataX's reader passes on a description of it, not its bytes",
-        data.overlay(about, { fix = "leave the field out, or use --via builtin" }))
+        data.overlay(about,
+          { fix = fix.advice("leave the field out, or use %s", fix.VIA_BUILTIN) }))
     elseif stored.type.kind == "bytes" and column.rule.bytes_as_hex then
       report:block("binary-tag", "a primary tag is text, and DataX cannot spell bytes in hex",
         data.overlay(about, { fix = 'spell them on the source: { sql = "HEX(...)" } in columns' }))

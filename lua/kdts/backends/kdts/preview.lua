@@ -1,6 +1,7 @@
 -- Holds KDTS's DDL against the plan. The plan then says what will really be created.
 local data = require "kdts.base.data"
 local ddl = require "kdts.backends.kdts.ddl"
+local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 local redirect = require "kdts.rules.dialects.redirect"
 local roles = require "kdts.plan.roles"
@@ -9,7 +10,8 @@ local types = require "kdts.rules.types"
 
 local preview = {}
 
-local OWN_DDL = "use --via builtin, or create the table yourself and use --mode data"
+local OWN_DDL =
+  fix.advice("use %s, or create the table yourself and use --mode data", fix.VIA_BUILTIN)
 
 ---@class kdts.PreviewContext
 ---@field plan kdts.Plan
@@ -34,14 +36,16 @@ end
 ---@param got kdts.ParsedType
 ---@param asked kdts.ParsedType
 ---@param about table
-local function report_type(context, column, got, asked, about)
+---@param table_name string on the source
+local function report_type(context, column, got, asked, about, table_name)
   local report = context.report
   local message = ("KDTS makes it %s, not %s"):format(got.text, asked.text)
   if got.kind == asked.kind and got.digits then
     report:note("time-precision", message .. ", so finer parts of a second are lost", about)
   elseif got.kind == "float" and not context.data_decides then
-    about.fix = ("accept that with columns = { [%q] = { type = %q } }; or %s")
-      :format(column.source_name or column.name, got.text, OWN_DDL)
+    local recipe = fix.column(table_name, column.source_name or column.name, { type = got.text })
+    about.fix = fix.advice("accept that with %s; or %s",
+      fix.new("accept-type", { recipe = recipe }), OWN_DDL)
     report:block("type-narrowed", message .. ", which loses digits", about)
   else
     report:note("type-narrowed", message, about)
@@ -59,7 +63,7 @@ local function report_role(context, column, role, about)
   elseif context.data_decides then
     context.report:note("tag-demoted", message, about)
   else
-    about.fix = "name other tags; or " .. OWN_DDL
+    about.fix = fix.advice("name other tags; or %s", OWN_DDL)
     context.report:block("tag-demoted", message .. ", so rows may overwrite each other", about)
   end
 end
@@ -71,7 +75,9 @@ end
 ---@param role kdts.Role
 local function adopt_column(context, table_plan, column, created, role)
   local engine = context.plan.engine
-  local function about(fix) return { table = table_plan.name, column = column.name, fix = fix } end
+  local function about(hint)
+    return { table = table_plan.name, column = column.name, fix = hint }
+  end
   local got, reason = types.parse(created.type, engine, role)
   if not got then
     local message = ("KDTS makes it %s: %s"):format(created.type, reason)
@@ -80,7 +86,7 @@ local function adopt_column(context, table_plan, column, created, role)
   if role ~= column.role then report_role(context, column, role, about()) end
   local asked = assert(types.parse(column.type, engine, column.role))
   if not holds(got, asked) then
-    report_type(context, column, got, asked, about())
+    report_type(context, column, got, asked, about(), table_plan.source_name)
     column.type_chosen = false -- nobody chose to have values rounded to this
   end
   column.type, column.role = got.text, role

@@ -2,6 +2,7 @@
 local Report = require "kdts.recipe.problems"
 local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local groups = require "kdts.recipe.groups"
 local planner = require "kdts.plan"
 local shapes = require "kdts.recipe.shapes"
@@ -9,7 +10,7 @@ local transforms = require "kdts.recipe.transforms"
 
 local unsupported = {}
 
-local BUILTIN = "Leave it out, or use --via builtin."
+local BUILTIN = fix.advice("Leave it out, or use %s.", fix.VIA_BUILTIN)
 local UTC = data.set { "UTC", "Etc/UTC", "Z", "+00:00" }
 
 ---@param table_plan kdts.TablePlan
@@ -46,13 +47,13 @@ function unsupported.refuse(backend, plan, own_ddl)
     if column then
       local message = 'KDTS cannot apply source_timezone to "%s" of table "%s"'
       report:fault({ "source_timezone" }, message:format(column, name),
-        "Convert the column with { sql = ... }, or use --via builtin.")
+        fix.advice("Convert the column with { sql = ... }, or use %s.", fix.VIA_BUILTIN))
     end
   end
   for _, unit in ipairs { "rows_per_second", "bytes_per_second" } do
     if job["max_" .. unit] then
       report:fault({ "max_" .. unit }, "KDTS limits the rate of each table, not of the migration",
-        ("Set kdts = { %s = ... }, or use --via builtin."):format(unit))
+        fix.advice("Set kdts = { %s = ... }, or use %s.", unit, fix.VIA_BUILTIN))
     end
   end
   if job.chunk_rows and not job.kdts_urls[2] then

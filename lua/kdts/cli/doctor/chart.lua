@@ -1,10 +1,17 @@
 -- What the doctor found, in order.
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local secrets = require "kdts.base.secrets"
 local text = require "kdts.base.text"
 
 ---@alias kdts.CheckStatus "ok"|"skipped"|"warning"|"fault"
----@alias kdts.DoctorCheck { area: string, status: kdts.CheckStatus, message: string, fix?: string }
+
+---@class kdts.DoctorCheck
+---@field area string
+---@field status kdts.CheckStatus
+---@field message string
+---@field fix? string
+---@field fixes? kdts.Fix[]
 
 ---@class kdts.Chart
 ---@field checks kdts.DoctorCheck[]
@@ -19,14 +26,25 @@ end
 
 ---@param status kdts.CheckStatus
 ---@param message string
----@param fix? string
-function Chart:add(status, message, fix)
+---@param advice? string|kdts.Advice
+function Chart:add(status, message, advice)
+  local words, fixes = fix.split(advice)
+  local printable = {}
+  for index, each in ipairs(fixes or {}) do printable[index] = fix.printable(each) end
   table.insert(self.checks, {
     area = self.area,
     status = status,
     message = text.valid(secrets.scrub(message)),
-    fix = fix and text.valid(secrets.scrub(fix)),
+    fix = words and text.valid(secrets.scrub(words)),
+    fixes = fixes and printable,
   })
+end
+
+---@param side "source"|"target"
+---@param ... string statements for an administrator to run there
+---@return kdts.Advice
+function Chart.grant(side, ...)
+  return fix.advice("%s", fix.new("grant", { side = side, sql = { ... } }))
 end
 
 ---Makes the checks of an area. What they raise is a fault, and the other areas go on.
@@ -39,7 +57,7 @@ function Chart:within(area, check, ...)
   local ok, result = errors.try(check, self, ...)
   if ok then return result end
   if result.kind == "interrupted" then error(result, 0) end
-  self:add("fault", result.message, result.hint)
+  self:add("fault", result.message, fix.of(result))
 end
 
 return Chart

@@ -1,7 +1,9 @@
 -- Whether the user may read the chosen tables, and give all workers one snapshot.
+local Chart = require "kdts.cli.doctor.chart"
 local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local mysql_syntax = require "kdts.connectors.mysql.syntax"
 local quote_name = require("kdts.rules.dialects.sql").quote_name
 local read_options = require "kdts.connectors.source.read_options"
@@ -16,30 +18,30 @@ local DENIALS = { ["1142"] = true, ["1143"] = true, ["42501"] = true }
 ---@param source kdts.MysqlSource
 ---@param right string
 ---@param name? string a table; default: all
----@return string
+---@return kdts.Advice
 local function mysql_grant(source, right, name)
   local quote, session = mysql_syntax.quote_name, source.session
   local user, host = session:query("SELECT CURRENT_USER()")[1][1]:match("^(.*)@(.*)$")
-  return ("GRANT %s ON %s.%s TO %s@%s;")
-    :format(right, quote(session.database), name and quote(name) or "*", quote(user), quote(host))
+  return Chart.grant("source", ("GRANT %s ON %s.%s TO %s@%s")
+    :format(right, quote(session.database), name and quote(name) or "*", quote(user), quote(host)))
 end
 
 ---@param job kdts.Job
 ---@param source any
 ---@param name string
----@return string? statement where the system's is known
+---@return kdts.Advice? statements where the system's is known
 local function select_grant(job, source, name)
   local scheme = job.source.scheme
   if scheme == "mysql" then return mysql_grant(source, "SELECT", name) end
   if scheme ~= "postgresql" and scheme ~= "kaiwudb" then return nil end
   local user = quote_name(source:query("SELECT current_user")[1][1])
   if scheme == "kaiwudb" then
-    return ("GRANT SELECT ON TABLE %s TO %s;"):format(quote_name(name), user)
+    return Chart.grant("source", ("GRANT SELECT ON TABLE %s TO %s"):format(quote_name(name), user))
   end
   local relation = source.relations[name]
   local schema = quote_name(relation.schema)
-  return ("GRANT USAGE ON SCHEMA %s TO %s; GRANT SELECT ON %s.%s TO %s;")
-    :format(schema, user, schema, quote_name(relation.table), user)
+  return Chart.grant("source", ("GRANT USAGE ON SCHEMA %s TO %s"):format(schema, user),
+    ("GRANT SELECT ON %s.%s TO %s"):format(schema, quote_name(relation.table), user))
 end
 
 ---@param source kdts.Source
@@ -73,7 +75,7 @@ function checks.tables(chart, job, source)
       readable = readable + 1
     else
       chart:add("fault", ("%s cannot be read: %s"):format(name, err.message),
-        DENIALS[err.code] and select_grant(job, source, name) or err.hint)
+        DENIALS[err.code] and select_grant(job, source, name) or fix.of(err))
     end
   end
   if readable > 0 then chart:add("ok", text.count(readable, "table") .. " can be read") end

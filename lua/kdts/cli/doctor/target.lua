@@ -1,4 +1,5 @@
 -- Whether the user may create and fill the target's tables, and KaiwuDB's risky settings.
+local Chart = require "kdts.cli.doctor.chart"
 local data = require "kdts.base.data"
 local lfs = require "lfs"
 local machine = require "kdts.cli.doctor.machine"
@@ -45,7 +46,7 @@ local function check_kaiwudb_grants(chart, target, object, rights)
   if missing[1] then
     local list = table.concat(missing, ", ")
     chart:add("fault", ("%s lacks %s on %s"):format(user, list, object),
-      ("GRANT %s ON %s TO %s;"):format(list, object, quote_name(user)))
+      Chart.grant("target", ("GRANT %s ON %s TO %s"):format(list, object, quote_name(user))))
   end
   return #missing == 0
 end
@@ -61,8 +62,9 @@ function PRIVILEGES.kaiwudb(chart, job, target, names)
     local user = quote_name(target:query("SELECT current_user")[1][1])
     return chart:add("fault",
       ("database %s is missing or hidden, and only an admin can create it"):format(name),
-      ("CREATE %sDATABASE %s; GRANT ALL ON DATABASE %s TO %s;")
-        :format(job.engine == "timeseries" and "TS " or "", name, name, user))
+      Chart.grant("target",
+        ("CREATE %sDATABASE %s"):format(job.engine == "timeseries" and "TS " or "", name),
+        ("GRANT ALL ON DATABASE %s TO %s"):format(name, user)))
   end
   local existing, granted, is_new = {}, true, #names == 0
   for _, row in ipairs(target:query("SHOW TABLES")) do existing[row.table_name] = true end
@@ -86,13 +88,14 @@ function PRIVILEGES.postgresql(chart, job, target, names)
   for _, name in ipairs(names) do
     is_new = is_new or may_fill[name] == nil
     grants[#grants + 1] = may_fill[name] == false
-      and ("GRANT SELECT, INSERT ON public.%s TO %s;"):format(quote_name(name), user) or nil
+      and ("GRANT SELECT, INSERT ON public.%s TO %s"):format(quote_name(name), user) or nil
   end
   if is_new and job.mode ~= "data" and not facts[2] then
-    grants[#grants + 1] = ("GRANT USAGE, CREATE ON SCHEMA public TO %s;"):format(user)
+    grants[#grants + 1] = ("GRANT USAGE, CREATE ON SCHEMA public TO %s"):format(user)
   end
   return #grants == 0
-    or chart:add("fault", user .. " may not create or fill every table", table.concat(grants, "\n"))
+    or chart:add("fault", user .. " may not create or fill every table",
+      Chart.grant("target", table.unpack(grants)))
 end
 
 function PRIVILEGES.sqlite(chart, job)

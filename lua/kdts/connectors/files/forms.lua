@@ -2,6 +2,8 @@
 -- allow both, the user is asked.
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
+local quote = require "kdts.base.quote"
 local shape = require "kdts.rules.shape"
 
 local forms = {}
@@ -38,12 +40,19 @@ function forms.fits(column, form)
 end
 local fits = forms.fits
 
+---@param ... string the words of one of the stock recipes' options
+---@return kdts.Fix
+local function option(...)
+  return fix.new("read-option", { options = { ... } })
+end
+
 ---@param column kdts.TextColumn
 ---@param doubt string
----@param fix string
-local function ask(column, doubt, fix)
+---@param advice string|kdts.Advice
+local function ask(column, doubt, advice)
   base.refuse(('%s in column "%s" %s'):format(column.example, column.name, doubt),
-    ('%s To keep it as text, give --columns \'"%s" TEXT\'.'):format(fix, column.name))
+    fix.advice("%s To keep it as text, give --columns %s.", advice,
+      quote.shell(('"%s" TEXT'):format(column.name))))
 end
 
 ---@param columns kdts.TextColumn[]
@@ -77,7 +86,8 @@ local function number_form(column, read, doubts_points)
     return "comma"
   elseif column.has_comma or doubts_points and column.example:find('%.[^"]*"$') then
     ask(column, "may have a decimal mark or a thousands separator",
-      "Say which character marks decimals: --decimal . or --decimal , (read.decimal).")
+      fix.advice("Say which character marks decimals: %s or %s (read.decimal).",
+        option("--decimal", "."), option("--decimal", ",")))
   end
   return fits(column, "plain") and "plain" or point and "point" or nil
 end
@@ -93,7 +103,8 @@ local function time_form(column, read)
     return read.date_order
   elseif dmy and mdy then
     ask(column, "may have the day or the month first",
-      "Give --date-order dmy or --date-order mdy (read.date_order).")
+      fix.advice("Give %s or %s (read.date_order).",
+        option("--date-order", "dmy"), option("--date-order", "mdy")))
   elseif fits(column, "short_year") then
     ask(column, "looks like a date with a year of two digits",
       "Give its order, such as --time-format %d/%m/%y; years run from 1969 to 2068.")

@@ -6,6 +6,7 @@ local documents = require "kdts.connectors.files.documents"
 local driver = require "kdts.connectors.files.driver"
 local forms = require "kdts.connectors.files.forms"
 local infer = require "kdts.connectors.source.infer"
+local quote = require "kdts.base.quote"
 
 local SAMPLE_MB, LEAST_BYTES, BATCH_ROWS, BATCH_BYTES = 4, 64 << 10, 4096, 1 << 20
 local LEAST_VALUES = 3 -- that make a word among them stand out
@@ -143,7 +144,8 @@ function Sample:ask_about_totals(file, last)
     if TOTALS[label] and not column.declared then
       base.refuse(('%s ends in a row with "%s" in column "%s", as a row of totals does')
         :format(driver.label(file), last[slot], column.name),
-        ('Remove that row. If it is data, give --columns \'"%s" TEXT\'.'):format(column.name))
+        ("Remove that row. If it is data, give --columns %s.")
+          :format(quote.shell(('"%s" TEXT'):format(column.name))))
     end
   end
 end

@@ -1,6 +1,7 @@
 -- Adds what a catalogue says to a kdts.SourceTable.
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 
 local table_parts = {}
 
@@ -107,11 +108,11 @@ function table_parts.require_own_name(relation, name, read_options)
   end
   ---@cast relation -nil
   if name ~= relation.table and not read_options.rules_for(name).name then
+    local renamed = { name = relation.schema .. "_" .. relation.table }
     base.refuse(('several schemas have a table "%s", and the target has one schema')
       :format(relation.table),
-      ("Copy one schema at a time with --schema, leave it out with --skip-tables %s, or name it in "
-        .. 'a recipe: tables = { [%q] = { name = "%s_%s" } }.')
-      :format(name, name, relation.schema, relation.table))
+      fix.advice("Copy one schema at a time with --schema, leave it out with --exclude, or name it "
+        .. "in a recipe: %s", fix.new("name-by-schema", { recipe = fix.table(name, renamed) })))
   end
   return relation
 end

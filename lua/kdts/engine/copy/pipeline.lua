@@ -10,8 +10,8 @@ local shape = require "kdts.rules.shape"
 ---@field reason string
 ---@field by_target? boolean the target refused it, so its values are converted
 ---@field fault? kdts.Fault
----@field fix? string the option or recipe line that settles it, with which `reason` ends
----@field cause? string `reason` without that
+---@field advice? kdts.Advice for before the copy; `reason` ends with that for after it
+---@field cause? string `reason` without its advice
 ---@field others? kdts.Reject[] the faults in the row's later columns
 
 ---@class kdts.StageContext

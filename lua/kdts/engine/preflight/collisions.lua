@@ -1,21 +1,41 @@
 -- Rows that share a key, with each other or with the target's: what becomes of them.
 local Diff = require "kdts.engine.verify.diff"
 local Side = require "kdts.engine.verify.side"
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
 local collisions = {}
 
-local CHOOSE = 'duplicates = "first" or "last" (--duplicates)'
+---@param review kdts.TableReview
+---@param which "first"|"last"
+---@return kdts.Fix
+local function keep(review, which)
+  local change = choice.change(review.own.job, review.table.source_name, { duplicates = which })
+  if review.plan.via == "kdts" then
+    change.options = data.join(change.options, fix.VIA_BUILTIN.options)
+  end
+  change.drops = "rows"
+  return fix.new("keep-one", change)
+end
+
+---@param review kdts.TableReview
+---@return kdts.Advice
+local function keep_either(review)
+  return fix.advice("keep one of each with %s or %s (for every table, --duplicates)",
+    keep(review, "first"), keep(review, "last"))
+end
 
 ---@param check kdts.SeriesCheck
 ---@param kind { code: string, question: "repeated"|"taken", lead: string }
 ---@param outcome string
----@param fix? string given if it blocks
-local function report(check, kind, outcome, fix)
+---@param advice? kdts.Advice given if it blocks
+local function report(check, kind, outcome, advice)
   local message = ("%s %s; %s"):format(kind.lead, check:describe(kind.question), outcome)
   check:report(check:ask(kind.question),
-    { code = kind.code, blocks = fix ~= nil, message = message, fix = fix })
+    fix.attach({ code = kind.code, blocks = advice ~= nil, message = message }, advice))
 end
 
 local REPEATED = { code = "duplicate-rows", question = "repeated", lead = "the source repeats" }
@@ -30,9 +50,8 @@ function collisions.within_source(review, check)
   elseif which then
     report(check, REPEATED, ("the %s of each is kept, as chosen"):format(which))
   else
-    local choice = review.plan.via == "kdts" and " and --via builtin" or ""
-    report(check, REPEATED, "they would overwrite each other", "add the column that tells them "
-      .. "apart to primary_tags, or keep one of each with " .. CHOOSE .. choice)
+    report(check, REPEATED, "they would overwrite each other", fix.advice(
+      "add the column that tells them apart to primary_tags, or %s", keep_either(review)))
   end
 end
 
@@ -64,8 +83,8 @@ local function settle_last(review, check)
   report(check, TAKEN,
     ("the values differ in %s, which cannot be replaced since %s")
       :format(text.number(unlike), reason),
-    'keep the target\'s rows with duplicates = "first", delete them first, or run as an admin '
-      .. "with ts.dedup.rule set to override")
+    fix.advice("keep the target's rows with %s, delete them first, or run as an admin with "
+      .. "ts.dedup.rule set to override", keep(review, "first")))
 end
 
 ---@param review kdts.TableReview
@@ -84,7 +103,7 @@ function collisions.with_target(review, check)
     return settle_last(review, check)
   else
     report(check, TAKEN, "one of each pair would be lost",
-      "leave them out with --from or --to, or choose with " .. CHOOSE)
+      fix.advice("leave them out with --from or --to, or %s", keep_either(review)))
   end
 end
 

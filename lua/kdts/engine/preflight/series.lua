@@ -1,7 +1,9 @@
 -- Finds the rows and tags that a time-series table would swallow without a word. Values are
 -- compared as they would be stored: by their bytes, and after any rounding.
 local Diff = require "kdts.engine.verify.diff"
+local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
@@ -103,23 +105,51 @@ function Check:tally_each(sides, tags)
   return answers
 end
 
+---@param columns kdts.ColumnPlan[]
+---@param left_out table<kdts.ColumnPlan, any>
+---@return string[] names as a recipe gives them
+local function rule_names(columns, left_out)
+  local names = {}
+  for _, column in ipairs(columns) do
+    names[#names + 1] = not left_out[column] and (column.source_name or column.name) or nil
+  end
+  return names
+end
+
+---One fix serves all the tags that change, since each list of tags replaces the one before it.
+---@param job kdts.Job
+---@param changing table<kdts.ColumnPlan, kdts.Answer>
+---@return string|kdts.Advice
+function Check:untag(job, changing)
+  if self.table.action == "append" then
+    return "the existing table has it as a tag: copy into a new table, where it is a value"
+  end
+  local rules = { tags = rule_names(self.tags, changing) }
+  return fix.advice("add it to primary_tags, or make it a value by naming only the other tags: %s",
+    fix.new("untag", choice.change(job, self.table.source_name, rules)))
+end
+
 ---The tags were hashed together, so telling which of them change takes another look.
 ---@param sides kdts.Side[] those that were fed
-function Check:report_changing_tags(sides)
-  local together = self.series:ask(MOST_EXAMPLES, "varying").varying
+---@param job kdts.Job
+function Check:report_changing_tags(sides, job)
+  local together, changing = self.series:ask(MOST_EXAMPLES, "varying").varying, {}
   for first = 1, together.count > 0 and #self.tags or 0, TAGS_AT_ONCE do
     local tags = table.move(self.tags, first, first + TAGS_AT_ONCE - 1, 1, {})
     for index, answer in ipairs(self.tags[2] and self:tally_each(sides, tags) or { together }) do
-      local name = tags[index].source_name or tags[index].name
-      self:report(answer, {
+      changing[tags[index]] = answer.count > 0 and answer or nil
+    end
+  end
+  for _, tag in ipairs(self.tags) do
+    local answer = changing[tag]
+    if answer then
+      self:report(answer, fix.attach({
         code = "tag-changes",
         blocks = true,
-        column = tags[index].name,
+        column = tag.name,
         message = ("the tag changes within %s series%s, and KaiwuDB keeps only its first value")
           :format(text.number(answer.count), sides[2] and ", counting the target's rows" or ""),
-        fix = ("take %q out of tags, which makes it a value, or add it to primary_tags")
-          :format(name),
-      }, self.primary_tags)
+      }, self:untag(job, changing)), self.primary_tags)
     end
   end
 end

@@ -5,10 +5,13 @@ local Unfit = require "kdts.engine.preflight.unfit"
 local collisions = require "kdts.engine.preflight.collisions"
 local data = require "kdts.base.data"
 local digest = require "kdts.engine.copy.digest"
+local fix = require "kdts.base.fix"
 local pushdown_check = require "kdts.engine.preflight.pushdown"
 local row_counts = require "kdts.engine.copy.counts"
 local shape = require "kdts.rules.shape"
 local witness = require "kdts.engine.verify.witness"
+
+local SET_ASIDE = fix.new("reject-unfit", { options = { "--reject-unfit" }, drops = "rows" })
 
 ---The findings, and the fields of kdts.TablePlan that the data settles.
 ---@class kdts.ReviewOutcome
@@ -47,7 +50,8 @@ local function unfit_findings(review, unfit)
   end)
   for _, finding in ipairs(is_kdts and {} or findings) do
     if finding.blocks then
-      finding.fix = finding.fix .. "; or set them aside with reject_unfit = true (--reject-unfit)"
+      fix.attach(finding, fix.advice("%s; or set them aside with reject_unfit = true (%s)",
+        fix.of(finding), SET_ASIDE))
     end
   end
   return findings
@@ -93,7 +97,7 @@ local function scan(review, table_plan, appends)
       return scan(review, shape.keeping(table_plan, outcome.duplicates), appends)
     end
     outcome.overlap = collisions.with_target(review, check)
-    check:report_changing_tags { source, target }
+    check:report_changing_tags({ source, target }, review.own.job)
   end
   outcome.findings =
     data.join(outcome.findings, unfit_findings(review, unfit), check and check:findings(source))

@@ -1,5 +1,6 @@
 -- Findings for values that their columns cannot hold.
 local Side = require "kdts.engine.verify.side"
+local fix = require "kdts.base.fix"
 local text = require "kdts.base.text"
 
 local MOST_EXAMPLES = 3
@@ -46,7 +47,7 @@ function Unfit:findings(blocks)
   for index, kind in ipairs(self.kinds) do
     local reject = kind.reject
     local blocking, cause = blocks(reject.column), reject.cause or reject.reason
-    findings[index] = {
+    findings[index] = fix.attach({
       code = "unfit-" .. (reject.fault or "row"):gsub("_", "-"),
       blocks = blocking,
       table = self.table.name,
@@ -55,8 +56,7 @@ function Unfit:findings(blocks)
       message = ("%s cannot be stored: %s%s")
         :format(text.count(kind.count, "row"), reject.fault and "the value " or "", cause),
       examples = kind.examples,
-      fix = reject.fix or "fix the rows",
-    }
+    }, reject.advice or "fix the rows")
   end
   return findings
 end

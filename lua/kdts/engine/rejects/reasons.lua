@@ -31,6 +31,13 @@ local function reason_of(each)
   return columns and columns .. ": " .. each.reason or each.reason
 end
 
+---@param reason string
+---@return string with its recipe lines whole, since they are to be pasted
+local function shortened(reason)
+  local head, advice = reason:match "^(.-)({ table = .*)$"
+  return text.shorten(head or reason, REASON_WIDTH) .. (advice or "")
+end
+
 ---Servers quote the row in their messages, and that must not set equal reasons apart.
 ---@param each table a record
 ---@return string
@@ -59,7 +66,7 @@ return function(path, most)
         count = 0,
         first = rows,
         examples = {},
-        reason = text.shorten(text.clean(reason_of(each)), REASON_WIDTH),
+        reason = shortened(text.clean(reason_of(each))),
       }
       groups[#groups + 1] = by_cause[cause]
     end

@@ -4,6 +4,7 @@ local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
+local fix = require "kdts.base.fix"
 local secrets = require "kdts.base.secrets"
 local upgrade = require "kdts.engine.runs.upgrade"
 
@@ -99,6 +100,12 @@ end
 ---@return boolean whether it went through all its steps
 function Run:is_finished()
   return FINISHED[self:get("status")] == true
+end
+
+---@param is_replay? boolean
+---@return kdts.Fix command that goes on with it
+function Run:way_on(is_replay)
+  return fix.new("resume", { command = { is_replay and "replay" or "resume", self.id } })
 end
 
 ---@param name string of kdts.engine.runs.entries

@@ -1,6 +1,6 @@
 -- The last gate: the user agrees to the plan. --yes stands for that, and drops nothing that
 -- --if-exists replace did not ask for.
-local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local output = require "kdts.base.output"
 local plan_view = require "kdts.workflow.terminal.plan_view"
 local prompt = require "kdts.base.prompt"
@@ -43,8 +43,9 @@ end
 ---@type kdts.Gate
 return function(plan, context)
   local job, dropped = context.job, dropped_by(plan)
-  local function stop(reason, fix)
-    return false, reason, table.concat(data.join(fix, context.save_plan()), "\n")
+  local function stop(reason, advice)
+    local saved = context.save_plan()
+    return false, reason, advice and fix.advice("%s\n%s", advice, saved) or saved
   end
   output.stderr:paragraph("", BACKUP_REMINDER)
   if #dropped > 0 then
@@ -55,7 +56,7 @@ return function(plan, context)
   if job.yes then
     return true
   elseif not job.interactive then
-    return stop("there is no terminal to confirm the plan at", "Add --yes to run it.")
+    return stop("there is no terminal to confirm the plan at", fix.ADD_YES)
   elseif #dropped > 0 and not prompt.confirm("Drop them?") or not confirm_plan(job, plan) then
     return stop("the plan was declined")
   end

@@ -1,5 +1,6 @@
 -- The last gate of a repair. To delete rows takes a typed YES, for which --yes is not enough.
 local confirm = require "kdts.engine.runs.confirm"
+local fix = require "kdts.base.fix"
 local prompt = require "kdts.base.prompt"
 local text = require "kdts.base.text"
 
@@ -13,6 +14,6 @@ return function(plan, context)
     confirm(job, ("The repair deletes %s that only the target has. That cannot be undone.")
       :format(text.count(extra, "row")), "delete them")
   elseif not (job.yes or job.confirm == "YES" or job.interactive and prompt.confirm "Repair?") then
-    return false, "the repair was not confirmed; nothing was changed", "Add --yes to run it."
+    return false, "the repair was not confirmed; nothing was changed", fix.ADD_YES
   end
 end

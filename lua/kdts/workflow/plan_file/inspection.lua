@@ -4,6 +4,7 @@ local backends = require "kdts.backends"
 local data = require "kdts.base.data"
 local document = require "kdts.workflow.plan_file.document"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 local matcher = require "kdts.recipe.matcher"
 local plan_file = require "kdts.workflow.plan_file.storage"
@@ -173,7 +174,7 @@ local function refuse_online_work(job)
   local usual <close> = backends.open(job)
   if usual.via == "kdts" then
     errors.raise("usage", "--inspection cannot plan for KDTS, whose server writes the DDL",
-      "Add --via builtin, or plan with a connection.")
+      fix.advice("Add %s, or plan with a connection.", fix.VIA_BUILTIN))
   elseif job.mode == "data" then
     errors.raise("usage", "--inspection cannot plan --mode data, which needs the target's tables",
       "Plan with a connection.")

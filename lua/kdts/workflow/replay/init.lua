@@ -101,11 +101,7 @@ function replay.prepare(self, options)
   job.shortfall = self.reread and function(...) return rows_not_found(self, ...) end or nil
   return job, function()
     local unfinished = self.unfinished
-    local result = unfinished and workflow.resume(job, unfinished) or workflow.run(job)
-    if result.error and result.error.hint then
-      result.error.hint = result.error.hint:gsub("kdtslua resume", "kdtslua replay")
-    end
-    return result
+    return unfinished and workflow.resume(job, unfinished) or workflow.run(job)
   end
 end
 

@@ -1,4 +1,5 @@
 -- What came of a run, for programs: the --json document.
+local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 local secrets = require "kdts.base.secrets"
 local text = require "kdts.base.text"
@@ -89,24 +90,6 @@ local function describe_table(each)
   }
 end
 
----@param value any plain data
----@param spell fun(text: string): any
----@return any copy with each string spelt
-local function respelt(value, spell)
-  if type(value) ~= "table" then return type(value) == "string" and spell(value) or value end
-  local copy = {}
-  for key, item in pairs(value) do copy[known(key)] = respelt(item, spell) end
-  return copy
-end
-
----@param each kdts.Fix
----@return table
-local function describe_fix(each)
-  local described = respelt(each, scrubbed)
-  described.recipe = respelt(each.recipe, known)
-  return described
-end
-
 ---@param finding kdts.Finding
 ---@return table
 local function describe_finding(finding)
@@ -119,7 +102,7 @@ local function describe_finding(finding)
     message = scrubbed(finding.message),
     examples = list(finding.examples, scrubbed),
     fix = scrubbed(finding.fix),
-    fixes = list(finding.fixes, describe_fix),
+    fixes = list(finding.fixes, fix.printable),
   }
 end
 
@@ -132,7 +115,7 @@ local function describe_error(err)
     code = known(err.code),
     message = scrubbed(err.message),
     hint = scrubbed(err.hint),
-    fixes = list(err.fixes, describe_fix),
+    fixes = list(err.fixes, fix.printable),
   }
 end
 

@@ -1,5 +1,6 @@
 -- Mappings for files on an FTP or SFTP server, or in HDFS.
 local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 
 local TYPES = {
@@ -156,7 +157,8 @@ local function hdfs(request)
   local read, paths = request.read, paths_of(request)
   local format = read.format or by_extension(request, paths, FORMATS) or "text"
   if not (is_text(format) or FORMATS[format] or format:find "^rc") then
-    request:refuse(("KDTS cannot read %s in HDFS"):format(format), "Use --via builtin.")
+    request:refuse(("KDTS cannot read %s in HDFS"):format(format),
+      fix.advice("Use %s.", fix.VIA_BUILTIN))
   elseif read.header then
     request:refuse("KDTS cannot skip a header in HDFS", "Copy files that have none.")
   end

@@ -4,7 +4,9 @@ local Request = require "kdts.backends.kdts.mappings.request"
 local capabilities = require "kdts.backends.kdts.capabilities"
 local data = require "kdts.base.data"
 local files = require "kdts.backends.kdts.mappings.files"
+local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
+local target_names = require "kdts.rules.names"
 local series = require "kdts.backends.kdts.mappings.series"
 local shape = require "kdts.rules.shape"
 local sql = require "kdts.backends.kdts.mappings.sql"
@@ -57,13 +59,15 @@ end
 ---KDTS wants the target's real names, and how it quotes them is not published.
 ---@param request kdts.MappingRequest
 ---@param name string
----@param rule "tables"|"columns" that renames it
----@param known_as string
+---@param column? kdts.ColumnPlan that has it, unless the table does
 ---@return string
-local function target_name(request, name, rule, known_as)
+local function target_name(request, name, column)
   if not name:find "^[%a_\128-\255][%w_\128-\255]*$" then
+    local table_name = request.table.source_name
     request:refuse(('KDTS cannot safely write to the name "%s"'):format(name),
-      ('Use letters, digits and _ only: %s = { [%q] = "new_name" }'):format(rule, known_as))
+      fix.advice("Use letters, digits and _ only; %s",
+        column and target_names.rename_column(table_name, column)
+        or fix.advice("rename it in the recipe: %s", target_names.rename_table(table_name))))
   end
   return name
 end
@@ -80,7 +84,7 @@ end
 local function target_of(request, columns)
   local planned, names = request.table, {}
   for index, column in ipairs(columns) do
-    names[index] = target_name(request, column.name, "columns", column.source_name or column.name)
+    names[index] = target_name(request, column.name, column)
   end
   local write_mode = (request.job.kdts or {}).write_mode or "insert"
   if write_mode == "upsert" and request.plan.engine == "timeseries" then
@@ -88,7 +92,7 @@ local function target_of(request, columns)
   end
   return {
     sourceType = "KAIWUDB",
-    table = target_name(request, shape.loaded_name(planned), "tables", planned.source_name),
+    table = target_name(request, shape.loaded_name(planned)),
     column = table.concat(names, ","),
     writeMode = write_mode,
     preSql = unless_empty(planned.pre_sql),

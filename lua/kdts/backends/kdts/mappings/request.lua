@@ -36,7 +36,7 @@ function Request.new(job, plan, table_plan)
 end
 
 ---@param problem string
----@param hint? string
+---@param hint? string|kdts.Advice
 function Request:refuse(problem, hint)
   errors.raise("usage", ('table "%s": %s'):format(self.table.source_name, problem), hint)
 end

@@ -46,7 +46,7 @@ end
 
 ---@param path string
 ---@param err kdts.Error
----@param hint? string
+---@param hint? string|kdts.Advice
 function remote.raise(path, err, hint)
   base.fail(err.kind, path .. ": " .. err.message, hint)
 end
@@ -54,7 +54,7 @@ end
 ---@param path string
 ---@param status integer
 ---@param reason? string the server's
----@param hint? string
+---@param hint? string|kdts.Advice
 function remote.raise_status(path, status, reason, hint)
   local is_retryable = status >= 500 or status == 408 or status == 429
   remote.raise(path, {

@@ -1,6 +1,7 @@
 -- Objects of S3 and of servers like it. A prefix that ends in "/" counts as a folder.
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local percent = require "kdts.base.url.percent"
 local remote = require "kdts.connectors.files.locations.remote"
 local s3_settings = require "kdts.connectors.files.locations.s3_settings"
@@ -60,9 +61,10 @@ end
 function S3:refuse(path, reply)
   local code, message = element(reply.body, "Code"), element(reply.body, "Message")
   local region = reply.headers["x-amz-bucket-region"] or element(reply.body, "Region")
-  local hint = HINTS[code]
+  local hint = HINTS[code] ---@type string|kdts.Advice?
   if region and not (self.settings.aws_sigv4 or ""):find(":" .. region .. ":", 1, true) then
-    hint = ("The bucket is in %s: add ?region=%s. %s"):format(region, region, hint or "")
+    hint = fix.advice("The bucket is in %s: add %s. %s", region,
+      fix.new("region", { side = "source", url = { region = region } }), hint or "")
   end
   local reason = code and code .. ": " .. (message or "") or "the reply is not an S3 listing"
   remote.raise_status(path, reply.status, reason, hint)

@@ -32,9 +32,12 @@ local function adviser(context)
   local known = {}
   local function advise(reject)
     local key = reject.fault .. "/" .. reject.column.name
-    known[key] = known[key] or advice.fix(context.plan, context.table, reject.column, reject.fault)
-    reject.cause, reject.fix = reject.reason, known[key]
-    reject.reason = reject.cause .. "; " .. reject.fix
+    known[key] = known[key] or {
+      before = advice.fix(context.plan, context.table, reject.column, reject.fault),
+      after = advice.fix(context.plan, context.table, reject.column, reject.fault, true),
+    }
+    reject.cause, reject.advice = reject.reason, known[key].before
+    reject.reason = reject.cause .. "; " .. known[key].after.text
     for _, other in ipairs(reject.others or {}) do advise(other) end
   end
   return advise

@@ -1,0 +1,132 @@
+-- Every kind of suggested fix, once applied, ends its error and drops only what it declares.
+local CASES = require "spec.workflow.advice.cases"
+local command = require "spec.support.command"
+local data = require "kdts.base.data"
+local databases = require "spec.support.databases"
+local harness = require "spec.workflow.advice.harness"
+local http_server = require "spec.support.http_server"
+local json = require("kdts.core").json
+local migration = require "spec.support.migration"
+local planning = require "spec.support.kdts_planning"
+local scratch = require "spec.support.scratch"
+
+local provoked = {}
+
+local function first_of(kind, holders)
+  for _, holder in ipairs(holders) do
+    for _, fix in ipairs(type(holder) == "table" and holder.fixes or {}) do
+      if fix.kind == kind then return fix, holder end
+    end
+  end
+  error("nothing offers " .. kind, 2)
+end
+
+---A case that needs more than SQLite. `body` is given a function that finds the fix in a result.
+local function special(kind, title, body)
+  provoked[kind] = true
+  it("settles " .. title, function()
+    body(function(result)
+      local document = assert(json.decode(result.stdout), result.stderr)
+      return first_of(kind, data.join(document.findings, document.checks, { document.error }))
+    end)
+  end)
+end
+
+describe("a suggested fix", function()
+  for _, title in ipairs(data.names(CASES)) do
+    provoked = data.overlay(provoked, data.set(CASES[title].offers))
+    it("settles " .. title, function() harness.hold(assert, CASES[title]) end)
+  end
+
+  special("resume", "a table that a killed run left, and doubles no row", function(offered)
+    local source, target = databases.sqlite(), databases.sqlite()
+    source:run "CREATE TABLE t (n INT); INSERT INTO t VALUES (1), (1), (2)"
+    local recipe = migration.recipe [[hooks = { after_copy = function()
+      if os.getenv "DIE" then os.exit(9) end end }]]
+    local words = migration.arguments(recipe, source, target, "--yes")
+    assert.equal(9, command.kdtslua(words, { env = { DIE = "1" } }).status)
+    local fix, finding = offered(command.kdtslua(words))
+    assert.same({ "resume", "replace" }, data.pluck(finding.fixes, "kind"))
+    assert.same(data.join("kdtslua", fix.command), harness.words(fix.text))
+    local resumed = command.kdtslua(data.join(fix.command, "--yes"))
+    assert.equal(0, resumed.status, resumed.stderr)
+    assert.same({ { "3" } }, target:rows "SELECT count(*) FROM t")
+  end)
+
+  special("name-by-schema", "tables of one name in two schemas", function(offered)
+    local source, target = databases.postgresql(), databases.sqlite()
+    source:run [[CREATE SCHEMA a; CREATE SCHEMA b; CREATE TABLE a.t AS SELECT 1 AS n;
+      CREATE TABLE b.t AS SELECT 2 AS n; CREATE TABLE other AS SELECT 3 AS n]]
+    local lines = ""
+    for _ = 1, 2 do
+      lines = lines .. offered(migration.expect(2, migration.recipe(lines), source, target)).text
+        .. ",\n"
+    end
+    migration.expect(0, migration.recipe(lines), source, target)
+    assert.same({ { "1", "2", "3" } }, target:rows "SELECT * FROM a_t, b_t, other")
+  end)
+
+  special("grant", "a right that the doctor misses", function(offered)
+    local source = databases.postgresql()
+    source:run "CREATE TABLE t (a INT)"
+    local words = { "doctor", "--json", "--source", source:as_new_user("pw-4711", "USAGE").url }
+    local fix = offered(command.kdtslua(words))
+    assert.equal("source", fix.side)
+    for _, statement in ipairs(fix.sql) do source:run(statement) end
+    assert.equal(0, command.kdtslua(words).status)
+  end)
+
+  special("accept-type", "a type that KDTS narrows", function(offered)
+    local case = {
+      source = planning.far("oracle", "FLEET"),
+      tables = {
+        planning.table("T", { { "COST", "NUMBER(12,2)" } }),
+        planning.table("U", { { "N", "BINARY_DOUBLE" } }),
+      },
+      ddl = { T = 'CREATE TABLE "T" ("COST" FLOAT4)', U = 'CREATE TABLE "U" ("N" FLOAT8)' },
+    }
+    case.recipe = offered(planning.expect(3, case, "--json")).text
+    assert.same({ "T", "U" }, data.pluck(planning.expect(0, case).plan.tables, "name"))
+  end)
+
+  special("region", "a bucket in another region", function(offered)
+    local server = http_server.start {}
+    finally(function() server:stop() end)
+    local function try(query)
+      server:script { { status = 400, headers = { ["x-amz-bucket-region"] = "eu-west-3" } } }
+      local url = server.url:gsub("^http://", "s3://key:pw-4711@") .. "/lake/" .. query
+      return migration.expect(1, "files", { url = url }, databases.sqlite())
+    end
+    assert.same({}, try(offered(try "").text).document.error.fixes)
+    assert.matches("/eu-west-3/s3/", server:requests()[1].headers.authorization, 1, true)
+  end)
+
+  it("in a rejected row's reason works after the run that rejected it", function()
+    local source, target = databases.sqlite(), databases.sqlite()
+    source:run [[CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('a'), ('abc');
+      CREATE TABLE other (n INT); INSERT INTO other VALUES (1)]]
+    target:run "CREATE TABLE other (n INT); INSERT INTO other VALUES (7)"
+    local keys = 'types = { text = "VARCHAR(2)" }, if_exists = "append", '
+    local first = migration.expect(4, migration.recipe(keys), source, target)
+    local line, options = first.stderr:match "({ table = [^\n]*}) with ([^\n]*)"
+    migration.expect(0, migration.recipe(keys .. line), source, target,
+      table.unpack(harness.words(options)))
+    assert.same({ { "a" }, { "abc" } }, target:rows "SELECT v FROM t ORDER BY v")
+    assert.same({ { "1" }, { "7" } }, target:rows "SELECT n FROM other ORDER BY n")
+  end)
+
+  it("quotes any word for the shell", function()
+    local words = { "--tags", "", "a b", "it's", "$HOME`id`", "°C", "a\nb'\\", "\xff", "~", "*" }
+    assert.same(words, harness.words(require("kdts.base.fix").new("", { options = words }).text))
+  end)
+
+  it("of every kind in the source is provoked here", function()
+    local kinds = {}
+    for path in command.check { "grep", "-rl", "fix.new(", "lua/kdts" }:gmatch "[^\n]+" do
+      for start in scratch.read(path):gsub("function fix.new", ""):gmatch "fix%.new%(%s*([^,]*)" do
+        kinds[assert(start:match '^"(.+)"$', path .. ": a fix's kind must be a literal")] = true
+      end
+    end
+    assert.same(data.names(kinds), data.names(provoked))
+  end)
+end)
