@@ -349,6 +349,7 @@
 ---@field write kdts.Write
 ---@field shared? boolean these two as in the job
 ---@field upsert? boolean
+---@field lock_owner? string who holds the lock on its time-series tables while it runs
 ---@field shard? string such as "0/4", if the run is one shard of it
 ---@field database_ddl string[]
 ---@field tables kdts.TablePlan[]

@@ -2,13 +2,14 @@
 local command = require "spec.support.command"
 local core = require "kdts.core"
 local scratch = require "spec.support.scratch"
+local uv = require "luv"
 
 local serve = {}
 
 local START_SECONDS = 30
 
 ---`args` follow "serve". Options: env, folder (the KDTSLUA_STATE_DIR of an earlier server), listen.
----Returns { url, port, process, folder, stop, call }. The server's own files are in folder/serve.
+---Returns { url, port, process, folder, stop, call, await }. Its own files are in folder/serve.
 function serve.start(args, options)
   args, options = args or {}, options or {}
   local folder = options.folder or scratch.folder()
@@ -40,7 +41,23 @@ function serve.start(args, options)
     return assert(core.json.decode(reply.body)), reply
   end
 
+  ---The status of a script, once it has ended.
+  function server.await(name)
+    return assert(command.wait_until(function()
+      uv.sleep(20)
+      local status = server.call("/datax/status?scriptName=" .. name).data
+      return status.endTime ~= core.json.null and status
+    end))
+  end
+
   return server
+end
+
+function serve.datasource(type, database, engine)
+  return {
+    type = type, engine = engine or "RELATIONAL", host = database.host, port = database.port,
+    username = database.user, password = database.password or "", dbName = database.name,
+  }
 end
 
 return serve

@@ -1,4 +1,5 @@
 -- Writes every row that it reads, and then reads the target back.
+local RunLock = require "kdts.engine.run_lock"
 local copy = require "kdts.engine.copy"
 local overlap = require "kdts.engine.overlap"
 local positions = require "kdts.engine.catch_up.positions"
@@ -17,7 +18,9 @@ local verify = require "kdts.engine.verify"
 local insert = { review = preflight.review, verify = verify.read_target }
 
 function insert.check_data(connections, plan, run)
-  return run and run:get "copied" and {} or preflight.recheck(connections, plan, plan.tables)
+  if run and run:get "copied" then return {} end
+  local blocking = preflight.recheck(connections, plan, plan.tables)
+  return run and not blocking[1] and RunLock.written_meanwhile(run, connections) or blocking
 end
 
 function insert.copy(run, connections)

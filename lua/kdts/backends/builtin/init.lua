@@ -1,5 +1,6 @@
 -- The backend that copies in this process and its workers, with no server between.
 local Connections = require "kdts.engine.connections"
+local RunLock = require "kdts.engine.run_lock"
 local catalog = require "kdts.backends.builtin.catalog"
 local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.engine.copy"
@@ -14,6 +15,7 @@ local try_target_sql = require "kdts.backends.builtin.target_sql"
 
 ---@class kdts.BuiltinBackend: kdts.Backend
 ---@field connections kdts.Connections
+---@field lock kdts.RunLock
 local Builtin = { via = "builtin" }
 Builtin.__index = Builtin
 
@@ -28,7 +30,7 @@ local METHODS = {
 ---@return kdts.Backend
 function Builtin.open(job)
   engines.check(job.source.scheme, job.engine, "builtin")
-  return setmetatable({ connections = Connections.new(job) }, Builtin)
+  return setmetatable({ connections = Connections.new(job), lock = RunLock.new(job) }, Builtin)
 end
 
 function Builtin:test_connections()
@@ -55,6 +57,7 @@ function Builtin:review(plan)
     self.connections:source():check(table_plan.selection)
   end
   try_target_sql(self.connections, plan)
+  self.lock:take(plan)
   METHODS[plan.write].review(self.connections, plan)
   -- The user may take longer over the plan than a server keeps an idle connection.
   self.connections:close()
@@ -64,6 +67,7 @@ end
 ---@param run? kdts.Run
 ---@return kdts.Finding[]
 function Builtin:check_data(plan, run)
+  self.lock:take(plan)
   return METHODS[plan.write].check_data(self.connections, plan, run)
 end
 
@@ -81,7 +85,9 @@ function Builtin.reopen(_, run)
   end
 end
 
-function Builtin:start()
+---@param run kdts.Run
+function Builtin:start(run)
+  self.lock:take(run.plan)
   self.connections:allow_writes()
 end
 
@@ -110,6 +116,7 @@ function Builtin:finish(run)
     local merged = run:get("merged", number)
     return merged and merged.settled or not merged and results[number].verified ~= false
   end)
+  self.lock:release()
 end
 
 ---@param run kdts.Run
@@ -125,6 +132,7 @@ function Builtin.results(_, run)
 end
 
 function Builtin:close()
+  self.lock:release()
   self.connections:close()
 end
 Builtin.__close = Builtin.close

@@ -113,7 +113,7 @@ end
 ---@param run kdts.Run
 function Backend:start(run)
   local plan, record = run.plan, self.record
-  Builtin.start(self)
+  Builtin.start(self, run)
   record:allow_writes()
   if not self.agreed and plan.engine == "relational" then
     record:create(plan.database_ddl)

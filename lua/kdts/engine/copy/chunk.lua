@@ -140,7 +140,7 @@ function chunk.copy(copy)
     copy.on_commit(copy.checkpoint)
     return nil
   end
-  copy.read_back = ReadBack.new(copy.pipeline)
+  copy.read_back = ReadBack.new(copy.pipeline, sessions.label(copy))
   local writer = Bisect.of(copy.pipeline, { upsert = copy.read_back and copy.run.plan.upsert })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)

@@ -2,10 +2,15 @@
 -- looked up by its keys, so the cost follows the job and not the table.
 local Probe = require "kdts.engine.verify.probe"
 local errors = require "kdts.base.errors"
+local lock = require "kdts.engine.lock"
+local sessions = require "kdts.connectors.sql.sessions"
 
 ---@class kdts.ReadBack
 ---@field probe kdts.Probe
 ---@field plan kdts.Plan
+---@field table kdts.TablePlan
+---@field label string of the session, while it holds no lock
+---@field is_locked? boolean
 ---@field written integer[] rows of the batch that are not checked yet
 local ReadBack = {}
 ReadBack.__index = ReadBack
@@ -20,10 +25,14 @@ function ReadBack.applies(plan, table_plan)
 end
 
 ---@param pipeline kdts.Pipeline
+---@param label string
 ---@return kdts.ReadBack?
-function ReadBack.new(pipeline)
+function ReadBack.new(pipeline, label)
   if not ReadBack.applies(pipeline.plan, pipeline.table) then return nil end
-  return setmetatable({ probe = Probe.new(pipeline), plan = pipeline.plan, written = {} }, ReadBack)
+  return setmetatable({
+    probe = Probe.new(pipeline), plan = pipeline.plan, table = pipeline.table, label = label,
+    written = {},
+  }, ReadBack)
 end
 
 ---A time-series table would let a row overwrite another without a word.
@@ -43,10 +52,16 @@ function ReadBack:writable(batch, on_refusal)
   return free
 end
 
+---The batch's span of time stays locked until `check`.
 ---@param writer kdts.Bisect
 ---@param batch kdts.Batch
 ---@param on_refusal fun(row: integer, err: kdts.Error)
 function ReadBack:write(writer, batch, on_refusal)
+  if self.plan.lock_owner and not self.is_locked then
+    local period = not self.table.all_or_nothing and self.probe:widen({}, batch, 1, #batch) or nil
+    lock.take(self.probe.target, self.label, lock.claim(self.plan, { self.table }, period))
+    self.is_locked = true
+  end
   local rows, refused = self:writable(batch, on_refusal), {}
   writer:write_rows(batch, rows, function(row, err)
     refused[row] = true
@@ -69,8 +84,10 @@ end
 function ReadBack:check(batch, into)
   local rows = self.written
   self.written = {}
-  if not (rows[1] and self.plan.verify) then return end
-  for row, state in pairs(self.probe:states(batch, rows)) do
+  local states = rows[1] and self.plan.verify and self.probe:states(batch, rows) or {}
+  if self.is_locked then sessions.rename(self.probe.target, self.label) end
+  self.is_locked = false
+  for row, state in pairs(states) do
     if state ~= "same" then
       into.mismatched = (into.mismatched or 0) + 1
       into.first_mismatched = into.first_mismatched

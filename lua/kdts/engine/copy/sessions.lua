@@ -2,28 +2,23 @@
 -- at a chunk, a new one must wait for that before it looks at what the target holds.
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
+local lock = require "kdts.engine.lock"
+local target_sessions = require "kdts.connectors.sql.sessions"
 
 local sessions = {}
 
 -- The session of a cut connection may linger for much longer, but then it does nothing.
 local IDLE_PATIENCE_S, POLL_S = 10, 0.05
 
-local LISTS = {
-  kaiwudb = "SHOW SESSIONS",
-  postgresql = "SELECT application_name, CASE state WHEN 'active' THEN query ELSE '' END"
-    .. " AS active_queries FROM pg_catalog.pg_stat_activity",
-}
-
 ---@param target kdts.Target
----@param list_sql string
 ---@param label string
-local function await_end(target, list_sql, label)
+local function await_end(target, label)
   local deadline = core.system.now() + IDLE_PATIENCE_S
   while true do
     local must_wait = false
-    for _, session in ipairs(target:query(list_sql)) do
-      must_wait = must_wait or session.application_name == label
-        and ((session.active_queries or "") ~= "" or core.system.now() < deadline)
+    for _, session in ipairs(target_sessions.list(target)) do
+      must_wait = must_wait or session.name:gsub(" #.*", "") == label
+        and (session.is_busy or core.system.now() < deadline)
     end
     if not must_wait then
       return
@@ -33,16 +28,23 @@ local function await_end(target, list_sql, label)
   end
 end
 
----Names the target's session after the chunk, once those of earlier tries have ended.
+---@param copy kdts.ChunkCopy
+---@return string
+function sessions.label(copy)
+  return ("kdtslua %s %d/%d"):format(copy.run:lineage(), copy.table, copy.index)
+end
+
+---Names the target's session after the chunk, once those of earlier tries have ended. It repeats
+---the run's lock, which then lasts as long as any session that can write.
 ---@param copy kdts.ChunkCopy
 function sessions.take_over(copy)
-  local list_sql = LISTS[copy.run.plan.target.scheme]
-  if list_sql then
-    local label = ("kdtslua %s %d/%d"):format(copy.run:lineage(), copy.table, copy.index)
-    if copy.in_doubt then
-      await_end(copy.target, list_sql, label)
-    end
-    copy.target:execute(("SET application_name = '%s'"):format(label))
+  local plan, label = copy.run.plan, sessions.label(copy)
+  if not target_sessions.exist_in(plan.target.scheme) then return end
+  if copy.in_doubt then await_end(copy.target, label) end
+  if plan.lock_owner and not plan.shared then
+    lock.announce(copy.target, label, lock.claim(plan, { plan.tables[copy.table] }))
+  else
+    target_sessions.rename(copy.target, label)
   end
 end
 

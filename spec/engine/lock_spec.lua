@@ -1,0 +1,92 @@
+-- Two writers on one time-series table.
+local command = require "spec.support.command"
+local databases = require "spec.support.databases"
+local migration = require "spec.support.migration"
+local scratch = require "spec.support.scratch"
+local serve = require "spec.support.serve"
+local uv = require "luv"
+
+describe("a run that appends to a time-series table", function()
+  local source
+
+  setup(function()
+    source = databases.mysql()
+    source:run [[CREATE TABLE a (ts DATETIME NOT NULL, v INT, id INT NOT NULL);
+      CREATE TABLE b LIKE a; INSERT INTO a VALUES ('2024-01-01', 1, 7);
+      INSERT INTO b VALUES ('2024-01-01', 2, 7)]]
+  end)
+
+  local function recipe(from, into, hooks)
+    return migration.recipe(([[engine = "timeseries", if_exists = "append", source_timezone = "UTC",
+      tables = { %s = { name = %q, time = "ts", primary_tags = { "id" } } }, hooks = { %s }]])
+      :format(from, into, hooks or ""))
+  end
+
+  local function start(target, ...)
+    return command.start(migration.arguments(recipe(...), source, target, "--yes"))
+  end
+
+  ---A run that has looked at the target and stops before it writes, and what lets it go on.
+  local function start_held(target)
+    local folder = scratch.folder()
+    local held = start(target, "a", "t", ([[after_schema = function()
+      io.open(%q, "w"):close()
+      while not io.open(%q) do require("kdts.core").system.sleep(0.01) end
+    end]]):format(folder .. "/held", folder .. "/go"))
+    assert(command.wait_until(function() return uv.fs_stat(folder .. "/held") end, 30),
+      held:output().stderr)
+    return held, function() scratch.write(folder .. "/go", "") end
+  end
+
+  local function await_waiting(read)
+    assert(command.wait_until(function() return read():find "Waiting for another run" end, 30),
+      read())
+  end
+
+  for _, system in ipairs { "kaiwudb", "postgresql", "sqlite" } do
+    it("waits for another on " .. system .. ", and then sees its rows", function()
+      local target = databases[system] "timeseries"
+      local first, go_on = start_held(target)
+      local second = start(target, "b", "t")
+      await_waiting(function() return second:output().stderr end)
+      if system == "kaiwudb" then migration.expect(0, recipe("b", "other"), source, target) end
+      go_on()
+      assert.same({ 0, 3 }, { first:wait().status, second:wait().status })
+      assert.same({ { "1" } }, target:rows "SELECT v FROM t")
+    end)
+  end
+
+  it("holds no lock once it is killed, and is not resumed over another's rows", function()
+    local target = databases.kaiwudb "timeseries"
+    local first, go_on = start_held(target)
+    first:kill "sigkill"
+    first:wait()
+    local id = command.kdtslua({ "runs", "--json" }).stdout:match "%d+%-%d+%-%x+"
+    migration.expect(0, recipe("b", "t"), source, target)
+    go_on()
+    local resumed = command.kdtslua { "resume", id, "--yes" }
+    assert.equal(3, resumed.status, resumed.stderr)
+    assert.matches("holds other values for 1 row", resumed.stderr .. resumed.stdout)
+    assert.same({ { "2" } }, target:rows "SELECT v FROM t")
+  end)
+
+  it("keeps a served job waiting", function()
+    local target, server = databases.kaiwudb "timeseries", serve.start()
+    finally(server.stop)
+    local first, go_on = start_held(target)
+    local names = server.call("/datax/build", {
+      source = serve.datasource("MYSQL", source),
+      target = serve.datasource("KAIWUDB", target, "TIMESERIES"),
+      tables = { { source = { sourceType = "RDBMS", table = "b", column = "*" },
+        target = { sourceType = "KAIWUDB", table = "t", column = "*" } } },
+      data = { enable = true },
+    }).data
+    local log = server.call("/datax/execute", names).data[1]
+    await_waiting(function() return scratch.read(log) end)
+    go_on()
+    assert.equal(0, first:wait().status)
+    local status = server.await(names[1])
+    assert.same({ "FAILED", 1 }, { status.status, status.rejectedRows })
+    assert.same({ { "1" } }, target:rows "SELECT v FROM t")
+  end)
+end)
