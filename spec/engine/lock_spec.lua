@@ -29,13 +29,15 @@ describe("a run that appends to a time-series table", function()
   ---A run that has looked at the target and stops before it writes, and what lets it go on.
   local function start_held(target)
     local folder = scratch.folder()
-    local held = start(target, "a", "t", ([[after_schema = function()
-      io.open(%q, "w"):close()
+    local held = start(target, "a", "t", ([[after_schema = function(context)
+      local file = io.open(%q, "w")
+      file:write(context.result.run)
+      file:close()
       while not io.open(%q) do require("kdts.core").system.sleep(0.01) end
     end]]):format(folder .. "/held", folder .. "/go"))
     assert(command.wait_until(function() return uv.fs_stat(folder .. "/held") end, 30),
       held:output().stderr)
-    return held, function() scratch.write(folder .. "/go", "") end
+    return held, function() scratch.write(folder .. "/go", "") end, folder
   end
 
   local function await_waiting(read)
@@ -58,10 +60,10 @@ describe("a run that appends to a time-series table", function()
 
   it("holds no lock once it is killed, and is not resumed over another's rows", function()
     local target = databases.kaiwudb "timeseries"
-    local first, go_on = start_held(target)
+    local first, go_on, folder = start_held(target)
     first:kill "sigkill"
     first:wait()
-    local id = command.kdtslua({ "runs", "--json" }).stdout:match "%d+%-%d+%-%x+"
+    local id = assert(scratch.read(folder .. "/held"))
     migration.expect(0, recipe("b", "t"), source, target)
     go_on()
     local resumed = command.kdtslua { "resume", id, "--yes" }

@@ -26,7 +26,7 @@ describe("the server's jobs", function()
   local jobs, folder, source, real_script
 
   local function open()
-    jobs = Jobs.open({ folder = folder }, { max_jobs = 1, max_queued = 1 })
+    jobs = Jobs.open({ folder = folder }, { max_jobs = 1 })
   end
 
   local function add(script)
@@ -94,17 +94,16 @@ describe("the server's jobs", function()
     assert.equal("", files_with_password())
   end)
 
-  it("refuses a whole call that does not fit, or that has a name not its own", function()
+  it("refuses a whole call that has a name not its own, and queues any number", function()
     local names = { add { gate = gate() }, add {}, (add {}) }
-    assert.equal("5001", refusal(names).code)
     for _, name in ipairs { "../format.json", names[1] .. "/.", "A2KAIWUDB_1.json" } do
       assert.equal("1001", refusal { names[1], name }.code)
       assert.equal("UNKNOWN", jobs:kill(name).status)
     end
     assert.same({ 0, 0 }, { jobs:totals().running, jobs:totals().queued })
-    jobs:execute { names[1], names[2] }
-    assert.same({ 1, 1 }, { jobs:totals().running, jobs:totals().queued })
-    assert.equal("5001", refusal { names[3] }.code)
+    for index = 4, 120 do names[index] = add { target = "sqlite:unused.db", leaks = true } end
+    jobs:execute(names)
+    assert.same({ 1, 119 }, { jobs:totals().running, jobs:totals().queued })
     jobs:kill(names[1])
     await(names[2], "status", "SUCCEEDED")
   end)
@@ -193,6 +192,24 @@ describe("the server's jobs", function()
     assert.equal("", files_with_password())
     assert.equal("FAILED", jobs:status(old).status)
     assert.same({ "4002", "4002" }, { refusal { killed }.code, refusal { old }.code })
+  end)
+
+  it("prunes jobs after 30 days, but none that runs or has rejected rows", function()
+    local rejects = add { rules = { columns = { n = { type = "INT2" } }, max_rejects = ROWS } }
+    local done, unexecuted, running = add {}, add {}, add { gate = gate() }
+    jobs:execute { rejects, done, running }
+    await(running, "writtenRows", ROWS)
+    local function statuses_after(days)
+      require "kdts.server.jobs.prune"(jobs.store, jobs.active, os.time() + days * 86400)
+      local found = {}
+      for index, name in ipairs { rejects, done, unexecuted, running } do
+        found[index] = jobs:status(name).status
+      end
+      return found
+    end
+    assert.same({ "SUCCEEDED", "SUCCEEDED", "SUBMITTED", "RUNNING" }, statuses_after(29))
+    assert.same({ "SUCCEEDED", "UNKNOWN", "UNKNOWN", "RUNNING" }, statuses_after(31))
+    assert.is_nil(lfs.attributes(jobs.store:path(done)))
   end)
 
   it("shares its folder with no other server, and refuses a later format", function()

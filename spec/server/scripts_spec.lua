@@ -12,12 +12,7 @@ local serve = require "spec.support.serve"
 local uv = require "luv"
 local vsftpd = require "spec.support.servers.vsftpd"
 
-local function datasource(type, database, engine)
-  return {
-    type = type, engine = engine or "RELATIONAL", host = database.host, port = database.port,
-    username = database.user, password = database.password or "", dbName = database.name,
-  }
-end
+local datasource = serve.datasource
 
 local function mapping(from, into)
   return {
@@ -154,7 +149,7 @@ describe("a script", function()
     local target, copy = table_of "(id INT8 PRIMARY KEY, v VARCHAR(4))"
     local whole = { column = "id,v" }
     target:run "INSERT INTO t VALUES (1, 'old')"
-    assert.equal("SUCCEEDED: 2 rows written, 1 rejected, verified",
+    assert.matches("^SUCCEEDED: 2 rows written, 1 rejected, incomplete\nNot copied:\nid=.?1",
       copy({ percentage = 0.5 }, mapping(whole)))
     assert.matches("^FAILED: .*3 of the 3 rows read were rejected",
       copy({ record = 2 }, mapping(whole)))
@@ -170,7 +165,7 @@ describe("a script", function()
     local function part(where, into) return mapping({ column = "at,v,id", where = where }, into) end
     assert.same({ "SUCCEEDED: 1 row written, verified", "SUCCEEDED: 1 row written, verified" },
       { copy(nil, part "id = 1", part "id = 2") })
-    assert.equal("SUCCEEDED: 1 row written, 2 rejected, verified", copy({ record = 2 }, part()))
+    assert.matches("^SUCCEEDED: 1 row written, 2 rejected, incomplete", copy({ record = 2 }, part()))
     assert.equal("SUCCEEDED: 3 rows written, verified",
       copy(nil, part(nil, { writeMode = "upsert" })))
     assert.same({ { "3" } }, target:rows "SELECT count(*) FROM t")
@@ -260,7 +255,7 @@ describe("a script", function()
         mysql, target)
       local own = serve.start { "--rehearse", target.url }
       finally(own.stop)
-      assert.equal("SUCCEEDED: 0 rows written, 3 rejected, verified", run({
+      assert.matches("^SUCCEEDED: 0 rows written, 3 rejected, incomplete", run({
         tables = { mapping({ column = "at,id,v" }, { table = "r", column = "at,id,v" }) },
         target = datasource("KAIWUDB", mysql, "TIMESERIES"), data = block { record = 3 },
       }, own))

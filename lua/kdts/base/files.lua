@@ -98,4 +98,14 @@ function files.find_json(path, format, other_way)
   return value
 end
 
+---@param path string
+function files.remove_tree(path)
+  if lfs.symlinkattributes(path, "mode") == "directory" then
+    for name in lfs.dir(path) do
+      if name ~= "." and name ~= ".." then files.remove_tree(path .. "/" .. name) end
+    end
+  end
+  os.remove(path)
+end
+
 return files

@@ -4,13 +4,13 @@ local data = require "kdts.base.data"
 
 local series_key = {}
 
-local KEY_TYPE = { kind = "text", max_bytes = 32 }
+series_key.TYPE = { kind = "text", max_bytes = 32 }
 
----@param draft kdts.TableDraft
----@return string name that no other column has
-local function free_name(draft)
+---@param columns { name: string }[]
+---@return string name that none of them has
+function series_key.free_name(columns)
   local name, taken = "series_key", {}
-  for _, column in ipairs(draft.plan.columns) do taken[column.name:lower()] = true end
+  for _, column in ipairs(columns) do taken[column.name:lower()] = true end
   while taken[name] do name = name .. "_" end
   return name
 end
@@ -34,7 +34,7 @@ end
 ---not depend on the order in which the source lists them.
 ---@param draft kdts.TableDraft with its columns
 function series_key.add(draft)
-  local plan, name = draft.plan, free_name(draft)
+  local plan, name = draft.plan, series_key.free_name(draft.plan.columns)
   if not (draft.rules.derives_key or is_in_existing(draft, name)) then return end
   local tags = core.json.array()
   for _, tag in ipairs(data.names(data.set(draft.source.roles.tags))) do
@@ -44,7 +44,7 @@ function series_key.add(draft)
   local column =
     { name = name, role = "primary_tag", slot = plan.width, nullable = false, key_of = tags }
   table.insert(plan.columns, column)
-  draft.value_types[column] = KEY_TYPE
+  draft.value_types[column] = series_key.TYPE
   local message = tags[1]
     and "the tags cannot all be primary tags, so this hash of them all keeps the series apart"
     or "the source has no tags, and KaiwuDB needs a primary tag, so all rows have one value here"

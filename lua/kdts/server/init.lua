@@ -11,7 +11,6 @@ local url = require "kdts.base.url"
 
 local serve = {}
 
-local MAX_QUEUED_JOBS = 100
 local IDLE_POLL_SECONDS, BUSY_POLL_SECONDS, LAST_REPLY_SECONDS = 0.05, 0.005, 1
 
 ---@param listen kdts.ListenOptions
@@ -71,8 +70,7 @@ function serve.run(settings)
     rehearse = settings.rehearse,
     database_tls = settings.database_tls,
   }
-  local limits = { max_jobs = settings.max_jobs, max_queued = MAX_QUEUED_JOBS }
-  local jobs <close> = Jobs.open(context, limits)
+  local jobs <close> = Jobs.open(context, { max_jobs = settings.max_jobs })
   local calls = Calls.new(settings.call_seconds)
   core.process.trap_interrupts(true)
   announce(settings, port)

@@ -2,14 +2,17 @@
 local Connections = require "kdts.engine.connections"
 local data = require "kdts.base.data"
 local datasource = require "kdts.server.datasource"
+local early_sql = require "kdts.server.scripts.early_sql"
 local errors = require "kdts.base.errors"
 local pairing = require "kdts.server.scripts.pairing"
+local parents_of = require "kdts.server.scripts.parents"
 local read_mapping = require "kdts.server.scripts.mapping"
 local read_options = require "kdts.connectors.source.read_options"
 local read_settings = require "kdts.server.scripts.settings"
 local recipe = require "kdts.recipe"
 local refuse_conflicts = require "kdts.recipe.conflicts"
 local rehearsable = require "kdts.server.scripts.rehearsal"
+local rehearsed_tags = require "kdts.server.schema.rehearsed_tags"
 local url = require "kdts.base.url"
 
 ---@class kdts.ServedScript
@@ -96,24 +99,41 @@ local function inspect(job, mapping, source)
   return source:inspect(job.listed, read_options.of(job))[1]
 end
 
----Columns go by position, so it asks both databases for theirs: call it in the job's process.
----@param given kdts.ServedScript
----@param context table
----@return kdts.Job
-function script.job(given, context)
-  local job, mapping = script.outline(given, context)
-  local connections <close> = Connections.new(job)
+---@param mapping kdts.ScriptMapping gets the table's own spelling
+---@param target kdts.Target
+---@return kdts.ExistingTable?
+local function find_table(mapping, target)
   local rules = mapping.rules
-  local tables = connections:target():existing { rules.name, rules.name:lower() }
+  local tables = target:existing { rules.name, rules.name:lower() }
   rules.name = not tables[rules.name] and tables[rules.name:lower()] and rules.name:lower()
     or rules.name
-  local found = tables[rules.name] or errors.raise("usage",
-    ('the target has no table "%s"'):format(rules.name), "Create it with /metadata/execute.")
-  local names = pairing.written(mapping, found)
-  pairing.declare(mapping, names, found, job.engine)
-  local source = inspect(job, mapping, connections:source())
-  job.tables[job.listed[1]] = data.overlay(rules, pairing.rules(mapping, names, source, found))
-  return job
+  return tables[rules.name]
+end
+
+---Pairing the columns takes a look at both databases, so call it in the job's process.
+---@param given kdts.ServedScript
+---@param context table
+---@param folder string of the job
+---@return kdts.Job
+---@return string[] parents the tables that its own refers to
+function script.job(given, context, folder)
+  local job, mapping = script.outline(given, context)
+  local connections <close> = Connections.new(job)
+  local rules, target, reader = mapping.rules, connections:target(), connections:source()
+  local found = find_table(mapping, target)
+  if early_sql.has_begun(folder)
+    or not pairing.can_write(mapping, found) and early_sql.may_make_columns(rules.pre_sql) then
+    early_sql.run(job, rules.pre_sql, context, folder)
+    rules.pre_sql, found = {}, find_table(mapping, target)
+  end
+  found = found or errors.raise("usage", ('the target has no table "%s"'):format(rules.name),
+    "Create it with /metadata/execute. A preview leaves out a table that has no tag.")
+  pairing.declare(mapping, pairing.written(mapping, found), found, job.engine)
+  local tags = context.rehearse and job.engine == "timeseries"
+    and rehearsed_tags.of(context, rules.name) or {}
+  local source = inspect(job, mapping, reader)
+  job.tables[job.listed[1]] = data.overlay(rules, pairing.rules(mapping, source, found, tags))
+  return job, parents_of(target, rules.name)
 end
 
 return script

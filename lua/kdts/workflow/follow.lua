@@ -2,7 +2,6 @@
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
-local lfs = require "lfs"
 local output = require "kdts.base.output"
 local result_view = require "kdts.workflow.terminal.result_view"
 local runs = require "kdts.engine.runs"
@@ -11,16 +10,6 @@ local workflow = require "kdts.workflow"
 
 local INTERVAL_S, POLL_S = 10, 0.05
 local SUMMED = { "read", "written", "new", "updated", "unchanged", "filtered", "overwritten" }
-
----@param path string
-local function remove_tree(path)
-  if lfs.symlinkattributes(path, "mode") == "directory" then
-    for name in lfs.dir(path) do
-      if name ~= "." and name ~= ".." then remove_tree(path .. "/" .. name) end
-    end
-  end
-  os.remove(path)
-end
 
 ---A row that stays in the window is rejected, or noted, round after round.
 ---@param result kdts.Result
@@ -50,7 +39,7 @@ end
 local function forget(id)
   local folder = runs.load(id).folder
   os.remove(folder .. "/run.json")
-  remove_tree(folder)
+  files.remove_tree(folder)
 end
 
 ---@param total kdts.Result is changed

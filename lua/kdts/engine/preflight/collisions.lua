@@ -92,7 +92,7 @@ end
 ---@return "keep"|"replace"|nil
 function collisions.with_target(review, check)
   local which = review.rules.duplicates
-  if check:ask("taken").count == 0 then
+  if review.plan.shared or check:ask("taken").count == 0 then
     return nil
   elseif review.plan.engine == "relational" then
     report(check, TAKEN, "it will refuse the source's")

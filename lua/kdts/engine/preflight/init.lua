@@ -47,6 +47,15 @@ local function adopt(plan, number, outcome)
   table.move(outcome.findings, 1, #outcome.findings, #plan.findings + 1, plan.findings)
 end
 
+---A job that shares its table learns of a changed tag by reading back, but only from KaiwuDB.
+---@param plan kdts.Plan
+---@param table_plan kdts.TablePlan
+---@return boolean
+local function rehearses_tags(plan, table_plan)
+  return plan.target.scheme ~= "kaiwudb" and shape.with_roles(table_plan, "tag")[1] ~= nil
+    and not table_plan.pre_sql[1]
+end
+
 ---@param connections kdts.Connections
 ---@param plan kdts.Plan
 ---@param options? kdts.PreflightOptions
@@ -76,7 +85,8 @@ function preflight.review(connections, plan, options)
         table = plan.tables[number],
         rules = rules_for(plan.tables[number]),
         every_column = every_column,
-        reads_target = (options or {}).target ~= false and not plan.shared,
+        reads_target = (options or {}).target ~= false
+          and (not plan.shared or rehearses_tags(plan, plan.tables[number])),
         on_rows = on_rows,
         outcome = { findings = {} },
       }

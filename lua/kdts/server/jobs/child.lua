@@ -1,10 +1,12 @@
 -- What a job's process does: runs the script as any other migration, or goes on with its run.
+local Order = require "kdts.server.jobs.order"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
 local outcome = require "kdts.workflow.terminal.outcome"
 local output = require "kdts.base.output"
+local rejected = require "kdts.server.jobs.rejected"
 local runs = require "kdts.engine.runs"
 local secrets = require "kdts.base.secrets"
 local state = require "kdts.server.jobs.state"
@@ -40,7 +42,12 @@ end
 local function migrate(task, parent)
   local script = files.read_json(task.folder .. "/script.json")
   script.secrets = task.passwords
-  local job = require("kdts.server.script").job(script, task.context)
+  local job, parents = require("kdts.server.script").job(script, task.context, task.folder)
+  if parents and parents[1] then
+    for index, name in ipairs(parents) do parents[index] = Order.table_of(script, name) end
+    parent:send(core.json.encode { parents = parents })
+    if not parent:receive() then errors.raise("failed", "the server stopped") end
+  end
   job.yes, job.interactive, job.observer = true, false, reporter(parent)
   local run = state.run(task.folder)
   if not run then
@@ -77,7 +84,8 @@ local function summary_of(ending)
     parts[#parts + 1] = (ending[count] or 0) > 0 and text.number(ending[count]) .. " " .. count
       or nil
   end
-  parts[#parts + 1] = ending.verified and "verified" or "not verified"
+  parts[#parts + 1] = not ending.verified and "not verified"
+    or (ending.rejected or 0) > 0 and "incomplete" or "verified"
   return table.concat(parts, ", ")
 end
 
@@ -92,6 +100,11 @@ local function judge(result, folder)
   else
     ending.status, ending.message = "SUCCEEDED", summary_of(ending)
   end
+  local lost = ending.rejected or 0
+  ending.message = secrets.scrub(
+    table.concat(data.join(ending.message, rejected(ending.reject_file, lost)), "\n"))
+  -- The rows that it wrote may be right, but the table is not the source's.
+  if lost > 0 and ending.verified then ending.verified = nil end
   ending.end_ms = system.epoch_ms()
   return ending
 end

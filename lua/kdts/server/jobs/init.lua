@@ -1,6 +1,7 @@
 -- The server's jobs: a bounded pool of processes, and a queue before it. Only those in the pool or
 -- the queue are kept in memory.
 local Children = require "kdts.base.children"
+local Order = require "kdts.server.jobs.order"
 local Store = require "kdts.server.jobs.store"
 local child = require "kdts.server.jobs.child"
 local core = require "kdts.core"
@@ -8,6 +9,7 @@ local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local faults = require "kdts.server.faults"
 local lfs = require "lfs"
+local prune = require "kdts.server.jobs.prune"
 local records = require "kdts.server.jobs.records"
 local state = require "kdts.server.jobs.state"
 
@@ -30,10 +32,10 @@ local SERVER_STOPPED = { status = "FAILED", message = "the server stopped before
 
 ---@class kdts.Jobs
 ---@field context table
----@field limits { max_jobs: integer, max_queued: integer }
 ---@field store kdts.JobStore
 ---@field active table<string, kdts.JobState> queued or running
 ---@field children kdts.Children their processes, each with its job's `name`
+---@field order kdts.JobOrder
 ---@field second_tries table<string, { passwords: table, until_s: integer }> in memory only
 ---@field recent string[] oldest first
 ---@field last_ms integer in the latest name
@@ -41,6 +43,9 @@ local SERVER_STOPPED = { status = "FAILED", message = "the server stopped before
 ---@field sweep_at integer
 local Jobs = {}
 Jobs.__index = Jobs
+
+---@type fun(self: kdts.Jobs, name: string, job: kdts.JobState): kdts.Child
+local process_for
 
 ---Ends a job, and takes its passwords off the disk.
 ---@param self kdts.Jobs
@@ -55,6 +60,9 @@ local function settle(self, name, job, otherwise)
     and { passwords = passwords, until_s = os.time() + SECOND_TRY_S } or nil
   os.remove(store:passwords_path(name))
   self.active[name], self.sums.ended[job.status] = nil, self.sums.ended[job.status] + 1
+  for _, freed in ipairs(self.order:remove(name, job.status ~= "SUCCEEDED")) do
+    self.children:add(process_for(self, freed, self.active[freed]))
+  end
 end
 
 ---Jobs that an earlier server left still have their passwords. None starts again unasked, since its
@@ -79,11 +87,11 @@ local function remember(self, names)
 end
 
 ---@param context table with `folder`
----@param limits { max_jobs: integer, max_queued: integer }
+---@param limits { max_jobs: integer }
 ---@return kdts.Jobs
 function Jobs.open(context, limits)
   local self = setmetatable({
-    context = context, limits = limits, store = Store.open(context.folder),
+    context = context, store = Store.open(context.folder), order = Order.new(),
     children = Children.new(limits.max_jobs),
     active = {}, second_tries = {}, recent = {}, sweep_at = 0,
     sums = { read = 0, written = 0, rejected = 0, bytes = 0, batches = 0,
@@ -133,11 +141,30 @@ local function admit(self, name)
   return { name = name, job = job, passwords = passwords }
 end
 
+---Lets a job go on, or ends its process so that it holds no place while it waits.
 ---@param self kdts.Jobs
 ---@param name string
----@param job kdts.JobState
----@return kdts.Child
-local function process_for(self, name, job)
+---@param process kdts.Child
+---@param parents string[] the tables that the job's own refers to
+local function order_job(self, name, process, parents)
+  local job, awaited, failed = self.active[name], self.order:ask(name, parents)
+  if not (awaited or failed) then
+    process.channel:send "go on"
+    return
+  end
+  self.children:stop(process)
+  if failed then
+    settle(self, name, job, { status = "FAILED", message = ("it did not start, since %s, which "
+      .. "fills a table that this one refers to, did not succeed; execute it again when that table "
+      .. "has its rows"):format(failed) })
+  else
+    job.status = "SUBMITTED"
+    job.message = ("waiting for %s, which fills a table that this one refers to"):format(awaited)
+    attempt(name, records.save, self.store, name, job)
+  end
+end
+
+function process_for(self, name, job)
   local process, task = { name = name }, { folder = self.store:path(name), context = self.context }
   local function fail(cause) settle(self, name, job, { status = "FAILED", message = cause }) end
   function process.on_start()
@@ -148,6 +175,7 @@ local function process_for(self, name, job)
   function process.work(parent) child(task, parent) end
   function process.on_message(message)
     local report = core.json.decode(message)
+    if report.parents then return order_job(self, name, process, report.parents) end
     job.estimated_rows, job.message = report.estimated_rows, "copying and verifying"
     for count, gain in pairs(report.gain) do
       job[count], self.sums[count] = (job[count] or 0) + gain, self.sums[count] + gain
@@ -168,6 +196,7 @@ local function enqueue(self, entry)
   records.save(self.store, name, job)
   self.store:save_passwords(name, entry.passwords)
   self.active[name], self.second_tries[name] = job, nil
+  self.order:add(name, Order.table_of(assert(self.store:read(name, "script.json"))))
   self.children:add(process_for(self, name, job))
 end
 
@@ -179,12 +208,6 @@ function Jobs:execute(names)
   for index, name in ipairs(names) do
     entries[#entries + 1] = not seen[name] and admit(self, name) or nil
     seen[name], logs[index] = true, self.store:path(name, "job.log")
-  end
-  local places = self.limits.max_jobs + self.limits.max_queued
-  local free = places - #data.names(self.active)
-  if #entries > free then
-    faults.raise("5001", ("%d of the server's %d places for jobs are free, and this call needs %d; "
-      .. "none was started"):format(free, places, #entries))
   end
   for _, entry in ipairs(entries) do
     enqueue(self, entry)
@@ -229,8 +252,8 @@ end
 
 ---@return kdts.JobTotals
 function Jobs:totals()
-  local children = self.children
-  return data.overlay(self.sums, { running = #children.running, queued = #children.waiting })
+  local running = #self.children.running
+  return data.overlay(self.sums, { running = running, queued = #data.names(self.active) - running })
 end
 
 ---@param self kdts.Jobs
@@ -252,6 +275,7 @@ function Jobs:tick()
   if now >= self.sweep_at then
     self.sweep_at = now + SWEEP_S
     forget_passwords(self, now)
+    attempt("old jobs", prune, self.store, self.active, now)
   end
 end
 

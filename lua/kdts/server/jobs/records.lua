@@ -41,7 +41,7 @@ end
 ---@return kdts.JobState
 function records.read(store, name)
   if not store:has(name) then
-    return { status = "UNKNOWN", message = "this server built no such script" }
+    return { status = "UNKNOWN", message = "this server built no such script, or has pruned it" }
   end
   local job = store:read(name, "state.json")
   if job then

@@ -2,6 +2,7 @@
 --   lock, format.json
 --   passwords/NAME   only while the script waits or runs
 --   jobs/NAME/       script.json, state.json once it is executed, outcome.json, job.log, runs/
+--   sql/, tags/      the DDL that was executed, and the tags of a rehearsal's tables
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"

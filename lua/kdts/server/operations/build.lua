@@ -5,6 +5,7 @@ local datasource = require "kdts.server.datasource"
 local errors = require "kdts.base.errors"
 local faults = require "kdts.server.faults"
 local fields = require "kdts.server.fields"
+local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local quote_name = require("kdts.connectors.mysql.syntax").quote_name
 local read_options = require "kdts.connectors.source.read_options"
@@ -14,7 +15,8 @@ local sources = require "kdts.connectors.sources"
 local NOTHING = "No datax contents generated from config"
 local HAS_TABLES = data.set { "RDBMS", "KAIWUDB", "TDENGINE" }
 
----Each table goes into the one of its name, and each column likewise.
+---Each table goes into the one of its name, and each column likewise. A table comes after those
+---that it refers to, since a client executes a few scripts at a time.
 ---@param endpoint kdts.Endpoint
 ---@param engine kdts.Engine
 ---@return table[] mappings
@@ -31,7 +33,8 @@ local function discover(endpoint, engine)
   for _, listed in ipairs(source:list_tables(all)) do
     names[#names + 1] = not listed.is_view and listed.name or nil
   end
-  for index, found in ipairs(names[1] and source:inspect(names, all) or {}) do
+  local function parents(found) return data.pluck(found.foreign_keys, "parent") end
+  for index, found in ipairs(in_order(names[1] and source:inspect(names, all) or {}, parents)) do
     local list = {}
     for position, column in ipairs(found.columns) do list[position] = quote_name(column.name) end
     local both = { table = quote_name(found.name), column = table.concat(list, ",") }

@@ -3,18 +3,15 @@ local attempt = require "kdts.server.attempt"
 local data = require "kdts.base.data"
 local datasource = require "kdts.server.datasource"
 local ddl = require "kdts.backends.kdts.ddl"
-local errors = require "kdts.base.errors"
 local faults = require "kdts.server.faults"
 local fields = require "kdts.server.fields"
 local files = require "kdts.base.files"
-local gates = require "kdts.workflow.gates"
 local in_order = require "kdts.plan.order"
 local new_database = require "kdts.server.schema.new_database"
 local process = require("kdts.core").process
-local rehearsal = require "kdts.server.schema.rehearsal"
+local run_ddl = require "kdts.server.schema.run_ddl"
 local system = require("kdts.core").system
 local targets = require "kdts.connectors.targets"
-local url = require "kdts.base.url"
 
 local PERIODS = { RETENTIONS = "retention", INTERVAL = "partition_interval" }
 
@@ -80,15 +77,6 @@ local function save(folder, statements)
   return path
 end
 
----@param target kdts.Target
----@param statements string[]
-local function run(target, statements)
-  for _, statement in ipairs(statements) do
-    local ok, err = errors.try(target.execute, target, statement)
-    if not ok then faults.raise("3003", ("%s\nin: %s"):format(err.message, statement)) end
-  end
-end
-
 ---@param target kdts.SqlTarget
 ---@param create string the database
 ---@param statements string[]
@@ -98,39 +86,7 @@ local function run_real(target, create, statements)
     faults.raise("3003", ('the database "%s" is there already, with the %s engine')
       :format(target.endpoint.database, found.engine))
   end
-  run(target, data.join(not found.exists and create or nil, statements))
-end
-
----@param target kdts.SqlTarget
----@param _ string
----@param statements string[]
-local function run_rehearsal(target, _, statements)
-  run(target, rehearsal(statements, target.engine, target.dialect, function(name)
-    return target:existing({ name })[name] ~= nil
-  end))
-end
-
----The site's gates see posted DDL as a plan that makes tables and copies no rows.
----@param endpoint kdts.Endpoint
----@param engine kdts.Engine
----@param statements string[]
-local function pass_gates(endpoint, engine, statements)
-  local tables = {}
-  for _, statement in ipairs(statements) do
-    local created = ddl.read(statement)
-    local name = created and created.path[#created.path]
-    tables[#tables + 1] = created
-      and { name = name, source_name = name, action = "create", columns = created.columns }
-  end
-  ---@type any
-  local job = { target = endpoint, engine = engine, command = "run" }
-  gates.check(job, {
-    format = 1, verify = false, via = "builtin", write = "insert", mode = "schema", engine =
-    engine, tables = tables,
-    source = { url = "", scheme = "", version = "" },
-    target = { url = url.format(endpoint), scheme = endpoint.scheme, database = endpoint.database },
-    database_ddl = {}, pre_sql = statements, post_sql = {}, views = {}, findings = {},
-  })
+  run_ddl.run(target, data.join(not found.exists and create or nil, statements))
 end
 
 ---@param request table
@@ -147,9 +103,13 @@ return function(request, context)
   local path = save(context.folder, data.join(create, statements))
   if is_run then
     if not context.rehearse then endpoint.database = name end
-    attempt("3003", pass_gates, endpoint, engine, statements)
+    attempt("3003", run_ddl.pass_gates, endpoint, engine, statements)
     local target <close> = attempt("2001", targets.open, endpoint, engine)
-    attempt("3003", context.rehearse and run_rehearsal or run_real, target, create, statements)
+    if context.rehearse then
+      attempt("3003", run_ddl.rehearse, target, statements, context)
+    else
+      attempt("3003", run_real, target, create, statements)
+    end
   end
   return path
 end

@@ -45,10 +45,17 @@ end
 ---@return kdts.TargetNames
 local function add_tables(how, posted, script)
   local plans, names = {}, {}
-  for index, key in ipairs(data.names(posted)) do
+  for _, key in ipairs(data.names(posted)) do
     local plan = posted_table(how, key, fields.object(posted, key, true))
-    plans[index], names[plan.source_name] = plan, { name = plan.name, columns = plan.renamed }
+    if plan then
+      plans[#plans + 1] = plan
+      names[plan.source_name] = { name = plan.name, columns = plan.renamed }
+    else
+      table.insert(script.warnings,
+        ('table "%s" is left out: it has no tag; mark one with isPrimaryTag'):format(key))
+    end
   end
+  if next(posted) and not plans[1] then faults.raise("3006", script.warnings[1]) end
   for _, plan in ipairs(plans) do
     if script.table[plan.name] then
       faults.raise("3002", ('two tables are called "%s"'):format(plan.name))

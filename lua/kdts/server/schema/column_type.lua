@@ -1,5 +1,6 @@
 -- The type of a posted Column: the client's `columnType`, or, where that is only a suggestion for
 -- the other engine or leaves its size open, one that holds every value.
+local clickhouse_type = require "kdts.connectors.clickhouse.written_type"
 local fields = require "kdts.server.fields"
 local limits = require "kdts.rules.limits"
 local source_types = require "kdts.backends.kdts.source_types"
@@ -11,6 +12,10 @@ local types = require "kdts.rules.types"
 ---@return kdts.Type? held nil if the source's type is not known
 local function held_by(source_type, posted)
   local native = fields.text(posted, "sourceColumnType")
+  if source_type == "CLICKHOUSE" and native and not fields.object(posted, "valueType") then
+    return clickhouse_type(native, { length = fields.integer(posted, "strLength"),
+      precision = fields.integer(posted, "precision"), scale = fields.integer(posted, "scale") })
+  end
   local is_known = source_type and native and type_names[source_type]
     and source_types.family(source_type, native)
   return fields.object(posted, "valueType")
@@ -59,7 +64,7 @@ return function(source_type, posted, context)
   local parsed, reason, instead = types.parse(asked, context.engine, context.role)
   local is_echo = asked:upper() == (fields.text(posted, "sourceColumnType") or ""):upper()
   local is_suggestion = held and asked == types.choose(held, { engine = "relational" })
-  if held and (is_suggestion or is_echo and not parsed) then
+  if held and (is_suggestion or is_echo and (not parsed or source_type == "CLICKHOUSE")) then
     return choose(held, context)
   elseif not parsed then
     local fix = instead and "; try " .. instead or ""

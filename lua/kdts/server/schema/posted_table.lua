@@ -1,15 +1,21 @@
--- A posted Table as the plan that a dialect writes DDL from. What KDTS would skip or demote raises.
+-- A posted Table as the plan that a dialect writes DDL from. What KDTS would demote raises.
 local catalogue = require "kdts.backends.kdts.source_tables"
 local column_type = require "kdts.server.schema.column_type"
+local data = require "kdts.base.data"
 local faults = require "kdts.server.faults"
 local fields = require "kdts.server.fields"
 local limits = require "kdts.rules.limits"
+local series_key = require "kdts.plan.series_key"
+local types = require "kdts.rules.types"
 
 ---@class kdts.Previewing
 ---@field type? string of the source
 ---@field engine kdts.Engine
 ---@field dialect kdts.Dialect
 ---@field options table<string, boolean>
+
+-- Their tags are what tells series apart, so a job can derive a key from them.
+local MARKS_TAGS = data.set { "INFLUXDB1X", "INFLUXDB2X", "TDENGINE2X", "TDENGINE3X", "OPENTSDB" }
 
 ---@param code string
 ---@param plan table
@@ -60,6 +66,40 @@ local function read_column(how, plan, posted)
   }
   how.dialect.bind(column)
   return column
+end
+
+---If a source's tags cannot all be primary, or it has none, it gets a series key as with `builtin`.
+---@param how kdts.Previewing
+---@param posted table[] Columns
+---@return table[] columns
+local function with_series_key(how, posted)
+  local marked, fit, columns, named = 0, {}, {}, {}
+  for _, column in ipairs(posted) do
+    if role_of(column) == "primary_tag" then
+      marked = marked + 1
+      fit[#fit + 1] = column_type(how.type, column, { engine = how.engine, role = "primary_tag" })
+        and column or nil
+    end
+  end
+  if marked == #fit and marked > 0 and marked <= limits.max_primary_tags then return posted end
+  local primary = data.set(table.move(fit, 1, limits.max_primary_tags - 1, 1, {}))
+  for index, column in ipairs(posted) do
+    columns[index] = role_of(column) == "primary_tag" and not primary[column]
+      and data.overlay(column, { isPrimaryTag = false, isTag = true, nullAble = true }) or column
+    named[index] = { name = fields.text(column, "columnName") or "" }
+  end
+  columns[#columns + 1] = { columnName = series_key.free_name(named), isPrimaryTag = true,
+    columnType = types.choose(series_key.TYPE, { engine = how.engine, role = "primary_tag" }) }
+  return columns
+end
+
+---@param posted table[] Columns
+---@return boolean
+local function has_tag(posted)
+  for _, column in ipairs(posted) do
+    if fields.flag(column, "isTag") or fields.flag(column, "isPrimaryTag") then return true end
+  end
+  return false
 end
 
 ---@param plan table
@@ -145,7 +185,8 @@ end
 ---@param how kdts.Previewing
 ---@param key string in `tableMap`
 ---@param posted table
----@return table plan a kdts.TablePlan's part, with `renamed`, `posted_keys` and `left_out`
+---@return table? plan a kdts.TablePlan's part, with `renamed`, `posted_keys` and `left_out`; nil
+---for a table that would be a time series and has no tag
 return function(how, key, posted)
   local plan = {
     name = fields.text(posted, "tableName") or key,
@@ -159,13 +200,20 @@ return function(how, key, posted)
   for _, column in ipairs(fields.list(posted, "columns", true)) do
     fields.integer(column, "columnOrder")
   end
+  local checked = {}
   for _, given in ipairs(catalogue.columns(posted)) do
-    if fields.flag(given, "isChecked") ~= false then
-      local column = read_column(how, plan, given)
-      if plan.copied[column.name] then refuse("3002", plan, '"%s" is there twice', column.name) end
-      table.insert(plan.columns, column)
-      plan.copied[column.name], plan.renamed[column.source_name] = true, column.name
-    end
+    checked[#checked + 1] = fields.flag(given, "isChecked") ~= false and given or nil
+  end
+  if how.engine == "timeseries" and checked[1] and MARKS_TAGS[how.type] then
+    checked = with_series_key(how, checked)
+  elseif how.engine == "timeseries" and not has_tag(checked) then
+    return nil
+  end
+  for _, given in ipairs(checked) do
+    local column = read_column(how, plan, given)
+    if plan.copied[column.name] then refuse("3002", plan, '"%s" is there twice', column.name) end
+    table.insert(plan.columns, column)
+    plan.copied[column.name], plan.renamed[column.source_name] = true, column.name
   end
   if not plan.columns[1] then refuse("3002", plan, "it has no checked column") end
   if how.engine == "timeseries" then check_series(plan) end

@@ -5,6 +5,7 @@ local errors = require "kdts.base.errors"
 local faults = require "kdts.server.faults"
 local plain_sql = require "kdts.server.schema.plain_sql"
 local posted_ddl = require "kdts.server.schema.posted_ddl"
+local shape = require "kdts.rules.shape"
 
 local find, next_group = posted_ddl.find, posted_ddl.next_group
 
@@ -28,7 +29,7 @@ readers["CREATE TABLE"] = function(state, tokens, statement)
   state.by_name[plan.name] = plan
   for _, column in ipairs(plan.columns) do state.serials[column.sequence or column] = column end
   local is_kept = tokens[3].word == "IF" and not state.dropped[plan.name]
-    and state.exists(plan.name)
+    and state.held.exists(plan.name)
   if not is_kept then table.insert(state.plans, plan) end
 end
 
@@ -41,8 +42,11 @@ readers["CREATE UNIQUE"] = readers["CREATE INDEX"]
 readers["ALTER TABLE"] = function(state, tokens)
   local to = find(tokens, "RENAME")
   if to and tokens[to + 1].word == "TO" then
-    return table.insert(state.drops, ("ALTER TABLE %s RENAME TO %s"):format(
-      state.dialect.table_name(tokens[to - 1].name), state.dialect.quote_name(tokens[to + 2].name)))
+    local old, new = tokens[to - 1].name, tokens[to + 2].name
+    local sql = ("ALTER TABLE %s RENAME TO %s")
+      :format(state.dialect.table_name(old), state.dialect.quote_name(new))
+    state.tags[sql] = { [new] = state.held.tags_of(old), [old] = {} }
+    return table.insert(state.drops, sql)
   end
   local at = find(tokens, "REFERENCES") and find(tokens, "ADD")
     or refuse "a rehearsal alters a table only to rename it or add a foreign key"
@@ -73,7 +77,8 @@ readers["DROP TABLE"] = function(state, tokens)
     local has_option = item[#item].word == "CASCADE" or item[#item].word == "RESTRICT"
     local name = item[has_option and #item - 1 or #item].name
     state.dropped[name] = true
-    table.insert(state.drops, "DROP TABLE IF EXISTS " .. state.dialect.table_name(name))
+    local sql = "DROP TABLE IF EXISTS " .. state.dialect.table_name(name)
+    state.drops[#state.drops + 1], state.tags[sql] = sql, { [name] = {} }
   end
 end
 
@@ -97,11 +102,12 @@ end
 ---@param statements string[]
 ---@param engine kdts.Engine
 ---@param dialect kdts.Dialect of the rehearsal target
----@param exists fun(name: string): boolean
----@return string[]
-return function(statements, engine, dialect, exists)
+---@param held { exists: (fun(name: string): boolean), tags_of: fun(name: string): string[] }
+---@return string[] statements
+---@return table<string, table<string, string[]>> tags that tables have after some of them
+return function(statements, engine, dialect, held)
   local state = {
-    engine = engine, dialect = dialect, exists = exists,
+    engine = engine, dialect = dialect, held = held, tags = {},
     plans = {}, by_name = {}, serials = {}, dropped = {}, drops = {}, views = {},
   }
   for _, statement in ipairs(statements) do
@@ -113,8 +119,10 @@ return function(statements, engine, dialect, exists)
   local creates, links = {}, {}
   for _, plan in ipairs(state.plans) do
     local made = dialect.table_ddl(plan)
+    local tags = data.pluck(shape.with_roles(plan, "tag"), "name")
+    state.tags[made.create[#made.create]] = { [plan.name] = tags }
     for _, sql in ipairs(data.join(made.create, made.finish)) do table.insert(creates, sql) end
     for _, sql in ipairs(made.link) do table.insert(links, sql) end
   end
-  return data.join(state.drops, creates, links, state.views)
+  return data.join(state.drops, creates, links, state.views), state.tags
 end

@@ -2,6 +2,8 @@
 local Task = require "kdts.convert.task"
 local columns = require "kdts.convert.columns"
 local data = require "kdts.base.data"
+local series_key = require "kdts.plan.series_key"
+local star = require "kdts.server.scripts.star"
 local types = require "kdts.rules.types"
 
 local pairing = {}
@@ -31,6 +33,17 @@ function pairing.written(mapping, found)
     names[index] = not is_metric and column.name or (mapping.items[index] or {}).column
   end
   return names
+end
+
+---@param mapping kdts.ScriptMapping
+---@param found? kdts.ExistingTable
+---@return boolean whether the table is there, with the columns that the mapping names
+function pairing.can_write(mapping, found)
+  local spell = pairing.speller(found and found.columns or {})
+  for _, name in ipairs(mapping.into.columns) do
+    if not spell(name) then return false end
+  end
+  return found ~= nil
 end
 
 ---KDTS's few types would round, so fields are read as the types that they go into.
@@ -81,7 +94,7 @@ local function items_read(mapping, source)
   for _, item in ipairs(mapping.items) do
     if item.sql == "*" then
       for _, column in ipairs(source.columns) do
-        items[#items + 1] = { column = column.name, sql = column.name }
+        items[#items + 1] = { column = column.name, sql = column.name, usual = column.target_name }
       end
     else
       local name = item.column and find(item.column)
@@ -92,12 +105,30 @@ local function items_read(mapping, source)
 end
 
 ---@param mapping kdts.ScriptMapping
----@param names string[] written
+---@param items kdts.SelectItem[]
 ---@param source kdts.SourceTable
 ---@param found kdts.ExistingTable
+---@return string[] names written, in the order of the items
+local function names_for(mapping, items, source, found)
+  local names, listed = pairing.written(mapping, found), {}
+  local reads_all, writes_all = data.has(data.pluck(mapping.items, "sql"), "*"),
+    not mapping.into.columns[1]
+  if mapping.kind == "OPENTSDB" or not (reads_all or writes_all) then return names end
+  local derived = writes_all and source.roles and series_key.free_name(source.columns)
+  for _, name in ipairs(names) do
+    listed[#listed + 1] = name ~= derived and { name = name } or nil
+  end
+  return star(items, data.pluck(listed, "name"), pairing.speller(listed), reads_all and writes_all)
+end
+
+---@param mapping kdts.ScriptMapping
+---@param source kdts.SourceTable
+---@param found kdts.ExistingTable
+---@param tags string[] ordinary ones, which a rehearsal's table does not show
 ---@return kdts.TableRules rules
-function pairing.rules(mapping, names, source, found)
+function pairing.rules(mapping, source, found, tags)
   local items, by_name = items_read(mapping, source), data.by_name(found.columns)
+  local names = names_for(mapping, items, source, found)
   columns.require_pairs(items, names)
   -- OpenTSDB's points bring their tags along, unlisted.
   for _, tag in ipairs(mapping.kind == "OPENTSDB" and source.roles.tags or {}) do
@@ -116,6 +147,9 @@ function pairing.rules(mapping, names, source, found)
     end
   end
   rules.time = mapping.rules.time and finder(mapping, source)(mapping.rules.time)
+  for _, tag in ipairs(tags) do
+    if data.has(names, tag) then rules.tags = data.join(rules.tags, tag) end
+  end
   return rules
 end
 
