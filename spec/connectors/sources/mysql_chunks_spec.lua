@@ -90,6 +90,22 @@ support.on_each_server(describe, pending, "chunks", function(new_database, is_ma
     end
   end
 
+  it("holds each row once under NO PAD collations, whose CHAR an index may sort padded", function()
+    for number, type in ipairs(is_mariadb
+      and { "CHAR(6) COLLATE utf8mb4_nopad_bin", "CHAR(6) COLLATE latin1_swedish_nopad_ci",
+        "CHAR(6) COLLATE utf8mb4_uca1400_nopad_as_cs", "VARCHAR(6) COLLATE utf8mb4_nopad_bin" }
+      or { "CHAR(6) COLLATE utf8mb4_0900_bin", "CHAR(6) COLLATE utf8mb4_0900_ai_ci" }) do
+      for place, key in ipairs { "code, n", "n, code" } do
+        local name = ("nopad%d_%d"):format(number, place)
+        database:run(([[CREATE TABLE %s (code %s, n INT, PRIMARY KEY (%s))
+          SELECT CONCAT(a, b) code, n FROM (SELECT 'P' a UNION SELECT 'Q') x,
+            (SELECT '' b UNION ALL SELECT '\r' UNION ALL SELECT '\t' UNION ALL SELECT '!') y,
+            (SELECT 1 n UNION SELECT 2) z]]):format(name, type, key))
+        assert_each_row_once(name)
+      end
+    end
+  end)
+
   it("M03, M11: cuts on an unsigned key, and on an ENUM with a case-blind string", function()
     assert.equal(1, assert_each_row_once "m03_unsigned")
     assert.equal(1, assert_each_row_once "m11_split_keys")

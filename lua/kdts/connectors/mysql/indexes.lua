@@ -65,7 +65,7 @@ function indexes.add(source_table, rows, columns)
   for _, index_rows in ipairs(groups) do
     add_index(source_table, index_rows, columns)
   end
-  source_table.details.key = keys.choose(groups, columns)
+  source_table.details.key = keys.choose(groups, columns, source_table.details.misordered)
 end
 
 ---@param rows table[] of one foreign key

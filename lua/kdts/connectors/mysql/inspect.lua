@@ -5,6 +5,7 @@ local data = require "kdts.base.data"
 local defaults = require "kdts.connectors.mysql.defaults"
 local expressions = require "kdts.connectors.mysql.expressions"
 local indexes = require "kdts.connectors.mysql.indexes"
+local keys = require "kdts.connectors.mysql.keys"
 local syntax = require "kdts.connectors.mysql.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.mysql.types"
@@ -65,6 +66,7 @@ local function add_columns(source_table, rows, next_serial, is_mariadb)
     end
     source_table.columns[position] = column
     source_table.details.charsets[column.name] = row.CHARACTER_SET_NAME
+    if keys.is_misordered(row) then source_table.details.misordered[column.name] = true end
     note_behaviour(source_table, column, row)
   end
 end
@@ -113,7 +115,7 @@ local function table_of(answers, is_mariadb)
     estimated_rows = row.TABLE_ROWS,
     estimated_bytes = row.DATA_LENGTH,
     comment = row.TABLE_TYPE ~= "VIEW" and unless_empty(row.TABLE_COMMENT) or nil,
-    details = { charsets = {} },
+    details = { charsets = {}, misordered = {} },
   })
   add_columns(source_table, answers.columns, row.AUTO_INCREMENT, is_mariadb)
   local columns = data.by_name(source_table.columns)

@@ -20,10 +20,19 @@ local function is_comparable(column)
   return not (column.type.kind == "float" and column.native:find "%(")
 end
 
+---MariaDB indexes a CHAR with the spaces that pad it, and compares it without. Under a NO PAD
+---collation the two orders differ, so a range of the index misses rows. MySQL strips both.
+---@param row table of information_schema.COLUMNS
+---@return boolean
+function keys.is_misordered(row)
+  return row.DATA_TYPE == "char" and (row.COLLATION_NAME or ""):find "_nopad_" ~= nil
+end
+
 ---@param rows table[] of one index
 ---@param columns table<string, kdts.SourceColumn>
+---@param misordered table<string, true> by column
 ---@return kdts.MysqlKey?
-local function key_of(rows, columns)
+local function key_of(rows, columns, misordered)
   local first = rows[1]
   local switched_off = first.IS_VISIBLE == "NO" or first.IGNORED == "YES"
     or (first.COMMENT or ""):find "disabled"
@@ -34,7 +43,8 @@ local function key_of(rows, columns)
   for _, row in ipairs(rows) do
     local column = columns[row.COLUMN_NAME]
     -- Past a prefix or a change of direction, the index no longer gives the rows in order.
-    if not is_comparable(column) or row.SUB_PART or row.COLLATION ~= first.COLLATION then
+    if not is_comparable(column) or misordered[column.name] or row.SUB_PART
+      or row.COLLATION ~= first.COLLATION then
       break
     end
     names[#names + 1], unique = column.name, unique and not column.nullable
@@ -52,11 +62,12 @@ end
 
 ---@param indexes table[][] the STATISTICS rows of each
 ---@param columns table<string, kdts.SourceColumn>
+---@param misordered table<string, true> by column
 ---@return kdts.MysqlKey?
-function keys.choose(indexes, columns)
+function keys.choose(indexes, columns, misordered)
   local best
   for _, rows in ipairs(indexes) do
-    local key = key_of(rows, columns)
+    local key = key_of(rows, columns, misordered)
     if key and (not best or merit(key) > merit(best)) then
       best = key
     end
