@@ -13,6 +13,7 @@ local plan_view = require "kdts.workflow.terminal.plan_view"
 local planner = require "kdts.plan"
 local read_only = require "kdts.base.read_only"
 local recipe_schema = require "kdts.recipe.schema"
+local resumed_schema = require "kdts.workflow.resumed_schema"
 local run_settings = require "kdts.engine.runs.settings"
 local runs = require "kdts.engine.runs"
 local shapes = require "kdts.recipe.shapes"
@@ -183,7 +184,10 @@ end
 ---@param agreed kdts.Agreed
 ---@return kdts.Plan
 local function check_again(self, agreed)
-  if agreed.run then self.backend:reopen(agreed.run) end
+  if agreed.run then
+    self.backend:reopen(agreed.run)
+    resumed_schema.check(self.job, self.backend, agreed.run)
+  end
   local blocking = self.backend:check_data(agreed.plan, agreed.run)
   return blocking[1]
     and data.overlay(agreed.plan, { findings = data.join(blocking, agreed.plan.findings) })
@@ -270,7 +274,8 @@ function Migration:gate(shown)
   elseif not present(self, plan) then
     errors.raise("ended", "the workflow ends at the gate")
   end
-  local run = agreed and agreed.run or runs.create(plan, run_settings.of(job))
+  local schema = self.catalog and resumed_schema.of(job, self.listing, self.catalog)
+  local run = agreed and agreed.run or runs.create(plan, run_settings.of(job, schema))
   self.steps = Steps.new(job, self.backend, run, self.result)
   if run:get "status" then run:set("status", nil) end
   self.backend:start(run)

@@ -71,7 +71,7 @@ describe("a run that is killed (R01)", function()
     end)
   end
 
-  it("takes unfinished chunks as the source has them now, and says that the others changed", function()
+  it("takes unfinished chunks as they are now, and says that the others changed", function()
     local changing, target = support.source(ROWS), databases.sqlite()
     local reader = stall_in_fourth_chunk(changing)
     local site = support.site(reader, target, "relational", nil, "--jobs", "1")

@@ -6,6 +6,7 @@
 --   lose_answer  delivers the message, and drops the connection in place of the answer
 --   late         drops the client at once, and delivers the message a second later
 --   refuse       delivers the message, and answers as PostgreSQL would to bad data
+--   hold         keeps the message until the spec calls the fault's `go_on`, with an action or none
 --   stall        delivers the message, and passes on only `bytes` of the answer (default none)
 --
 -- Or it has `answer_bytes` and `when`: a connection is cut once it has carried that many bytes of
@@ -70,6 +71,13 @@ function actions.refuse(link, message)
     end
   end
   pass(link.server, message)
+end
+
+function actions.hold(link, message, fault)
+  function fault.go_on(action)
+    if action then return actions[action](link, message, fault) end
+    pass(link.server, message)
+  end
 end
 
 function actions.stall(link, message, fault)

@@ -130,6 +130,15 @@ describe("shards", function()
     has(expect(3, path, "0/2").stderr, "table keyless is gone")
   end)
 
+  it("refuse a record of a later format", function()
+    local target = databases.postgresql()
+    local path = plan(source, target)
+    expect(0, path, "0/2")
+    local name = target:rows("SELECT tablename FROM pg_tables WHERE tablename ~ 'shares'")[1][1]
+    target:run(([[UPDATE %s SET fact = '{"value":{"format":3}}' WHERE part = -2]]):format(name))
+    has(expect(2, path, "1/2").stderr, "has format 3, and this kdtslua reads format 2")
+  end)
+
   it("each verify their own rows, also when run again", function()
     local target = databases.postgresql()
     local path = plan(source, target)

@@ -3,6 +3,7 @@
 local core = require "kdts.core"
 local dialects = require "kdts.rules.dialects"
 local errors = require "kdts.base.errors"
+local files = require "kdts.base.files"
 
 ---@class kdts.CheckpointTable
 ---@field name string quoted
@@ -11,6 +12,9 @@ local CheckpointTable = {}
 CheckpointTable.__index = CheckpointTable
 
 local NO_PRIVILEGE, DUPLICATE_KEY = "42501", "23505"
+
+-- Kept as the checkpoint of table 0, chunk 0. Format 1 has no such row, and is read alike.
+local FORMAT = 2
 
 ---A duplicate key means that an earlier try got there first.
 ---@param err kdts.Error
@@ -37,6 +41,18 @@ function CheckpointTable:create(target)
     raise_as_race(err)
   end
   return ok
+end
+
+---Refuses a table of a later format, and marks one that has none.
+---@param target kdts.Target
+function CheckpointTable:open(target)
+  local mark = self:latest(target, 0, 0) --[[@as { format: integer }?]]
+  if mark then return files.check_format("table " .. self.name, mark.format, FORMAT) end
+  local ok, err = errors.try(target.execute, target, ("INSERT INTO %s VALUES (0, 0, 0, %s)")
+    :format(self.name, self.quote(core.json.encode { format = FORMAT })))
+  if not ok then
+    raise_as_race(err)
+  end
 end
 
 ---@param target kdts.Target

@@ -187,6 +187,9 @@ function copy.run(run, connections)
   end)
   limits.adopt(run, connections.job)
   if not run:get("copied") then
+    if run:get("has_checkpoint_table") then
+      connections:retrying(function() checkpoint_table:open(connections:target()) end)
+    end
     copy_rows(run, connections)
     copy.conclude(run)
   end

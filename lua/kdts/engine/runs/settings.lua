@@ -21,6 +21,7 @@ local url = require "kdts.base.url"
 ---@field has_code? boolean of the recipe's, which must run again if it is resumed
 ---@field edits? table<string, kdts.TableRules> of the saved plan that was applied
 ---@field port_assumed? boolean the source's URL gave no port
+---@field schema? kdts.SeenSchema the source's, when the run was planned
 ---@field kdts? table the client's settings, but for its header, which may be a secret
 
 local run_settings = {}
@@ -29,8 +30,9 @@ local SIDES = { "source", "target" }
 local CLIENT_KEYS = { "prefix", "timeout", "connect_timeout", "retries", "ca_file" }
 
 ---@param job kdts.Job
+---@param seen? kdts.SeenSchema
 ---@return kdts.RunSettings
-function run_settings.of(job)
+function run_settings.of(job, seen)
   local client = {}
   for _, key in ipairs(CLIENT_KEYS) do
     client[key] = (job.kdts or {})[key]
@@ -46,6 +48,7 @@ function run_settings.of(job)
     edits = job.edits,
     port_assumed = job.source.port_assumed,
     kdts = client,
+    schema = seen,
   }
 end
 
