@@ -5,6 +5,9 @@
 
 #define HASHER_CLASS "kdts.Hasher"
 
+/* In the order of kdts_meaning. */
+static const char *const MEANINGS[] = {"spelt", "json", "uuid", "inet", "null_or_not", NULL};
+
 kdts_hasher *kdts_check_hasher(lua_State *L, int index, const kdts_batch *batch) {
   kdts_hasher *hasher = luaL_checkudata(L, index, HASHER_CLASS);
   luaL_argcheck(L, batch->width >= hasher->width, index, "the batch is too narrow");
@@ -20,7 +23,10 @@ static int new_hasher(lua_State *L) {
     lua_rawgeti(L, 1, (lua_Integer)i + 1);
     int64_t slot = kdts_field_integer(L, -1, "slot", 0);
     luaL_argcheck(L, slot > 0, 1, "a column needs a slot");
-    hasher->columns[i] = (kdts_hashed_column){(size_t)slot - 1, kdts_field_flag(L, -1, "opaque")};
+    lua_getfield(L, -1, "meaning");
+    kdts_meaning meaning = (kdts_meaning)luaL_checkoption(L, -1, MEANINGS[0], MEANINGS);
+    lua_pop(L, 1);
+    hasher->columns[i] = (kdts_hashed_column){(size_t)slot - 1, meaning};
     hasher->width = (size_t)slot > hasher->width ? (size_t)slot : hasher->width;
     lua_pop(L, 1);
   }

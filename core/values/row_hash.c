@@ -1,5 +1,7 @@
 #include "values/row_hash.h"
 
+#include "values/meaning.h"
+
 #include <math.h>
 
 #define XXH_INLINE_ALL
@@ -15,7 +17,7 @@ static uint32_t significant_size(const kdts_value *decimal) {
   return size - (decimal->bytes[size - 1] == '.');
 }
 
-enum { FIXED_BYTES = 1 + sizeof(int64_t) + sizeof(uint32_t) };
+enum { FIXED_BYTES = 1 + sizeof(kdts_hash) };
 
 static char *put_value(char *at, const kdts_value *value) {
   *at++ = (char)value->kind;
@@ -36,6 +38,12 @@ static char *put_value(char *at, const kdts_value *value) {
                  sizeof value->nanos);
 }
 
+static char *put_meaning(char *at, kdts_meaning meaning, const kdts_value *value) {
+  kdts_hash hash = kdts_hash_meaning(meaning, value->bytes, value->size);
+  *at++ = (char)value->kind;
+  return mempcpy(at, &hash, sizeof hash);
+}
+
 kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row) {
   const kdts_hashed_column *first = hasher->columns, *end = first + hasher->count;
   size_t most_bytes = hasher->count * FIXED_BYTES;
@@ -43,8 +51,10 @@ kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row) {
     most_bytes += kdts_has_bytes(row[each->slot].kind) ? row[each->slot].size : 0;
   char *start = kdts_buffer_reserve(&hasher->scratch, most_bytes), *at = start;
   for (const kdts_hashed_column *each = first; each < end; each++) {
-    if (each->opaque)
+    if (each->meaning == KDTS_AS_NULL_OR_NOT)
       *at++ = (char)(row[each->slot].kind != KDTS_NULL);
+    else if (each->meaning != KDTS_AS_SPELT && row[each->slot].kind == KDTS_TEXT)
+      at = put_meaning(at, each->meaning, &row[each->slot]);
     else
       at = put_value(at, &row[each->slot]);
   }

@@ -10,9 +10,18 @@ typedef struct {
   uint64_t high;
 } kdts_hash;
 
+/* What counts of a column's text. Format 1 compared no more than NULL where a target respells. */
+typedef enum {
+  KDTS_AS_SPELT,
+  KDTS_AS_JSON,
+  KDTS_AS_UUID,
+  KDTS_AS_INET,
+  KDTS_AS_NULL_OR_NOT
+} kdts_meaning;
+
 typedef struct {
   size_t slot;
-  bool opaque; /* only whether it is NULL counts */
+  kdts_meaning meaning;
 } kdts_hashed_column;
 
 typedef struct {

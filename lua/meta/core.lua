@@ -42,7 +42,7 @@
 ---@field no_infinity? boolean of either sign, for a float or a decimal
 ---@field no_negative_infinity? boolean
 ---@field no_negative_zero? boolean
----@field opaque? boolean the target rewrites the text (JSONB), so only NULL is compared
+---@field meaning? "json"|"uuid"|"inet"|"null_or_not" what is compared of text that is respelt
 ---@field may_round? boolean the user chose the type, so digits may be rounded; they are counted
 
 ---Gets a value that was refused; for "misread", the text that was meant. Returns nothing, or what
@@ -323,7 +323,7 @@ function core.add_typed_row(batch, row) end
 ---@return kdts.Converter
 function core.converter(columns, zone) end
 
----@param columns { slot: integer, opaque?: boolean }[]
+---@param columns { slot: integer, meaning?: string }[]
 ---@return kdts.Hasher
 function core.hasher(columns) end
 

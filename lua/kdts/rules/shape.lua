@@ -1,5 +1,6 @@
 -- Views of a planned table's columns.
 local data = require "kdts.base.data"
+local text = require "kdts.base.text"
 
 local shape = {}
 
@@ -63,8 +64,21 @@ function shape.unverified_notes(table_plan)
   for _, column in ipairs(table_plan.columns) do
     notes[#notes + 1] = column.target_sql
       and column.name .. " was made by SQL on the target, so its values are not verified"
+      or column.rule.meaning == "null_or_not"
+      and column.name .. " was planned by an earlier kdtslua, so only its NULLs are verified"
+      or nil
   end
   return notes
+end
+
+---@param plan? kdts.Plan
+---@return string words to follow "verified" in a closing line; empty if no column is left out
+function shape.exception(plan)
+  local count = 0
+  for _, table_plan in ipairs(plan and plan.tables or {}) do
+    count = count + #shape.unverified_notes(table_plan)
+  end
+  return count == 0 and "" or (", except for the values of %s"):format(text.count(count, "column"))
 end
 
 ---The same rows with only some columns, and the source's key.

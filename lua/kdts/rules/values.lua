@@ -46,7 +46,8 @@ function limiters.text(rule, parsed, series, column)
   rule.bytes_as_hex = column.role == "primary_tag" and not column.type_chosen or nil
   rule.is_address = name == "INET" and not column.type_chosen or nil
   -- A source's own UUID or address is in the usual spelling already.
-  rule.opaque = name == "JSONB" or is_respelt and column.type_chosen or nil
+  rule.meaning = name == "JSONB" and "json" or is_respelt and column.type_chosen and name:lower()
+    or nil
 end
 
 function limiters.timestamp(rule, parsed, series)

@@ -1,6 +1,7 @@
 -- The verdicts of `check` and `verify`, which read both databases and end at the gate.
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 local verifications = require "kdts.engine.runs.verifications"
 
@@ -37,7 +38,7 @@ function verdicts.verify(result)
   result.status = differing > 0 and "differs" or "done"
   result.wording.verdict = differing > 0
     and ("Source and target differ in %d of %s."):format(differing, all)
-    or ("Verified: source and target agree in %s."):format(all)
+    or ("Verified: source and target agree in %s%s."):format(all, shape.exception(result.plan))
   -- They are those of an append; the comparison has said all that concerns it.
   result.plan.findings = {}
   local ok, err = errors.try(verifications.record, result)

@@ -54,7 +54,7 @@ function Pipeline.new(connections, plan, table_plan)
     self.stages[#self.stages + 1] = require(module).new(self)
   end
   for index, column in ipairs(shape.verifiable(table_plan).columns) do
-    hashed[index] = { slot = column.slot, opaque = column.rule.opaque }
+    hashed[index] = { slot = column.slot, meaning = column.rule.meaning }
   end
   self.hasher = core.hasher(hashed)
   return setmetatable(self, Pipeline)

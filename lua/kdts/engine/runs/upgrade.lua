@@ -14,7 +14,14 @@ function upgrade.plan(plan)
   plan.write = plan.write or plan.catch_up and "merge" or plan.repairs and "sync" or "insert"
   plan.catch_up, plan.repairs = nil, nil
   rename(plan, { share = "shard" })
-  for _, table_plan in ipairs(plan.tables) do table_plan.ddl.swap = table_plan.ddl.swap or {} end
+  for _, table_plan in ipairs(plan.tables) do
+    table_plan.ddl.swap = table_plan.ddl.swap or {}
+    for _, column in ipairs(table_plan.columns) do
+      -- The digests that were stored with the plan say no more of such a column.
+      local rule = column.rule or {}
+      rule.meaning, rule.opaque = rule.opaque and "null_or_not" or rule.meaning, nil
+    end
+  end
 end
 
 ---@param stored table what run.json holds

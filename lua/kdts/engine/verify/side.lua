@@ -98,7 +98,7 @@ function Side:hasher(columns)
   if not self.hashers[columns] then
     local hashed = {}
     for index, column in ipairs(columns) do
-      hashed[index] = { slot = self.slots[column], opaque = column.rule.opaque }
+      hashed[index] = { slot = self.slots[column], meaning = column.rule.meaning }
     end
     self.hashers[columns] = core.hasher(hashed)
   end

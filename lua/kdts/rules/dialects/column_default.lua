@@ -59,7 +59,7 @@ function literals.text(text, rule, flavor)
     and length <= (rule.max_chars or length)
     and #text <= (rule.max_bytes or #text)
     and not (rule.no_zero_bytes and text:find("\0", 1, true))
-  return fits and not rule.opaque and flavor.quote_text(text) or nil
+  return fits and not rule.meaning and flavor.quote_text(text) or nil
 end
 
 function literals.bytes(text, rule, flavor)

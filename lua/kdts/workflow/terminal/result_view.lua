@@ -3,6 +3,7 @@ local data = require "kdts.base.data"
 local grid = require "kdts.base.grid"
 local output = require "kdts.base.output"
 local reasons = require "kdts.engine.rejects.reasons"
+local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
 local result_view = {}
@@ -152,7 +153,8 @@ local function verdict_of(result)
   elseif result.status == "planned" then
     return "This is only the plan; nothing was written."
   elseif result.status == "done" then
-    return ("Done%s: %s."):format(verified and " and verified" or ", not verified", work), "good"
+    local how = verified and " and verified" .. shape.exception(result.plan) or ", not verified"
+    return ("Done%s: %s."):format(how, work), "good"
   elseif result.status == "differs" then
     return ("Finished, but not every row arrived unchanged: %s."):format(work), "warning"
   elseif result.status == "unverified" then
