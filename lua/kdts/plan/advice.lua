@@ -72,7 +72,7 @@ local function past_retention(table_plan, column)
   local safe = column.rule.oldest + math.min((table_plan.retention_s or 0) // 10, DAY_S)
   if column.sql or not column.source_name then return nil end
   local options = { "--from", os.date("!%Y-%m-%dT%H:%M:%SZ", safe) }
-  return fix.advice("leave the older rows out: %s",
+  return fix.advice("leave the older rows of every table out: %s",
     fix.new("from", { options = options, drops = "rows" }))
 end
 

@@ -126,6 +126,23 @@ function existing.action(report, name, found, source)
   return "refuse"
 end
 
+---The option is for every table, so one that it would double takes it from them all.
+---@param report kdts.PlanReport
+function existing.withhold_append(report)
+  local offering, doubled = {}, nil
+  for _, finding in ipairs(data.group(report.findings, "code")["table-exists"] or {}) do
+    if finding.fixes[1].kind == existing.APPEND.kind then
+      offering[#offering + 1] = finding
+    else
+      doubled = finding.table
+    end
+  end
+  for _, finding in ipairs(doubled and offering or {}) do
+    fix.attach(finding, fix.advice("%s replaces it. To add to it, first leave out %s, whose rows "
+      .. "would be doubled", existing.replace(report.job), doubled))
+  end
+end
+
 ---@param draft kdts.TableDraft
 ---@param column_name string?
 ---@param code string

@@ -39,8 +39,9 @@ local function type_fix(table_name, column, instead, held)
   local line = retype(table_name, column, instead)
   if column.role == "time" then
     if held and held.kind ~= "text" and not shape.TIME_KINDS[held.kind] then
-      return "name another column with --time, or have the source make a time of this one, with "
-        .. "an sql expression for the column"
+      return ("name another column with --time, or have the source compute a time from this one: "
+        .. '{ table = %s, columns = { [%s] = { sql = "..." } } }')
+        :format(quoted(table_name), quoted(column.source_name or column.name))
     end
     return fix.advice("name another column with --time, or for times held as text add to the "
       .. "recipe: %s", line)

@@ -99,7 +99,12 @@ return {
     sql = KEYLESS, target = KEYLESS,
     status = 3, says = "the table exists and has rows", offers = { "replace" },
   },
-  ["the same in data mode"] = {
+  ["a table with a key, beside one without"] = {
+    sql = KEYED .. ";" .. KEYLESS:gsub(" t ", " u "),
+    target = KEYED .. ";" .. KEYLESS:gsub(" t ", " u "),
+    status = 3, says = "the table exists and has rows", offers = { "replace" },
+  },
+  ["a table without a key in data mode"] = {
     sql = KEYLESS, target = KEYLESS, args = { "--mode", "data" },
     status = 3, says = "the table exists and has rows", offers = { "replace" },
   },

@@ -5,6 +5,7 @@ local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
 local harness = require "spec.workflow.advice.harness"
 local http_server = require "spec.support.http_server"
+local influxdb = require "spec.support.servers.influxdb"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
 local planning = require "spec.support.kdts_planning"
@@ -19,6 +20,11 @@ local function first_of(kind, holders)
     end
   end
   error("nothing offers " .. kind, 2)
+end
+
+local function extending(stock, line)
+  local recipe = ('return require("kdts").extend(%q, { %s })'):format(stock, line)
+  return scratch.file("recipe.lua", recipe)
 end
 
 ---A case that needs more than SQLite. `body` is given a function that finds the fix in a result.
@@ -51,6 +57,29 @@ describe("a suggested fix", function()
     local resumed = command.kdtslua(data.join(fix.command, "--yes"))
     assert.equal(0, resumed.status, resumed.stderr)
     assert.same({ { "3" } }, target:rows "SELECT count(*) FROM t")
+  end)
+
+  special("rename-table", "a measurement's name, and keeps the others", function(offered)
+    local source = influxdb.database [[°C,entity_id=cellar value=11.5 1700000000000000000
+%,entity_id=cellar_rh value=71 1700000000000000000
+kWh,entity_id=mains value=1.25 1700000000000000000]]
+    local target = databases.kaiwudb "timeseries"
+    local fix = offered(migration.expect(2, "influx", source, target))
+    migration.expect(0, extending("influx", fix.text), source, target)
+    for name, value in pairs { [fix.recipe[1].name] = "11.5", ["%"] = "71", kWh = "1.25" } do
+      local rows = target:rows(('SELECT value FROM "%s"'):format(name))
+      assert.same({ 1, tonumber(value) }, { #rows, tonumber(rows[1][1]) })
+    end
+  end)
+
+  special("wider-type", "a point before 1970, and keeps its time", function(offered)
+    local source = influxdb.database [[rain,station=north mm=1.5 -631152000000000000
+rain,station=north mm=2.5 1700000000000000000]]
+    local target = databases.kaiwudb "timeseries"
+    local fix = offered(migration.expect(3, "influx", source, target))
+    migration.expect(0, extending("influx", fix.text), source, target)
+    local rows = target:rows "SELECT * FROM rain ORDER BY 1"
+    assert.same({ 2, "1950-01-01" }, { #rows, rows[1][1]:sub(1, 10) })
   end)
 
   special("name-by-schema", "tables of one name in two schemas", function(offered)
@@ -113,6 +142,30 @@ describe("a suggested fix", function()
       table.unpack(harness.words(options)))
     assert.same({ { "a" }, { "abc" } }, target:rows "SELECT v FROM t ORDER BY v")
     assert.same({ { "1" }, { "7" } }, target:rows "SELECT n FROM other ORDER BY n")
+  end)
+
+  it("in a rejected row's reason serves a replay", function()
+    local source, target = databases.mysql(), databases.sqlite()
+    source:run [[SET sql_mode = ''; CREATE TABLE t (day DATE); CREATE TABLE other (n INT);
+      INSERT INTO t VALUES ('0000-00-00'), ('2024-01-01')]]
+    local first = migration.expect(4, "mysql", source, target)
+    local recipe = extending("mysql", migration.rejects(first.tables.t)[1].reason:match "{.*")
+    local replayed = command.kdtslua { "replay", first.document.run, "--recipe", recipe, "--yes" }
+    assert.equal(0, replayed.status, replayed.stderr)
+    assert.same({ { "2", "1" } }, target:rows "SELECT count(*), count(day) FROM t")
+  end)
+
+  it("is not given for an epoch time, whose advice works once its blank is filled", function()
+    local source, target = databases.mysql(), databases.sqlite()
+    source:run [[CREATE TABLE t (ts BIGINT NOT NULL, device CHAR(1) NOT NULL, v DOUBLE);
+      INSERT INTO t VALUES (1700000000123, 'a', 1)]]
+    local roles = { "--time", "ts", "--primary-tags", "device", "--source-timezone", "UTC" }
+    local first = migration.expect(2, "mysql_to_ts", source, target, table.unpack(roles))
+    local err = first.document.error
+    assert.same({}, err.fixes)
+    local line = err.message:match "{.*":gsub("%.%.%.", "FROM_UNIXTIME(ts / 1000)")
+    migration.expect(0, extending("mysql_to_ts", line), source, target, table.unpack(roles))
+    assert.matches("^2023%-11%-14 22:13:20.123", target:rows("SELECT ts FROM t")[1][1])
   end)
 
   it("quotes any word for the shell", function()

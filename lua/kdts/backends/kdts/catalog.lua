@@ -6,6 +6,7 @@ local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local mappings = require "kdts.backends.kdts.mappings"
 local planner = require "kdts.plan"
+local quote = require "kdts.base.quote"
 local reach = require "kdts.backends.kdts.reach"
 local read_options = require "kdts.connectors.source.read_options"
 local refuse_own_source = require "kdts.backends.own_source"
@@ -26,10 +27,10 @@ local function read_metadata(backend)
 end
 
 ---@param backend kdts.KdtsBackend
----@param key string of the table, as a recipe writes it
+---@param name string of the table
 ---@return string hint
-local function how_to_describe(backend, key)
-  local in_recipe = ("tables = { %s = { %s } }"):format(key, STRUCTURE)
+local function how_to_describe(backend, name)
+  local in_recipe = ("{ table = %s, %s }"):format(quote.lua(name), STRUCTURE)
   local options = backend.capability.type == "OPENTSDB" and "--metrics and --tag-keys"
     or '--columns "NAME TYPE, ..."'
   return ("Give --table NAME with %s.\nIn a recipe of your own: %s"):format(options, in_recipe)
@@ -120,7 +121,7 @@ local function describe_table(backend, name, existing)
   local columns = structure or found and not found.unseen and found.columns
   if not columns then
     errors.raise("usage", ('KDTS cannot tell the columns of "%s"'):format(name),
-      how_to_describe(backend, ("[%q]"):format(name)))
+      how_to_describe(backend, name))
   end
   return base.table(name, base.declared(name, columns --[[@as table]], job.engine))
 end
