@@ -15,7 +15,7 @@ local text = require "kdts.base.text"
 ---@field sql? string[] statements to run on `side`
 ---@field side? "source"|"target"
 ---@field command? string[] words to run instead, after "kdtslua"
----@field drops? "table"|"column"|"rows"|"target rows" what is given up
+---@field drops? "table"|"column"|"rows"|"target rows"|"other values" what is given up
 
 ---@class kdts.Fix: kdts.Change
 ---@field kind string stable, such as "rename-table"

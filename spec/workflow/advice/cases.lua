@@ -88,7 +88,8 @@ return {
     status = 3, says = "the tag changes", offers = { "untag" },
   },
   ["nanoseconds in a relational table"] = {
-    csv = "id,at\n1,2024-01-01T00:00:00.123456789Z\n", holds = { rows = 1, columns = 2 },
+    file = { "t.csv", "id,at\n1,2024-01-01T00:00:00.123456789Z\n" },
+    holds = { rows = 1, columns = 2 },
     status = 0, says = "becomes TEXT", offers = { "round-time" },
   },
   ["a table that exists"] = {
@@ -138,11 +139,32 @@ return {
     sql = KEYED, unconfirmed = true, status = 3, says = "no terminal", offers = { "yes" },
   },
   ["the order of day and month"] = {
-    csv = "id,day\n1,01/02/2024\n", holds = { rows = 1, columns = 2 },
+    file = { "t.csv", "id,day\n1,01/02/2024\n" },
+    holds = { rows = 1, columns = 2 },
     status = 2, says = "day or the month", offers = { "read-option", "read-option" },
   },
   ["a decimal mark"] = {
-    csv = 'id,kg\n1,"1,234"\n', holds = { rows = 1, columns = 2 },
+    file = { "t.csv", 'id,kg\n1,"1,234"\n' },
+    holds = { rows = 1, columns = 2 },
     status = 2, says = "thousands separator", offers = { "read-option", "read-option" },
+  },
+  ["a header of numbers"] = {
+    file = { "t.csv", "1,2\n3,4\n" },
+    holds = { ["--no-header"] = { rows = 2, columns = 2 }, rows = 1, columns = 2 },
+    status = 2, says = "looks like values", offers = { "read-option", "read-option" },
+  },
+  ["a title that may be a header"] = {
+    file = { "t.csv", "Pumps\nname,site\na,north\nb,south\n" },
+    holds = { ["--skip-lines 1"] = { rows = 2, columns = 2 }, rows = 3, columns = 1 },
+    status = 2, says = "below a title", offers = { "read-option", "read-option" },
+  },
+  ["stray quotes"] = {
+    file = { "t.csv", '"a,b\n1,2\n' }, holds = { rows = 1, columns = 2 },
+    status = 2, says = "quotes are in order", offers = { "read-option" },
+  },
+  ["a document with two lists"] = {
+    file = { "t.json", [[{"it's a":[{"n":1},{"n":2}],"z":[{"m":1},{"m":2}] }]] },
+    holds = { rows = 2, columns = 1 },
+    status = 2, says = "several lists", offers = { "read-option" },
   },
 }

@@ -82,6 +82,16 @@ rain,station=north mm=2.5 1700000000000000000]]
     assert.same({ 2, "1950-01-01" }, { #rows, rows[1][1]:sub(1, 10) })
   end)
 
+  special("confirm", "a repair that deletes", function(offered)
+    local source, target = databases.sqlite(), databases.sqlite()
+    source:run "CREATE TABLE t (n INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)"
+    target:run "CREATE TABLE t (n INTEGER PRIMARY KEY); INSERT INTO t VALUES (1), (2)"
+    local repair = { "verify", "--repair", "sqlite" }
+    local fix = offered(migration.expect(3, repair, source, target))
+    migration.expect(0, repair, source, target, table.unpack(harness.words(fix.text)))
+    assert.same({ { "1" } }, target:rows "SELECT n FROM t")
+  end)
+
   special("name-by-schema", "tables of one name in two schemas", function(offered)
     local source, target = databases.postgresql(), databases.sqlite()
     source:run [[CREATE SCHEMA a; CREATE SCHEMA b; CREATE TABLE a.t AS SELECT 1 AS n;

@@ -1,8 +1,8 @@
 -- Provokes an error, and follows each fix that it offers as a user would, from the printed words.
 --
 -- A case has:
---   sql or csv   the source: an SQLite database, which also gets a table `other`, or one file
---   holds        { rows, columns } of that file
+--   sql or file  the source: an SQLite database, which also gets a table `other`, or { name, text }
+--   holds        { rows, columns } of that file; or by the text of each fix, if they differ
 --   keys, args   of the recipe and the command line
 --   unconfirmed  it is run without --yes
 --   target       SQL that makes the target as it is at first
@@ -68,12 +68,12 @@ local RECIPES = {
   end,
   ["one that extends the stock recipe"] = function(case, line)
     return scratch.file("recipe.lua", ('return require("kdts").extend(%q, { %s %s })')
-      :format(case.csv and "files" or "sqlite", case.keys or "", line or ""))
+      :format(case.file and "files" or "sqlite", case.keys or "", line or ""))
   end,
 }
 
 local function prepare(case)
-  if case.csv then return { url = scratch.file("t.csv", case.csv) }, { t = case.holds } end
+  if case.file then return { url = scratch.file(table.unpack(case.file)) }, { t = case.holds } end
   local source = databases.sqlite()
   source:run(case.sql .. OTHER)
   return source, contents(source)
@@ -101,10 +101,11 @@ end
 local function expected_after(case, fix, wanted)
   local expected, amendment = data.overlay(wanted), (fix.recipe or {})[1] or {}
   if expected.t then
+    local held = expected.t[fix.text] or expected.t
     expected.t = {
-      rows = wanted.t.rows - (fix.drops == "rows" and case.loses or 0)
+      rows = held.rows - (fix.drops == "rows" and case.loses or 0)
         + (fix.drops ~= "target rows" and case.keeps or 0),
-      columns = wanted.t.columns + (case.adds or 0) - (fix.drops == "column" and 1 or 0),
+      columns = held.columns + (case.adds or 0) - (fix.drops == "column" and 1 or 0),
     }
   end
   if amendment.name then

@@ -2,6 +2,7 @@
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local driver = require "kdts.connectors.files.driver"
+local fix = require "kdts.base.fix"
 
 local dialect = {}
 
@@ -182,8 +183,9 @@ local function check_header(file, header, read)
   end
   if read.header == nil and count_values(header) > 0 then
     base.refuse(("%s, line %d: this looks like values, not the names of columns")
-      :format(driver.label(file), header.line), "Give --no-header if the file has none, or "
-      .. "--header if these are names. --skip-lines N passes over the lines above either.")
+      :format(driver.label(file), header.line),
+      fix.advice("Give %s if the file has none, or %s if these are names. --skip-lines N passes "
+        .. "over the lines above either.", base.option "--no-header", base.option "--header"))
   end
 end
 
@@ -199,8 +201,8 @@ local function title_note(file, records, position)
   if not (below and #below > 1 and (has_gap or count_values(below) > 0)) then
     base.refuse(("%s: the header may be line %d, or line %d below a title")
       :format(driver.label(file), records[1].line, header.line),
-      ("Give --skip-lines %d or --skip-lines %d. For a single column, give --delimiter '\\t'.")
-        :format(records[1].line - 1, header.line - 1))
+      fix.advice("Give %s. For a single column, give %s.",
+        base.option("--skip-lines", header.line - 1), base.option("--delimiter", "\\t")))
   end
   return ('The lines above the header on line %d are skipped, from "%s".')
     :format(header.line, table.concat(records[1], " ", 1, records[1].reach))
@@ -236,7 +238,8 @@ function dialect.find(file, head, read, declared, note)
   if #records == 0 then
     return head:find('"') and head:find("%w") and base.refuse(
       ("%s has no line whose quotes are in order"):format(options.label),
-      "If quotes are ordinary characters in it, give --quote none.") or nil
+      fix.advice("If quotes are ordinary characters in it, give %s.",
+        base.option("--quote", "none"))) or nil
   end
   local width = usual_width(records)
   local header, names

@@ -1,10 +1,18 @@
 -- Finds where the rows of a JSON or XML document are.
 local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
 local driver = require "kdts.connectors.files.driver"
+local fix = require "kdts.base.fix"
 
 local documents = {}
 
 local OUTLINE_BYTES = 1 << 20
+
+---@param path string
+---@return kdts.Fix
+local function only_records(path)
+  return data.overlay(base.option("--records", path), { drops = "other values" })
+end
 
 ---@param path string
 ---@return string? parent
@@ -52,7 +60,7 @@ local function find_records(request)
     return paths[1]
   elseif #paths > 1 then
     base.refuse(("%s holds several lists: %s"):format(request.label, table.concat(paths, ", ")),
-      ("Name the one with the rows, as in --records %s (read.records)."):format(paths[1]))
+      fix.advice("Name the one with the rows, as in %s (read.records).", only_records(paths[1])))
   end
   local path = members[""] and ""
   while request.format == "xml" and path and #members[path] == 1 and members[members[path][1]] do
@@ -87,8 +95,8 @@ function documents.review_outside(file, survey, read, records)
   if #names > 0 and not read.records then
     base.refuse(('%s has rows at "%s", and values outside them: %s')
       :format(driver.label(file), records, listed),
-      ("Give --records %s to take only the rows, or --records . to make the document one row.")
-        :format(records))
+      fix.advice("Give %s to take only the rows, or %s to make the document one row.",
+        only_records(records), base.option("--records", ".")))
   end
   return #names > 0 and ("Outside the records, and not copied: %s."):format(listed) or nil
 end

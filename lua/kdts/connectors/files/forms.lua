@@ -40,12 +40,6 @@ function forms.fits(column, form)
 end
 local fits = forms.fits
 
----@param ... string the words of one of the stock recipes' options
----@return kdts.Fix
-local function option(...)
-  return fix.new("read-option", { options = { ... } })
-end
-
 ---@param column kdts.TextColumn
 ---@param doubt string
 ---@param advice string|kdts.Advice
@@ -87,7 +81,7 @@ local function number_form(column, read, doubts_points)
   elseif column.has_comma or doubts_points and column.example:find('%.[^"]*"$') then
     ask(column, "may have a decimal mark or a thousands separator",
       fix.advice("Say which character marks decimals: %s or %s (read.decimal).",
-        option("--decimal", "."), option("--decimal", ",")))
+        base.option("--decimal", "."), base.option("--decimal", ",")))
   end
   return fits(column, "plain") and "plain" or point and "point" or nil
 end
@@ -104,7 +98,7 @@ local function time_form(column, read)
   elseif dmy and mdy then
     ask(column, "may have the day or the month first",
       fix.advice("Give %s or %s (read.date_order).",
-        option("--date-order", "dmy"), option("--date-order", "mdy")))
+        base.option("--date-order", "dmy"), base.option("--date-order", "mdy")))
   elseif fits(column, "short_year") then
     ask(column, "looks like a date with a year of two digits",
       "Give its order, such as --time-format %d/%m/%y; years run from 1969 to 2068.")

@@ -22,6 +22,15 @@ function base.refuse(message, hint)
   base.fail("usage", message, hint)
 end
 
+---A fix by one of the stock recipes' own options.
+---@param name string
+---@param value? string|integer
+---@return kdts.Fix
+function base.option(name, value)
+  local words = value and fix.option(name, tostring(value)) or { name }
+  return fix.new("read-option", { options = words })
+end
+
 ---@class kdts.BaseSource: kdts.Source
 local Source = {}
 

@@ -1,6 +1,7 @@
 -- Which run replays which. A replay's plan names the run before it as its source, so the link is
 -- on disk before any row is written, and no run is replayed twice.
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local runs = require "kdts.engine.runs"
 local swap = require "kdts.engine.swap"
 
@@ -58,7 +59,7 @@ function chain.check_replayable(run)
     errors.raise("usage", ("run %s went through KDTS, which keeps no reject files"):format(run.id))
   elseif not run:is_finished() then
     errors.raise("usage", ("run %s has not finished"):format(run.id),
-      "Finish it first: kdtslua resume " .. run.id)
+      fix.advice("Finish it first: %s", run:way_on()))
   elseif swap.waiting(run)[1] and not run.plan.shard then
     errors.raise("usage", ("run %s replaced nothing, so its rows would join the old ones")
       :format(run.id), "Fix the cause, and run the migration again.")

@@ -1,5 +1,6 @@
 -- The gate before a step that cannot be undone. --yes does not pass it.
 local errors = require "kdts.base.errors"
+local fix = require "kdts.base.fix"
 local output = require "kdts.base.output"
 local prompt = require "kdts.base.prompt"
 
@@ -13,6 +14,6 @@ return function(options, warning, action)
     or options.interactive and prompt.ask("Type YES to " .. action, tostring)
   if answer ~= "YES" then
     errors.raise("gate", ("it takes a YES, in capitals, to %s; nothing was changed"):format(action),
-      "In a script, add --confirm YES.")
+      fix.advice("In a script, add %s.", fix.new("confirm", { options = { "--confirm", "YES" } })))
   end
 end
