@@ -20,21 +20,27 @@ local system = core.system
 ---@field tables string[] none: all
 ---@field first? integer second of the rows, in Unix time
 ---@field last? integer
+---@field is_served? boolean
 
 local lock = {}
 
 local FIRST_POLL_S, LAST_POLL_S, QUIET_S = 0.005, 0.25, 1
 local CLAIM = " #(%x+):(%x+):([%x,]*):(%-?%d*):(%-?%d*)$"
 
+-- Begins the owner of a run through KDTS, whose server may be `kdtslua serve`. Its jobs must not wait
+-- for that run, nor for those that wait for it, which give way since this sorts first.
+local VIA_KDTS = "0"
+
 local owners = {}
 
 ---A run that a hook starts must not wait for the run of that hook, so a process is one owner.
+---@param plan kdts.Plan
 ---@param family? string of a shard, which shares its tables with the others of its plan
 ---@return string
-function lock.owner(family)
+function lock.owner(plan, family)
   local id = core.process.id()
   owners[id] = owners[id] or ("%d %d %.9f"):format(id, system.epoch_ms(), system.now())
-  return system.hash(family or owners[id]):sub(1, 10)
+  return (plan.via == "kdts" and VIA_KDTS or "1") .. system.hash(family or owners[id]):sub(1, 9)
 end
 
 ---@param plan kdts.Plan
@@ -42,7 +48,7 @@ end
 ---@param period? kdts.RowTimes
 ---@return kdts.Claim
 function lock.claim(plan, tables, period)
-  local claim = { owner = plan.lock_owner, tables = {} }
+  local claim = { owner = plan.lock_owner, tables = {}, is_served = plan.shared }
   claim.database = system.hash(plan.target.database or "defaultdb"):sub(1, 4)
   for index, each in ipairs(tables) do claim.tables[index] = system.hash(each.name):sub(1, 6) end
   if period and period.latest and not period.is_unknown then
@@ -62,8 +68,9 @@ function lock.announce(target, label, claim)
     table.concat(claim.tables, ","), claim.first or "", claim.last or "")
   if #name > sessions.longest_name(target) and claim.tables[1] then
     local tables = claim.first and claim.tables or {}
-    return lock.announce(target, label,
-      { owner = claim.owner, database = claim.database, tables = tables })
+    local wider = data.overlay(claim, { tables = tables })
+    wider.first, wider.last = nil, nil
+    return lock.announce(target, label, wider)
   end
   sessions.rename(target, name)
   return claim
@@ -75,6 +82,7 @@ end
 local function rival_in(claim, name)
   local owner, database, tables, first, last = name:match(CLAIM)
   if not owner or owner == claim.owner or database ~= claim.database then return nil end
+  if claim.is_served and owner:sub(1, 1) == VIA_KDTS then return nil end
   if claim.first and first ~= "" and (claim.last < tonumber(first) or tonumber(last) < claim.first)
   then
     return nil

@@ -33,7 +33,7 @@ function RunLock:take(plan)
     self.turn = self.turn or take_turn(job.target.path)
     return
   end
-  plan.lock_owner = plan.lock_owner or lock.owner(job.shard and job.shard.family)
+  plan.lock_owner = plan.lock_owner or lock.owner(plan, job.shard and job.shard.family)
   local function ping() holder:target():query "SELECT 1" end
   if plan.shared or self.is_held and errors.try(ping) then return end
   local claim = lock.claim(plan, plan.tables)

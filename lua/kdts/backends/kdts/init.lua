@@ -1,5 +1,6 @@
 -- The backend that has a KDTS server do the work, and checks it where this machine can.
 local Connections = require "kdts.engine.connections"
+local RunLock = require "kdts.engine.run_lock"
 local Servers = require "kdts.backends.kdts.servers"
 local capabilities = require "kdts.backends.kdts.capabilities"
 local catalog = require "kdts.backends.kdts.catalog"
@@ -24,6 +25,7 @@ local url = require "kdts.base.url"
 ---@field client kdts.Client of the server that does metadata and DDL
 ---@field capability kdts.Capability of the source
 ---@field connections kdts.Connections
+---@field lock kdts.RunLock
 ---@field reach table<kdts.SideName, boolean> whether this machine can use that side itself
 ---@field obstacles table<kdts.SideName, string> why not
 ---@field sees_files? boolean this machine can read the source's files, if not as KDTS does
@@ -57,6 +59,7 @@ function Kdts.open(job)
     client = servers:client(servers.urls[1]),
     capability = capabilities.get(job.source.scheme),
     connections = Connections.new(job),
+    lock = RunLock.new(job),
     reach = {},
     obstacles = {},
     asked_database = job.target.database,
@@ -179,6 +182,7 @@ for _, name in ipairs(RUN_STEPS) do
 end
 
 function Kdts:close()
+  self.lock:release()
   self:use_database(self.asked_database)
   self.connections:close()
 end

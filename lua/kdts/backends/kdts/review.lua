@@ -202,6 +202,7 @@ return function(backend, plan)
     unchecked = unmade_checks(backend, plan),
   }
   if plan.kdts.servers and plan.mode ~= "schema" then add_ranges(backend, plan) end
+  if backend.reach.target then backend.lock:take(plan) end
   if backend.reach.source then
     preflight.review(backend.connections, plan, { target = backend.reach.target })
   end

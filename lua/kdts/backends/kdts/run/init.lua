@@ -53,6 +53,7 @@ end
 ---@param backend kdts.KdtsBackend
 ---@param run kdts.Run
 function steps.start(backend, run)
+  if backend.reach.target then backend.lock:take(run.plan) end
   backend.connections:allow_writes()
   run:once("direct", function() return backend.reach.target == true end)
   check_drift(backend, run)
@@ -109,6 +110,7 @@ function steps.finish(backend, run)
   if run:get("direct") then
     statements.last(run, backend.connections)
   end
+  backend.lock:release()
 end
 
 ---@param run kdts.Run
