@@ -165,7 +165,8 @@ describe("a script", function()
     local function part(where, into) return mapping({ column = "at,v,id", where = where }, into) end
     assert.same({ "SUCCEEDED: 1 row written, verified", "SUCCEEDED: 1 row written, verified" },
       { copy(nil, part "id = 1", part "id = 2") })
-    assert.matches("^SUCCEEDED: 1 row written, 2 rejected, incomplete", copy({ record = 2 }, part()))
+    assert.matches("^SUCCEEDED: 1 row written, 2 rejected, incomplete",
+      copy({ record = 2 }, part()))
     assert.equal("SUCCEEDED: 3 rows written, verified",
       copy(nil, part(nil, { writeMode = "upsert" })))
     assert.same({ { "3" } }, target:rows "SELECT count(*) FROM t")

@@ -58,6 +58,9 @@ describe("KDTS's own client", function()
       INSERT INTO sites SELECT seq FROM seq_1_to_100;
       INSERT INTO pumps SELECT seq, seq FROM seq_1_to_100;
       INSERT INTO logs SELECT seq, seq FROM seq_1_to_100;
+      CREATE TABLE staff (id INT PRIMARY KEY, boss INT, FOREIGN KEY (boss) REFERENCES staff (id));
+      INSERT INTO staff VALUES (9000, NULL);
+      INSERT INTO staff SELECT seq, IF(seq < 3, 9000, NULL) FROM seq_1_to_8999;
       CREATE TABLE readings (at TIMESTAMP NOT NULL, device INT NOT NULL, site INT, reading INT);
       INSERT INTO readings VALUES ('2024-01-01', 1, 8, 500), ('2024-01-02', 1, 9, 501)]]
   end)
@@ -90,6 +93,15 @@ describe("KDTS's own client", function()
     end)
   end)
 
+  it("gets rows that refer to later rows of their own table", function()
+    local target = databases.kaiwudb "relational"
+    local into = serve.datasource("KAIWUDB", target)
+    create(into, { "staff" })
+    assert.same({ "8,999 rows written, verified", "1 row written, verified" }, messages(copy(into,
+      { mapping("staff", { where = "id <> 5" }), mapping("staff", { where = "id = 5" }) })))
+    assert.same({ { "2" } }, target:rows "SELECT count(*) FROM staff WHERE boss = 9000")
+  end)
+
   it("pairs * by name, and refuses where that has two readings", function()
     local target = databases.kaiwudb "timeseries"
     local into, first = serve.datasource("KAIWUDB", target, "TIMESERIES"), { where = "site = 8" }
@@ -102,7 +114,8 @@ describe("KDTS's own client", function()
       mapping("readings", first, { table = "renamed" }),
       mapping("readings", first, { table = "unclear" }) })
     for _, name in ipairs { "readings", "renamed" } do
-      assert.same({ { "1", "8", "500" } }, target:rows("SELECT device, site, reading FROM " .. name))
+      assert.same({ { "1", "8", "500" } },
+        target:rows("SELECT device, site, reading FROM " .. name))
     end
     assert.matches('cannot be paired: "device"', statuses[3].message)
   end)

@@ -27,8 +27,8 @@ local lock = {}
 local FIRST_POLL_S, LAST_POLL_S, QUIET_S = 0.005, 0.25, 1
 local CLAIM = " #(%x+):(%x+):([%x,]*):(%-?%d*):(%-?%d*)$"
 
--- Begins the owner of a run through KDTS, whose server may be `kdtslua serve`. Its jobs must not wait
--- for that run, nor for those that wait for it, which give way since this sorts first.
+-- Begins the owner of a run through KDTS, whose server may be `kdtslua serve`. Its jobs must not
+-- wait for that run, nor for those that wait for it, which give way since this sorts first.
 local VIA_KDTS = "0"
 
 local owners = {}
@@ -83,8 +83,8 @@ local function rival_in(claim, name)
   local owner, database, tables, first, last = name:match(CLAIM)
   if not owner or owner == claim.owner or database ~= claim.database then return nil end
   if claim.is_served and owner:sub(1, 1) == VIA_KDTS then return nil end
-  if claim.first and first ~= "" and (claim.last < tonumber(first) or tonumber(last) < claim.first)
-  then
+  local have_spans = claim.first and first ~= ""
+  if have_spans and (claim.last < tonumber(first) or tonumber(last) < claim.first) then
     return nil
   end
   local ours = data.set(claim.tables)
@@ -94,8 +94,8 @@ local function rival_in(claim, name)
   return (tables == "" or not claim.tables[1]) and owner or nil
 end
 
----Waits until the session holds the claim. Of those that wait, only the least owner leaves its claim
----announced, so that one of them always gets it.
+---Waits until the session holds the claim. Of those that wait, only the least owner leaves its
+---claim announced, so that one of them always gets it.
 ---@param target kdts.Target
 ---@param label string what the session is called with no claim
 ---@param claim kdts.Claim

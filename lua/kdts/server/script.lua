@@ -133,7 +133,10 @@ function script.job(given, context, folder)
     and rehearsed_tags.of(context, rules.name) or {}
   local source = inspect(job, mapping, reader)
   job.tables[job.listed[1]] = data.overlay(rules, pairing.rules(mapping, source, found, tags))
-  return job, parents_of(target, rules.name)
+  local parents = parents_of(target, rules.name)
+  -- Rows that refer to later ones are written in two steps, so a batch cannot be read back.
+  if data.has(parents, rules.name) and not job.upsert then job.shared = nil end
+  return job, parents
 end
 
 return script

@@ -6,6 +6,7 @@ local data = require "kdts.base.data"
 ---@field table string
 ---@field queued_at integer in the count of events
 ---@field parents? table<string, true> while it waits
+---@field is_alone? boolean it runs, and the other jobs of its table wait
 
 ---Tables are told apart by the name of their database too.
 ---@class kdts.JobOrder
@@ -55,7 +56,8 @@ function Order:waits_for(from, to, seen)
   return false
 end
 
----In a cycle, the last job to ask does not wait.
+---In a cycle, the last job to ask does not wait. The jobs of a table that refers to itself take
+---turns.
 ---@param name string
 ---@param parents string[] the tables that its own refers to
 ---@return string? awaited a job that must end first
@@ -65,11 +67,15 @@ function Order:ask(name, parents)
   for _, parent in ipairs(parents) do
     local failure = parent ~= job.table and self.failures[parent]
     if failure and failure.at > job.queued_at then return nil, failure.name end
-    if self.fillers[parent] and not self:waits_for(parent, job.table, {}) then
+    if parent == job.table then
+      for other, each in pairs(self.fillers[parent]) do
+        if each.is_alone then open[parent], awaited = true, other end
+      end
+    elseif self.fillers[parent] and not self:waits_for(parent, job.table, {}) then
       open[parent], awaited = true, next(self.fillers[parent])
     end
   end
-  job.parents = awaited and open
+  job.parents, job.is_alone = awaited and open, not awaited and data.has(parents, job.table)
   return awaited
 end
 
@@ -82,10 +88,10 @@ function Order:remove(name, has_failed)
   self.events = self.events + 1
   if has_failed then self.failures[filled] = { name = name, at = self.events } end
   self.jobs[name], self.fillers[filled][name] = nil, nil
-  if next(self.fillers[filled]) then return freed end
-  self.fillers[filled] = nil
+  self.fillers[filled] = next(self.fillers[filled]) and self.fillers[filled]
   for other, job in pairs(self.jobs) do
-    if job.parents and job.parents[filled] then
+    local is_over = job.table == filled or not self.fillers[filled]
+    if is_over and job.parents and job.parents[filled] then
       job.parents[filled] = nil
       if not next(job.parents) then job.parents, freed[other] = nil, true end
     end
