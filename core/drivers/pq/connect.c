@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { DEFAULT_TIMEOUT_S = 15, SQLSTATE_LENGTH = 5 };
+enum { MOST_TIMEOUT_S = 15, SQLSTATE_LENGTH = 5 };
 
 static PGconn *start(const kdts_options *options) {
   const kdts_option settings[] = {
@@ -115,8 +115,8 @@ PGconn *kdts_pq_connect(const kdts_options *options, kdts_error *error) {
   char **reduced = reduced_environment(kdts_option_flag(options, "no_ticket"));
   environ = reduced;
   PGconn *server = start(options);
-  int timeout_s = (int)kdts_option_integer(options, "timeout_s", DEFAULT_TIMEOUT_S);
-  bool connected = complete(server, timeout_s, error);
+  int timeout_s = (int)kdts_option_integer(options, "timeout_s", MOST_TIMEOUT_S);
+  bool connected = complete(server, timeout_s < MOST_TIMEOUT_S ? timeout_s : MOST_TIMEOUT_S, error);
   environ = whole;
   free((void *)reduced);
   if (connected)

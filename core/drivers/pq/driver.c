@@ -2,6 +2,9 @@
  *
  * connect: host, port, user, password, passfile, dbname, sslmode, sslrootcert, sslcert, sslkey, as
  *          libpq means them; timeout_s; no_ticket = true hides this user's Kerberos credentials.
+ *          session_sql gives the session's name. With that as $1, on another connection,
+ *          working_sql gives a row while the session is at work, and end_sql ends it.
+ *          sending_is_work = true if working_sql takes a blocked send for work.
  * read:    sql; copy = true reads by binary COPY where the result's types allow it.
  * write:   insert, the statement up to and with VALUES, and at most one of
  *          literals = true   values go into the statement's text, for KaiwuDB's time series;
@@ -12,18 +15,10 @@
 
 #include <stdlib.h>
 
-static void *open_connection(const kdts_options *options, kdts_error *error) {
-  PGconn *server = kdts_pq_connect(options, error);
-  if (!server)
-    return NULL;
-  pq_connection *connection = kdts_allocate(1, sizeof *connection);
-  connection->server = server;
-  return connection;
-}
-
 static void close_connection(void *handle) {
   pq_connection *connection = handle;
   PQfinish(connection->server);
+  kdts_pq_watch_free(connection->watch);
   PQclear(connection->description);
   free(connection->fields);
   free(connection->field_types);
@@ -31,6 +26,18 @@ static void close_connection(void *handle) {
   kdts_buffer_free(&connection->prepared);
   kdts_buffer_free(&connection->data);
   free(connection);
+}
+
+static void *open_connection(const kdts_options *options, kdts_error *error) {
+  PGconn *server = kdts_pq_connect(options, error);
+  if (!server)
+    return NULL;
+  pq_connection *connection = kdts_allocate(1, sizeof *connection);
+  connection->server = server;
+  if (kdts_pq_watch_start(connection, options, error))
+    return connection;
+  close_connection(connection);
+  return NULL;
 }
 
 static bool write_rows(void *handle, const kdts_write_request *request, const kdts_batch *batch,

@@ -6,8 +6,7 @@
 
 enum { POLL_MS = 100, POLLS_PER_SECOND = 1000 / POLL_MS };
 
-/* A `timeout_s` of 0 waits for as long as the peer answers TCP keepalives. Ctrl-C ends only a real
- * wait, so that the quick statements of an orderly stop still run. */
+/* Ctrl-C ends only a real wait, so that the quick statements of an orderly stop still run. */
 bool kdts_pq_poll(const PGconn *server, short events, int timeout_s, kdts_error *error) {
   struct pollfd socket = {.fd = PQsocket(server), .events = events};
   if (socket.fd < 0)
@@ -37,12 +36,30 @@ bool kdts_pq_ready(const pq_connection *connection, kdts_error *error) {
   return true;
 }
 
-static bool wait_for(pq_connection *connection, short events, kdts_error *error) {
-  if (kdts_pq_poll(connection->server, events, 0, error) &&
-      (PQconsumeInput(connection->server) || kdts_pq_fail_connection(connection->server, error)))
-    return true;
+static bool give_up(pq_connection *connection, const kdts_error *error) {
+  if (error->kind == KDTS_ERROR_CONNECTION)
+    kdts_pq_watch_lose(connection);
   kdts_pq_abandon(connection);
   return false;
+}
+
+/* A slow statement and a dead link sound alike, so the server is asked which it is. */
+static bool await_socket(pq_connection *connection, short events, kdts_error *error) {
+  while (!kdts_pq_poll(connection->server, events, connection->silence_s, error)) {
+    if (error->kind != KDTS_ERROR_CONNECTION || PQsocket(connection->server) < 0)
+      return false;
+    kdts_error later;
+    if (!kdts_pq_is_working(connection)) /* the statement may have ended just now */
+      return kdts_pq_poll(connection->server, events, 1, &later);
+  }
+  return true;
+}
+
+static bool wait_for(pq_connection *connection, short events, kdts_error *error) {
+  return (await_socket(connection, events, error) &&
+          (PQconsumeInput(connection->server) ||
+           kdts_pq_fail_connection(connection->server, error))) ||
+         give_up(connection, error);
 }
 
 bool kdts_pq_receive(pq_connection *connection, kdts_error *error) {
@@ -58,8 +75,7 @@ bool kdts_pq_flush(pq_connection *connection, int accepted, kdts_error *error) {
   if (unsent == 0)
     return true;
   kdts_pq_fail_connection(connection->server, error);
-  kdts_pq_abandon(connection);
-  return false;
+  return give_up(connection, error);
 }
 
 static bool await_result(pq_connection *connection, PGresult **result, kdts_error *error) {

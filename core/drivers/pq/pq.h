@@ -40,8 +40,12 @@ typedef struct {
   int size; /* of the binary form; 0 if it varies */
 } pq_type;
 
+typedef struct pq_watch pq_watch;
+
 typedef struct {
-  PGconn *server; /* NULL once a command was abandoned half way */
+  PGconn *server;  /* NULL once a command was abandoned half way */
+  int silence_s;   /* after so long, the server is asked whether it is still at work */
+  pq_watch *watch; /* NULL if it cannot be asked */
 
   enum { PQ_NOT_READING, PQ_READING_ROWS, PQ_READING_COPY } reading;
   PGresult *description; /* holds the names of `fields` */
@@ -83,6 +87,12 @@ bool kdts_pq_finish(pq_connection *connection, PGresult **last, kdts_error *erro
 bool kdts_pq_finish_write(pq_connection *connection, size_t rows, kdts_error *error);
 bool kdts_pq_start_copy(pq_connection *connection, const char *sql, kdts_error *error);
 bool kdts_pq_execute(void *handle, const char *sql, kdts_error *error);
+
+/* watch.c */
+bool kdts_pq_watch_start(pq_connection *connection, const kdts_options *options, kdts_error *error);
+bool kdts_pq_is_working(const pq_connection *connection);
+void kdts_pq_watch_lose(pq_connection *connection);
+void kdts_pq_watch_free(pq_watch *watch);
 
 /* types.c: a type that is not listed is text with no binary form. */
 const pq_type *kdts_pq_type_by_oid(const PGconn *server, Oid oid);

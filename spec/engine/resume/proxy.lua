@@ -3,6 +3,8 @@
 --
 -- A fault has `sent` (a pattern in what a client sends), `nth` (default 1) and `action`:
 --   cut          drops the message and the connection
+--   half_cut     drops the message and the client, and leaves the server's side open
+--   swallow      drops the message and all that follows it, and closes nothing
 --   lose_answer  delivers the message, and drops the connection in place of the answer
 --   late         drops the client at once, and delivers the message a second later
 --   refuse       delivers the message, and answers as PostgreSQL would to bad data
@@ -45,6 +47,16 @@ local actions = {}
 function actions.cut(link)
   close(link.client)
   close(link.server)
+end
+
+function actions.half_cut(link)
+  close(link.client)
+  link.server:unref()
+end
+
+function actions.swallow(link)
+  link.client:read_stop()
+  link.server:unref()
 end
 
 function actions.lose_answer(link, message)

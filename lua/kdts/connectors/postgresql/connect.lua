@@ -1,6 +1,8 @@
 -- Connections to PostgreSQL and KaiwuDB: TLS, which of the two answered, and session settings.
 local core = require "kdts.core"
+local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local timeouts = require "kdts.connectors.source.timeouts"
 
 local pq = {}
 
@@ -34,13 +36,34 @@ local SETTINGS = {
   },
 }
 
+-- A process's number is used again, so its start is part of the session's name.
+local PG_SESSION = "pid || '/' || extract(epoch FROM backend_start)"
+local PG_ACTIVITY = " FROM pg_catalog.pg_stat_activity WHERE "
+local KW_SESSION = "SELECT session_id FROM [SHOW CLUSTER SESSIONS] WHERE session_id = $1"
+
+-- How the driver asks about a session whose link is silent, and ends one whose link was lost.
+local WATCHES = {
+  kaiwudb = {
+    session_sql = "SHOW session_id",
+    working_sql = KW_SESSION .. " AND active_queries <> ''",
+    end_sql = "CANCEL SESSIONS IF EXISTS " .. KW_SESSION,
+    sending_is_work = true,
+  },
+  postgresql = {
+    session_sql = "SELECT " .. PG_SESSION .. PG_ACTIVITY .. "pid = pg_catalog.pg_backend_pid()",
+    working_sql = "SELECT 1" .. PG_ACTIVITY .. PG_SESSION
+      .. " = $1 AND wait_event_type IS DISTINCT FROM 'Client'",
+    end_sql = "SELECT pg_catalog.pg_terminate_backend(pid)" .. PG_ACTIVITY .. PG_SESSION .. " = $1",
+  },
+}
+
 ---@param endpoint kdts.Endpoint
 ---@param database? string
 ---@return kdts.DriverOptions
 local function driver_options(endpoint, database)
   local system_ca_file = endpoint.tls == "verify" and (os.getenv("SSL_CERT_FILE") or SYSTEM_CA_FILE)
   local no_file = endpoint.own_login_only and NO_FILE or nil
-  return {
+  return data.overlay(WATCHES[endpoint.scheme], {
     host = endpoint.host,
     port = endpoint.port,
     user = endpoint.user,
@@ -52,8 +75,8 @@ local function driver_options(endpoint, database)
     sslkey = no_file or endpoint.params.key_file,
     passfile = no_file,
     no_ticket = endpoint.own_login_only or nil,
-    timeout_s = math.tointeger(endpoint.params.timeout),
-  }
+    timeout_s = timeouts.given(endpoint),
+  })
 end
 
 ---Each of the two loses data when it is written to as if it were the other.
