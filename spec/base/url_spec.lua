@@ -94,3 +94,42 @@ describe("a URL", function()
     end
   end)
 end)
+
+describe("a password in an odd place", function()
+  it("is refused, and not quoted, in any driver's manner of writing a parameter", function()
+    for _, text in ipairs {
+      "kaiwudb://u@h/db;password=Zq9", "mysql://u@h/db&password=Zq9", "mysql://h/db;PWD=Zq9",
+      "mysql://u@h:3306/db;password=a@Zq9", "mysql://u@h/db?ca_file=a;password=Zq9",
+      "sqlserver://h:1433;user=u;password=Zq9", "ftp://h/a.csv;password=Zq9",
+      "mysql://u;password=Zq9@h/db", "sqlite:a.db?password=Zq9", "mysql://u@h/db%3Bpassword=Zq9",
+      "mysql://u:12?ca_file=Zq9@h/db", "mysql://u:12?Zq9=1&ca_file=1@h/db",
+    } do
+      assert.not_matches("Zq9", refusal(text))
+    end
+  end)
+
+  it("may look like a parameter that the scheme does not have", function()
+    assert.equal("12?Zq9_file=1", url.parse("mysql://u:12?Zq9_file=1@h/db").password)
+  end)
+
+  it("is not given away by starring the user of that name", function()
+    url.parse "mysql://twin:twin@h/db"
+    assert.equal("twin@h, mysql://twin:***@h", secrets.scrub "twin@h, mysql://twin:twin@h")
+  end)
+end)
+
+describe("a URL's parameters", function()
+  it("include timeout, whatever the scheme", function()
+    for name in pairs(require("kdts.base.url.schemes").known) do
+      assert.equal("5", url.parse(name .. "://h/d?timeout=5").params.timeout)
+    end
+  end)
+
+  it("may start a path with ~", function()
+    local home = os.getenv "HOME"
+    local endpoint = url.parse "kaiwudb://h/d?ca_file=~/a&cert_file=~/b&key_file=~/c"
+    assert.same({ home .. "/a", home .. "/b", home .. "/c" },
+      { endpoint.ca_file, endpoint.params.cert_file, endpoint.params.key_file })
+    assert.equal(home .. "/w", url.parse("oracle://h/d?wallet=~/w").params.wallet)
+  end)
+end)

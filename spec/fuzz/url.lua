@@ -21,8 +21,6 @@ end
 return function(input)
   local login, password, location = input:match "^(%a+://[%w_.@-]*)\n(.*)\n(.*)$"
   if not login or input:find(MARK) then return shown(input) end
-  -- Nothing tells such a password from the parameters of a shorter URL.
-  if password:find "[?&][%w_]*_file=" or password:find "[?&]password=" then return end
   local text = ("%s:%s@"):format(login, password:gsub("%z", ""):gsub("!", MARK)) .. location
   local output = shown(text)
   assert(not output:find(MARK), ("%q shows %q"):format(text, output))

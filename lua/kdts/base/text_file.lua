@@ -1,6 +1,7 @@
 -- From the file that an editor saved to its text, or to a Lua function.
 local errors = require "kdts.base.errors"
 local lexer = require "kdts.base.lua_lexer"
+local secrets = require "kdts.base.secrets"
 
 local text = {}
 
@@ -90,8 +91,9 @@ local function line_at(source, number)
 end
 
 ---@param line string that Lua could not read
+---@param is_private any whether no word of it may be quoted
 ---@return string? cause
-local function lookalike_in(line)
+local function lookalike_in(line, is_private)
   if not utf8.len(line) then return "This line is not UTF-8. " .. RESAVE end
   local parts = {}
   for _, token in ipairs(lexer.tokens(line)) do
@@ -106,9 +108,9 @@ local function lookalike_in(line)
       end
     end
   end
-  local name = code:match("[%w_]*[\128-\255][%w_\128-\255]*%f[%s=]%s*=")
+  local name = not is_private and code:match("[%w_]*[\128-\255][%w_\128-\255]*%f[%s=]%s*=")
   return name and ('A name beyond ASCII needs brackets and quotes: ["%s"] = ...')
-    :format(name:match("^[^%s=]+"))
+    :format(name:match("^[^%s=]+")) or nil
 end
 
 ---@param source string cleaned
@@ -118,10 +120,13 @@ function text.compile(source, name)
   local chunk, reason = load(source, "@" .. name, "t")
   if not chunk then
     local line, problem = tostring(reason):match(":(%d+): (.*)")
-    -- Lua cuts long file names short, and quotes an unfinished string, which may hold a password.
-    local message = line and ("%s:%s: %s"):format(name, line, (problem:gsub(" near '[\"'].*", "")))
-    errors.raise("usage", message or name .. ": " .. reason,
-      lookalike_in(line_at(source, tonumber(line))))
+    local code = line_at(source, tonumber(line))
+    -- Lua quotes an unfinished string, or what follows a stray quote: either may be a password.
+    local may_hold_secret = code:find("://[^/]*:.*@") or secrets.is_mentioned(code)
+    local quotation = may_hold_secret and " near '.*" or " near '[\"'].*"
+    -- It also cuts long file names short.
+    local message = line and ("%s:%s: %s"):format(name, line, (problem:gsub(quotation, "")))
+    errors.raise("usage", message or name .. ": " .. reason, lookalike_in(code, may_hold_secret))
   end
   return chunk --[[@as function]]
 end

@@ -1,5 +1,6 @@
 -- Runs the plan's SQL on the target, each group of statements once.
 local errors = require "kdts.base.errors"
+local secrets = require "kdts.base.secrets"
 
 local statements = {}
 
@@ -65,6 +66,7 @@ local function run_one(run, connections, key, index, sql)
     if ok or in_doubt and repeatable and statements.is_already_there(err) then
       return nil
     end
+    secrets.register_marked(sql) -- the server may quote one alone
     err.message = ("%s\nin: %s"):format(err.message, sql)
     if not (OUTCOME_UNKNOWN[err.kind] or in_doubt and repeatable and err.kind == "conflict") then
       run:set("sql", key, index - 1)

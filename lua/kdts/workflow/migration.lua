@@ -20,6 +20,7 @@ local shapes = require "kdts.recipe.shapes"
 local source_roles = require "kdts.plan.source_roles"
 local storage = require "kdts.workflow.plan_file.storage"
 local verdicts = require "kdts.workflow.verdicts"
+local withheld = require "kdts.engine.runs.withheld"
 local wizard = require "kdts.workflow.terminal.wizard"
 
 ---What is checked while a saved plan is planned again. Each may raise.
@@ -185,6 +186,7 @@ end
 ---@return kdts.Plan
 local function check_again(self, agreed)
   if agreed.run then
+    withheld.restore(agreed.run, self.job)
     self.backend:reopen(agreed.run)
     resumed_schema.check(self.job, self.backend, agreed.run)
   end
@@ -275,7 +277,7 @@ function Migration:gate(shown)
     errors.raise("ended", "the workflow ends at the gate")
   end
   local schema = self.catalog and resumed_schema.of(job, self.listing, self.catalog)
-  local run = agreed and agreed.run or runs.create(plan, run_settings.of(job, schema))
+  local run = agreed and agreed.run or runs.create(plan, run_settings.of(job, schema), job)
   self.steps = Steps.new(job, self.backend, run, self.result)
   if run:get "status" then run:set("status", nil) end
   self.backend:start(run)

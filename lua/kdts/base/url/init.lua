@@ -37,6 +37,8 @@ local function local_endpoint(scheme, path)
   if path == "" then
     errors.raise("usage", "the URL names no file", FORM)
   end
+  local _, fault = server.find_secret(scheme ~= "lua" and path or "")
+  if fault then errors.raise("usage", fault.message, fault.hint) end
   return { scheme = scheme, path = url.expand_home(path), params = {}, tls = "off" }
 end
 
@@ -57,6 +59,11 @@ local function server_endpoint(name, rest, scheme)
     error(errors.new { kind = "usage", message = fault.message, hint = fault.hint or FORM }, 0)
   end
   local params = parts.params
+  for key, value in pairs(params) do
+    if key:find("_file$") or key == "wallet" or key == "driver" then
+      params[key] = url.expand_home(value)
+    end
+  end
   local endpoint = {
     scheme = name,
     host = parts.host,
@@ -70,6 +77,7 @@ local function server_endpoint(name, rest, scheme)
       or (url.is_loopback(parts.host) and not params.ca_file and "prefer" or "verify"),
     ca_file = params.ca_file,
   }
+  secrets.publish(parts.user)
   if parts.password then
     system.hide_argument(":" .. parts.typed_password .. "@")
     secrets.register(parts.typed_password ~= parts.password and parts.typed_password or nil)

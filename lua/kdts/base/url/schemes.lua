@@ -5,35 +5,35 @@
 ---@field any_params? boolean
 ---@field many_ports? boolean it has another for KDTS, so it matters whether the user gave one
 ---@field files? boolean the path names files rather than a database
----@field params? string[] those that it takes besides `tls` and `ca_file`
+---@field params? string[] those that it takes besides `tls`, `ca_file` and `timeout`
 
 return {
   ---@type table<string, kdts.Scheme>
   known = {
-    clickhouse = { port = 8123, many_ports = true, params = { "timeout" } },
+    clickhouse = { port = 8123, many_ports = true },
     influxdb = { port = 8086 },
     influxdb2 = { port = 8086, params = { "org" } },
     kaiwudb = { port = 26257, params = { "engine", "cert_file", "key_file" } },
-    mongodb = { port = 27017, params = { "authSource", "timeout" } },
-    mysql = { port = 3306, params = { "timeout" } },
+    mongodb = { port = 27017, params = { "authSource" } },
+    mysql = { port = 3306 },
     opentsdb = { port = 4242 },
     oracle = { port = 1521, params = { "sid", "service", "driver", "wallet" } },
     postgresql = { port = 5432, params = { "cert_file", "key_file" } },
     sqlserver = { port = 1433, params = { "driver" } },
     tdengine = { port = 6041, many_ports = true },
     tdengine2 = { port = 6041, many_ports = true },
-    ftp = { port = 21, files = true, params = { "timeout" } },
-    ftps = { port = 990, files = true, params = { "timeout" } },
-    hdfs = { port = 8020, many_ports = true, files = true, params = { "http_port", "timeout" } },
+    ftp = { port = 21, files = true },
+    ftps = { port = 990, files = true },
+    hdfs = { port = 8020, many_ports = true, files = true, params = { "http_port" } },
     s3 = {
       port = 443, many_ports = true, files = true,
-      params = { "region", "endpoint", "addressing", "timeout" },
+      params = { "region", "endpoint", "addressing" },
     },
     sftp = {
       port = 22, files = true,
-      params = { "key_file", "known_hosts_file", "host_key", "timeout" },
+      params = { "key_file", "known_hosts_file", "host_key" },
     },
-    webhdfs = { port = 9870, files = true, params = { "timeout" } },
+    webhdfs = { port = 9870, files = true },
   },
   -- By the `type` of KDTS's DataSource.
   of_kdts_type = {

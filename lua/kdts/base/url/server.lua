@@ -1,6 +1,7 @@
 -- Reads what follows `scheme://`. People paste passwords unescaped, so any "@" may be the one that
 -- ends the password: each is tried, and exactly one reading must make sense.
 -- No message here quotes the URL, since a misread part of it may be a password.
+local data = require "kdts.base.data"
 local percent = require "kdts.base.url.percent"
 local suggest = require "kdts.base.suggest"
 
@@ -12,6 +13,9 @@ local TLS_HINT = "Use ?tls=verify, require, prefer or off, and ca_file=PATH for 
 local PASSWORD_HINT = "Write USER:PASSWORD@HOST, or set KDTSLUA_SOURCE_PASSWORD or "
   .. "KDTSLUA_TARGET_PASSWORD."
 local ESCAPE_HINT = "In a password or a name, write @ as %40, / as %2F and ? as %3F."
+local SECRET_FAULT =
+  { message = "a password or token cannot be a URL parameter", hint = PASSWORD_HINT }
+local UNCLEAR = { message = "it is unclear which @ ends the login", hint = ESCAPE_HINT }
 
 ---@alias kdts.UrlFault { message: string, hint?: string }
 
@@ -32,18 +36,37 @@ local function decode_part(text)
 end
 
 ---@param name string
+---@return boolean
+local function is_secret(name)
+  local lower = name:lower()
+  return (lower:find("passw") or lower:find("secret") or SECRET_PARAMS[lower]) ~= nil
+end
+
+---Finds a password that is written as a parameter, in the manner of any driver.
+---@param text string
+---@return integer? position
+---@return kdts.UrlFault?
+function server.find_secret(text)
+  for position, name in text:gmatch("()[?&;,#: ]([%w_.-]+) *=") do
+    if is_secret(name) then
+      return position --[[@as integer]], SECRET_FAULT
+    end
+  end
+end
+
+---@param scheme kdts.Scheme
+---@return string[]
+local function params_of(scheme)
+  return data.join({ "tls", "ca_file", "timeout" }, scheme.params)
+end
+
+---@param name string
 ---@param scheme kdts.Scheme
 ---@return kdts.UrlFault?
 local function check_param(name, scheme)
-  local lower = name:lower()
-  if lower:find("passw") or lower:find("secret") or SECRET_PARAMS[lower] then
-    return { message = "a password or token cannot be a URL parameter", hint = PASSWORD_HINT }
-  end
-  local allowed = { "tls", "ca_file", table.unpack(scheme.params or {}) }
-  for _, known in ipairs(allowed) do
-    if name == known or scheme.any_params then
-      return nil
-    end
+  local lower, allowed = name:lower(), params_of(scheme)
+  if scheme.any_params or data.has(allowed, name) then
+    return nil
   end
   local all = "The parameters are " .. table.concat(allowed, ", ") .. "."
   return {
@@ -110,6 +133,9 @@ local function read(login, location, scheme)
   if user:find("[/?]") then
     return nil, { message = "the URL's user name holds / or ?", hint = ESCAPE_HINT }
   end
+  if server.find_secret(percent.decode(location)) or server.find_secret(percent.decode(user)) then
+    return nil, SECRET_FAULT
+  end
   -- In a path of files, "?" is a wildcard unless a parameter follows.
   local mark = location:find(scheme.files and "%?[%w_.-]+=" or "%?") or #location + 1
   local address, path = location:sub(1, mark - 1):match("^([^/]*)(.*)$")
@@ -131,16 +157,18 @@ local function read(login, location, scheme)
   return reading.params and reading, fault
 end
 
----No password holds the likes of "?ca_file=", so an "@" after that is part of a parameter.
+---An "@" after the likes of "?ca_file=" or ";password=" is taken for part of that parameter.
 ---@param text string
----@return string
-local function before_params(text)
-  for start, name in text:gmatch("()[?&]([%w_]+)=") do
-    if name:find("_file$") or name == "password" then
-      return text:sub(1, start --[[@as integer]])
+---@param scheme kdts.Scheme
+---@return integer position
+local function end_of_login(text, scheme)
+  local last = server.find_secret((text:gsub(":", "/"))) or #text
+  for start, name in text:gmatch("()[?&]([%w_]+_file)=") do
+    if data.has(params_of(scheme), name) then
+      return math.min(start --[[@as integer]], last)
     end
   end
-  return text
+  return last
 end
 
 ---@param text string
@@ -149,14 +177,22 @@ end
 ---@return kdts.UrlFault?
 function server.read(text, scheme)
   local found, fault = read("", text, scheme)
-  for at in before_params(text):gmatch("()@") do
-    local reading
-    reading, fault = read(text:sub(1, at - 1), text:sub(at + 1), scheme)
+  local last = end_of_login(text, scheme)
+  for at in text:gmatch("()@") do
+    ---@cast at integer
+    local reading, other_fault = read(text:sub(1, at - 1), text:sub(at + 1), scheme)
+    if at > last then
+      -- What was read as a port, a path and parameters may yet be all one password.
+      local is_in_doubt = not found or reading and not found.user
+      if is_in_doubt and text:find("^[^/?]*:") then
+        return nil, fault == SECRET_FAULT and fault or UNCLEAR
+      end
     -- With a slip after the true "@", the reading found would take the password for a place.
-    if found and (reading or text:sub(1, at --[[@as integer]]):find("^[^/?]*:")) then
-      return nil, { message = "it is unclear which @ ends the login", hint = ESCAPE_HINT }
+    elseif found and (reading or text:sub(1, at):find("^[^/?]*:")) then
+      return nil, UNCLEAR
+    else
+      found, fault = found or reading, other_fault
     end
-    found = found or reading
   end
   return found, not found and fault or nil
 end

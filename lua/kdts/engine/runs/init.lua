@@ -6,6 +6,7 @@ local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
 local lfs = require "lfs"
 local suggest = require "kdts.base.suggest"
+local withheld = require "kdts.engine.runs.withheld"
 
 local runs = {}
 
@@ -90,8 +91,9 @@ end
 
 ---@param plan kdts.Plan
 ---@param settings? kdts.RunSettings
+---@param job? kdts.Job whose secrets are left out of the file
 ---@return kdts.Run acquired
-function runs.create(plan, settings)
+function runs.create(plan, settings, job)
   local ids = runs.ids()
   local id = runs.new_id(ids[#ids])
   local folder = state_folder("runs/" .. id)
@@ -103,7 +105,8 @@ function runs.create(plan, settings)
   local run = Run.new(folder, stored)
   -- Before run.json makes it a run, so that no other process can take it.
   run:acquire()
-  files.replace(folder .. "/run.json", function(write) write(core.json.encode(stored)) end)
+  local content = core.json.encode(job and withheld.remove(stored, job) or stored)
+  files.replace(folder .. "/run.json", function(write) write(content) end)
   return run
 end
 

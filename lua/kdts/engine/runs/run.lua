@@ -15,6 +15,7 @@ local upgrade = require "kdts.engine.runs.upgrade"
 ---@field started string in UTC
 ---@field plan kdts.Plan
 ---@field settings kdts.RunSettings
+---@field withheld? kdts.Withheld the secrets that its stored plan lacks
 ---@field package state table<string, any> the latest value of each key in the journal
 ---@field mirror? fun(entry: kdts.Entry, key: string, value: any) gets each entry before the journal
 ---@field journal? file* open while this process works on the run
@@ -45,6 +46,7 @@ end
 function Run.new(folder, stored)
   local self = { id = stored.id, folder = folder, started = stored.started, plan = stored.plan }
   self.format, self.settings = stored.format, stored.settings or {}
+  self.withheld = stored.withheld
   read_journal(self)
   return setmetatable(self, Run)
 end

@@ -78,7 +78,13 @@ local function rules_of(path, entry, planned)
       or rule ~= nil and (before.role or "value") ~= "value"
   end
   rules.name = entry.name ~= planned.name and entry.name or nil
-  if entry.where ~= planned.where then rules.where = entry.where or false end
+  if entry.where ~= planned.where then
+    rules.where = entry.where or false
+    if (entry.where or ""):find "%*%*%*" and (planned.where or ""):find "%*%*%*" then
+      errors.raise("usage", ('%s: the where of "%s" has *** in place of a secret, so it cannot be '
+        .. "edited here"):format(path, entry.from), "Change it in the recipe, and plan again.")
+    end
+  end
   rules = shapes.merge(schema.table_rules, planned.rules, rules)
   return data.overlay(rules, roles_changed and roles_of(path, entry) or nil)
 end

@@ -12,6 +12,7 @@ local planner = require "kdts.plan"
 local read_catalog = require "kdts.backends.builtin.catalog"
 local read_options = require "kdts.connectors.source.read_options"
 local refuse_conflicts = require "kdts.recipe.conflicts"
+local scrub_marked = require("kdts.base.secrets").scrub_marked
 local transforms = require "kdts.recipe.transforms"
 local url = require "kdts.base.url"
 local wizard = require "kdts.workflow.terminal.wizard"
@@ -62,6 +63,15 @@ local function without_details(described)
   return copy
 end
 
+---@param value any
+---@return any copy whose keys and texts hold no secrets
+local function scrubbed(value)
+  if type(value) ~= "table" then return type(value) == "string" and scrub_marked(value) or value end
+  local copy = {}
+  for key, inner in pairs(value) do copy[scrubbed(key)] = scrubbed(inner) end
+  return setmetatable(copy, getmetatable(value))
+end
+
 ---Connects only to the source.
 ---@param job kdts.Job
 ---@return table inspection
@@ -85,7 +95,7 @@ function inspection.take(job)
     listing = listing,
     tables = tables,
     views = json.array(catalog.views),
-    expressions = catalog.expressions,
+    expressions = scrubbed(catalog.expressions),
     left_behind = json.array(catalog.left_behind),
     readings = readings,
     merges = merges_of(job),
@@ -133,7 +143,9 @@ function Offline:check_rules(source)
   end
   local rules = planner.rules_for(self.job, source.name)
   for name, sql in pairs(transforms.expressions(rules, source)) do
-    if not self.taken.expressions[source.name][transforms.catalog_key(sql, name)] then
+    local described, key = self.taken.expressions[source.name], transforms.catalog_key(sql, name)
+    described[key] = described[key] or described[scrub_marked(key)]
+    if not described[key] then
       self:refuse(('only the source can tell the type of the SQL for "%s" in "%s"')
         :format(name, source.name))
     end

@@ -5,6 +5,7 @@ local load_recipe = require "kdts.recipe.load"
 local option_values = require "kdts.recipe.option_values"
 local recipe = require "kdts.recipe"
 local run_settings = require "kdts.engine.runs.settings"
+local withheld = require "kdts.engine.runs.withheld"
 
 -- They were for the whole table.
 local ONCE_ONLY = { "max_rejects", "max_reject_fraction", "all_or_nothing" }
@@ -61,9 +62,11 @@ return function(run, first, names, options)
   for index, name in ipairs(names) do
     plan.tables[index] = { source_name = name }
   end
+  local rereads = options.reread
   options.recipe, options.reread = nil, nil
   local job = run_settings.job(plan, run.settings, options, migration)
   run_settings.bind(job, plan)
+  if rereads then withheld.restore(first, job) end
   strip(job, names)
   job.max_rejects = options.max_rejects
   -- These rows were set aside before, so one that is still unfit must not hold up the others.
