@@ -301,7 +301,7 @@
 ---@field hooks? kdts.HookPlan
 ---@field width integer slots: the selection's fields, then the constants
 ---Names a row in reports; read even if not copied.
----@field source_key { name: string, slot: integer }[]
+---@field source_key { name: string, slot: integer, is_rewritten?: boolean }[]
 ---@field columns kdts.ColumnPlan[] time series: the time, values, primary tags, tags
 ---@field comment? string
 ---@field retention? string

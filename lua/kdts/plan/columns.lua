@@ -172,7 +172,8 @@ local function read_key(draft)
     local column = draft.copied[name]
     local unchanged = column and not (column.sql or column.lua or draft.rules.row)
     local slot = unchanged and column.slot or read_field(draft, { column = name })
-    table.insert(draft.plan.source_key, { name = name, slot = slot })
+    local is_rewritten = column and (column.sql or column.lua or column.target_sql) and true or nil
+    table.insert(draft.plan.source_key, { name = name, slot = slot, is_rewritten = is_rewritten })
   end
 end
 

@@ -9,11 +9,12 @@ local VALUE_WIDTH, EXAMPLE_WIDTH, REASON_WIDTH = 40, 100, 240
 ---@alias kdts.ReasonGroup { count: integer, first: integer, examples: string[], reason: string }
 
 ---@param values table<string, any>
+---@param masked string[]
 ---@return string
-local function describe(values)
+local function describe(values, masked)
   local parts = {}
   for _, name in ipairs(data.names(values)) do
-    local value = values[name]
+    local value = data.has(masked, name) and "***" or values[name]
     local shown = value == json.null and "NULL"
       or type(value) == "table" and (value.text or ("0x" .. value.hex)) or tostring(value)
     local has_no_input = type(value) == "table" and value.text == ""
@@ -74,7 +75,8 @@ return function(path, most)
     if group then
       group.count = group.count + 1
       if group.count <= MOST_EXAMPLES then
-        group.examples[group.count] = describe(each.key ~= json.null and each.key or each.row)
+        group.examples[group.count] =
+          describe(each.key ~= json.null and each.key or each.row, each.masked or {})
       end
     end
   end

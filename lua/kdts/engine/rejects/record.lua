@@ -2,6 +2,7 @@
 local Layout = require "kdts.engine.rejects.layout"
 local data = require "kdts.base.data"
 local json = require("kdts.core").json
+local masking = require "kdts.engine.rejects.masking"
 local secrets = require "kdts.base.secrets"
 
 local record = {}
@@ -87,6 +88,23 @@ local function unreadable_columns(reject)
 end
 
 ---@param layout kdts.RejectLayout
+---@param form kdts.RowForm
+---@param values kdts.RowTexts
+---@return string[]? names of the values that name the row, but must not be printed
+local function masked_names(layout, form, values)
+  local names, table_plan = {}, layout.table
+  for _, part in ipairs(table_plan.source_key) do
+    names[#names + 1] = masking.hides(table_plan, part.slot, form ~= "read" and values or nil)
+      and part.name or nil
+  end
+  for _, each in ipairs(table_plan.source_key[1] and {} or layout.slots) do
+    local is_raw = form == "read" or not each.column
+    names[#names + 1] = is_raw and masking.hides(table_plan, each.slot) and each.name or nil
+  end
+  return names[1] and names
+end
+
+---@param layout kdts.RejectLayout
 ---@param reject kdts.Reject
 ---@return table
 function record.of(layout, reject)
@@ -114,6 +132,7 @@ function record.of(layout, reject)
     reason = secrets.scrub(reject.fault and "the value " .. reject.reason or reject.reason),
     form = form,
     row = row,
+    masked = masked_names(layout, form, reject.values),
   }
 end
 

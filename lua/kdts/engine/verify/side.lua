@@ -5,6 +5,7 @@ local convert = require "kdts.engine.copy.stages.convert"
 local core = require "kdts.core"
 local digest = require "kdts.engine.copy.digest"
 local row_counts = require "kdts.engine.copy.counts"
+local masking = require "kdts.engine.rejects.masking"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
@@ -20,6 +21,7 @@ local SHOWN_WIDTH = 60
 ---@field columns kdts.ColumnPlan[] those that can be compared
 ---@field key kdts.ColumnPlan[] those of them that tell rows apart
 ---@field slots table<kdts.ColumnPlan, integer>
+---@field table kdts.TablePlan
 ---@field source_key { name: string, slot: integer }[] empty on the target
 ---@field row_counts kdts.RowCounts of the source's latest scan
 ---@field scan fun(visit: kdts.Visit, span?: kdts.TimeSpan) the target may skip rows outside a span
@@ -33,7 +35,8 @@ Side.__index = Side
 local function new(name, table_plan)
   local known = shape.verifiable(table_plan)
   return setmetatable({ name = name, columns = known.columns, key = shape.identity(known),
-    slots = {}, source_key = name == "source" and table_plan.source_key or {}, hashers = {} }, Side)
+    slots = {}, source_key = name == "source" and table_plan.source_key or {}, hashers = {},
+    table = table_plan }, Side)
 end
 
 ---@param connections kdts.Connections
@@ -150,7 +153,8 @@ end
 function Side:describe_source_key(values)
   local parts = {}
   for index, part in ipairs(self.source_key) do
-    parts[index] = part.name .. "=" .. Side.show(values[part.slot])
+    local is_hidden = masking.hides(self.table, part.slot)
+    parts[index] = part.name .. "=" .. (is_hidden and "***" or Side.show(values[part.slot]))
   end
   return parts[1] and table.concat(parts, ", ")
 end

@@ -4,6 +4,7 @@ local core = require "kdts.core"
 local data = require "kdts.base.data"
 local digest = require "kdts.engine.copy.digest"
 local errors = require "kdts.base.errors"
+local masking = require "kdts.engine.rejects.masking"
 local suggest = require "kdts.base.suggest"
 local text = require "kdts.base.text"
 local transforms = require "kdts.recipe.transforms"
@@ -57,7 +58,8 @@ local function name_row(table_plan, values)
   local parts = {}
   for index, part in ipairs(table_plan.source_key[1] and table_plan.source_key
     or table.move(table_plan.columns, 1, 3, 1, {})) do
-    local shown = text.shorten(text.clean(values[part.slot] or "NULL"), SHOWN_WIDTH)
+    local value = masking.hides(table_plan, part.slot) and "***" or values[part.slot] or "NULL"
+    local shown = text.shorten(text.clean(value), SHOWN_WIDTH)
     parts[index] = part.name .. "=" .. shown
   end
   return table.concat(parts, ", ")
