@@ -74,6 +74,17 @@ build/tools/jdk/bin/java:
 build/tools/spark/conda-meta/history:
 	$(CONDA_INSTALL) --no-deps pyspark=2.4.1
 
+tools: build/tools/pure-ftpd/usr/sbin/pure-ftpd
+
+GET_PURE_FTPD := apt-get -qq download pure-ftpd pure-ftpd-common
+
+# Unpacked, not installed: its package conflicts with vsftpd's.
+build/tools/pure-ftpd/usr/sbin/pure-ftpd:
+	mkdir -p build/tools/pure-ftpd
+	cd build/tools/pure-ftpd && { $(GET_PURE_FTPD) || { apt-get -qq update && $(GET_PURE_FTPD); }; }
+	cd build/tools/pure-ftpd && dpkg -x pure-ftpd-common_*.deb . && dpkg -x pure-ftpd_*.deb .
+	rm build/tools/pure-ftpd/*.deb && touch $@
+
 tools: build/tools/mysql/bin/mysqld $(LUA_LANGUAGE_SERVER)
 
 build/tools/mysql/bin/mysqld:

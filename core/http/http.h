@@ -41,7 +41,7 @@ typedef struct {
   long status; /* HTTP's, or FTP's last; 0 before a reply */
   bool sent;   /* false only if the server cannot have seen the request */
   /* After a failure: "request", "unreachable", "tls", "handshake", "login", "denied", "missing",
-   * "timeout", "cut", "too_large", "redirect", "protocol" or "interrupted". */
+   * "timeout", "cut", "too_large", "truncated", "redirect", "protocol" or "interrupted". */
   const char *cause;
   kdts_error error;
 } kdts_http_state;

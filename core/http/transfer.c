@@ -11,6 +11,8 @@ enum {
   MAX_HEADER_BYTES = 256 << 10,
 };
 
+static const char CUT_LISTING[] = "the server cut the listing short";
+
 struct kdts_http {
   CURLM *multi;
   CURL *curl;
@@ -19,7 +21,7 @@ struct kdts_http {
   size_t header_bytes;
   int64_t idle_timeout_ms;
   bool ended;
-  bool folder_unread;
+  const char *listing_fault;
   CURLcode result;
   char detail[CURL_ERROR_SIZE];
   kdts_http_state state;
@@ -36,12 +38,29 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
   return size * count;
 }
 
+/* FTP servers end an incomplete listing with success, and only their words tell: those of vsftpd
+ * and Pure-FTPd. */
+static const char *find_listing_fault(const char *reply, size_t size) {
+  static const struct {
+    const char *words, *fault;
+  } FAULTS[] = {
+      {"failed to open directory", "the server may not read this folder"},
+      {"unable to read", "the server may not read this folder"},
+      {"Out of memory", CUT_LISTING},
+      {"truncated", CUT_LISTING},
+  };
+  if (size < strlen("226") || memcmp(reply, "226", strlen("226")) != 0)
+    return NULL;
+  for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++)
+    if (memmem(reply, size, FAULTS[i].words, strlen(FAULTS[i].words)))
+      return FAULTS[i].fault;
+  return NULL;
+}
+
 static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
-  /* vsftpd reports a folder that it may not read as an empty one, with only this to tell. */
-  static const char unread[] = "226 Transfer done (but failed to open directory)";
   kdts_http *self = context;
-  if (size * count >= strlen(unread) && memcmp(bytes, unread, strlen(unread)) == 0)
-    self->folder_unread = true;
+  if (!self->listing_fault)
+    self->listing_fault = find_listing_fault(bytes, size * count);
   self->header_bytes += size * count;
   return self->header_bytes > MAX_HEADER_BYTES ? 0 : size * count;
 }
@@ -118,8 +137,10 @@ static bool await_piece(kdts_http *self) {
     if (!self->piece.size && !self->ended)
       curl_multi_poll(self->multi, NULL, 0, POLL_MS, NULL);
   }
-  if (self->folder_unread)
-    return fail(self, KDTS_ERROR_FAILED, "denied", "the server may not read this folder");
+  if (self->listing_fault)
+    return self->listing_fault == CUT_LISTING
+               ? fail(self, KDTS_ERROR_FAILED, "truncated", CUT_LISTING)
+               : fail(self, KDTS_ERROR_FAILED, "denied", self->listing_fault);
   return self->piece.size || self->result == CURLE_OK || fail_as_curl_did(self);
 }
 

@@ -16,6 +16,7 @@ local optional = {
   minio = tool("KDTSLUA_TEST_MINIO", "minio/bin/minio"),
   mongod = tool("KDTSLUA_TEST_MONGOD", "mongodb/bin/mongod"),
   mysqld = tool("KDTSLUA_TEST_MYSQLD", "mysql/bin/mysqld"),
+  pure_ftpd = tool("KDTSLUA_TEST_PURE_FTPD", "pure-ftpd/usr/sbin/pure-ftpd"),
   spark = tool("KDTSLUA_TEST_SPARK", "spark"),
 }
 
@@ -24,6 +25,7 @@ local PRESENT = {
   MinIO = optional.minio,
   MongoDB = driver "mongodb" and optional.mongod,
   MySQL = optional.mysqld,
+  ["Pure-FTPd"] = optional.pure_ftpd,
   ["Parquet and ORC"] = driver "parquet" and driver "orc",
 }
 

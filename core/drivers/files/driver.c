@@ -1,4 +1,5 @@
 /* Reads text files. A connection is only a place for one read at a time. */
+#include "drivers/files/csv_count.h"
 #include "drivers/files/reader.h"
 #include "drivers/files/text.h"
 
@@ -6,7 +7,7 @@
 
 enum { HEAD_BYTES = 256 * 1024, MOST_RECORD_BYTES = KDTS_MOST_RECORD_MIB * 1024 * 1024 };
 
-static const char *const MODES[] = {"rows", "survey", "cells", "cuts", "head", "members"};
+static const char *const MODES[] = {"rows", "survey", "cells", "cuts", "count", "head", "members"};
 
 typedef struct {
   kdts_file_reader reader;
@@ -90,7 +91,12 @@ static bool start_read(void *connection, const kdts_options *request, kdts_field
                                                 : &kdts_format_json;
     self->parser = self->format->open(reader, request);
   }
-  return kdts_file_text_open(&self->text, request, error);
+  if (!kdts_file_text_open(&self->text, request, error))
+    return false;
+  if (reader->mode != KDTS_FILE_COUNT || self->format != &kdts_format_csv)
+    return true;
+  self->finished = true;
+  return kdts_csv_count(&self->text, request, reader->columns.count, &reader->records, error);
 }
 
 static bool read_member(file_read *self, kdts_batch *batch, bool *done, kdts_error *error) {
@@ -200,6 +206,8 @@ static bool read_rows(void *connection, kdts_batch *batch, bool *done, kdts_erro
     if (!step(self, error))
       return false;
   *done = self->finished && reader->overflow.rows == 0;
+  if (reader->mode == KDTS_FILE_COUNT)
+    *kdts_batch_add_row(batch) = (kdts_value){.kind = KDTS_INT, .integer = reader->records};
   return true;
 }
 

@@ -14,6 +14,7 @@ typedef enum {
   KDTS_FILE_SURVEY,  /* what, name, then what kdts_name holds: see survey.c */
   KDTS_FILE_CELLS,   /* first line, text, last line: each cell of delimited text */
   KDTS_FILE_CUTS,    /* offset, line: where every so many records start */
+  KDTS_FILE_COUNT,   /* how many rows there are */
   KDTS_FILE_HEAD,    /* the first text, as it comes */
   KDTS_FILE_MEMBERS, /* the names in a zip */
 } kdts_file_mode;

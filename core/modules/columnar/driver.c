@@ -23,6 +23,8 @@ typedef struct {
   size_t *picks;   /* the column of each slot */
   kdts_field *fields;
   size_t field_count;
+  kdts_value stated_rows;
+  bool is_counting;
 } reader;
 
 static bool receive(reader *self, void *bytes, size_t size, kdts_error *error) {
@@ -77,7 +79,7 @@ static bool receive_columns(reader *self, kdts_error *error) {
     add_column(self, pair[0], pair[1]);
   kdts_batch_free(&texts);
   self->row = kdts_allocate(self->column_count + 1, sizeof *self->row);
-  return done;
+  return done && receive(self, &self->stated_rows, sizeof self->stated_rows, error);
 }
 
 /* Returns an errno value. The file is its standard input, so no library sees a path of the user. */
@@ -161,10 +163,14 @@ static bool pick_columns(reader *self, const kdts_options *request, kdts_error *
   return true;
 }
 
-/* The request lists the `column` of each slot, from 1. An empty one only describes the file. */
+/* The request lists the `column` of each slot, from 1. An empty one only describes the file, and
+ * `count` asks for one value: the number of rows that the file states. */
 static bool start_read(void *connection, const kdts_options *request, kdts_fields *fields,
                        kdts_error *error) {
   reader *self = connection;
+  self->is_counting = kdts_option_flag(request, "count");
+  if (self->is_counting)
+    return true;
   if (!pick_columns(self, request, error))
     return false;
   *fields = request->count > 0 ? (kdts_fields){self->fields, self->field_count}
@@ -174,6 +180,11 @@ static bool start_read(void *connection, const kdts_options *request, kdts_field
 
 static bool read_rows(void *connection, kdts_batch *batch, bool *done, kdts_error *error) {
   reader *self = connection;
+  if (self->is_counting) {
+    *kdts_batch_add_row(batch) = self->stated_rows;
+    *done = true;
+    return true;
+  }
   while (!kdts_batch_full(batch)) {
     if (!receive_row(self, batch, self->row, self->column_count, done, error))
       return false;

@@ -71,8 +71,10 @@ void kdts_rows_column(kdts_rows *rows, const char *name, const char *type) {
   begin_row(rows);
 }
 
-void kdts_rows_end_columns(kdts_rows *rows) {
+void kdts_rows_end_columns(kdts_rows *rows, int64_t stated) {
   end_list(rows, (kdts_value){.kind = KDTS_BOOL, .integer = false});
+  write_value(rows, (kdts_value){.kind = KDTS_INT, .integer = stated});
+  flush(rows);
   begin_row(rows);
 }
 

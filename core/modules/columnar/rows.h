@@ -3,7 +3,8 @@
  *
  * The output is kdts_values, each followed by its bytes if it has any. There are two lists of rows:
  * the name and type of each column, and then the data. A true comes before each row and a false
- * ends the list; text in place of either says why the file cannot be read. */
+ * ends the list; text in place of either says why the file cannot be read. Between the lists
+ * is the number of rows that the file states. */
 #ifndef KDTSLUA_COLUMNAR_ROWS_H
 #define KDTSLUA_COLUMNAR_ROWS_H
 
@@ -24,7 +25,9 @@ void kdts_rows_fail(kdts_rows *rows, const char *format, ...)
 
 /* The types are those of kdts.connectors.files.columnar. */
 void kdts_rows_column(kdts_rows *rows, const char *name, const char *type);
-void kdts_rows_end_columns(kdts_rows *rows);
+
+/* `stated` is the number of rows that the file itself gives, or -1 if it is too corrupt to. */
+void kdts_rows_end_columns(kdts_rows *rows, int64_t stated);
 
 /* From now on, a date or time before 1582-10-15 is invalid: the writer counted Julian days. */
 void kdts_rows_use_legacy_calendar(kdts_rows *rows);

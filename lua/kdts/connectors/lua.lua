@@ -84,6 +84,17 @@ function Source:chunks(selection)
   return chunks[1] and chunks or { { whole = true } }
 end
 
+function Source:count(selection)
+  local name = selection.table.name
+  local own = self.tables[name].count
+  local given = own and checked(name, pcall(own))
+  local rows = math.tointeger(given)
+  if given ~= nil and not (rows and rows >= 0) then
+    fail(name, "must give its count as a whole number, not " .. tostring(given))
+  end
+  return rows
+end
+
 ---@param value any
 ---@return any value that a batch takes. What JSON nests, or keeps as digits, becomes its text
 local function plain(value)

@@ -7,6 +7,7 @@ local shapes = require "kdts.recipe.shapes"
 ---@field structure { name: string, type: string }[]
 ---@field rows fun(part: any): (fun(): table?), any, any, any as a `for` loop takes it
 ---@field parts? fun(): any[]
+---@field count? fun(): integer? how many rows the source itself says that it holds
 ---@field key? string[]
 ---@field time? string
 ---@field tags? string[]

@@ -319,7 +319,7 @@ local reader = {
       is = "table",
       required = { "structure", "rows" },
       fields = {
-        structure = structure, rows = callback, parts = callback,
+        structure = structure, rows = callback, parts = callback, count = callback,
         key = names, time = name, tags = names,
       },
     },

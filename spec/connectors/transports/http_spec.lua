@@ -41,11 +41,23 @@ describe("files over HTTP", function()
   it("refuses an S3 listing that is cut short", function()
     for body, words in pairs {
       ["<ListBucketResult><Contents>"] = "not an S3 listing",
+      ["<ListBucketResult><CommonPrefixes><Prefix>a/</Prefix></CommonPrefixes></ListBucketResult>"]
+        = "cut the listing",
       ["<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>"] = "cut the listing",
     } do
       server:script { { body = body } }
       support.listing_fails("failed", words, "s3://" .. address .. "/lake/")
     end
+  end)
+
+  it("refuses a listing with fewer entries than the server counts", function()
+    local page = { body = "<ListBucketResult><KeyCount>2</KeyCount><IsTruncated>false</IsTruncated>"
+      .. "<Contents><Key>a.csv</Key><Size>1</Size></Contents></ListBucketResult>" }
+    server:script { page }
+    support.listing_fails("connection", "only 1 of its 2", "s3://" .. address .. "/lake/")
+    server:script { { body = [[{ "FileStatuses": { "FileStatus": [] },
+      "FileStatus": { "type": "DIRECTORY", "modificationTime": 0, "childrenNum": 2 } }]] } }
+    support.listing_fails("connection", "only 0 of its 2", "webhdfs://" .. address .. "/lake/")
   end)
 
   it("sends a session token, and shows it in no error", function()

@@ -1,6 +1,8 @@
 -- What every transport must do, and the files that show it.
 local command = require "spec.support.command"
 local core = require "kdts.core"
+local databases = require "spec.support.databases"
+local dropping = require "spec.support.dropping"
 local errors = require "kdts.base.errors"
 local locations = require "kdts.connectors.files.locations"
 local scratch = require "spec.support.scratch"
@@ -157,6 +159,12 @@ function support.conformance(busted, place)
       assert.is_nil((result.stdout .. result.stderr):find(password, 1, true))
       assert.equal(1, command.run({ "grep", "-rF", password, folder }).status)
     end
+  end)
+
+  it("catches a reader that drops a row", function()
+    local source = { url = place.url(root .. "/readings/a*.csv") }
+    local result = dropping.expect_caught("files", source, databases.sqlite())
+    assert.same({ 2, 1 }, { result.counted, result.read })
   end)
 
   it("gives a local copy", function()

@@ -186,13 +186,13 @@ static void name_columns(kdts_rows *rows, const kdts_avro_node *root) {
       kdts_rows_column(rows, root->names[i], root->children[i]->type);
   else
     kdts_rows_column(rows, "value", root->type);
-  kdts_rows_end_columns(rows);
 }
 
 void kdts_read_file(kdts_rows *rows, const char *path) {
   kdts_avro_file file = kdts_avro_open(rows, path);
   const kdts_avro_node *root = kdts_avro_parse_schema(rows, file.schema);
   name_columns(rows, root);
+  kdts_rows_end_columns(rows, kdts_avro_count(&file));
   avro_value_iface_t *class = avro_generic_class_from_schema(root->decoded);
   if (!class)
     kdts_rows_fail(rows, "its schema is not valid: %s", avro_strerror());

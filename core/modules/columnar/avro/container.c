@@ -141,6 +141,23 @@ kdts_avro_file kdts_avro_open(kdts_rows *rows, const char *path) {
   return file;
 }
 
+int64_t kdts_avro_count(kdts_avro_file *file) {
+  off_t start = ftello(file->stream);
+  int64_t total = 0;
+  while (total >= 0 && ungetc(getc(file->stream), file->stream) != EOF) {
+    int64_t records = read_long(file), size = read_long(file);
+    char sync[KDTS_AVRO_SYNC_BYTES];
+    if (records < 0 || size < 0 || __builtin_add_overflow(total, records, &total) ||
+        fseeko(file->stream, size, SEEK_CUR) != 0 ||
+        fread(sync, sizeof sync, 1, file->stream) != 1 ||
+        memcmp(sync, file->sync, sizeof sync) != 0)
+      total = -1;
+  }
+  if (fseeko(file->stream, start, SEEK_SET) != 0)
+    kdts_rows_fail(file->rows, "%s", strerror(errno));
+  return total;
+}
+
 bool kdts_avro_next_block(kdts_avro_file *file, int64_t *records) {
   if (ungetc(getc(file->stream), file->stream) == EOF && !ferror(file->stream))
     return false;

@@ -21,6 +21,9 @@ typedef struct kdts_avro_file {
 
 kdts_avro_file kdts_avro_open(kdts_rows *rows, const char *path);
 
+/* Adds up what the blocks state, and stays before the first. Gives -1 for a corrupt file. */
+int64_t kdts_avro_count(kdts_avro_file *file);
+
 /* Fills `block`. False at the end of the file. */
 bool kdts_avro_next_block(kdts_avro_file *file, int64_t *records);
 

@@ -220,7 +220,7 @@ void read_file(kdts_rows *rows, const char *path) {
     kdts_rows_use_legacy_calendar(rows);
   for (uint64_t n = 0; n < type.getSubtypeCount(); n++)
     kdts_rows_column(rows, type.getFieldName(n).c_str(), type_name(*type.getSubtype(n)).c_str());
-  kdts_rows_end_columns(rows);
+  kdts_rows_end_columns(rows, static_cast<int64_t>(file->getNumberOfRows()));
 
   /* Read in GMT, a timestamp is the wall clock that its writer saw. */
   auto reader = file->createRowReader(orc::RowReaderOptions().setTimezoneName("GMT"));

@@ -105,6 +105,15 @@ void read_settings(kdts_rows *rows, const arrow::KeyValueMetadata &settings) {
     kdts_rows_use_legacy_calendar(rows);
 }
 
+/* Some writers leave the footer's total too low, and the row groups are what readers go by. */
+int64_t stated_rows(const parquet::FileMetaData &metadata) {
+  int64_t total = 0;
+  for (int group = 0; group < metadata.num_row_groups(); group++)
+    if (__builtin_add_overflow(total, metadata.RowGroup(group)->num_rows(), &total))
+      return -1;
+  return std::max(total, metadata.num_rows());
+}
+
 void read_file(kdts_rows *rows, const char *path) {
   auto file = open(path, arrow::TimeUnit::MILLI);
   auto fine_file = open(path, arrow::TimeUnit::NANO);
@@ -119,7 +128,7 @@ void read_file(kdts_rows *rows, const char *path) {
     kdts_rows_column(rows, field.name().c_str(),
                      type_name(*field.type(), columns[i].node.meaning).c_str());
   }
-  kdts_rows_end_columns(rows);
+  kdts_rows_end_columns(rows, stated_rows(*metadata));
   for (size_t i = 0; i < fields.size(); i++) {
     check(file->GetColumn(static_cast<int>(i), &columns[i].reader));
     if (columns[i].node.holds_int96)

@@ -86,9 +86,19 @@ local function match(file, fields, schema)
   return positions
 end
 
+---@param connection kdts.Connection
+---@return integer? rows nil if the file is corrupt, which reading it will show
+local function stated_rows(connection)
+  local batch <close> = core.batch(1, 1, 1)
+  errors.check("source", connection:start_read { count = true })
+  errors.check("source", connection:read(batch))
+  local rows = math.tointeger((batch:text(1, 1)))
+  return rows >= 0 and rows or nil
+end
+
 ---@param module string
 ---@param location kdts.Location
----@param files kdts.File[]
+---@param files kdts.TableFile[]
 ---@return kdts.SourceColumn[]
 ---@return table details
 local function inspect(module, location, files)
@@ -96,6 +106,7 @@ local function inspect(module, location, files)
   for _, file in ipairs(files) do
     errors.check_interrupt()
     local connection, fields = connect(module, location, file)
+    file.stated_rows = stated_rows(connection)
     connection:close()
     schema = schema or { path = file.path, fields = fields }
     match(file, fields, schema)
@@ -139,6 +150,7 @@ end
 function columnar.format(module)
   return {
     inspect = function(location, files) return inspect(module, location, files) end,
+    count = function(_, file) return file.stated_rows end,
     open = function(location, file, selection) return open(module, location, file, selection) end,
   }
 end

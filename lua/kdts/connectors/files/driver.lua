@@ -8,6 +8,7 @@ local driver = {}
 
 local MAX_EXPANSION, REPORT_WIDTH, REPORT_ROWS, REPORT_BYTES = 500, 9, 1024, 1 << 20
 driver.HEAD_BYTES = 256 << 10
+driver.MOST_COLUMNS = 16384 -- KDTS_MOST_NAMES in core/drivers/files/names.h
 
 -- The longer of two that start alike comes first.
 local MARKS = {

@@ -16,6 +16,8 @@ local locations = require "kdts.connectors.files.locations"
 ---The file's rows, or those of `file.cut`, always in the same order.
 ---@field open fun(location: kdts.Location, file: kdts.TableFile, selection: kdts.Selection):
 ---  kdts.Cursor
+---How many rows the file holds, by a route that shares nothing with its cuts or its batches.
+---@field count fun(location: kdts.Location, file: kdts.TableFile, details: table): integer?
 ---A quicker way than `inspect` to one file's column names; nil for an empty file.
 ---@field names? function
 ---Parts of a local file, of so many rows each; nil if it cannot be cut.
@@ -215,6 +217,17 @@ function Files:chunks(selection, rows)
     end
   end
   return chunks
+end
+
+function Files:count(selection)
+  self:check_table_once(selection.table)
+  local details, total = selection.table.details, 0
+  for _, file in ipairs(details.files) do
+    local rows = kinds.format(file.format).count(self.location, file, details)
+    if not rows then return nil end
+    total = total + rows
+  end
+  return total
 end
 
 function Files:read(selection, chunk)

@@ -26,6 +26,7 @@ local UNREADABLE = {
 ---@field member? integer of a zip, from 1
 ---@field member_name? string
 ---@field rows? integer an estimate
+---@field stated_rows? integer by the file itself
 ---@field encoding? string nil: UTF-8
 ---@field mark_bytes? integer of its byte-order mark
 ---@field layout? integer

@@ -1,5 +1,6 @@
 -- What the text formats share: a kdts.FileFormat made from a way to find a file's layout.
 local Sample = require "kdts.connectors.files.sample"
+local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local driver = require "kdts.connectors.files.driver"
 local forms = require "kdts.connectors.files.forms"
@@ -33,8 +34,14 @@ local function find_layout(syntax, search)
     search.note(("The text is %s%s."):format(file.encoding or "UTF-8",
       file.mark_bytes and ", with a byte-order mark" or ""))
   end
-  return (search.head:find("%S") or #search.head == driver.HEAD_BYTES) and syntax.layout(search)
-    or nil
+  local is_blank = not search.head:find("%S") and #search.head < driver.HEAD_BYTES
+  local layout = not is_blank and syntax.layout(search) or nil
+  if layout and #(layout.column or {}) > driver.MOST_COLUMNS then
+    base.refuse(("%s has %d columns, and at most %d can be read")
+      :format(driver.label(file), #layout.column, driver.MOST_COLUMNS),
+      "Check --delimiter and the file's line ends, or split its columns over several files.")
+  end
+  return layout
 end
 
 ---@param location kdts.Location
@@ -143,6 +150,13 @@ return function(syntax)
 
   function format.open(location, file, selection)
     return open_rows(location, file, selection.table.details, selection.fields)
+  end
+
+  function format.count(location, file, details)
+    local layout = details.layouts[file.layout]
+    if not layout then return 0 end
+    local request = { mode = "count", column = layout.column or names_of(details.columns) }
+    return driver.report(driver.request(location, file, details.read, layout, request))[1][1]
   end
 
   function format.cuts(location, file, details, rows)

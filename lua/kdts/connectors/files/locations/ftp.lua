@@ -7,6 +7,7 @@ local url = require "kdts.base.url"
 local IMPLICIT_TLS_PORT = 990
 local HINTS = {
   tls = remote.TLS_HINT,
+  truncated = "Raise its limit (Pure-FTPd's -L or LimitRecursion), or name each file in read.path.",
   login = "Check the user and the password. A server that demands TLS also refuses ?tls=off.",
 }
 

@@ -3,7 +3,6 @@ local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local http = require("kdts.core").http
 local timeouts = require "kdts.connectors.source.timeouts"
-local url = require "kdts.base.url"
 
 local remote = {}
 
@@ -31,7 +30,7 @@ function remote.settings(endpoint)
   return {
     user = endpoint.user,
     password = endpoint.password,
-    ca_file = url.expand_home(endpoint.ca_file),
+    ca_file = endpoint.ca_file,
     insecure = endpoint.tls == "require",
     idle_timeout_ms = timeout and timeout * 1000,
   }
@@ -49,6 +48,19 @@ end
 ---@param hint? string|kdts.Advice
 function remote.raise(path, err, hint)
   base.fail(err.kind, path .. ": " .. err.message, hint)
+end
+
+---Raises unless a listing has as many entries as the server says by another route.
+---@param folder string
+---@param listed integer
+---@param stated? integer
+function remote.check_listing(folder, listed, stated)
+  if stated and listed < stated then
+    remote.raise(folder, {
+      kind = "connection",
+      message = ("the listing has only %d of its %d entries"):format(listed, stated),
+    }, "The folder may be changing. Try again once nothing writes to it.")
+  end
 end
 
 ---@param path string

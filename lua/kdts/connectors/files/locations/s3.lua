@@ -122,10 +122,13 @@ function S3:children(folder)
   while true do
     local xml = self:page(folder, token, 1000)
     read_page(xml, prefix, entries)
-    if element(xml, "IsTruncated") ~= "true" then
+    local listed = select(2, xml:gsub("</Contents>", ""))
+      + select(2, xml:gsub("</CommonPrefixes>", ""))
+    remote.check_listing(folder, listed, math.tointeger(element(xml, "KeyCount")))
+    token = element(xml, "NextContinuationToken")
+    if element(xml, "IsTruncated") == "false" then
       return entries
     end
-    token = element(xml, "NextContinuationToken")
     if not token or seen[token] then
       errors.raise("failed", folder .. ": the server cut the listing short, with no way to go on")
     end

@@ -66,9 +66,9 @@ end
 ---@return kdts.FileEntry[]
 function Session:children(folder)
   local entries = {}
-  for name in self:fetch(folder, { names_only = true }):gmatch("([^\n]-)\r?\n") do
+  for name in self:fetch(folder, { names_only = true }):gmatch("[^\n]+") do
     -- Some servers put the folder before each name.
-    entries[#entries + 1] = { name = name:match("([^/]+)/?$") }
+    entries[#entries + 1] = { name = name:gsub("\r$", ""):match("([^/]+)/?$") }
   end
   return entries
 end

@@ -25,7 +25,9 @@ Sftp.missing_hint = "The path starts at the server's root; write /~/ for the hom
 ---@return kdts.FileEntry[]
 function Sftp:children(folder)
   local entries = Session.children(self, folder)
-  local next_line = self:fetch(folder, {}):gmatch("[^\n]+")
+  local long = self:fetch(folder, {}) --[[@as string]]
+  remote.check_listing(folder, #entries, select(2, long:gsub("[^\n]+", "")))
+  local next_line = long:gmatch("[^\n]+")
   for _, entry in ipairs(entries) do
     local line = next_line() or ""
     if line:sub(-#entry.name - 1) == " " .. entry.name then
@@ -92,7 +94,7 @@ local function open(endpoint)
     settings = remote.request(remote.settings(endpoint), {
       user = endpoint.user or os.getenv("USER"),
       ssh_key = endpoint.own_login_only and "" or find_key(params.key_file),
-      ssh_known_hosts = url.expand_home(params.known_hosts_file),
+      ssh_known_hosts = params.known_hosts_file,
       insecure = params.host_key == "any",
     }),
     url_of = function(path) return origin .. remote.escape_path(path) end,

@@ -99,6 +99,8 @@ function WebHdfs:children(folder)
   for index, status in ipairs(statuses.FileStatus) do
     entries[index] = entry_of(status)
   end
+  local own = self:ask(folder, "GETFILESTATUS", "FileStatus") or {}
+  remote.check_listing(folder, #entries, math.tointeger(own.childrenNum))
   return entries
 end
 
