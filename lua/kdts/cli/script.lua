@@ -21,6 +21,7 @@ local script = {}
 ---@field name string
 ---@field args string[] without the name
 ---@field is_recipe boolean whether its text shows that it makes a migration
+---@field is_empty boolean
 ---@field drops_migration boolean whether it makes one in a bare statement
 ---@field declared table<string, table> its options so far
 ---@field description? string
@@ -123,7 +124,8 @@ end
 local function refuse_non_migration(call, value)
   local has_keys = type(value) == "table" and (value.source or value.target or value.tables)
   -- A forgotten `return` must not pass for a migration that succeeded.
-  if call.command.needs_migration or has_keys or value == nil and call.drops_migration then
+  local is_forgotten = value == nil and (call.drops_migration or call.is_empty)
+  if call.command.needs_migration or has_keys or is_forgotten then
     local hint = "A recipe ends with: return kdts.migration { ... }"
     errors.raise("usage", call.name .. " returns no migration", hint)
   end
@@ -151,6 +153,7 @@ local function read_call(command, args)
     args = rest,
     is_recipe = files.makes_migration(file),
     drops_migration = (source:find("\nkdts%.migration") or source:find("\nkdts%.extend")) ~= nil,
+    is_empty = files.is_empty(file),
     declared = {},
   }
 end

@@ -2,6 +2,7 @@
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local lexer = require "kdts.base.lua_lexer"
 local lfs = require "lfs"
 local suggest = require "kdts.base.suggest"
 local text = require "kdts.base.text_file"
@@ -68,6 +69,15 @@ end
 ---@return boolean
 function files.makes_migration(file)
   return (file.source:find("%.migration%s*[{(]") or file.source:find("%.extend%s*%(")) ~= nil
+end
+
+---@param file kdts.RecipeFile
+---@return boolean whether it holds nothing but blanks and comments
+function files.is_empty(file)
+  for _, token in ipairs(lexer.tokens(file.source)) do
+    if not lexer.is_blank(token) then return false end
+  end
+  return true
 end
 
 return files
