@@ -1,5 +1,7 @@
--- Runs fuzzers one at a time: fuzz.lua FOLDER SECONDS TARGET...
+-- Runs one fuzzer: fuzz.lua FOLDER SECONDS TARGET
 local lfs = require "lfs"
+
+local LOG_TAIL_BYTES = 4000
 
 local folder, seconds = arg[1], arg[2]
 
@@ -33,10 +35,11 @@ local function run(target)
   local log = file:read("a")
   print(("%-12s %9s executions  %s"):format(target, log:match "executed_units: (%d+)" or 0,
     passed and "passed" or "FAILED; see " .. stem .. ".log"))
-  if not passed then print(("  Repeat it: %s %s"):format(program, log:match "written to (%S+)")) end
+  if not passed then
+    print(log:sub(-LOG_TAIL_BYTES))
+    print(("  Repeat it: %s %s"):format(program, log:match "written to (%S+)"))
+  end
   return passed == true
 end
 
-local all_passed = true
-for index = 3, #arg do all_passed = run(arg[index]) and all_passed end
-os.exit(all_passed)
+os.exit(run(arg[3]))

@@ -16,7 +16,7 @@ FUZZ_OBJECTS := $(patsubst %,$(FUZZ)/%.o,$(FUZZED) $(FUZZ_HARNESSES))
 $(FUZZ_OBJECTS): $(FUZZ)/%.o: %
 	@echo "compile $< for fuzzing"
 	@mkdir -p $(@D)
-	@clang -std=$(if $(filter %.c,$<),c11,c++17) -O1 -g -MMD -MP -Wall -Wextra $(INCLUDES) \
+	@clang -std=$(if $(filter %.c,$<),c11,c++17) -O1 -gline-tables-only -MMD -MP -Wall -Wextra $(INCLUDES) \
 	  -fsanitize=fuzzer-no-link,$(FUZZ_SANITIZERS) -c -o $@ $<
 
 $(FUZZ)/core.a: $(FUZZED:%=$(FUZZ)/%.o) $(filter-out $(FUZZED:%=$(BUILD)/%.o),$(CORE_OBJECTS))
@@ -30,6 +30,9 @@ fuzz:
 	@tools/install-packages build fuzz
 	@$(MAKE) $(sort $(foreach name,$(TARGETS), \
 	  $(FUZZ)/$(if $(wildcard spec/fuzz/$(name).lua),script,$(name))))
-	@lua5.4 tools/fuzz.lua $(FUZZ) $(SECONDS) $(TARGETS)
+	@$(MAKE) --keep-going $(TARGETS:%=fuzz/%)
+
+fuzz/%: FORCE
+	@lua5.4 tools/fuzz.lua $(FUZZ) $(SECONDS) $*
 
 -include $(FUZZ_OBJECTS:.o=.d)
