@@ -129,7 +129,7 @@ end
 ---@return string? text
 ---@return kdts.Fix[]? fixes
 function fix.split(advice)
-  if type(advice) ~= "table" then return advice, nil end
+  if type(advice) ~= "table" then return advice --[[@as string?]] end
   return advice.text, advice.fixes[1] and advice.fixes
 end
 
@@ -139,10 +139,9 @@ function fix.of(holder)
   return { text = holder.fix or holder.hint, fixes = holder.fixes or {} }
 end
 
----@generic T: table
----@param finding T
+---@param finding table
 ---@param advice? string|kdts.Advice
----@return T finding with its `fix` and `fixes`
+---@return kdts.Finding finding with its `fix` and `fixes`
 function fix.attach(finding, advice)
   finding.fix, finding.fixes = fix.split(advice)
   return finding
