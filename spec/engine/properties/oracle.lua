@@ -65,6 +65,11 @@ local FAMILIES = {
     mysql = "HEX(CONVERT(CONCAT(@) USING utf8mb4))", sqlite = SQLITE_HEX, postgresql = UTF8_HEX,
     kaiwudb = UTF8_HEX, normal = unhex,
   },
+  -- PostgreSQL's CHAR, whose padding a cast to text would drop.
+  padded = {
+    sqlite = SQLITE_HEX, postgresql = UTF8_HEX:gsub("@", "textin(bpcharout(@))"),
+    kaiwudb = UTF8_HEX, normal = unhex,
+  },
   spelt = { normal = tostring },
   bytes = { mysql = "HEX(@)", sqlite = "iif(typeof(@) = 'blob', hex(@), @)", normal = unhex },
   moment = { normal = moment },
