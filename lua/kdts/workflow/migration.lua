@@ -175,7 +175,7 @@ local function make_plan(self)
     note_skipped(self, plan)
     self.backend:review(plan)
   until not source_roles.learn(job, catalog, plan)
-  advise_resume(job, plan)
+  advise_resume(job, plan, catalog)
   if job.checks then job.checks.plan(plan) end
   table.move(self.notes, 1, #self.notes, #plan.findings + 1, plan.findings)
   return plan

@@ -120,7 +120,6 @@ describe("exit 0 implies equality", function()
       local round = Round.new(seed)
       local result = round:play()
       local story = table.concat(data.join(round.log, result.stderr), "\n")
-      if os.getenv "WIT" then print(seed, result.status, #round.states, table.concat(round.log, " | ", 5):gsub("like [^|]*", ""):sub(1, 150)) end
       if result.status == 0 then
         assert(round:holds_a_true_state(), story)
       else

@@ -1,4 +1,5 @@
 local command = require "spec.support.command"
+local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
 local dropping = require "spec.support.dropping"
 local migration = require "spec.support.migration"
@@ -74,6 +75,18 @@ describe("a resumed run", function()
     local site = crashed(new_source(), databases.sqlite())
     assert.same({ "the source counts 50 rows, but 49 were read" },
       site:expect(4, { "resume" }, { env = dropping.env() }).tables.k.notes)
+  end)
+
+  it("is the advice of the same command, also where that is an append", function()
+    for code, options in pairs {
+      ["table-exists"] = {}, ["append-unfinished"] = { "--if-exists", "append" },
+    } do
+      local target = databases.sqlite()
+      local site = crashed(new_source(), target, nil, table.unpack(options))
+      local finding = data.group(site:expect(3, site.migrate).document.findings, "code")[code][1]
+      site:expect(0, finding.fixes[1].command)
+      assert.same({ { "50" } }, target:rows "SELECT count(*) FROM k")
+    end
   end)
 
   it("never says verified with --no-verify", function()

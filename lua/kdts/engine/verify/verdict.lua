@@ -172,7 +172,7 @@ end
 local function of_copy(run, number, total)
   local reading = of_reading(run, number, total)
   local stored = ReadBack.applies(run.plan, run.plan.tables[number]) and run:get "copied"
-      and by_read_back(total)
+      and run.plan.verify and by_read_back(total)
     or run:get("found", number) and by_digest(run, number, total)
     or { notes = {} }
   if stored.verified == false then

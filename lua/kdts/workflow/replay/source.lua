@@ -87,6 +87,10 @@ function Source:check(selection)
   self:stored_slots(selection)
 end
 
+function Source:count(selection)
+  return self.files[selection.table.name].rows
+end
+
 function Source:chunks(selection, rows)
   return self.files[selection.table.name]:chunks(not selection.ordered and rows or nil)
 end
