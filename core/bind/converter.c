@@ -157,8 +157,8 @@ static bool fix(lua_State *L, converter *self, const column *each, kdts_value *v
   return fixed;
 }
 
-static bool is_filler(const column *each) {
-  const kdts_value *value = &each->converted, *filler = &each->filler;
+static bool is_filler(const column *each, const kdts_value *value) {
+  const kdts_value *filler = &each->filler;
   if (filler->kind == KDTS_NULL || value->kind != filler->kind)
     return false;
   if (value->kind == KDTS_INT)
@@ -178,7 +178,7 @@ static bool convert_value(lua_State *L, converter *self, column *each, kdts_valu
       return false;
   }
   each->rounded = self->conversion.rounded;
-  return was_null || !is_filler(each) ||
+  return was_null || !is_filler(each, &each->converted) ||
          kdts_refuse(&self->conversion, KDTS_FAULT_RESERVED, "also stands for an absent tag");
 }
 
@@ -202,7 +202,8 @@ static bool convert_row(lua_State *L, converter *self, kdts_value *row, size_t k
   column *end = self->columns + self->count, *converted = NULL;
   bool fits = true;
   for (column *each = self->columns; each < end; each++) {
-    if (each->constant.kind == KDTS_NULL && kdts_fits(&each->rule, &row[each->slot]))
+    if (each->constant.kind == KDTS_NULL && kdts_fits(&each->rule, &row[each->slot]) &&
+        !is_filler(each, &row[each->slot]))
       continue;
     each->next_converted = converted;
     converted = each;
