@@ -5,11 +5,25 @@
 #include "drivers/series/series.h"
 
 static bool read_reply(const char *format, input text, size_t piece, kdts_buffer *rows) {
-  const kdts_option items[] = {
-      {"format", format},  {"items", "time"},     {"items", "a"},         {"items", "b"},
-      {"tags", "host"},    {"epoch_digits", "3"}, {"slots", "instant 1"}, {"slots", "number 2 3"},
-      {"slots", "int 2"},  {"slots", "single 2"}, {"slots", "bool 3"},    {"slots", "bytes 3"},
-      {"slots", "text 3"}, {"slots", "text 4"}};
+  const kdts_option items[] = {{"format", format},
+                               {"items", "time"},
+                               {"items", "a"},
+                               {"items", "b"},
+                               {"tags", "host"},
+                               {"epoch_digits", "3"},
+                               {"slots", "instant 1"},
+                               {"slots", "number 2 3"},
+                               {"slots", "int 2"},
+                               {"slots", "single 2"},
+                               {"slots", "bool 3"},
+                               {"slots", "bytes 3"},
+                               {"slots", "text 3"},
+                               {"slots", "text 4"},
+                               {"slots", "text:chars 2 3"},
+                               {"slots", "number:unrounded 2"},
+                               {"labels", "time"},
+                               {"labels", "a"},
+                               {"labels", "b"}};
   kdts_batch batch;
   series_reply reply = {.batch = &batch};
   assert(kdts_series_reply_init(&reply, &(kdts_options){items, COUNT(items)}));
@@ -28,7 +42,7 @@ static bool read_reply(const char *format, input text, size_t piece, kdts_buffer
 }
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size) {
-  static const char *const formats[] = {"influxdb", "tdengine", "opentsdb"};
+  static const char *const formats[] = {"influxdb", "tdengine", "opentsdb", "tdengine-httpd"};
   input from = {bytes, size};
   const char *format = CHOOSE(&from, formats);
   size_t piece = take_byte(&from) % 16 + 1;

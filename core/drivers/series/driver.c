@@ -1,11 +1,14 @@
 /* InfluxDB, TDengine and OpenTSDB, over HTTP. Each read is one transfer.
  *
  * read: url, body, headers, user, password, ca_file, insecure, connect_timeout_ms, idle_timeout_ms;
- *       format        influxdb, tdengine or opentsdb;
+ *       format        influxdb, tdengine, tdengine-httpd or opentsdb;
  *       items         names of a row's values: the time, and then the fields or metrics;
- *       tags          the keys that a series may have; `constant` is the value of the first;
+ *       labels        the same as the reply's header has them, in any order there;
+ *       tags          the keys that a series may have; `constants` are the values of the first;
  *       slots         each a reading and its cells, which count through items and tags: "text 2 3";
+ *                     a check of row.c may follow the reading: "float:decimals 2";
  *       epoch_digits  of a time that comes as a number;
+ *       last_time     a metric's later points are left out;
  *       least         for each item, how many values the server has counted. */
 #include "http/http.h"
 #include "series.h"
@@ -87,7 +90,8 @@ static bool check_reply(const series_connection *connection, bool ended, kdts_er
   bool busy = status == 429 || (status >= 502 && status <= 504);
   kdts_error_kind kind = busy ? KDTS_ERROR_CONNECTION : KDTS_ERROR_FAILED;
   if (reply->complaint.size)
-    return kdts_fail(error, kind, NULL, "%.*s", (int)reply->complaint.size, reply->complaint.bytes);
+    return kdts_fail(error, kind, reply->code, "%.*s", (int)reply->complaint.size,
+                     reply->complaint.bytes);
   if (status != 200 && (ended || reply->fault))
     return kdts_fail(error, kind, NULL, "the server answered with HTTP status %ld", status);
   if (reply->fault)

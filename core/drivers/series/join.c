@@ -37,6 +37,8 @@ bool kdts_series_join_add(series_join *join, const series_row *row, size_t metri
                  .token = row->cells[1].token};
   if (!kdts_read_integer(row->cells[0].text.bytes, row->cells[0].text.size, &added.time))
     return false;
+  if (added.time > row->last_time)
+    return true;
   add_text(join, &row->cells[1].text);
   kdts_buffer_add(&join->points, &added, sizeof added);
   return true;

@@ -2,11 +2,17 @@
 #include "series.h"
 #include "values/json_strict.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 static const series_format FORMATS[] = {
     /* {"results": [{"series": [{"tags": {}, "values": [[]], "partial": true}]}]}, many times */
-    {"influxdb", "values", 5, "error", .marks_damage = true, .many_documents = true},
+    {"influxdb", "values", 5, "error", .header_key = "columns", .marks_damage = true,
+     .many_documents = true},
     /* {"data": [[]]} */
     {"tdengine", "data", 1, "desc", .by_metric = false},
+    /* The same from the HTTP service inside TDengine 2. */
+    {"tdengine-httpd", "data", 1, "desc", .raw_controls = true},
     /* [{"metric": "", "tags": {}, "dps": [[]]}] */
     {"opentsdb", "dps", 2, "message", .by_metric = true},
 };
@@ -34,7 +40,23 @@ static size_t row_width(const series_reply *reply) {
 static int add_item(series_reply *reply, series_token token, const char *text, size_t size) {
   if (row_depth(reply) != 2 || reply->item == row_width(reply))
     return refuse(reply, "a row has more values than were asked for");
-  kdts_series_set(&reply->row.cells[reply->item++], token, text, size);
+  kdts_series_set(&reply->row.cells[reply->order[reply->item++]], token, text, size);
+  return true;
+}
+
+static int add_label(series_reply *reply, const char *text, size_t size) {
+  size_t found = reply->row.item_count;
+  for (size_t i = 0; i < reply->row.item_count; i++) {
+    const char *label = reply->row.cells[i].label;
+    if (label && strlen(label) == size && memcmp(label, text, size) == 0)
+      found = i;
+  }
+  for (size_t i = 0; i < reply->item; i++)
+    if (reply->order[i] == found)
+      return refuse(reply, "it has a column twice");
+  if (found == reply->row.item_count)
+    return refuse(reply, "it has a column that was not asked for");
+  reply->order[reply->item++] = found;
   return true;
 }
 
@@ -57,10 +79,14 @@ static void set_metric(series_reply *reply, const char *text, size_t size) {
 static int on_scalar(series_reply *reply, series_token token, const char *text, size_t size) {
   if (reply->place == SERIES_IN_ROWS)
     return add_item(reply, token, text, size);
+  if (reply->place == SERIES_IN_HEADER)
+    return add_label(reply, text, size);
   if (reply->place == SERIES_IN_TAGS)
     set_tag(reply, token, text, size);
   else if (key_is(reply, reply->format->error_key) && token != SERIES_NULL)
     kdts_buffer_add(&reply->complaint, text, size);
+  else if (key_is(reply, "code"))
+    snprintf(reply->code, sizeof reply->code, "%.*s", (int)size, text);
   else if (key_is(reply, "partial"))
     reply->partial |= token == SERIES_BOOL && *text == 't';
   else if (key_is(reply, "metric"))
@@ -143,6 +169,10 @@ static int on_open(series_reply *reply, bool is_array) {
     return start_rows(reply, is_array);
   if (key_is(reply, "tags"))
     start_tags(reply);
+  if (reply->format->header_key && key_is(reply, reply->format->header_key)) {
+    reply->place = SERIES_IN_HEADER;
+    reply->item = 0;
+  }
   return true;
 }
 
@@ -175,6 +205,8 @@ static int on_close(series_reply *reply, bool is_array) {
   }
   if (closed == 2)
     return end_row(reply);
+  if (reply->place == SERIES_IN_HEADER && reply->item != row_width(reply))
+    return refuse(reply, "it lacks a column that was asked for");
   if (reply->depth == reply->format->series_depth)
     reply->place = SERIES_OUTSIDE;
   reply->complete = reply->depth == 0 && !reply->partial;
@@ -213,6 +245,9 @@ bool kdts_series_reply_init(series_reply *reply, const kdts_options *request) {
       reply->format = &FORMATS[i];
   if (!reply->format || !kdts_series_row_init(&reply->row, request))
     return false;
+  reply->order = kdts_allocate(reply->row.item_count, sizeof *reply->order);
+  for (size_t i = 0; i < reply->row.item_count; i++)
+    reply->order[i] = i;
   reply->nested = yajl_gen_alloc(NULL);
   reply->parser = yajl_alloc(&CALLBACKS, NULL, reply);
   /* Text that is not UTF-8 is for the converter to refuse, one row at a time. */
@@ -227,6 +262,7 @@ void kdts_series_reply_free(series_reply *reply) {
     yajl_gen_free(reply->nested);
   }
   kdts_series_row_free(&reply->row);
+  free(reply->order);
   kdts_buffer_free(&reply->join.points);
   kdts_buffer_free(&reply->join.texts);
   kdts_buffer_free(&reply->key);
@@ -263,15 +299,33 @@ static void check_pairs(series_reply *reply, const char *bytes, size_t size) {
   text->size = 0;
 }
 
+static void feed(series_reply *reply, const char *bytes, size_t size) {
+  if (yajl_parse(reply->parser, (const unsigned char *)bytes, size) != yajl_status_ok &&
+      !reply->fault)
+    reply->fault = "it is not JSON";
+}
+
+static void feed_escaped(series_reply *reply, const char *bytes, size_t size) {
+  size_t start = 0;
+  for (size_t i = 0; i < size && !reply->fault; i++) {
+    if ((unsigned char)bytes[i] >= ' ')
+      continue;
+    char escape[sizeof "\\u0000"];
+    snprintf(escape, sizeof escape, "\\u%04x", (unsigned char)bytes[i]);
+    feed(reply, bytes + start, i - start);
+    feed(reply, escape, sizeof escape - 1);
+    start = i + 1;
+  }
+  feed(reply, bytes + start, size - start);
+}
+
 size_t kdts_series_parse(series_reply *reply, const char *bytes, size_t size) {
   const char *bracket = memchr(bytes, ']', size);
   size = bracket ? (size_t)(bracket - bytes) + 1 : size;
   bool damaged = false;
   if (reply->format->marks_damage)
     size = find_replacement(reply, bytes, size, &damaged);
-  if (yajl_parse(reply->parser, (const unsigned char *)bytes, size) != yajl_status_ok &&
-      !reply->fault)
-    reply->fault = "it is not JSON";
+  (reply->format->raw_controls ? feed_escaped : feed)(reply, bytes, size);
   if (!reply->fault)
     check_pairs(reply, bytes, size);
   reply->damaged |= damaged;

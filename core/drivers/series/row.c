@@ -72,12 +72,62 @@ static const series_slot READINGS[] = {
     {.reading = "instant", .read = read_instant},
 };
 
-/* `text` is a reading and its cells from 1, such as "text 2 3". */
+static bool has_exponent(const series_cell *cell, const series_cell *size) {
+  (void)size;
+  return strpbrk(cell->text.bytes, "eE") != NULL;
+}
+
+static bool may_be_long_integer(const series_cell *cell, const series_cell *size) {
+  (void)size;
+  double magnitude = fabs(strtod(cell->text.bytes, NULL));
+  return strpbrk(cell->text.bytes, ".eE") && magnitude >= 0x1p53 && magnitude <= 0x1p63;
+}
+
+static bool is_not_size(size_t count, const series_cell *size) {
+  return size->token != SERIES_NUMBER || strtoull(size->text.bytes, NULL, 10) != count;
+}
+
+static bool lacks_bytes(const series_cell *cell, const series_cell *size) {
+  return is_not_size(cell->text.size, size);
+}
+
+static bool lacks_chars(const series_cell *cell, const series_cell *size) {
+  size_t chars = 0;
+  for (size_t i = 0; i < cell->text.size; i++)
+    chars += (cell->text.bytes[i] & 0xC0) != 0x80;
+  return is_not_size(chars, size);
+}
+
+static const char CUT[] = "was cut at a zero byte by the HTTP service (taosAdapter sends it whole)";
+
+static const series_check CHECKS[] = {
+    {"decimals", has_exponent,
+     "is above 1e10, where the HTTP service drops whole digits (taosAdapter sends them all)"},
+    {"unrounded", may_be_long_integer,
+     "may be an integer that the server rounded to a float (--allow-rounding accepts it)"},
+    {"bytes", lacks_bytes, CUT},
+    {"chars", lacks_chars, CUT},
+};
+
+static bool is_word(const char *word, const char *text, size_t size) {
+  return strlen(word) == size && memcmp(word, text, size) == 0;
+}
+
+/* `text` is a reading, any check, and its cells from 1, such as "text 2 3" or "text:bytes 2 3". */
 static bool parse_slot(const char *text, size_t cell_count, series_slot *slot) {
-  size_t size = strcspn(text, " ");
+  size_t size = strcspn(text, ": ");
   for (size_t i = 0; i < sizeof READINGS / sizeof *READINGS; i++)
-    if (strlen(READINGS[i].reading) == size && memcmp(READINGS[i].reading, text, size) == 0)
+    if (is_word(READINGS[i].reading, text, size))
       *slot = READINGS[i];
+  if (text[size] == ':') {
+    text += size + 1;
+    size = strcspn(text, " ");
+    for (size_t i = 0; i < sizeof CHECKS / sizeof *CHECKS; i++)
+      if (is_word(CHECKS[i].name, text, size))
+        slot->check = &CHECKS[i];
+    if (!slot->check)
+      return false;
+  }
   for (char *at = (char *)text + size; *at;) {
     size_t cell = strtoul(at, &at, 10) - 1;
     if (cell >= cell_count || slot->cell_count == SERIES_MOST_CHOICES)
@@ -100,12 +150,14 @@ bool kdts_series_row_init(series_row *row, const kdts_options *request) {
   add_cells(row, request, "items");
   row->item_count = row->cell_count;
   add_cells(row, request, "tags");
-  const char *constant = kdts_option_text(request, "constant");
-  if (constant && row->cell_count > row->item_count)
-    kdts_series_set(&row->cells[row->item_count], SERIES_STRING, constant, strlen(constant));
-  size_t counted = 0;
+  row->last_time = kdts_option_integer(request, "last_time", INT64_MAX);
+  size_t counted = 0, labelled = 0, constant = row->item_count;
   for (size_t i = 0; i < request->count; i++) {
     const kdts_option *option = &request->items[i];
+    if (strcmp(option->key, "constants") == 0 && constant < row->cell_count)
+      kdts_series_set(&row->cells[constant++], SERIES_STRING, option->value, strlen(option->value));
+    if (strcmp(option->key, "labels") == 0 && labelled < row->item_count)
+      row->cells[labelled++].label = kdts_copy_string(option->value);
     if (strcmp(option->key, "least") == 0 && counted < row->item_count)
       row->cells[counted++].least = strtoll(option->value, NULL, 10);
     if (strcmp(option->key, "slots") == 0 &&
@@ -118,6 +170,7 @@ bool kdts_series_row_init(series_row *row, const kdts_options *request) {
 void kdts_series_row_free(series_row *row) {
   for (size_t i = 0; i < row->cell_count; i++) {
     free(row->cells[i].name);
+    free(row->cells[i].label);
     kdts_buffer_free(&row->cells[i].text);
   }
   free(row->cells);
@@ -170,9 +223,14 @@ void kdts_series_add_row(series_row *row, kdts_batch *batch) {
   for (size_t i = 0; i < row->slot_count; i++) {
     const series_slot *slot = &row->slots[i];
     const series_cell *cell = choose_cell(row, slot);
+    if (cell->token == SERIES_NULL)
+      continue;
     if (cell->token == SERIES_DAMAGED)
       values[i] = invalid(batch, "is not UTF-8, so the server sent it changed", &cell->text);
-    else if (cell->token != SERIES_NULL && !slot->read(cell, row->epoch_digits, batch, &values[i]))
+    else if (slot->check &&
+             slot->check->fails(cell, &row->cells[slot->cells[slot->cell_count - 1]]))
+      values[i] = invalid(batch, slot->check->reason, &cell->text);
+    else if (!slot->read(cell, row->epoch_digits, batch, &values[i]))
       values[i] = invalid(batch, "is not of the type that the server declared", &cell->text);
   }
   if (row->stray_tag.size && row->slot_count) {

@@ -19,6 +19,7 @@ typedef enum {
 /* One item of a row's array, or one tag of its series, as the server spelt it. */
 typedef struct {
   char *name;
+  char *label; /* in the reply's header, or NULL */
   series_token token;
   kdts_buffer text; /* a zero byte follows it */
   int64_t seen;     /* values other than null */
@@ -27,9 +28,17 @@ typedef struct {
 
 enum { SERIES_MOST_CHOICES = 5 };
 
+/* Tells a value that the server may have changed on the way. `size` is the slot's last cell. */
+typedef struct {
+  const char *name;
+  bool (*fails)(const series_cell *cell, const series_cell *size);
+  const char *reason;
+} series_check;
+
 typedef struct {
   bool (*read)(const series_cell *cell, int epoch_digits, kdts_batch *batch, kdts_value *value);
   const char *reading;
+  const series_check *check; /* or NULL */
   size_t cells[SERIES_MOST_CHOICES];
   size_t cell_count;
 } series_slot;
@@ -41,6 +50,7 @@ typedef struct {
   series_slot *slots;
   size_t slot_count;
   int epoch_digits;
+  int64_t last_time;
   kdts_buffer stray_tag; /* one of the series that no cell is for */
 } series_row;
 
@@ -62,7 +72,8 @@ typedef struct {
 } series_join;
 
 void kdts_series_join_start_series(series_join *join, const series_row *row);
-/* Takes the point from the row's first two cells. False if its time is none. */
+/* Takes the point from the row's first two cells, unless it is past `last_time`. False if its time
+ * is none. */
 bool kdts_series_join_add(series_join *join, const series_row *row, size_t metric_cell);
 void kdts_series_join_sort(series_join *join);
 /* Fills the cells with the points of the next time and tags. False at the end. */
@@ -74,9 +85,11 @@ typedef struct {
   const char *rows_key;
   int series_depth; /* of the object that has the rows and the tags */
   const char *error_key;
-  bool by_metric;    /* each series has one metric's [time, value] pairs */
-  bool marks_damage; /* the escape \ufffd stands only for bytes that were no UTF-8 */
+  const char *header_key; /* of the list that names a row's values, or NULL */
+  bool by_metric;         /* each series has one metric's [time, value] pairs */
+  bool marks_damage;      /* the escape \ufffd stands only for bytes that were no UTF-8 */
   bool many_documents;
+  bool raw_controls; /* strings hold control characters unescaped, and nothing else holds any */
 } series_format;
 
 typedef struct {
@@ -88,15 +101,17 @@ typedef struct {
   kdts_batch *batch;
   kdts_buffer key;
   kdts_buffer unchecked; /* the reply since its last closing bracket */
-  enum { SERIES_OUTSIDE, SERIES_IN_TAGS, SERIES_IN_ROWS } place;
+  enum { SERIES_OUTSIDE, SERIES_IN_TAGS, SERIES_IN_HEADER, SERIES_IN_ROWS } place;
   int depth;
   size_t item;
+  size_t *order; /* the cell of each of a row's values, as the header names them */
   size_t metric_cell;
   int escape_matched; /* bytes of \ufffd */
   bool damaged;       /* the string that is being read */
   bool complete;      /* a document has ended, and did not promise more */
   bool partial;
   kdts_buffer complaint; /* the server's own */
+  char code[16];         /* of the complaint */
   const char *fault;     /* of the reply's form */
 } series_reply;
 
