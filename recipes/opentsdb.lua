@@ -11,6 +11,7 @@ local limits = require "kdts.rules.limits"
 local options = kdts.options {
   metrics = { default = {}, help = "The metrics' names, after the table's and a dot." },
   tag_keys = { default = {}, help = "The tags that tell series apart; one to four." },
+  allow_rounding = { default = false, help = "Accept floats that may be rounded integers." },
   retention = { help = "How long KaiwuDB keeps rows, such as 90d. Default: for ever." },
 }
 
@@ -38,10 +39,11 @@ return kdts.migration {
   accepts = { "opentsdb" },
   engine = "timeseries",
   retention = options.retention,
-  defaults = options.metrics[1] and {
-    structure = structure,
-    time = "ts",
-    primary_tags = options.tag_keys[1] and options.tag_keys,
+  defaults = {
+    structure = options.metrics[1] and structure,
+    time = options.metrics[1] and "ts",
+    primary_tags = options.metrics[1] and options.tag_keys[1] and options.tag_keys,
+    read = options.allow_rounding and { allow_rounding = true } or nil,
   },
   rules = { tags = tags },
 

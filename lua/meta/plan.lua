@@ -21,7 +21,7 @@
 ---@field sql? string a whole query, which gives the copied columns in the source's order
 ---@field split_by? string
 ---@field slice_seconds? integer
----@field allow_rounding? boolean of floats, by the HTTP service of TDengine 2
+---@field allow_rounding? boolean of floats, by OpenTSDB or the HTTP service of TDengine 2
 ---@field timeout? integer seconds
 ---@field connect_timeout? integer seconds
 ---@field query? table a MongoDB filter

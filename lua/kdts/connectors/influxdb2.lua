@@ -28,7 +28,8 @@ end
 ---@param server kdts.SeriesServer
 ---@param organization string
 ---@param name string
----@return { database: string, retention_policy: string }
+---@return { database: string, retention_policy: string } mapping
+---@return table bucket
 local function mapping_of(server, organization, name)
   local found = server:json {
     path = "/api/v2/buckets?" .. Server.form { org = organization, name = name },
@@ -36,7 +37,7 @@ local function mapping_of(server, organization, name)
   local bucket = (found.buckets or {})[1] or base.fail("failed",
     ('the token sees no bucket "%s" in "%s"'):format(name, organization), URL_HINT)
   for _, mapping in ipairs(mappings(server, { orgID = bucket.orgID, bucketID = bucket.id })) do
-    if leads_to(server, mapping, bucket) then return mapping end
+    if leads_to(server, mapping, bucket) then return mapping, bucket end
   end
   return base.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
     ("Give it one: influx v1 dbrp create --bucket-id %s --db NAME --rp autogen"):format(bucket.id))
@@ -50,9 +51,10 @@ function influxdb2.open(endpoint)
     base.refuse("InfluxDB 2 needs an organization, a bucket and a token", URL_HINT)
   end
   local server = Server.new(endpoint, endpoint.password)
-  local mapping = mapping_of(server, organization --[[@as string]], endpoint.database)
+  local mapping, bucket = mapping_of(server, organization --[[@as string]], endpoint.database)
+  local rule = type(bucket.retentionRules) == "table" and bucket.retentionRules[1] or {}
   return influxdb.source({ server = server, database = mapping.database },
-    { mapping.retention_policy })
+    { name = mapping.retention_policy, duration_s = rule.everySeconds or 0 })
 end
 
 return influxdb2

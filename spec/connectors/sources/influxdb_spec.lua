@@ -2,6 +2,7 @@ local conformance = require "spec.support.reader_conformance"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
+local dropping = require "spec.support.dropping"
 local http_server = require "spec.support.http_server"
 local influxdb = require "spec.support.servers.influxdb"
 local migration = require "spec.support.migration"
@@ -118,6 +119,73 @@ describe("InfluxDB", function()
     assert.same({ "2" }, column(support.rows(source, 'old.a"b'), 2))
   end)
 
+  it("lists a retention and a continuous query, and finds the tags in any policy", function()
+    local database = influxdb.database "m,a=0 v=1 1"
+    database.run(("CREATE RETENTION POLICY week ON %s DURATION 7d REPLICATION 1")
+      :format(database.name))
+    database.run(("CREATE CONTINUOUS QUERY hourly ON %s BEGIN SELECT mean(v) INTO h FROM m "
+      .. "GROUP BY time(1h) END"):format(database.name))
+    database.write("m,a=1,b=2 v=2", "week")
+    local source = support.open(database)
+    local week = support.selection(source, "week.m").table
+    assert.same({ "a", "b" }, week.roles.tags)
+    assert.matches("^retention of 7d", week.left_behind[1])
+    assert.same({}, support.selection(source, "m").table.left_behind)
+    assert.same({ "continuous query hourly" }, source:left_behind())
+  end)
+
+  it("finds the columns of every reply by name", function()
+    local server = http_server.start {}
+    finally(function() server:stop() end)
+    local function reply(columns, ...)
+      local series = { name = "m", tags = { k = "x" }, columns = columns, values = { ... } }
+      return { path = "/query", times = 1, json = { results = { { series = { series } } } } }
+    end
+    local fields = reply({ "fieldType", "fieldKey" }, { "float", "a" }, { "string", "b" })
+    local points = reply({ "v2", "time", "v1" }, { "text", 5, 1.5 })
+    server:script {
+      { path = "/ping", status = 204 },
+      reply({ "name", "duration", "shardGroupDuration", "replicaN", "futureWriteLimit",
+        "pastWriteLimit", "default" },
+        { "stale", "0s", "1h", 1, "0s", "0s", false }, { "live", "0s", "1h", 1, "0s", "0s", true }),
+      data.overlay(fields, { times = 3 }), points,
+      fields, reply({ "v2", "v1", "time" }, { 1, 1, 9 }), points,
+    }
+    local source = support.open { url = server.url:gsub("^http", "influxdb") .. "/db" }
+    local selection = support.selection(source, "m")
+    assert.equal("live", selection.table.details.policy)
+    assert.same({ { "1970-01-01 00:00:00.000000005+00:00", "1.5", "text", "x" } },
+      (support.read(source, selection)))
+  end)
+
+  it("counts points, whichever of the fields and types each has", function()
+    local source = support.open(influxdb.database(table.concat({
+      'm,t=a a="x" 1', "m,t=a b=true 2", "m,t=b c=1i 2", 'm a="y",b=false,c=2i,d=0.5 3',
+      "m,t=a a=1.5 " .. MONTH, 'm,t=a d="z" ' .. 2 * MONTH, "m c=3i 9000000000000000000",
+      'words a="x" -1', "words b=true 2", 'one a="x" 1',
+    }, "\n")))
+    for name, count in pairs { m = 7, words = 2, one = 1 } do
+      assert.equal(count, source:count(support.selection(source, name)), name)
+    end
+    local range = support.range("_time", "1970-01-01 00:00:00.000000002", "1970-02-15")
+    assert.equal(4, source:count(support.selection(source, "m", range)))
+  end)
+
+  it("has the points counted that a faulty reader drops", function()
+    local database = influxdb.database "m,t=a a=1 1\nm,t=a b=2 2\nm,t=b a=3,b=3 2"
+    local url, server = version_2(database)
+    finally(function() server:stop() end)
+    for _, source in ipairs { database, { url = url } } do
+      local caught = dropping.expect_caught("influx", source, databases.sqlite())
+      assert.same({ 3, 2 }, { caught.counted, caught.read })
+    end
+  end)
+
+  it("is blocked where a tag's value is the filler for an absent one", function()
+    local source = influxdb.database "visits,site=a,medium=(none) n=1 1\nvisits,site=a n=2 2"
+    assert.matches("absent tag", migration.expect(3, "influx", source, databases.sqlite()).stderr)
+  end)
+
   it("cuts sparse time into few chunks that cover all of it", function()
     local lines = { "m v=0 -9000000000000000000", "m v=0 9000000000000000000" }
     for n = 1, 100 do lines[#lines + 1] = ("m v=%d %d"):format(n, MONTH + n) end
@@ -178,6 +246,15 @@ describe("InfluxDB 2", function()
     assert.matches("dbrp create --bucket-id b1", err.hint, 1, true)
   end)
 
+  it("finds the tags and the retention of a bucket that is not a default policy", function()
+    local url, server =
+      version_2(influxdb.database "m,site=a v=1 1", { not_default = true, retention_s = 5400 })
+    finally(function() server:stop() end)
+    local found = support.selection(support.open { url = url }, "m").table
+    assert.same({ "site" }, found.roles.tags)
+    assert.matches("^retention of 1.5h", found.left_behind[1])
+  end)
+
   it("does not read another bucket that has taken this one's name in InfluxQL", function()
     local url, server = version_2(database, { overridden = true })
     finally(function() server:stop() end)
@@ -190,9 +267,9 @@ describe("InfluxDB 2", function()
     local source = support.open { url = url }
     local selection = support.selection(source, "m")
     for _, request in ipairs(server:requests()) do assert.not_matches("c2Vh", request.target) end
-    local function rows(values, partial)
-      local result = { series = { { values = values } }, partial = partial }
-      return core.json.encode { results = { result } }
+    local function rows(values, partial, columns)
+      local series = { columns = columns or { "time", "v1" }, values = values }
+      return core.json.encode { results = { { series = { series }, partial = partial } } }
     end
     local first = rows({ { 1, 1 } }, true) .. "\n"
     for message, reply in pairs {
@@ -202,10 +279,13 @@ describe("InfluxDB 2", function()
       ["query interrupted"] = { body = first .. '{"results":[{"error":"query interrupted"}]}' },
       ['counts 2 values of "v", but sent 1'] = { body = rows { { 1, 1 } } },
       ["more values"] = { body = rows { { 1, 1, 1 } } },
+      ["not asked for"] = { body = rows({ { 1, 1 } }, nil, { "time", "v2" }) },
+      ["a column twice"] = { body = rows({ { 1, 1 } }, nil, { "time", "time" }) },
+      ["lacks a column"] = { body = rows({ { 1, 1 } }, nil, { "time" }) },
       ["status 502"] = { status = 502, body = "<html>" },
     } do
       server:script {
-        { body = rows { { "v", "float" } }, times = 1 },
+        { body = rows({ { "v", "float" } }, nil, { "fieldKey", "fieldType" }), times = 1 },
         { body = rows { { 0, 2 } }, times = 1 },
         reply,
       }

@@ -1,5 +1,6 @@
 local conformance = require "spec.support.reader_conformance"
 local databases = require "spec.support.databases"
+local dropping = require "spec.support.dropping"
 local http_server = require "spec.support.http_server"
 local migration = require "spec.support.migration"
 local support = require "spec.connectors.sources.series_support"
@@ -50,6 +51,42 @@ describe("OpenTSDB", function()
     server = start { series = { { metric = "débit" }, { metric = "énergie" }, { metric = "µs" } } }
     local source <close> = support.open(server)
     assert.same({ "débit", "µs", "énergie" }, support.names(source))
+  end)
+
+  it("finds by id the metrics that the server never suggests, or says that it cannot", function()
+    local series = { { metric = "温度" }, { deleted = true }, { metric = "a" }, { metric = "ÿ" } }
+    server = start { series = series }
+    assert.same({ "a", "ÿ", "温度" }, support.names(support.open(server)))
+    assert.equal(1, #support.open(server):left_behind())
+    server:stop()
+    server = start { series = series, random_ids = true }
+    assert.matches("metrics whose names", support.open(server):left_behind()[2])
+  end)
+
+  it("counts the rows that a faulty reader drops, of one metric or of several", function()
+    local lull = { metric = "wind.gust", tags = { mast = "b" }, points = { { MAY + 2, "0" } } }
+    server = start { series = { lull, table.unpack(SERIES) } }
+    local one = dropping.expect_caught("opentsdb", server, databases.sqlite(),
+      "--table", "wind.speed", "--to", "2024-05-01T10:00:00.001Z")
+    local both = dropping.expect_caught("opentsdb", server, databases.sqlite(),
+      "--table", "wind", "--metrics", "speed,gust")
+    assert.same({ 2, 1, 4, 3 }, { one.counted, one.read, both.counted, both.read })
+    local source = support.open(server)
+    local large = support.selection(source, "wind.speed")
+    large.table.estimated_rows = 1 << 30
+    assert.equal(3, source:count(large))
+  end)
+
+  it("rejects a float that may be a rounded integer, unless that is allowed", function()
+    local points = {}
+    for n, value in ipairs { "9007199254740993", "1.5", "7", "1.0E20", "9007199254740994" } do
+      points[n] = { MAY + n, value }
+    end
+    server = start { series = { { metric = "m", tags = { k = "v" }, points = points } } }
+    local _, kinds = support.rows(support.open(server), "m")
+    assert.same({ "invalid", "float", "float", "float", "int" },
+      { kinds[1][2], kinds[2][2], kinds[3][2], kinds[4][2], kinds[5][2] })
+    migration.expect(0, "opentsdb", server, databases.sqlite(), "--allow-rounding")
   end)
 
   it("has each metric copied by the stock recipe, and no integer rounded", function()

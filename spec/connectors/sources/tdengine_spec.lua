@@ -1,6 +1,7 @@
 local conformance = require "spec.support.reader_conformance"
 local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
+local dropping = require "spec.support.dropping"
 local http_server = require "spec.support.http_server"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
@@ -20,7 +21,7 @@ end
 local function super_table(rows)
   local spelt = {}
   for n, row in ipairs(rows) do
-    spelt[n] = { time = row.epoch_ms, tbname = json.encode("of_" .. row.device) }
+    spelt[n] = { time = row.epoch_ms, child = "of_" .. row.device }
     for _, name in ipairs { "n", "big", "x", "note", "device" } do
       spelt[n][name] = row[name] and json.encode(row[name])
     end
@@ -71,6 +72,19 @@ describe("TDengine", function()
       assert.same({ { "of_d", "d" } }, target:rows "SELECT tbname, device FROM super")
     end)
 
+    it(version .. " counts the rows that a faulty reader drops", function()
+      open(version, { t = plain_table(9) })
+      local caught = dropping.expect_caught("tdengine", server, databases.sqlite(),
+        "--where", "v >= 3", "--to", "1970-01-01T00:00:00.008Z")
+      assert.same({ 5, 4 }, { caught.counted, caught.read })
+    end)
+
+    it(version .. " notices a table's columns that end at the row limit", function()
+      local source = open(version, { t = super_table {} }, { row_limit = 4 })
+      local err = support.failure(support.selection, source, "t")
+      assert.matches("has 6 columns, but the server described 4", err.message)
+    end)
+
     it(version .. " keeps nanoseconds, and obeys a range and `where`", function()
       local source = open(version, { t = plain_table(9) }, { precision = "ns" })
       local range = support.range("at", nil, "1970-01-01 00:00:00.000000005")
@@ -82,7 +96,7 @@ describe("TDengine", function()
   end
 
   it("reads each type", function()
-    local columns, row, expected = { TIME }, { time = -1, tbname = '"c"' }, {}
+    local columns, row, expected = { TIME }, { time = -1, child = "c" }, {}
     for index, case in ipairs {
       { "BOOL", "1", "true" },
       { "BIGINT UNSIGNED", "18446744073709551615", "18446744073709551615" },
@@ -130,9 +144,67 @@ describe("TDengine", function()
     assert.matches("restfulRowLimit", err.hint)
   end)
 
+  it("2 divides the devices of one time between replies", function()
+    local columns = { TIME, { "v", "INT", 4, "" }, { "k", "INT", 4, "TAG" } }
+    local devices = { columns = columns, rows = {} }
+    for n = 1, 10300 do devices.rows[n] = { time = 5, child = "d" .. n, v = tostring(n) } end
+    local rows, seen = support.rows(open(OLD, { t = devices }, { row_limit = 10240 }), "t"), {}
+    for _, row in ipairs(rows) do seen[row[3]] = true end
+    assert.same({ 10300, 10300 }, { #rows, #data.names(seen) })
+  end)
+
+  it("2 finds the plain tables past the row limit", function()
+    local one = plain_table(1)
+    local source = open(OLD, { a = one, a1 = one, a2 = one, a_b = one, b = one }, { row_limit = 3 })
+    assert.same({ "a", "a1", "a2", "a_b", "b" }, support.names(source))
+  end)
+
   it("notices a list of tables that ends at the row limit", function()
-    local source = open(OLD, { a = plain_table(1), b = plain_table(1) }, { row_limit = 2 })
+    local source = open(NEW, { a = plain_table(1), b = plain_table(1) }, { row_limit = 1 })
     assert.matches("counts 2 tables", support.failure(support.names, source).message)
+  end)
+
+  it("3 keeps a column or tag named tbname apart from the child table's name", function()
+    local rows = { { time = 0, child = "c", tbname = '"own"', k = "1" } }
+    local source = open(NEW, {
+      field = { columns = { TIME, { "tbname", "VARCHAR", 8, "" }, { "k", "INT", 4, "TAG" } },
+        rows = rows },
+      tag = { columns = { TIME, { "k", "INT", 4, "" }, { "tbname", "VARCHAR", 8, "TAG" } },
+        rows = rows },
+    })
+    assert.same({ "own", "c", "1" }, { table.unpack(support.rows(source, "field")[1], 2) })
+    assert.same({ "1", "c", "own" }, { table.unpack(support.rows(source, "tag")[1], 2) })
+    assert.same({ "tbname_2", "tbname" }, support.selection(source, "tag").table.roles.tags)
+  end)
+
+  it("3 has every row of a virtual table read, and lists what is not carried", function()
+    local virtual = {
+      virtual = true,
+      columns = { TIME, { "v", "INT", 4, "" }, { "w", "INT", 4, "" } },
+      rows = { { time = 1, v = "1" }, { time = 2, w = "2" } },
+    }
+    local source = open(NEW, { t = virtual }, { keep = "60m,1440m,2160m", views = { { "hot" } } })
+    assert.same({ "t" }, support.names(source))
+    local selection = support.selection(source, "t", { fields = { { column = "v" } } })
+    assert.same({ { "1" }, { false } }, (support.read(source, selection)))
+    assert.matches("virtual table", selection.table.left_behind[1])
+    assert.same({ "retention of 36h (--retention sets the target's)", "view hot" },
+      source:left_behind())
+  end)
+
+  it("tells an error that may pass by its code, whatever the HTTP status", function()
+    local source = open(NEW, { t = plain_table(1) })
+    local selection = support.selection(source, "t")
+    local counted = { json = { column_meta = { { "n1" } }, data = { { 1 } } }, times = 1 }
+    for code, kind in pairs { [0x90C] = "connection", [0x2603] = "failed" } do
+      for _, status in ipairs { 200, 500 } do
+        local failure = { status = status, json = { code = code, desc = "no" } }
+        for _, script in ipairs { { failure }, { counted, failure } } do
+          server:script(script)
+          assert.equal(kind, support.failure(support.read, source, selection).kind)
+        end
+      end
+    end
   end)
 
   it("notices a NaN that was sent as null", function()
@@ -140,11 +212,57 @@ describe("TDengine", function()
     assert.matches("NaN", support.failure(support.rows, source, "t").hint)
   end)
 
-  it("2 without taosAdapter gives floats only by choice", function()
-    open("2.2.2.0", { t = plain_table(1, "0.123456789") }, { no_adapter = true })
-    local refused = migration.expect(2, "tdengine", server, databases.sqlite())
-    assert.matches("would round", refused.stderr)
-    migration.expect(0, "tdengine", server, databases.sqlite(), "--allow-rounding")
+  describe("2 without taosAdapter", function()
+    local function holding(native, ...)
+      local rows = {}
+      for n, value in ipairs { ... } do rows[n] = { time = n, v = json.encode(value) } end
+      return { t = { columns = { TIME, { "v", native, 8, "" } }, rows = rows } }
+    end
+
+    ---The values of `v`, with false for those that are rejected.
+    local function arriving(tables)
+      local source = open(OLD, tables, { no_adapter = true })
+      local rows, kinds = support.rows(source, "t", { read = { allow_rounding = true } })
+      for index, row in ipairs(rows) do rows[index] = kinds[index][2] ~= "invalid" and row[2] end
+      return rows
+    end
+
+    it("gives floats only by choice", function()
+      open("2.2.2.0", { t = plain_table(1, "0.123456789") }, { no_adapter = true })
+      local refused = migration.expect(2, "tdengine", server, databases.sqlite())
+      assert.matches("would round", refused.stderr)
+      migration.expect(0, "tdengine", server, databases.sqlite(), "--allow-rounding")
+    end)
+
+    for _, native in ipairs { "FLOAT", "DOUBLE" } do
+      it("rejects a " .. native .. " that loses more than decimals", function()
+        assert.same({ "1.5", false, false }, arriving(holding(native, 1.5, 12345678901.5, -2e10)))
+      end)
+    end
+
+    for _, native in ipairs { "BINARY", "NCHAR" } do
+      it("keeps control characters in " .. native .. ", and rejects a cut string", function()
+        assert.same({ 'é\n]\t\1"\\', "", false, false },
+          arriving(holding(native, 'é\n]\t\1"\\', "", "a\0b", "\0")))
+      end)
+    end
+
+    it("gives strings only by choice, if it cannot measure them", function()
+      local source =
+        open("2.2.2.0", holding("BINARY", "a"), { no_adapter = true, no_length = true })
+      assert.matches("zero byte", support.failure(support.rows, source, "t").message)
+      assert.equal("a", support.rows(source, "t", { read = { allow_rounding = true } })[1][2])
+    end)
+
+    it("has a JSON tag read from each child table's definition", function()
+      local source = open(OLD, { t = {
+        columns = { TIME, { "v", "INT", 4, "" }, { "info", "JSON", 4096, "TAG" } },
+        rows = { { time = 1, child = "a", info = [[{"k":"it's"}]] }, { time = 1, child = "b" } },
+      } }, { no_adapter = true })
+      local rows = support.rows(source, "t")
+      assert.same({ "a", [[{"k":"it's"}]], "b", false },
+        { rows[1][3], rows[1][4], rows[2][3], rows[2][4] })
+    end)
   end)
 
   it("explains a wrong version or login", function()

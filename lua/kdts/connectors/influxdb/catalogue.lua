@@ -15,30 +15,51 @@ local TYPES = {
   string = { reading = "text", type = { kind = "text" } },
 }
 local EXACT_IN_FLOAT = 1 << 53
+local UNIT_S = { h = 3600, m = 60, s = 1 }
+
+---@alias kdts.InfluxPolicy { name: string, duration_s: number } 0 keeps points for ever
+---@alias kdts.InfluxPlace { policy: kdts.InfluxPolicy, name: string }
 
 ---@param link kdts.InfluxLink
----@return string[] names of the retention policies, the default first
+---@return kdts.InfluxPolicy[] the default first
 function catalogue.policies(link)
-  local names = {}
-  for _, row in ipairs(influxql.rows(link, "SHOW RETENTION POLICIES")) do
-    table.insert(names, row[5] == true and 1 or #names + 1, row[1])
+  local policies = {}
+  for _, row in ipairs((influxql.rows(link, "SHOW RETENTION POLICIES"))) do
+    local policy = { name = row.name, duration_s = 0 }
+    for count, unit in row.duration:gmatch "([%d.]+)([hms])" do
+      policy.duration_s = policy.duration_s + tonumber(count) * UNIT_S[unit]
+    end
+    table.insert(policies, row.default and 1 or #policies + 1, policy)
   end
-  return names
+  return policies
 end
 
 ---@param link kdts.InfluxLink
----@param policies string[]
----@return table<string, { policy: string, name: string }> by the name of the table
+---@return string[]
+function catalogue.continuous_queries(link)
+  local rows, databases = influxql.rows(link, "SHOW CONTINUOUS QUERIES")
+  local found = {}
+  for index, row in ipairs(rows) do
+    found[#found + 1] = databases[index].name == link.database and "continuous query " .. row.name
+      or nil
+  end
+  return found
+end
+
+---@param link kdts.InfluxLink
+---@param policies kdts.InfluxPolicy[]
+---@return table<string, kdts.InfluxPlace> by the name of the table
 function catalogue.measurements(link, policies)
   local found = {}
   for index, policy in ipairs(policies) do
     local seen = {}
-    for _, row in ipairs(influxql.rows(link,
-      ("SHOW FIELD KEYS FROM %s./.*/"):format(influxql.quote(policy)))) do
-      if not seen[row.name] then
-        local name = layout.free_name(index == 1 and row.name or policy .. "." .. row.name,
+    local _, measurements =
+      influxql.rows(link, ("SHOW FIELD KEYS FROM %s./.*/"):format(influxql.quote(policy.name)))
+    for _, each in ipairs(measurements) do
+      if not seen[each.name] then
+        local name = layout.free_name(index == 1 and each.name or policy.name .. "." .. each.name,
           function(taken) return found[taken] end)
-        seen[row.name], found[name] = true, { policy = policy, name = row.name }
+        seen[each.name], found[name] = true, { policy = policy, name = each.name }
       end
     end
   end
@@ -51,7 +72,7 @@ end
 function catalogue.fields(link, measurement)
   local fields = {}
   for _, row in ipairs(influxql.rows(link, "SHOW FIELD KEYS" .. influxql.from(measurement))) do
-    fields[row[1]] = data.overlay(fields[row[1]], { [row[2]] = true })
+    fields[row.fieldKey] = data.overlay(fields[row.fieldKey], { [row.fieldType] = true })
   end
   return fields
 end
@@ -64,7 +85,7 @@ local function fits_floats(link, measurement, key)
   local field = data.overlay(measurement, { items = { { key = key, type = "float" } } })
   for _, form in ipairs { "min(%s)", "max(%s)" } do
     local row = influxql.rows(link, influxql.select(field, form, {}))[1]
-    if row and math.abs(tonumber(tostring(row[2])) or math.huge) >= EXACT_IN_FLOAT then
+    if row and math.abs(tonumber(tostring(row.v1)) or math.huge) >= EXACT_IN_FLOAT then
       return false
     end
   end
@@ -96,12 +117,26 @@ local function add_field(link, measurement, columns, key, types)
     "field", form.reading .. " " .. table.concat(cells, " "))
 end
 
+---InfluxDB 2 answers SHOW TAG KEYS only for a database's default policy. But GROUP BY * gives each
+---series all the keys, so one series is enough, unless the first has no points in this policy.
+---@param link kdts.InfluxLink
+---@param measurement kdts.Measurement
+---@return string[]
+local function tag_keys(link, measurement)
+  if #measurement.items == 0 then return {} end
+  local statement = influxql.select(measurement, "%s", {}) .. " GROUP BY * LIMIT 1"
+  local _, series = influxql.rows(link, statement .. " SLIMIT 1")
+  if #series == 0 then _, series = influxql.rows(link, statement) end
+  return data.names((series[1] or {}).tags or {})
+end
+
 ---@param link kdts.InfluxLink
 ---@param name string
----@param place { policy: string, name: string }
+---@param place kdts.InfluxPlace
 ---@return kdts.SourceTable
 function catalogue.inspect(link, name, place)
-  local measurement, columns = data.overlay(place, { items = {}, tags = {} }), layout.columns()
+  local measurement = { policy = place.policy.name, name = place.name, items = {} }
+  local columns = layout.columns()
   local fields = catalogue.fields(link, measurement)
   for _, key in ipairs(data.names(fields)) do
     if key == "time" then
@@ -111,12 +146,12 @@ function catalogue.inspect(link, name, place)
       add_field(link, measurement, columns, key, fields[key])
     end
   end
-  for index, row in ipairs(influxql.rows(link, "SHOW TAG KEYS" .. influxql.from(measurement))) do
-    measurement.tags[index] = row[1]
-  end
+  measurement.tags = tag_keys(link, measurement)
   columns:add_text_tags(measurement.tags, #measurement.items + 1)
   columns:add_time("_time", 9)
-  return columns:table(name, measurement)
+  local source_table = columns:table(name, measurement)
+  source_table.left_behind = { layout.retention(place.policy.duration_s) }
+  return source_table
 end
 
 return catalogue

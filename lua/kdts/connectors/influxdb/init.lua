@@ -12,11 +12,16 @@ local DIGITS = 9
 local SHORT_HINT = "If points expired or were deleted meanwhile, go on with the run."
 
 ---@class kdts.InfluxSource: kdts.BaseSource, kdts.InfluxLink
----@field policies string[]
+---@field policies kdts.InfluxPolicy[]
+---@field is_bucket boolean of InfluxDB 2
 local Source = base.class { takes = { "slice_seconds", "timeout", "connect_timeout" } }
 
 function Source:list_tables()
   return base.listing(data.names(catalogue.measurements(self, self.policies)))
+end
+
+function Source:left_behind()
+  return self.is_bucket and {} or catalogue.continuous_queries(self)
 end
 
 function Source:inspect(names, read_options)
@@ -41,7 +46,7 @@ function Source:chunks(selection, rows)
   local measurement = selection.table.details
   local function edge(span, order)
     local statement = influxql.select(measurement, "%s", span) .. " ORDER BY time " .. order
-    return (influxql.rows(self, statement .. " LIMIT 1", selection.read)[1] or {})[1]
+    return (influxql.rows(self, statement .. " LIMIT 1", selection.read)[1] or {}).time
   end
   return spans.cut({
     count = function(span)
@@ -49,6 +54,12 @@ function Source:chunks(selection, rows)
     end,
     extent = function(span) return edge(span, "ASC"), edge(span, "DESC") end,
   }, spans.of_range(selection.range, DIGITS), rows)
+end
+
+function Source:count(selection)
+  local span = spans.of_range(selection.range, DIGITS)
+  return spans.is_empty(span) and 0
+    or influxql.count_points(self, selection.table.details, span, selection.read)
 end
 
 ---A statement sees only the fields and types that it names, so any others are asked about.
@@ -84,12 +95,15 @@ function Source:read(selection, chunk)
     if done then return nil end
     done = true
     check_no_new_fields(self, selection, span)
-    local items = { "time" }
-    for index, item in ipairs(measurement.items) do items[index + 1] = '"' .. item.key .. '"' end
+    local items, labels = { "time" }, { "time" }
+    for index, item in ipairs(measurement.items) do
+      items[index + 1], labels[index + 1] = '"' .. item.key .. '"', "v" .. index
+    end
     local statement = influxql.select(measurement, "%s", span) .. " GROUP BY *"
     return influxql.call(self, statement, selection.read), {
       format = "influxdb",
       items = items,
+      labels = labels,
       tags = measurement.tags,
       slots = layout.slots(selection),
       least = data.join({ 0 }, influxql.counts(self, measurement, span, selection.read)),
@@ -104,13 +118,14 @@ end
 local influxdb = {}
 
 ---@param link kdts.InfluxLink
----@param policies? string[] default: all
+---@param bucket? kdts.InfluxPolicy the one to read, in InfluxDB 2
 ---@return kdts.Source
-function influxdb.source(link, policies)
+function influxdb.source(link, bucket)
   local _, headers = link.server:fetch { path = "/ping" }
   return setmetatable(data.overlay(link, {
     version = "InfluxDB " .. (headers["x-influxdb-version"] or "of unknown version"):gsub("^v", ""),
-    policies = policies or catalogue.policies(link),
+    policies = bucket and { bucket } or catalogue.policies(link),
+    is_bucket = bucket ~= nil,
   }), Source)
 end
 

@@ -3,39 +3,25 @@ local Server = require "kdts.connectors.series.server"
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local layout = require "kdts.connectors.series.layout"
+local metric_names = require "kdts.connectors.opentsdb.metric_names"
 local query = require "kdts.connectors.opentsdb.query"
 local spans = require "kdts.connectors.series.spans"
 
 local DIGITS = 3
-local MOST_METRICS = 1000000
 -- The driver holds a reply's points until its end, as the server does.
 local PAGE_ROWS = 100000
+local COUNT_ROWS = 250000
 local SHORT_HINT = "See the server's log for a query that failed or timed out."
 
 ---@class kdts.OpentsdbSource: kdts.BaseSource
 ---@field server kdts.SeriesServer
-local Source = base.class { takes = { "structure", "timeout", "connect_timeout" } }
-
----With no prefix, the server suggests only names that begin with "!" to "}". It stores names as
----Latin-1, and cannot search for the last letter of that.
----@param server kdts.SeriesServer
----@return table<string, true>
-local function all_metrics(server)
-  local names, prefixes = {}, { "", "~" }
-  for code = 0xA1, 0xFE do prefixes[#prefixes + 1] = utf8.char(code) end
-  for _, prefix in ipairs(prefixes) do
-    local form = Server.form { type = "metrics", max = tostring(MOST_METRICS), q = prefix }
-    local metrics = server:json { path = "/api/suggest?" .. form }
-    if #metrics >= MOST_METRICS then base.refuse("the server has a million metrics or more") end
-    for _, name in ipairs(metrics) do names[name] = true end
-  end
-  return names
-end
+local Source =
+  base.class { takes = { "structure", "allow_rounding", "timeout", "connect_timeout" } }
 
 function Source:list_tables(read_options)
   local names = {}
   if not read_options.defaults.structure then
-    names = all_metrics(self.server)
+    names = metric_names.all(self.server)
   elseif #read_options.listed == 0 then
     base.refuse("the metrics need the name of their table", "Give it with --table.")
   end
@@ -45,8 +31,12 @@ function Source:list_tables(read_options)
   return base.listing(data.names(names))
 end
 
-function Source.left_behind()
-  return { "annotations, histograms and rollups, if there are any" }
+function Source:left_behind()
+  return {
+    "annotations, histograms and rollups, if there are any",
+    not metric_names.is_complete(self.server)
+      and "metrics whose names begin with a letter past U+00FE, if there are any" or nil,
+  }
 end
 
 ---@param name string
@@ -104,6 +94,31 @@ function Source:chunks(selection, rows)
   return query.cut(counter, query.span_of(selection.range), rows)
 end
 
+---The server loads what it counts, so a large table is counted in parts, which are not the chunks.
+function Source:count(selection)
+  local counter = query.counter(self.server, selection.table.details.metrics, selection.read)
+  local span, rows = query.span_of(selection.range), 0
+  if spans.is_empty(span) then return 0 end
+  local is_small = (selection.table.estimated_rows or math.huge) <= COUNT_ROWS
+  for _, part in ipairs(is_small and { span } or query.cut(counter, span, COUNT_ROWS)) do
+    rows = rows + query.count_rows(counter, spans.overlap(span, part))
+  end
+  return rows
+end
+
+---The server sends an integer as a float if the next point of its series is one.
+---@param selection kdts.Selection
+---@return string[]
+local function slots_of(selection)
+  local slots, roles = layout.slots(selection), selection.table.roles or {}
+  if (selection.read or {}).allow_rounding then return slots end
+  local has_role = data.set(data.join(roles.time, roles.tags))
+  for index, field in ipairs(selection.fields) do
+    if not has_role[field.column] then slots[index] = slots[index]:gsub(" ", ":unrounded ", 1) end
+  end
+  return slots
+end
+
 function Source:read(selection, chunk)
   local details, page = selection.table.details, 0
   local counter = query.counter(self.server, details.metrics, selection.read)
@@ -119,7 +134,8 @@ function Source:read(selection, chunk)
       format = "opentsdb",
       items = data.join("time", details.metrics),
       tags = details.tags,
-      slots = layout.slots(selection),
+      slots = slots_of(selection),
+      last_time = part.last,
       epoch_digits = DIGITS,
       least = data.join({ 0 }, query.counts(counter, part)),
     }

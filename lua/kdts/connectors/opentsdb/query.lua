@@ -1,4 +1,5 @@
 -- Asking OpenTSDB for points and for their numbers.
+local Server = require "kdts.connectors.series.server"
 local base = require "kdts.connectors.source.base"
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
@@ -14,7 +15,9 @@ local FIRST_CUT = 1 << 32
 local HOUR_MS = 3600 * 1000
 local GROWTH = 4
 
----The aggregator "none" keeps each series apart, and interpolates nothing.
+---The aggregator "none" keeps each series apart, and interpolates nothing. The query ends one
+---millisecond past the span, since a count leaves out its end, and servers up to 2.4.0 refuse an
+---end that equals the start. A read may therefore have points past the span.
 ---@param metrics string[]
 ---@param span kdts.Span
 ---@param rules? kdts.ReadRules
@@ -27,7 +30,7 @@ function query.call(metrics, span, rules, downsample)
   end
   local body = core.json.encode {
     start = span.first .. "ms",
-    ["end"] = span.last .. "ms",
+    ["end"] = span.last + 1 .. "ms",
     msResolution = true,
     noAnnotations = true,
     queries = queries,
@@ -46,9 +49,7 @@ end
 ---@return integer[] counts by metric
 function query.counts(counter, span)
   local by_name, counts = {}, {}
-  -- Unlike a read, a count leaves out the end of its range.
-  local through_last = { first = span.first, last = span.last + 1 }
-  local call = query.call(counter.metrics, through_last, counter.rules, "0all-count")
+  local call = query.call(counter.metrics, span, counter.rules, "0all-count")
   for _, series in ipairs(counter.server:json(call)) do
     for _, point in ipairs(series.dps) do
       local count = math.tointeger(tonumber(tostring(point[2]))) or 0
@@ -65,6 +66,26 @@ end
 ---@return integer
 local function count(counter, span)
   return math.max(table.unpack(query.counts(counter, span)))
+end
+
+---The server cannot count across metrics, so for several their times and tags are matched here.
+---@param counter kdts.MetricCounter
+---@param span kdts.Span with both ends
+---@return integer
+function query.count_rows(counter, span)
+  if #counter.metrics == 1 then return count(counter, span) end
+  local times_by_tags, rows = {}, 0
+  for _, series in ipairs(counter.server:json(query.call(counter.metrics, span, counter.rules))) do
+    local key = Server.form(series.tags)
+    local times = times_by_tags[key] or {}
+    times_by_tags[key] = times
+    for _, point in ipairs(series.dps) do
+      if point[1] <= span.last and not times[point[1]] then
+        times[point[1]], rows = true, rows + 1
+      end
+    end
+  end
+  return rows
 end
 
 ---The server loads all the points of a query, even to count them. So this goes back from the

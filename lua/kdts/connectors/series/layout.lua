@@ -3,6 +3,8 @@ local base = require "kdts.connectors.source.base"
 
 local layout = {}
 
+local HOUR_S, DAY_S = 3600, 86400
+
 ---@param name string
 ---@param is_taken fun(name: string): any
 ---@return string
@@ -89,6 +91,16 @@ function layout.slots(selection)
     slots[index] = selection.table.details.slots[field.column]
   end
   return slots
+end
+
+---A retention is listed rather than carried, since the target would drop rows by its own clock.
+---@param seconds number 0 for none
+---@return string? for `left_behind`
+function layout.retention(seconds)
+  if seconds == 0 then return nil end
+  local in_days = seconds % DAY_S == 0
+  return ("retention of %.10g%s (--retention sets the target's)")
+    :format(seconds / (in_days and DAY_S or HOUR_S), in_days and "d" or "h")
 end
 
 return layout

@@ -19,19 +19,32 @@ local BUSY = data.set { 429, 502, 503, 504 }
 local LOGIN_HINT = "Check the user, the password or token, and the right to read."
 local TLS_HINT = "Add ?ca_file=PATH for a private CA, or ?tls=off if the server has no TLS."
 
+---HTTP cannot negotiate TLS, so "prefer" tries a handshake, in a request without the login.
+---@param endpoint kdts.Endpoint
+---@return boolean
+local function uses_tls(endpoint)
+  if endpoint.tls ~= "prefer" then return endpoint.tls ~= "off" end
+  local _, err = core.http.request {
+    url = url.origin("https", endpoint.host, endpoint.port) .. "/",
+    insecure = true,
+    connect_timeout_ms = (timeouts.of(endpoint)),
+    idle_timeout_ms = (timeouts.of(endpoint)),
+  }
+  return not (err and err.cause == "tls")
+end
+
 ---@param endpoint kdts.Endpoint
 ---@param token? string in place of the user and password
 ---@return kdts.SeriesServer
 function Server.new(endpoint, token)
-  local secure = endpoint.tls == "verify" or endpoint.tls == "require"
-  local login = { ca_file = endpoint.ca_file, insecure = endpoint.tls == "require" or nil }
+  local login = { ca_file = endpoint.ca_file, insecure = endpoint.tls ~= "verify" or nil }
   if token then
     login.headers = { "Authorization: Token " .. token }
   elseif endpoint.user then
     login.user, login.password = endpoint.user, endpoint.password or ""
   end
   return setmetatable({
-    url = url.origin(secure and "https" or "http", endpoint.host, endpoint.port),
+    url = url.origin(uses_tls(endpoint) and "https" or "http", endpoint.host, endpoint.port),
     login = login,
     timeout_s = timeouts.given(endpoint),
     connection = errors.check("source", core.connect("series", {})),
@@ -88,18 +101,22 @@ local function complaint_in(body)
   return type(words) == "string" and words or nil
 end
 
+---@param reply { status: integer, body: string }
+function Server:check_status(reply)
+  if reply.status < 300 then return end
+  local words = complaint_in(reply.body)
+  base.fail(BUSY[reply.status] and "connection" or "failed",
+    ("%s answered with HTTP status %d%s")
+      :format(self.url, reply.status, words and ": " .. words or ""),
+    (reply.status == 401 or reply.status == 403) and LOGIN_HINT or nil)
+end
+
 ---@param call kdts.SeriesCall
 ---@return string body of a successful reply
 ---@return table<string, string> headers
 function Server:fetch(call)
   local reply = self:send(call)
-  if reply.status >= 300 then
-    local words = complaint_in(reply.body)
-    base.fail(BUSY[reply.status] and "connection" or "failed",
-      ("%s answered with HTTP status %d%s")
-        :format(self.url, reply.status, words and ": " .. words or ""),
-      (reply.status == 401 or reply.status == 403) and LOGIN_HINT or nil)
-  end
+  self:check_status(reply)
   return reply.body, reply.headers
 end
 
@@ -123,14 +140,16 @@ end
 ---Reads one reply after another.
 ---@param next_reply fun(): kdts.SeriesCall?, kdts.DriverOptions? see core/drivers/series/driver.c
 ---@param short_hint string for a reply with fewer values than the server counted
+---@param retryable? table<integer, true> the server's codes for errors that may pass
 ---@return kdts.Cursor
-function Server:cursor(next_reply, short_hint)
+function Server:cursor(next_reply, short_hint, retryable)
   local connection, reading = self.connection, false
   local function read(_, batch)
     while true do
       if reading then
         local more, err = connection:read(batch)
         if err and err.code == "short" then err.code, err.hint = nil, short_hint end
+        if err and retryable and retryable[tonumber(err.code)] then err.kind = "connection" end
         if errors.check("source", more, err) then return true end
       end
       local call, layout = next_reply()

@@ -1,5 +1,6 @@
 -- Super tables and plain tables. A child table is a series of its super table.
 local base = require "kdts.connectors.source.base"
+local data = require "kdts.base.data"
 local layout = require "kdts.connectors.series.layout"
 local types = require "kdts.connectors.tdengine.types"
 
@@ -9,6 +10,17 @@ catalogue.LIMIT_HINT = "Raise restfulRowLimit on the server, and see its log for
 
 local DIGITS = { ms = 3, us = 6, ns = 9 }
 local TABLE_NAME_BYTES = 192
+local UNIT_S = { d = 86400, h = 3600, m = 60, [""] = 86400 }
+-- Of version 3, by the column that names them: the list and the word for one.
+local OBJECTS = {
+  view_name = { "ins_views", "view" },
+  stream_name = { "ins_streams", "stream" },
+  topic_name = { "ins_topics", "topic" },
+  tsma_name = { "ins_tsmas", "TSMA" },
+  index_name = { "ins_indexes", "index" },
+}
+local NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
+local MOST_LISTINGS = 5000
 
 ---@param session kdts.TdengineSession
 ---@return table row of the server's list of databases
@@ -32,6 +44,38 @@ local function all_of(names, count)
   return names
 end
 
+---SHOW TABLES has the child tables too, and no OFFSET. Past the row limit, it is asked for one
+---beginning after another. "_" matches any character, so it comes last, when least is missing.
+---@param session kdts.TdengineSession
+---@param count integer of plain tables
+---@return string[]
+local function plain_tables(session, count)
+  local show, names, found = ("SHOW %s.TABLES"):format(session:quote_database()), {}, 0
+  local function add(sql)
+    local rows = session:query(sql)
+    for _, row in ipairs(rows) do
+      if (row.stable_name or "") == "" and not names[row.table_name] then
+        names[row.table_name], found = true, found + 1
+      end
+    end
+    return #rows
+  end
+  local limit, questions = add(show), MOST_LISTINGS
+  local function search(prefix)
+    for character in NAME_CHARACTERS:gmatch "." do
+      if found >= count or questions == 0 then return end
+      questions = questions - 1
+      local start = prefix .. character
+      if add(("%s LIKE '%s%%'"):format(show, start)) >= limit then
+        add(("%s LIKE '%s'"):format(show, start))
+        search(start)
+      end
+    end
+  end
+  search ""
+  return data.names(names)
+end
+
 ---@param session kdts.TdengineSession
 ---@return string[]
 local function names_in_version_2(session)
@@ -39,27 +83,28 @@ local function names_in_version_2(session)
   for index, row in ipairs(session:query(("SHOW %s.STABLES"):format(session:quote_database()))) do
     names[index], plain = row.name, plain - row.tables
   end
-  local count = #names + plain
-  if plain > 0 then
-    for _, row in ipairs(session:query(("SHOW %s.TABLES"):format(session:quote_database()))) do
-      names[#names + 1] = (row.stable_name or "") == "" and row.table_name or nil
-    end
-  end
-  return all_of(names, count)
+  return all_of(data.join(names, plain > 0 and plain_tables(session, plain) or nil), #names + plain)
+end
+
+---@param session kdts.TdengineSession
+---@param list string of information_schema
+---@return string
+local function from_list(session, list)
+  return (" FROM information_schema.%s WHERE db_name = %s")
+    :format(list, session.literal(session.database))
 end
 
 ---@param session kdts.TdengineSession
 ---@return string[]
 local function names_in_version_3(session)
-  local here = ("db_name = '%s'"):format(session.database:gsub("['\\]", "\\%0"))
   local names, count = {}, 0
   for column, from in pairs {
-    stable_name = " FROM information_schema.ins_stables WHERE " .. here,
-    table_name = " FROM information_schema.ins_tables WHERE type = 'NORMAL_TABLE' AND " .. here,
+    stable_name = from_list(session, "ins_stables"),
+    table_name = from_list(session, "ins_tables") .. " AND type NOT LIKE '%CHILD_TABLE'",
   } do
-    count = count + ((session:query("SELECT COUNT(*)" .. from)[1] or {})[1] or 0)
+    count = count + ((session:query("SELECT COUNT(*) AS n" .. from)[1] or {}).n or 0)
     for _, row in ipairs(session:query("SELECT " .. column .. from)) do
-      names[#names + 1] = row[1]
+      names[#names + 1] = row[column]
     end
   end
   return all_of(names, count)
@@ -75,43 +120,98 @@ function catalogue.names(session)
 end
 
 ---@param session kdts.TdengineSession
----@return integer of a second, in the database's times
-function catalogue.digits(session)
-  return DIGITS[database_row(session).precision]
+---@return string[] what the database has besides its tables
+function catalogue.left_behind(session)
+  local count, unit = tostring(database_row(session).keep):match "(%d+)(%a?)$"
+  local found = { count and layout.retention(tonumber(count) * UNIT_S[unit]) }
+  for _, column in ipairs(session.major > 2 and data.names(OBJECTS) or {}) do
+    local list, word = table.unpack(OBJECTS[column])
+    local rows = session:try_query("SELECT " .. column .. from_list(session, list))
+    found[#found + 1] = not rows and ("any %s, since the server does not list them"):format(word)
+      or nil
+    for _, row in ipairs(rows or {}) do found[#found + 1] = word .. " " .. row[column] end
+  end
+  return found
+end
+
+---@class kdts.TdengineDatabase
+---@field digits integer of a second, in its times
+---@field virtual table<string, true> its virtual super tables
+
+---@param session kdts.TdengineSession
+---@return kdts.TdengineDatabase
+function catalogue.database(session)
+  local database = { digits = DIGITS[database_row(session).precision], virtual = {} }
+  if session.major > 2 then
+    for _, row in ipairs(session:query("SELECT *" .. from_list(session, "ins_stables"))) do
+      database.virtual[row.stable_name] = row.isvirtual or nil
+    end
+  end
+  return database
+end
+
+---The row limit cuts a DESCRIBE too, but not the header of a reply.
+---@param session kdts.TdengineSession
+---@param name string
+---@return table[] rows, string[] header
+local function describe(session, name)
+  local rows, header = session:query("DESCRIBE " .. session:table_name(name))
+  local _, columns = session:query(("SELECT * FROM %s LIMIT 0"):format(session:table_name(name)))
+  if #rows < #columns then
+    base.fail("failed", ('table "%s" has %d columns, but the server described %d')
+      :format(name, #columns, #rows), catalogue.LIMIT_HINT)
+  end
+  return rows, header
 end
 
 ---@param session kdts.TdengineSession
 ---@param name string
----@param digits integer
+---@param database kdts.TdengineDatabase
 ---@return kdts.SourceTable
-function catalogue.inspect(session, name, digits)
-  local columns, details = layout.columns(), { digits = digits }
-  local rows = session:query("DESCRIBE " .. session:table_name(name))
-  details.is_super = rows[#rows].note == "TAG"
-  local has_table_name = false
-  local function add_table_name()
-    has_table_name = true
+function catalogue.inspect(session, name, database)
+  local rows, header = describe(session, name)
+  local columns, taken = layout.columns(), {}
+  for _, row in ipairs(rows) do taken[row.field] = true end
+  local details = {
+    digits = database.digits,
+    is_super = rows[#rows].note == "TAG",
+    is_virtual = database.virtual[name] or data.set(header).ref,
+    name_tag = layout.free_name("tbname", function(wanted) return taken[wanted] end),
+  }
+  local function add_name_tag()
+    if columns.slots[details.name_tag] then return end
     local text = { kind = "text", max_bytes = TABLE_NAME_BYTES }
-    columns:add({ name = "tbname", native = "table name", type = text, nullable = false },
+    columns:add({ name = details.name_tag, native = "table name", type = text, nullable = false },
       "tag", "text")
   end
   for index, row in ipairs(rows) do
     local native, is_tag = row.type:lower(), row.note == "TAG"
-    local reading, value_type = types.of(native, row.length, digits)
-    if is_tag and not has_table_name then add_table_name() end
+    local reading, value_type = types.of(native, row.length, database.digits)
+    if is_tag then add_name_tag() end
     if (row.note or ""):find "KEY" then details.second_key = row.field end
     columns:add({ name = row.field, native = native, type = value_type, nullable = index > 1 },
       index == 1 and "time" or is_tag and "tag" or "field", reading)
   end
-  if not has_table_name then add_table_name() end
-  return columns:table(name, details)
+  add_name_tag()
+  local source_table = columns:table(name, details)
+  source_table.left_behind =
+    { details.is_virtual and "its definition as a virtual table (its rows are copied)" or nil }
+  return source_table
+end
+
+---The tag that holds the name of a row's child table. Plans of format 1 do not say.
+---@param source_table kdts.SourceTable
+---@return string
+function catalogue.name_tag(source_table)
+  return source_table.details.name_tag or "tbname"
 end
 
 ---Keeps the columns that a recipe's `structure` names, with the types that the server declares.
 ---@param source_table kdts.SourceTable
 ---@param structure { name: string }[]
 function catalogue.narrow(source_table, structure)
-  local kept, columns, tags = { [source_table.roles.time] = true, tbname = true }, {}, {}
+  local kept = data.set { source_table.roles.time, catalogue.name_tag(source_table) }
+  local columns, tags = {}, {}
   for _, column in ipairs(structure) do
     if not source_table.details.slots[column.name] then
       base.refuse(('table "%s" has no column "%s"'):format(source_table.name, column.name))

@@ -13,10 +13,14 @@ function Source:list_tables()
   return base.listing(catalogue.names(self.session))
 end
 
+function Source:left_behind()
+  return catalogue.left_behind(self.session)
+end
+
 function Source:inspect(names, read_options)
-  local digits, tables = catalogue.digits(self.session), {}
+  local database, tables = catalogue.database(self.session), {}
   for index, name in ipairs(names) do
-    tables[index] = catalogue.inspect(self.session, name, digits)
+    tables[index] = catalogue.inspect(self.session, name, database)
     local structure = read_options.rules_for(name).structure
     if structure then catalogue.narrow(tables[index], structure) end
   end

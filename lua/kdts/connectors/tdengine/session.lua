@@ -2,6 +2,8 @@
 local Server = require "kdts.connectors.series.server"
 local base = require "kdts.connectors.source.base"
 local core = require "kdts.core"
+local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 
 ---@class kdts.TdengineSession
 ---@field server kdts.SeriesServer
@@ -10,8 +12,28 @@ local core = require "kdts.core"
 ---@field version string
 ---@field has_quotes boolean names may be written in backquotes
 ---@field has_adapter boolean taosAdapter answers, not the server's own rounding HTTP service
+---@field retryable table<integer, true> codes of errors that may pass
+---@field can_measure? boolean it has LENGTH and CHAR_LENGTH; nil until asked
 local Session = {}
 Session.__index = Session
+
+-- A node is unreachable, starting, stopping, busy or being elected. These come with HTTP 200.
+local RETRYABLE = {
+  [2] = data.set { 0x04, 0x05, 0x09, 0x0A, 0x0B, 0x14 },
+  [3] = data.set {
+    0x0B, 0x18, 0x19, 0x20, 0x21, 0x22, 0x23, 0x24, 0x12C, 0x130, 0x131, 0x529, 0x531, 0x903, 0x90C,
+    0x911, 0x914, 0x2504,
+  },
+}
+local LIST_ROWS = 5000
+
+---The HTTP service inside TDengine 2 leaves control characters in its strings unescaped.
+---@param body string
+---@return any document nil if it is no JSON
+local function decode(body)
+  local function escape(char) return ("\\u%04x"):format(char:byte()) end
+  return core.json.decode(body) or core.json.decode((body:gsub("[\0-\31]", escape)))
+end
 
 ---In version 2 only /rest/sqlt gives times that need no zone.
 ---@param sql string
@@ -24,19 +46,57 @@ end
 
 ---@param sql string
 ---@param rules? kdts.ReadRules
----@return table[] rows by position, and by the column's name in lower case
+---@return table<string, any>[] rows by the column's name in lower case
+---@return string[] names of the columns
 function Session:query(sql, rules)
-  local reply = self.server:json(self:call(sql, rules))
+  local response = self.server:send(self:call(sql, rules))
+  local reply = decode(response.body)
+  if type(reply) == "table" and self.retryable[reply.code] then
+    base.fail("connection", tostring(reply.desc))
+  end
+  self.server:check_status(response)
+  if type(reply) ~= "table" then reply = self.server:decode(response.body) end
   if reply.desc or type(reply.data) ~= "table" then
     base.fail("failed", reply.desc or "the reply is not TDengine's")
   end
-  for _, row in ipairs(reply.data) do
-    for index, column in ipairs(reply.head or reply.column_meta) do
-      if row[index] == core.json.null then row[index] = nil end
-      row[(reply.head and column or column[1]):lower()] = row[index]
+  local names, rows = {}, {}
+  for index, column in ipairs(reply.head or reply.column_meta) do
+    names[index] = (reply.head and column or column[1]):lower()
+  end
+  for number, values in ipairs(reply.data) do
+    rows[number] = {}
+    for index, name in ipairs(names) do
+      if values[index] ~= core.json.null then rows[number][name] = values[index] end
     end
   end
-  return reply.data
+  return rows, names
+end
+
+---@param sql string
+---@return table<string, any>[]? rows nil if this version or this user has no such query
+function Session:try_query(sql)
+  local ok, rows = errors.try(self.query, self, sql)
+  if not ok and rows.kind ~= "failed" then error(rows, 0) end
+  return ok and rows or nil
+end
+
+---All the rows of a query that has no LIMIT, whatever the server's row limit is.
+---@param sql string
+---@param rules? kdts.ReadRules
+---@return table<string, any>[]
+function Session:query_in_pages(sql, rules)
+  local rows = {}
+  repeat
+    local page = self:query(("%s LIMIT %d OFFSET %d"):format(sql, LIST_ROWS, #rows), rules)
+    table.move(page, 1, #page, #rows + 1, rows)
+  until #page == 0
+  return rows
+end
+
+---@param text string
+---@return string
+function Session.literal(text)
+  return "'" .. text:gsub("['\\]", "\\%0") .. "'"
 end
 
 ---@param name string
@@ -69,9 +129,9 @@ function Session.open(endpoint, major)
     base.refuse("TDengine needs a user and a database",
       ("Write %s://USER@HOST/DATABASE."):format(endpoint.scheme))
   end
-  local self = setmetatable({ database = endpoint.database }, Session)
+  local self = setmetatable({ database = endpoint.database, retryable = RETRYABLE[major] }, Session)
   self.server = Server.new(endpoint)
-  self.version = self:query("SELECT SERVER_VERSION()")[1][1]
+  self.version = self:query("SELECT SERVER_VERSION()")[1]["server_version()"]
   local found, minor = self.version:match "^(%d+)%.(%d+)"
   if (found == "2") ~= (major == 2) then
     base.refuse(("the server is TDengine %s"):format(self.version),
