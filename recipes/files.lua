@@ -61,17 +61,6 @@ return kdts.migration {
 
   workflow = function(m)
     local plan = m:plan(m:discover())
-    local assumes_utc = plan.via == "builtin" and not plan.source_timezone
-    for _, t in ipairs(plan.tables) do
-      for _, column in ipairs(t.columns) do
-        local is_local = (column.source_type or ""):find "^timestamp[(%d)]*$"
-        if assumes_utc and column.role == "time" and is_local then
-          m:note(column.name .. " has no offset, and is taken as UTC; see --source-timezone",
-            t.name)
-        end
-      end
-    end
-
     local run = m:gate(plan)
     run:create_schema()
     run:copy()

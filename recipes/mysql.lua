@@ -15,14 +15,6 @@ local function column_type(column)
   if options.booleans and column.native == "tinyint(1)" then return "BOOL" end
 end
 
-local function has_text_key(t)
-  for _, column in ipairs(t.columns) do
-    for _, name in ipairs(t.primary_key or {}) do
-      if column.name == name and column.type.kind == "text" then return true end
-    end
-  end
-end
-
 return kdts.migration {
   description = "Copy a MySQL or MariaDB database into KaiwuDB's relational engine.",
   accepts = { "mysql" },
@@ -32,12 +24,6 @@ return kdts.migration {
 
   workflow = function(m)
     local schema = m:discover()
-    for _, t in ipairs(schema.tables) do
-      if has_text_key(t) then
-        m:note("collations are not carried over, so a and A are two keys on the target", t.name)
-      end
-    end
-
     local run = m:gate(m:plan(schema))
     run:create_schema()
     run:copy()

@@ -34,13 +34,15 @@
 ---Gives the reason for a refusal, to follow the name in a sentence.
 ---@field check_name fun(name: string, what: kdts.NameUse): string?
 ---Needs bound columns. Also gives what is left behind, each as "check positive (why)".
----@field table_ddl fun(table: kdts.TablePlan): kdts.TableDdl, string[]
+---@field table_ddl fun(table: kdts.TablePlan): kdts.TableDdl, string[], table<string, kdts.Object>
+---@field check_width? fun(columns: kdts.ColumnPlan[]): string? why a row of them does not fit
 ---Or nil, and why the view is left behind.
 ---@field view_ddl fun(view: kdts.SourceView, names: kdts.TargetNames): kdts.ViewDdl?, string?
 ---@field database_ddl fun(name: string, options: kdts.DatabaseOptions): string[]
 
 ---What sets one target apart. The shared code of `kdts.dialects` does the rest.
 ---@class kdts.Flavor
+---@field check_width? fun(columns: kdts.ColumnPlan[]): string? as in kdts.Dialect
 ---@field rehearsal boolean
 ---@field max_name_bytes? integer
 ---@field quote_text fun(text: string): string

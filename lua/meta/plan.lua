@@ -87,6 +87,7 @@
 ---@field duplicates? "first"|"last" which to keep, of rows with one time and primary tags
 ---@field cursor? string|false the column that a catch-up goes by; false: it compares all rows
 ---@field look_back? string|integer
+---@field partial? boolean copy what this user sees, though a policy or mask may hide more
 ---@field reject_unfit? boolean set aside rows whose time or tags do not fit, and go on
 ---@field retention? string
 ---@field pre_sql? string|string[]
@@ -205,6 +206,7 @@
 ---@field cut_sql? "repeat"|"skip"
 ---@field appended? boolean of a merge or sync: the tables were loaded with --if-exists append
 ---@field is_replay? boolean
+---@field assumes_utc? boolean it was agreed before that times with no zone are in UTC
 ---@field plan_file? string -o
 ---@field inspection? string --inspection
 ---@field checks? kdts.PlanChecks of a saved plan
@@ -231,6 +233,22 @@
 ---@field skipped_views string[]
 ---@field idle? string[] a sentence for each group or pattern that matches nothing
 
+---The clock that the source's wall clocks were likely read from, if it is not on UTC.
+---@alias kdts.Clock { zone: string, is_here?: boolean }
+
+---Something on the source, such as { noun = "index", name = "by_time" }. A default or a sequence
+---has the name of its column on the target.
+---@alias kdts.Object { noun: string, name?: string }
+
+---@alias kdts.Fate "carried"|"left_out"|"not_carried"
+
+---@class kdts.Inventory
+---@field carried integer
+---@field left_out integer by choice
+---@field not_carried integer or carried with another meaning
+---@field kinds table<string, table<kdts.Fate, integer>>
+---@field items { kind: string, table?: string, name?: string, fate: kdts.Fate }[] but the carried
+
 ---All that planning knows of the two databases.
 ---@class kdts.Catalog
 ---@field via "kdts"|"builtin"
@@ -242,6 +260,10 @@
 ---@field skipped_views? string[] the others, from `plan.choose_tables`
 ---@field idle? string[] likewise
 ---@field left_behind string[]
+---@field other_schemas? string[] as in kdts.Source
+---@field hidden? kdts.Hidden tables that the listing may lack
+---@field clock? kdts.Clock
+---@field read_views? string[] those of `tables` that are views
 ---@field refuses_add? boolean constant columns cannot be added to this source's rows
 ---@field database kdts.TargetDatabase
 ---@field existing table<string, kdts.ExistingTable> by target name
@@ -252,6 +274,7 @@
 ---@field message string
 ---@field table? string
 ---@field column? string
+---@field object? kdts.Object that stays behind
 ---@field count? integer
 ---@field examples? string[]
 ---@field fix? string what settles it, in words
@@ -357,6 +380,7 @@
 ---@field pre_sql string[]
 ---@field post_sql string[]
 ---@field findings kdts.Finding[]
+---@field inventory? kdts.Inventory of a load
 ---@field kdts? kdts.KdtsPlan
 
 ---What a run sends to KDTS. It holds no secret.

@@ -48,15 +48,22 @@
 ---@field default? kdts.Default
 ---@field comment? string
 ---@field sql? string of an expression, with `{value}` filled in
+---@field read_as? string SQL to read in its place, since the reader's session would miscompute it
+---@field ignores? string what does not count when two values are compared, such as "case"
+---@field is_respelt? boolean different values may be read as one
 ---@field target_name? string its name on the target, unless the recipe gives one
 ---@field next_serial? string for an auto-increment column: its next value, in digits
 
----@class kdts.Index
+---@class kdts.Constraint
+---@field broken? string|false how the rows break it, once the data is checked
+
+---@class kdts.Index: kdts.Constraint
+---@field differs? string how a unique index on the whole columns means something else
 ---@field name string
 ---@field unique boolean
 ---@field columns { name: string, descending?: boolean }[]
 
----@class kdts.ForeignKey
+---@class kdts.ForeignKey: kdts.Constraint
 ---@field name string
 ---@field columns string[]
 ---@field parent string
@@ -64,7 +71,7 @@
 ---@field on_delete string "CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT" or "NO ACTION"
 ---@field on_update string
 
----@class kdts.Check
+---@class kdts.Check: kdts.Constraint
 ---@field name string
 ---@field expression kdts.Expression
 
@@ -73,8 +80,11 @@
 ---"values" unless the table has `partial = true`.
 ---@class kdts.Hidden
 ---@field part "tables"|"columns"|"rows"|"values"
+---@field column? string the one that it is about, which blocks nothing if it is left out
+---@field is_refused? boolean the read would fail, so `only` and `partial` do not help
 ---@field reason string such as 'the policy "own_site" filters its rows'
----@field fix string the grant that shows everything, such as "GRANT EXEMPT ACCESS POLICY TO mover"
+---@field sql? string[] the grants that show everything
+---@field fix? string or else words for them, such as "GRANT EXEMPT ACCESS POLICY TO mover"
 
 ---@class kdts.SourceTable
 ---@field name string
@@ -83,6 +93,7 @@
 ---@field comment? string
 ---@field columns kdts.SourceColumn[]
 ---@field primary_key? string[]
+---@field key_differs? string as `differs` of an index
 ---@field place? string with no key: a field, and no column, that tells where a row came from
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]
@@ -159,8 +170,14 @@
 ---@field inspect fun(self, names: string[], read_options: kdts.ReadOptions): kdts.SourceTable[]
 ---@field inspect_views fun(self, names: string[]): kdts.SourceView[]
 ---@field left_behind fun(self): string[] objects of the database that belong to no table
+---@field other_schemas? string[] the tables that `read.schema` kept out of the last listing
+---Whether a selected row has no parent on the target, which compares text by its bytes.
+---@field has_orphan? fun(self, rows: kdts.Selection, key: kdts.ForeignKey, parent: table): boolean
+---Only where a check can be switched off.
+---@field breaks_check? fun(self, selection: kdts.Selection, check: kdts.Check): boolean
 ---@field hidden_tables? fun(self): kdts.Hidden? if `list_tables` may lack some
 ---The zone that the server's clock is set to, as a name or an offset; nil if it is UTC all year.
+---See kdts.base.zone. A source without this is taken to be in this machine's zone.
 ---@field local_zone? fun(self): string?
 ---@field syntax? kdts.SqlSyntax
 ---Of an expression.

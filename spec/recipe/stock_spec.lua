@@ -18,19 +18,6 @@ local function notes(recipe, source, ...)
 end
 
 describe("a stock recipe", function()
-  it("notes MySQL's text keys, and a DATETIME that has no zone", function()
-    local source = databases.mysql()
-    source:run [[CREATE TABLE a (code VARCHAR(9) PRIMARY KEY);
-      CREATE TABLE b (id INT PRIMARY KEY, wall DATETIME NOT NULL, at TIMESTAMP NULL, v INT)]]
-    assert.matches("a and A are two keys", notes("mysql", source, "--table", "a"))
-    assert.equal("", notes("mysql", source, "--table", "b"))
-    local function series(...)
-      return notes("mysql_to_ts", source, "--table", "b", "--primary-tags", "id", "--time", ...)
-    end
-    assert.matches("wall is a DATETIME, taken as UTC", series "wall")
-    assert.equal("", series("wall", "--source-timezone", "+08:00") .. series "at")
-  end)
-
   it("keeps --booleans under a workflow of the user's", function()
     local source, target = databases.mysql(), databases.postgresql()
     source:run "CREATE TABLE t (on_air TINYINT(1), n TINYINT); INSERT INTO t VALUES (1, 1)"
@@ -41,16 +28,12 @@ describe("a stock recipe", function()
       target:rows "SELECT pg_typeof(on_air), pg_typeof(n) FROM t")
   end)
 
-  it("notes PostgreSQL's jsonb, SQLite's epoch counts and a file's local times", function()
+  it("notes PostgreSQL's jsonb and SQLite's epoch counts", function()
     local postgresql, sqlite = databases.postgresql(), databases.sqlite()
     postgresql:run "CREATE TABLE t (doc jsonb, plain json)"
     assert.matches("^doc becomes TEXT[^\n]*$", notes("postgresql", postgresql))
     sqlite:run "CREATE TABLE t (a DATETIME, b DATETIME); INSERT INTO t VALUES (17, '2024-01-31')"
     assert.matches("^a is declared as a time[^\n]*$", notes("sqlite", sqlite))
-    local file = { url = scratch.file("t.csv",
-      "a,b,id\n2024-01-31 08:00:00,2024-01-31T08:00:00Z,1\n") }
-    assert.matches("a has no offset", notes("files", file, "--primary-tags", "id", "--time", "a"))
-    assert.equal("", notes("files", file, "--primary-tags", "id", "--time", "b"))
   end)
 
   it("asks the site's tag rule before its own", function()

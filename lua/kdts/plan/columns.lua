@@ -97,6 +97,14 @@ local function add_late_transforms(draft, name, rule, column)
   end
 end
 
+---KDTS has a session of its own, in the server's zone.
+---@param draft kdts.TableDraft
+---@param stored kdts.SourceColumn
+---@return string?
+local function formula_of(draft, stored)
+  return draft.catalog.via == "builtin" and stored.read_as or nil
+end
+
 ---@param draft kdts.TableDraft
 ---@param name string
 ---@param rule kdts.ColumnRules
@@ -107,7 +115,7 @@ local function copy_column(draft, name, rule)
     read = assert(draft.expressions[transforms.catalog_key(rule.sql, name)],
       "SQL was not described")
   end
-  local sql = read.sql or rule.sql
+  local sql = read.sql or rule.sql or stored and formula_of(draft, stored)
   local is_stored = stored and name ~= draft.source.shard_tag
   local name_rule = is_stored and (draft.rules.rename or {}).columns or nil
   local column = {
@@ -119,7 +127,7 @@ local function copy_column(draft, name, rule)
     sql_type = sql and read.type,
     nullable = read.nullable,
   }
-  if not (sql or rule.lua or rule.target_sql) then
+  if not (rule.sql or rule.lua or rule.target_sql) then
     column.default, column.comment = stored.default, stored.comment
     column.next_serial = stored.next_serial
   end
@@ -142,7 +150,7 @@ local function copy_source_columns(draft)
       draft.report:fault(path, ('column "%s" has rules, but is not in only'):format(name))
     else
       draft.report:note("column-left-out", "the recipe leaves this column out",
-        { table = draft.plan.name, column = name })
+        { table = draft.plan.name, column = name }).object = { noun = "column", name = name }
     end
   end
 end
@@ -190,8 +198,9 @@ end
 local function read_left_out(draft)
   for _, column in ipairs(draft.source.columns) do
     if not draft.copied[column.name] then
-      table.insert(transforms.hooks_of(draft).names,
-        { name = column.name, slot = read_field(draft, { column = column.name }) })
+      local sql = formula_of(draft, column)
+      local slot = read_field(draft, sql and { sql = sql } or { column = column.name })
+      table.insert(transforms.hooks_of(draft).names, { name = column.name, slot = slot })
     end
   end
 end

@@ -6,6 +6,7 @@ local dialects = require "kdts.rules.dialects"
 local existing = require "kdts.plan.existing"
 local fix = require "kdts.base.fix"
 local groups = require "kdts.recipe.groups"
+local hidden = require "kdts.plan.hidden"
 local in_order = require "kdts.plan.order"
 local json = require("kdts.core").json
 local keys = require "kdts.plan.keys"
@@ -19,6 +20,7 @@ local table_plan = require "kdts.plan.table"
 local transforms = require "kdts.recipe.transforms"
 local types = require "kdts.rules.types"
 local url = require "kdts.base.url"
+local zones = require "kdts.plan.zones"
 
 local plan = {
   FORMAT = 1,
@@ -215,6 +217,8 @@ function plan.build(job, catalog)
   end
   for _, what in ipairs(catalog.left_behind) do report:left_behind(nil, what) end
   for _, message in ipairs(catalog.idle or {}) do report:note("matches-nothing", message) end
+  hidden.review(context, drafts)
+  zones.review(context, drafts)
   note_idle_types(context)
   transforms.note_idle(context, choice.rules_for)
   local built = {

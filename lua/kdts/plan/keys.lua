@@ -2,8 +2,14 @@
 local data = require "kdts.base.data"
 local json = require("kdts.core").json
 local shape = require "kdts.rules.shape"
+local types = require "kdts.rules.types"
 
 local keys = {}
+
+local NOUNS = { indexes = "index", checks = "check", foreign_keys = "foreign key" }
+local MAX_INDEX_COLUMNS = 32 -- PostgreSQL's
+-- Text that the target stores in a type of its own.
+local OWN_FAMILIES = data.set { "UUID", "INET", "JSONB", "GEOMETRY" }
 
 ---@param draft kdts.TableDraft
 ---@param names string[] on the source
@@ -24,23 +30,48 @@ local function rename(draft, names, unchanged)
   return renamed
 end
 
+---The target compares text by its bytes.
+---@param draft kdts.TableDraft
+---@param names string[] on the source
+---@return string? how the source compares them otherwise
+local function looser_equality(draft, names)
+  for _, name in ipairs(names) do
+    local ignores = (draft.source_columns[name] or {}).ignores
+    if ignores then
+      return ('in "%s" the source ignores %s, and the target does not'):format(name, ignores)
+    end
+  end
+end
+
 ---@param draft kdts.TableDraft
 ---@param index kdts.Index
----@return kdts.Index?, string? reason
+---@return kdts.Index?, string? reason why it is not carried, or how its meaning changes
 local function carry_index(draft, index)
-  local parts = json.array()
-  for position, part in ipairs(index.columns) do
+  local parts, seen = json.array(), {}
+  for _, part in ipairs(index.columns) do
     local names, reason = rename(draft, { part.name }, index.unique)
     if not names then return nil, reason end
-    parts[position] = { name = names[1], descending = part.descending }
+    if draft.copied[part.name].type == "JSONB" then
+      return nil, ('column "%s" becomes JSONB, which has no order'):format(part.name)
+    end
+    parts[#parts + 1] = not seen[part.name] and { name = names[1], descending = part.descending }
+      or nil
+    seen[part.name] = true
   end
-  return { name = index.name, unique = index.unique, columns = parts }
+  if #parts > MAX_INDEX_COLUMNS and draft.job.target.scheme == "postgresql" then
+    return nil, ("PostgreSQL indexes at most %d columns"):format(MAX_INDEX_COLUMNS)
+  end
+  local carried = { name = index.name, unique = index.unique and not index.broken, columns = parts }
+  return carried, index.broken and "it is not unique on the target, since " .. index.broken
+    or index.unique and (index.differs or looser_equality(draft, data.pluck(index.columns, "name")))
+    or nil
 end
 
 ---@param draft kdts.TableDraft
 ---@param check kdts.Check
 ---@return kdts.Check?, string? reason
 local function carry_check(draft, check)
+  if check.broken then return nil, check.broken end
   local expression = json.array()
   for position, piece in ipairs(check.expression) do
     expression[position] = piece
@@ -58,31 +89,45 @@ end
 
 ---@param draft kdts.TableDraft
 ---@param names string[] on the target
----@return boolean
-local function is_unique(draft, names)
-  local wanted = data.set(names)
-  local function same(key)
-    for _, part in ipairs(key) do
-      if not wanted[type(part) == "table" and part.name or part] then return false end
-    end
-    return #key == #names
-  end
+---@return string[]? key a unique one on just those columns, in their order if there is such
+local function unique_key(draft, names)
+  local wanted, candidates, found = data.set(names), { draft.plan.primary_key }, nil
   for _, index in ipairs(draft.plan.indexes) do
-    if index.unique and same(index.columns) then return true end
+    candidates[#candidates + 1] = index.unique and data.pluck(index.columns, "name") or nil
   end
-  return same(draft.plan.primary_key or {})
+  for _, key in ipairs(candidates) do
+    local same = #key == #names
+    for _, name in ipairs(key) do same = same and wanted[name] end
+    if same and table.concat(key, "\0") == table.concat(names, "\0") then return key end
+    found = found or same and key or nil
+  end
+  return found
+end
+
+---@param column kdts.ColumnPlan
+---@return string
+local function family(column)
+  return OWN_FAMILIES[column.type] and column.type or types.parse(column.type, "relational").kind
 end
 
 ---@param draft kdts.TableDraft
 ---@param parent kdts.TableDraft
 ---@param key kdts.ForeignKey
----@return boolean
-local function types_were_parted(draft, parent, key)
+---@return string? reason why the target would refuse it
+local function refusal_of(draft, parent, key)
+  local actions = data.set { key.on_delete, key.on_update }
   for index, name in ipairs(key.columns) do
     local own, other = draft.copied[name], parent.copied[key.parent_columns[index]]
-    if (own.type_chosen or other.type_chosen) and own.type ~= other.type then return true end
+    local is_chosen = own.type_chosen or other.type_chosen
+    local sets_null = actions["SET NULL"]
+      or actions["SET DEFAULT"] and not (own.default and own.default.value)
+    if own.type ~= other.type and (is_chosen or family(own) ~= family(other)) then
+      return "its two ends get different types"
+    elseif sets_null and not own.nullable then
+      return ('it would set "%s" to NULL, which that column cannot hold'):format(name)
+    end
   end
-  return false
+  return key.broken or nil
 end
 
 ---@param draft kdts.TableDraft
@@ -92,34 +137,54 @@ end
 local function carry_foreign_key(draft, key, drafts)
   local parent = drafts[key.parent]
   if not parent then return nil, ('table "%s" is not copied'):format(key.parent) end
-  if parent.plan.selection.where or parent.plan.selection.range or parent.rules.row then
+  local selection = parent.plan.selection
+  if selection.where or selection.range or (selection.read or {}).sql or parent.rules.row then
     return nil, ('only some rows of "%s" are copied'):format(key.parent)
   end
   local own, own_reason = rename(draft, key.columns, true)
   local others, other_reason = rename(parent, key.parent_columns, true)
   if not (own and others) then return nil, own_reason or other_reason end
-  if not is_unique(parent, others) then
+  local unique = unique_key(parent, others)
+  if not unique then
     return nil, ('"%s" has no unique key on those columns'):format(parent.plan.name)
   end
-  if types_were_parted(draft, parent, key) then return nil, "its two ends get different types" end
-  return data.overlay(key, { columns = own, parent = parent.plan.name, parent_columns = others })
+  local refusal = refusal_of(draft, parent, key)
+  if refusal then return nil, refusal end
+  -- KaiwuDB needs the columns in the order of the parent's key.
+  local partner, columns = {}, json.array()
+  for index, name in ipairs(others) do partner[name] = own[index] end
+  for index, name in ipairs(unique) do columns[index] = partner[name] end
+  return {
+    name = key.name, columns = columns, parent = parent.plan.name,
+    parent_columns = json.array(data.join(unique)),
+    on_delete = key.on_delete, on_update = key.on_update,
+  }, looser_equality(parent, key.parent_columns)
+end
+
+---@param draft kdts.TableDraft
+---@param what string
+---@param object kdts.Object
+---@param carried? table
+---@param reason? string why it is not carried, or how its meaning changes
+local function report(draft, what, object, carried, reason)
+  if reason then
+    draft.report:left_behind(draft.plan.name, carried and "the exact meaning of " .. what or what,
+      reason, object)
+  end
 end
 
 ---@param draft kdts.TableDraft
 ---@param field "indexes"|"checks"|"foreign_keys"
----@param what string
 ---@param carry function
 ---@param drafts? table<string, kdts.TableDraft>
-local function carry_all(draft, field, what, carry, drafts)
+local function carry_all(draft, field, carry, drafts)
   for _, item in ipairs(draft.source[field]) do
     ---@type table?, string?
     local carried, reason = nil, "a time-series table has none"
     if draft.job.engine == "relational" then carried, reason = carry(draft, item, drafts) end
-    if carried then
-      table.insert(draft.plan[field], carried)
-    else
-      draft.report:left_behind(draft.plan.name, what .. " " .. item.name, reason)
-    end
+    if carried then table.insert(draft.plan[field], carried) end
+    report(draft, NOUNS[field] .. " " .. item.name, { noun = NOUNS[field], name = item.name },
+      carried, reason)
   end
 end
 
@@ -131,10 +196,8 @@ local function carry_primary_key(draft)
   local names, reason = nil, "the time and primary tags identify a row"
   if draft.job.engine == "relational" then names, reason = rename(draft, key) end
   draft.plan.primary_key = names
-  if not names then
-    draft.report:left_behind(draft.plan.name, ("primary key (%s)"):format(table.concat(key, ", ")),
-      reason)
-  end
+  report(draft, ("primary key (%s)"):format(table.concat(key, ", ")), { noun = "primary key" },
+    names, reason or draft.source.key_differs or looser_equality(draft, key))
 end
 
 ---A table that exists keeps its own keys.
@@ -149,13 +212,15 @@ function keys.carry_own(draft)
     return
   end
   carry_primary_key(draft)
-  carry_all(draft, "indexes", "index", carry_index)
-  carry_all(draft, "checks", "check", carry_check)
+  carry_all(draft, "indexes", carry_index)
+  carry_all(draft, "checks", carry_check)
   for _, column in ipairs(draft.plan.columns) do
     local stored = shape.is_computed(column) and draft.source_columns[column.source_name]
-    if stored and (stored.default or stored.next_serial or stored.comment) then
+    if stored and (stored.default or stored.next_serial or stored.comment ~= column.comment) then
       local what = ('the default, numbering or comment of "%s"'):format(stored.name)
-      draft.report:left_behind(draft.plan.name, what, "the column is computed")
+      local noun = stored.default and "default" or stored.next_serial and "sequence" or "comment"
+      draft.report:left_behind(draft.plan.name, what, "the column is computed",
+        { noun = noun, name = column.name })
     end
   end
 end
@@ -172,7 +237,32 @@ function keys.carry_foreign(draft, drafts)
     end
     return
   end
-  carry_all(draft, "foreign_keys", "foreign key", carry_foreign_key, drafts)
+  carry_all(draft, "foreign_keys", carry_foreign_key, drafts)
+end
+
+---@param table_plan kdts.TablePlan
+---@param field "indexes"|"checks"|"foreign_keys"
+---@return table[] constraints as the source has them, of those that the target is to enforce
+function keys.enforced(table_plan, field)
+  local planned, found = data.by_name(table_plan[field]), {}
+  for _, item in ipairs(table_plan.selection.table[field]) do
+    local carried = planned[item.name]
+    found[#found + 1] = carried and (field ~= "indexes" or carried.unique) and item or nil
+  end
+  return found
+end
+
+---@param plan kdts.Plan
+---@return boolean whether the data check found a constraint broken, so that planning starts again
+function keys.any_broken(plan)
+  for _, table_plan in ipairs(plan.tables) do
+    for field in pairs(NOUNS) do
+      for _, item in ipairs(keys.enforced(table_plan, field)) do
+        if item.broken then return true end
+      end
+    end
+  end
+  return false
 end
 
 return keys

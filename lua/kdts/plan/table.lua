@@ -221,10 +221,21 @@ local function note_retention(draft)
   end
 end
 
+---@param draft kdts.TableDraft
+local function check_width(draft)
+  local reason = draft.dialect.check_width and draft.dialect.check_width(draft.plan.columns)
+  if reason then
+    draft.report:block("row-too-wide", reason, {
+      table = draft.plan.name,
+      fix = "rehearse in SQLite or KaiwuDB, or pick some columns with only = { ... }",
+    })
+  end
+end
+
 ---@param draft kdts.TableDraft with its keys
 ---@return kdts.TablePlan
 function table_plan.finish(draft)
-  local plan, ddl, left_behind = draft.plan, {}, {}
+  local plan, ddl, left_behind, objects = draft.plan, {}, {}, {}
   note_retention(draft)
   typing.note_inferred(draft)
   typing.note_nanoseconds(draft)
@@ -232,7 +243,8 @@ function table_plan.finish(draft)
   source_roles.plan_fillers(draft)
   plan.staging = plan.action == "replace" and sql.staging_name(plan.name) or nil
   if plan.action == "create" or plan.action == "replace" then
-    ddl, left_behind = draft.dialect.table_ddl(plan)
+    ddl, left_behind, objects = draft.dialect.table_ddl(plan)
+    check_width(draft)
   end
   plan.ddl = {
     drop = json.array(ddl.drop or {}),
@@ -245,7 +257,7 @@ function table_plan.finish(draft)
     draft.report:note("source-note", note, { table = plan.name })
   end
   for _, what in ipairs(data.join(draft.source.left_behind, left_behind)) do
-    draft.report:left_behind(plan.name, what)
+    draft.report:left_behind(plan.name, what, nil, objects[what])
   end
   return plan
 end

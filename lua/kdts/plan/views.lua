@@ -48,7 +48,7 @@ return function(context, drafts)
     if job.mode == "data" then ddl, reason = nil, "--mode data creates nothing" end
     if not ddl then
       names[view.name] = nil
-      report:left_behind(nil, "view " .. view.name, reason)
+      report:left_behind(nil, "view " .. view.name, reason, { noun = "view", name = view.name })
     elseif may_create(context, name) then
       local drop = json.array(context.catalog.existing[name] and ddl.drop or {})
       planned[#planned + 1] = { name = name, drop = drop, create = json.array(ddl.create) }
@@ -56,7 +56,8 @@ return function(context, drafts)
   end
   for _, name in ipairs(context.catalog.skipped_views or {}) do
     local way = job.engine == "relational" and "--views makes it; " or ""
-    report:left_behind(nil, "view " .. name, way .. "--table copies its rows")
+    report:left_behind(nil, "view " .. name, way .. "--table copies its rows",
+      { noun = "view", name = name })
   end
   return planned
 end

@@ -81,6 +81,22 @@ local function is_wanted(job, entry, is_listed)
 end
 
 ---@param job kdts.Job
+---@param name string of a table that is not chosen
+---@return string
+function choice.why_left_out(job, name)
+  return job.tables[name] == false and "it is one of the tables to skip"
+    or (matcher.find(job.vetoed, name) or groups.is_excluded(job, name)) and "it is excluded"
+    or job.by_patterns and "it is not included"
+    or "other tables are chosen by name"
+end
+
+---@param job kdts.Job
+---@return boolean whether the job would take a table that no list of the user's names
+function choice.is_open_ended(job)
+  return job.by_patterns or #job.listed == 0 or job.dropped ~= nil
+end
+
+---@param job kdts.Job
 ---@param listing kdts.TableListing[]
 ---@return kdts.Chosen
 function choice.choose_tables(job, listing)

@@ -64,7 +64,7 @@ local shared = {
     {
       name = "source-timezone",
       value = "ZONE",
-      help = "The zone of source times that have none, and of --from and --to. Default: UTC.",
+      help = "The zone of source times that have none, and of --from and --to.",
     },
   },
   layout = {

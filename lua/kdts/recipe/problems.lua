@@ -72,9 +72,10 @@ end
 ---@param table_name string? on the target
 ---@param what string such as "index by_time"
 ---@param why? string
-function Report:left_behind(table_name, what, why)
+---@param object? kdts.Object if it is one that the inventory finds in the catalog
+function Report:left_behind(table_name, what, why, object)
   local message = "not carried over: " .. what .. (why and " (" .. why .. ")" or "")
-  self:note("left-behind", message, { table = table_name })
+  self:note("left-behind", message, { table = table_name }).object = object
 end
 
 ---Raises every fault at once, if there is one.

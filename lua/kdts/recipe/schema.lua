@@ -263,6 +263,7 @@ local table_rules = record {
     expects = 'a period such as "5s", or for an integer cursor a whole number',
   },
   reject_unfit = flag,
+  partial = flag,
   where = sql,
   only = names,
   max_rejects = count_from_zero,

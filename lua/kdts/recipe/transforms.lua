@@ -5,7 +5,7 @@ local json = require("kdts.core").json
 local sql_lexer = require "kdts.rules.sql_lexer"
 local types = require "kdts.rules.types"
 
-local transforms = {}
+local transforms = { TABLE = "{table}" }
 
 local VALUE = "{value}"
 
@@ -58,12 +58,14 @@ end
 ---@param sql string
 ---@param value string the SQL that `{value}` stands for
 ---@param dialect kdts.SqlDialect in whose quotations and comments it stands for itself
+---@param mark? string another placeholder to fill
 ---@return string
-function transforms.fill(sql, value, dialect)
+function transforms.fill(sql, value, dialect, mark)
   local pieces, from = {}, 1
+  mark = mark or VALUE
   for _, token in ipairs(sql_lexer.scan(sql, assert(dialect))) do
-    if sql:sub(token.first, token.first + #VALUE - 1) == VALUE then
-      pieces[#pieces + 1], from = sql:sub(from, token.first - 1) .. value, token.first + #VALUE
+    if sql:sub(token.first, token.first + #mark - 1) == mark then
+      pieces[#pieces + 1], from = sql:sub(from, token.first - 1) .. value, token.first + #mark
     end
   end
   return table.concat(pieces) .. sql:sub(from)
@@ -99,8 +101,9 @@ function transforms.builtin_only(rules)
   end
   for _, name in ipairs(data.names(rules.columns or {})) do
     local rule = transforms.of(rules, name) or {}
+    local sql = rule.sql or ""
     local key = rule.lua and "lua" or rule.target_sql and "target_sql"
-      or (rule.sql or ""):find(VALUE, 1, true) and "sql"
+      or (sql:find(VALUE, 1, true) or sql:find(transforms.TABLE, 1, true)) and "sql"
     keys[#keys + 1] = key and { "columns", name, key } or nil
   end
   return keys

@@ -8,6 +8,9 @@ local dry_run = require "kdts.base.dry_run"
 local errors = require "kdts.base.errors"
 local findings_view = require "kdts.workflow.terminal.findings_view"
 local gates = require "kdts.workflow.gates"
+local hidden = require "kdts.plan.hidden"
+local inventory = require "kdts.plan.inventory"
+local keys = require "kdts.plan.keys"
 local output = require "kdts.base.output"
 local plan_view = require "kdts.workflow.terminal.plan_view"
 local planner = require "kdts.plan"
@@ -77,6 +80,12 @@ local function read_catalog(self)
       kept[#kept + 1] = not self.job.skipped[each.name] and each or nil
     end
     catalog[key] = kept
+  end
+  local listed = data.by_name(self.listing)
+  catalog.read_views = {}
+  for _, each in ipairs(catalog.tables) do
+    catalog.read_views[#catalog.read_views + 1] = (listed[each.name] or {}).is_view and each.name
+      or nil
   end
   self.catalog = catalog
   return catalog
@@ -154,7 +163,8 @@ local function note_skipped(self, plan)
   problems.findings = plan.findings
   for _, name in ipairs(data.names(job.skipped)) do
     if listed[name] then
-      problems:note("skipped", ('the workflow leaves out "%s"'):format(name))
+      problems:note("skipped", ('the workflow leaves out "%s"'):format(name)).object =
+        { noun = listed[name].is_view and "view" or "table", name = name }
     elseif #job.listed == 0 then -- or else the source need not have listed it
       problems:unknown({ "workflow" }, ('m:skip: the source has no table "%s"'):format(name), name,
         data.names(listed))
@@ -174,9 +184,12 @@ local function make_plan(self)
     plan = planner.build(job, catalog)
     note_skipped(self, plan)
     self.backend:review(plan)
-  until not source_roles.learn(job, catalog, plan)
+  until not (source_roles.learn(job, catalog, plan) or keys.any_broken(plan))
   advise_resume(job, plan, catalog)
   if job.checks then job.checks.plan(plan) end
+  if plan.write == "insert" and not job.is_replay then
+    inventory.take(job, self.listing, catalog, plan)
+  end
   table.move(self.notes, 1, #self.notes, #plan.findings + 1, plan.findings)
   return plan
 end
@@ -233,7 +246,10 @@ end
 ---@return boolean is_to_run
 local function present(self, plan)
   local job, result = self.job, self.result
-  if job.command == "check" then
+  if hidden.blocks(plan) and (job.command == "check" or plan.write == "sync") then
+    -- Nothing was read, so there is no verdict to give, and the gate stops it.
+    findings_view.show(output.for_people(job), plan.findings, job.verbose)
+  elseif job.command == "check" then
     verdicts.tables(result)
     findings_view.show(output.for_people(job), plan.findings, job.verbose)
     output.for_people(job):line()

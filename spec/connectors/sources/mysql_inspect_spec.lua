@@ -87,8 +87,7 @@ support.on_each_server(describe, pending, "inspection", function(new_database, i
     local user = database:as_new_user("pw", "USAGE")
     database:run(("CREATE TABLE t (a INT, b INT); GRANT SELECT (a) ON t TO %s"):format(user.user))
     local reader <close> = support.open(user)
-    assert.same({ "any column that this user's grants hide" },
-      reader:inspect({ "t" })[1].left_behind)
+    assert.equal("columns", reader:inspect({ "t" })[1].hidden[1].part)
   end)
 
   it("carries only defaults that it knows exactly", function()

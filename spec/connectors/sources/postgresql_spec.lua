@@ -144,7 +144,7 @@ describe("a PostgreSQL source", function()
     local source = source_with [[CREATE TABLE t AS SELECT 1 AS n; GRANT SELECT ON t TO PUBLIC;
       ALTER TABLE t ENABLE ROW LEVEL SECURITY]]
     assert.matches("BYPASSRLS",
-      support.refusal(2, "postgresql", source:as_new_user "pw", databases.sqlite()))
+      support.refusal(3, "postgresql", source:as_new_user "pw", databases.sqlite()))
   end)
 
   it("obeys where, a range on a date and a column's SQL", function()

@@ -115,6 +115,17 @@ rain,station=north mm=2.5 1700000000000000000]]
     assert.equal(0, command.kdtslua(words).status)
   end)
 
+  special("source-timezone", "times with no zone, on a machine west of UTC", function(offered)
+    local source, target = databases.sqlite(), databases.sqlite()
+    source:run "CREATE TABLE t (at DATETIME, id INT, n); INSERT INTO t VALUES ('2024-01-01', 1, 1)"
+    local words = migration.arguments("sqlite", source, target, "--yes", "--time", "at",
+      "--engine", "timeseries", "--primary-tags", "id")
+    local west = { env = { TZ = "XXX5" } }
+    local fix = offered(command.kdtslua(words, west))
+    assert.equal(0, command.kdtslua(data.join(words, harness.words(fix.text)), west).status)
+    assert.matches("^2024%-01%-01.05:00", target:rows("SELECT at FROM t")[1][1])
+  end)
+
   special("accept-type", "a type that KDTS narrows", function(offered)
     local case = {
       source = planning.far("oracle", "FLEET"),

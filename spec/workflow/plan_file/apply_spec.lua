@@ -189,7 +189,7 @@ describe("a saved plan", function()
       ["was moved"] = function(_, t) table.insert(t.columns, table.remove(t.columns, 1)) end,
       ['table "readings" is there twice'] = function(saved, t) table.insert(saved.tables, t) end,
       ["NOSUCH"] = function(_, t) t.columns[4].type = "NOSUCH" end,
-      ["has format 2"] = function(saved) saved.format = 2 end,
+      ["has format 3"] = function(saved) saved.format = 3 end,
     } do
       has(site:expect(2, { "apply", edit(path, change), "--yes" }).stderr, message)
     end

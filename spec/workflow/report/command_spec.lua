@@ -66,7 +66,8 @@ describe("kdtslua report", function()
       .. "INSERT INTO t VALUES (1, 0.125, 'a');"
     local rules = 'tables = { t = { columns = { x = false, r = { type = "DECIMAL(4,1)" } } } }'
     says(report(migrate(0, sql, rules)).words, "Changed by choice: 1 value.", "t r 1 rounded",
-      "Not carried over: 1 item.", "leaves this column out t.x", "real DECIMAL(4,1) the recipe t.r")
+      "Left out by choice: 1 item.", "column 2 1 0", "leaves this column out t.x",
+      "real DECIMAL(4,1) the recipe t.r")
   end)
 
   it("takes neither a catch-up nor a repair for a whole migration", function()

@@ -3,10 +3,12 @@ local Report = require "kdts.recipe.problems"
 local add_dependents = require "kdts.connectors.sql.dependents"
 local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
+local placeholders = require "kdts.connectors.sql.placeholders"
 local planner = require "kdts.plan"
 local read_options = require "kdts.connectors.source.read_options"
 local refuse_own_source = require "kdts.backends.own_source"
 local transforms = require "kdts.recipe.transforms"
+local zones = require "kdts.plan.zones"
 
 ---@param job kdts.Job
 ---@param source kdts.Source
@@ -38,8 +40,7 @@ local function describe_expressions(job, source, source_table)
   local expressions = transforms.expressions(rules, source_table)
   for _, name in ipairs(data.names(expressions)) do
     local written = expressions[name]
-    local sql = syntax and transforms.fill(written, syntax.quote_name(name), syntax.dialect)
-      or written
+    local sql = syntax and placeholders.fill(syntax, written, source_table, name) or written
     described[transforms.catalog_key(written, name)] =
       data.overlay(source:describe(source_table, sql), { sql = sql })
   end
@@ -76,6 +77,9 @@ return function(connections, chosen)
     skipped_views = chosen.skipped_views,
     idle = chosen.idle,
     left_behind = source:left_behind(),
+    other_schemas = source.other_schemas,
+    hidden = source.hidden_tables and source:hidden_tables(),
+    clock = zones.clock_of(source),
     database = target:database(),
     existing = existing,
   }

@@ -2,10 +2,12 @@
 local Connections = require "kdts.engine.connections"
 local RunLock = require "kdts.engine.run_lock"
 local catalog = require "kdts.backends.builtin.catalog"
+local check_constraints = require "kdts.engine.preflight.constraints"
 local conclude_test = require "kdts.backends.connection_test"
 local copy = require "kdts.engine.copy"
 local engines = require "kdts.rules.engines"
 local errors = require "kdts.base.errors"
+local hidden = require "kdts.plan.hidden"
 local positions = require "kdts.engine.catch_up.positions"
 local read_options = require "kdts.connectors.source.read_options"
 local statements = require "kdts.engine.statements"
@@ -53,10 +55,12 @@ end
 
 ---@param plan kdts.Plan
 function Builtin:review(plan)
+  if hidden.blocks(plan) then return end
   for _, table_plan in ipairs(plan.tables) do
     self.connections:source():check(table_plan.selection)
   end
   try_target_sql(self.connections, plan)
+  check_constraints(self.connections, plan)
   self.lock:take(plan)
   METHODS[plan.write].review(self.connections, plan)
   -- The user may take longer over the plan than a server keeps an idle connection.

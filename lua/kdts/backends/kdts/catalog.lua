@@ -193,7 +193,8 @@ local function look_at_source(backend, found)
     if backend.reach.source then
       local source = backend.connections:source()
       found.tables, found.source_version = inspected, source.version
-      found.left_behind = source:left_behind()
+      found.left_behind, found.other_schemas = source:left_behind(), source.other_schemas
+      found.hidden = source.hidden_tables and source:hidden_tables()
     end
   end
   for _, source in ipairs(found.tables) do

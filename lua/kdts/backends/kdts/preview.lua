@@ -109,7 +109,8 @@ local function adopt_columns(context, table_plan, created)
       local is_time = context.plan.engine == "timeseries" and made == created.columns[1]
       adopt_column(context, table_plan, column, made, is_time and "time" or made.role)
       if column.default and not made.words.DEFAULT then
-        report:left_behind(table_plan.name, "default of column " .. column.name, "KDTS omits it")
+        report:left_behind(table_plan.name, "default of column " .. column.name, "KDTS omits it",
+          { noun = "default", name = column.name })
       end
     end
   end
@@ -123,20 +124,27 @@ end
 ---@param table_plan kdts.TablePlan
 ---@param words table<string, true> of its DDL
 local function note_omissions(context, table_plan, words)
-  local function unless(word, what)
-    if not words[word] then context.report:left_behind(table_plan.name, what, "KDTS omits it") end
+  local function unless(word, what, noun, name)
+    if not words[word] then
+      context.report:left_behind(table_plan.name, what, "KDTS omits it",
+        { noun = noun, name = name })
+    end
   end
-  if table_plan.primary_key then unless("KEY", "the primary key") end
+  if table_plan.primary_key then unless("KEY", "the primary key", "primary key") end
   for _, index in ipairs(table_plan.indexes) do
     local what = index.unique and "uniqueness of index " or "index "
-    unless(index.unique and "UNIQUE" or "INDEX", what .. index.name)
+    unless(index.unique and "UNIQUE" or "INDEX", what .. index.name, "index", index.name)
   end
   for _, key in ipairs(table_plan.foreign_keys) do
-    unless("REFERENCES", "foreign key " .. key.name)
+    unless("REFERENCES", "foreign key " .. key.name, "foreign key", key.name)
   end
-  for _, check in ipairs(table_plan.checks) do unless("CHECK", "check " .. check.name) end
+  for _, check in ipairs(table_plan.checks) do
+    unless("CHECK", "check " .. check.name, "check", check.name)
+  end
   for _, column in ipairs(context.plan.engine == "relational" and table_plan.columns or {}) do
-    if column.next_serial then unless("NEXTVAL", "auto-increment of column " .. column.name) end
+    if column.next_serial then
+      unless("NEXTVAL", "auto-increment of column " .. column.name, "sequence", column.name)
+    end
   end
 end
 
@@ -210,7 +218,8 @@ function preview.adopt(context, tables, script)
     if kept.view[view.name] then
       view.create, views[#views + 1] = json.array { kept.view[view.name] }, view
     else
-      context.report:left_behind(nil, "view " .. view.name, "KDTS omits it")
+      context.report:left_behind(nil, "view " .. view.name, "KDTS omits it",
+        { noun = "view", name = view.name })
     end
   end
   context.plan.views = views

@@ -30,7 +30,7 @@ return {
   options = {
     option_groups.group("Options", "source", "target", "source-password-file",
       "target-password-file",
-      "table", "engine",
+      "table", "engine", "source-timezone",
       { name = "output", short = "o", value = "FILE", help = "A new file. Default: stdout." },
       "json", "help"),
   },

@@ -79,6 +79,7 @@ local function check_servers(chart, job, knows_engine)
     for index, name in ipairs(chart:within("source", source_checks.tables, job, source) or {}) do
       names[index] = choice.target_name(job, name)
     end
+    chart:within("source", source_checks.zone, job, source)
     chart:within("source", source_checks.snapshot, job, source)
   end
   local target = chart:within("target", connect, connections, "target", through_kdts)

@@ -4,10 +4,12 @@ local choice = require "kdts.recipe.choice"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local fix = require "kdts.base.fix"
-local mysql_syntax = require "kdts.connectors.mysql.syntax"
+local hidden = require "kdts.plan.hidden"
+local mysql_grants = require "kdts.connectors.mysql.grants"
 local quote_name = require("kdts.rules.dialects.sql").quote_name
 local read_options = require "kdts.connectors.source.read_options"
 local text = require "kdts.base.text"
+local zones = require "kdts.plan.zones"
 
 local checks = {}
 
@@ -20,10 +22,7 @@ local DENIALS = { ["1142"] = true, ["1143"] = true, ["42501"] = true }
 ---@param name? string a table; default: all
 ---@return kdts.Advice
 local function mysql_grant(source, right, name)
-  local quote, session = mysql_syntax.quote_name, source.session
-  local user, host = session:query("SELECT CURRENT_USER()")[1][1]:match("^(.*)@(.*)$")
-  return Chart.grant("source", ("GRANT %s ON %s.%s TO %s@%s")
-    :format(right, quote(session.database), name and quote(name) or "*", quote(user), quote(host)))
+  return Chart.grant("source", mysql_grants.statement(source.session, right, name))
 end
 
 ---@param job kdts.Job
@@ -70,6 +69,9 @@ function checks.tables(chart, job, source)
     local ok, err = errors.try(function()
       local source_table = inspected_all and tables[index] or source:inspect({ name }, reading)[1]
       try_reading(source, source_table, reading.rules_for(name))
+      for _, each in ipairs(source_table.hidden or {}) do
+        chart:add("warning", ("%s: %s"):format(name, hidden.message(each)), hidden.grant(each))
+      end
     end)
     if ok then
       readable = readable + 1
@@ -79,7 +81,20 @@ function checks.tables(chart, job, source)
     end
   end
   if readable > 0 then chart:add("ok", text.count(readable, "table") .. " can be read") end
+  local unseen = choice.is_open_ended(job) and source.hidden_tables and source:hidden_tables()
+  if unseen then chart:add("fault", hidden.message(unseen), hidden.grant(unseen)) end
   return names
+end
+
+---@param chart kdts.Chart
+---@param job kdts.Job
+---@param source kdts.Source
+function checks.zone(chart, job, source)
+  local clock = not job.source_timezone and zones.clock_of(source)
+  if clock then
+    chart:add("warning", zones.describe(clock)
+      .. ", so a plan is blocked if times that have no zone become instants", zones.fix(clock))
+  end
 end
 
 ---@param chart kdts.Chart

@@ -14,12 +14,15 @@ local types = require "kdts.connectors.kaiwudb.types"
 
 local SYSTEM_SCHEMAS = data.set { "information_schema", "kwdb_internal", "pg_catalog" }
 local VIEWS = "SELECT table_schema, table_name, view_definition FROM information_schema.views"
+local DEFAULTS =
+  "SELECT column_default FROM information_schema.columns WHERE column_default LIKE 'nextval%'"
 
 ---@class kdts.KaiwudbSource: kdts.SqlReader
 ---@field database string
 ---@field engine kdts.Engine
 ---@field relations? table<string, kdts.Relation> by name, as last listed
 ---@field paths? table<string, string> their names, by schema and table
+---@field sequences? string[]
 ---@field in_snapshot? boolean
 local Source = Reader.class {
   takes = { "schema", "slice_seconds", "split_by", "structure" },
@@ -40,9 +43,11 @@ end
 
 function Source:list_tables(read_options)
   local relations = {}
+  self.sequences = {}
   for _, schema in ipairs(self:schemas()) do
     local path = syntax.quote_name(self.database) .. "." .. syntax.quote_name(schema)
     for _, row in ipairs(self:query(("SHOW TABLES FROM %s WITH COMMENT"):format(path))) do
+      self.sequences[#self.sequences + 1] = row.table_type == "SEQUENCE" and row.table_name or nil
       relations[#relations + 1] = row.table_type ~= "SEQUENCE" and {
         schema = schema,
         table = row.table_name,
@@ -51,11 +56,25 @@ function Source:list_tables(read_options)
       } or nil
     end
   end
-  self.relations, self.paths = table_parts.name_relations(relations, read_options), {}
+  self.relations, self.other_schemas = table_parts.name_relations(relations, read_options)
+  self.paths = {}
   for name, relation in pairs(self.relations) do
     self.paths[relation.schema .. "\0" .. relation.table] = name
   end
   return table_parts.listing(self.relations)
+end
+
+---A sequence that numbers a column is carried or listed with that column.
+function Source:left_behind()
+  local objects, used = {}, {}
+  for _, row in ipairs((self.sequences or {})[1] and self:query(DEFAULTS .. kwdb.NO_LIMIT) or {}) do
+    local path = inspect.sequence_in(row.column_default)
+    if path then used[path[#path]] = true end
+  end
+  for _, name in ipairs(self.sequences or {}) do
+    objects[#objects + 1] = not used[name] and "sequence " .. name or nil
+  end
+  return objects
 end
 
 ---@param path string[]

@@ -40,6 +40,8 @@ function inspect.columns(source, relation)
       nullable = row.is_nullable,
       default = default_of(row.column_default, type),
       comment = row.comment ~= "" and row.comment or nil,
+      ignores = row.data_type:find "COLLATE" and "what its collation does, such as case"
+        or row.data_type == "CITEXT" and "case" or nil,
     } or nil
     if (row.generation_expression or "") ~= "" then
       leave_behind(source_table, "the formula of %s (its values are copied)", name)
@@ -161,14 +163,21 @@ local function add_constraints(source, source_table, table_of)
   return primary
 end
 
+---@param default string
+---@return string[]? path of the sequence that it takes its values from
+---@return string? name as the default spells it
+function inspect.sequence_in(default)
+  local name = NEXTVAL:match(default)
+  return name and (PATH * -1):match(name), name
+end
+
 ---A sequence that this user cannot read, or that does not count up by one, stays a plain default,
 ---which the plan lists as left behind.
 ---@param source kdts.KaiwudbSource
 ---@param column kdts.SourceColumn
 local function add_sequence(source, column)
-  local name = column.default and NEXTVAL:match(column.default.original)
-  local path = name and column.type.kind == "int" and (PATH * -1):match(name)
-  if not path then
+  local path, name = inspect.sequence_in(column.default and column.default.original or "")
+  if not path or column.type.kind ~= "int" then
     return
   end
   local steps = source:query(("SELECT increment FROM information_schema.sequences WHERE "

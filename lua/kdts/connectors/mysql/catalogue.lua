@@ -18,7 +18,6 @@ local QUESTIONS = {
   key_columns = { "* FROM information_schema.KEY_COLUMN_USAGE", order = "ORDINAL_POSITION" },
   key_rules = { "* FROM information_schema.REFERENTIAL_CONSTRAINTS", schema = "CONSTRAINT_SCHEMA" },
   constraints = { "* FROM information_schema.TABLE_CONSTRAINTS" },
-  column_grants = { "TABLE_NAME, PRIVILEGE_TYPE FROM information_schema.COLUMN_PRIVILEGES" },
   views = { "TABLE_NAME, VIEW_DEFINITION FROM information_schema.VIEWS" },
   triggers = {
     "EVENT_OBJECT_TABLE AS TABLE_NAME, TRIGGER_NAME FROM information_schema.TRIGGERS",

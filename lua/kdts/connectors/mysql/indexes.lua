@@ -45,6 +45,8 @@ local function add_index(source_table, rows, columns)
   end
   if index.name == "PRIMARY" then
     source_table.primary_key = data.pluck(rows, "COLUMN_NAME")
+    local odd = peculiarity(rows, columns)
+    source_table.key_differs = odd and ("on the source it is %s"):format(odd)
   else
     table_parts.add_index(source_table, index, peculiarity(rows, columns))
   end

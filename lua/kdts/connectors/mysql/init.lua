@@ -2,11 +2,14 @@
 local Reader = require "kdts.connectors.sql.reader"
 local Session = require "kdts.connectors.mysql.session"
 local catalogue = require "kdts.connectors.mysql.catalogue"
+local constraints = require "kdts.connectors.sql.constraints"
+local grants = require "kdts.connectors.mysql.grants"
 local inspect = require "kdts.connectors.mysql.inspect"
 local pushdown_check = require "kdts.connectors.mysql.pushdown"
 local reads = require "kdts.connectors.mysql.reads"
 local snapshot = require "kdts.connectors.mysql.snapshot"
 local table_parts = require "kdts.connectors.sql.table_parts"
+local zones = require "kdts.connectors.mysql.zones"
 
 ---@class kdts.MysqlSource: kdts.SqlReader
 ---@field endpoint kdts.Endpoint
@@ -30,6 +33,17 @@ end
 function Source:left_behind()
   return catalogue.other_objects(self.session)
 end
+
+function Source:hidden_tables()
+  return grants.hidden_tables(self.session)
+end
+
+function Source:local_zone()
+  return zones.of_server(self.session)
+end
+
+Source.has_orphan = constraints.orphan_finder "CAST(%s AS BINARY)"
+Source.breaks_check = constraints.breaks_check
 
 function Source:pushdown_check(selection, request)
   return pushdown_check(self.session, selection, request)

@@ -4,11 +4,13 @@ local catalogue = require "kdts.connectors.mysql.catalogue"
 local data = require "kdts.base.data"
 local defaults = require "kdts.connectors.mysql.defaults"
 local expressions = require "kdts.connectors.mysql.expressions"
+local grants = require "kdts.connectors.mysql.grants"
 local indexes = require "kdts.connectors.mysql.indexes"
 local keys = require "kdts.connectors.mysql.keys"
 local syntax = require "kdts.connectors.mysql.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.mysql.types"
+local zones = require "kdts.connectors.mysql.zones"
 
 local leave_behind = table_parts.leave_behind
 
@@ -18,6 +20,17 @@ local inspect = {}
 ---@return string?
 local function unless_empty(text)
   return text ~= "" and text or nil
+end
+
+---@param collation? string
+---@return string? what does not count when it compares
+local function ignored_by(collation)
+  if not collation or collation:find "_nopad_bin$" or collation:find "_0900_bin$" then
+    return nil
+  end
+  local what = collation:find "_ci$" and "case" or collation:find "_bin$" and "trailing spaces"
+    or "some differences between characters"
+  return ("%s, by the collation %s"):format(what, collation)
 end
 
 ---@param row table of COLUMNS
@@ -33,6 +46,7 @@ local function column_of(row, is_mariadb)
     nullable = row.IS_NULLABLE == "YES",
     default = defaults.of(row.COLUMN_DEFAULT, row.EXTRA or "", type, is_mariadb),
     comment = unless_empty(row.COLUMN_COMMENT),
+    ignores = type.kind == "text" and ignored_by(row.COLLATION_NAME) or nil,
   }
 end
 
@@ -99,17 +113,13 @@ local function note_table_features(source_table, answers)
   for _, trigger in ipairs(answers.triggers) do
     leave_behind(source_table, "trigger %s", trigger.TRIGGER_NAME)
   end
-  for _, grant in ipairs(answers.column_grants) do
-    if grant.PRIVILEGE_TYPE == "SELECT" then
-      return leave_behind(source_table, "any column that this user's grants hide")
-    end
-  end
 end
 
 ---@param answers table<string, table[]> the catalogue's rows about one table, by topic
 ---@param is_mariadb boolean
+---@param zone? string the server's, if it is not UTC
 ---@return kdts.SourceTable
-local function table_of(answers, is_mariadb)
+local function table_of(answers, is_mariadb, zone)
   local row = answers.tables[1]
   local source_table = base.table(row.TABLE_NAME, {}, {
     estimated_rows = row.TABLE_ROWS,
@@ -118,6 +128,7 @@ local function table_of(answers, is_mariadb)
     details = { charsets = {}, misordered = {} },
   })
   add_columns(source_table, answers.columns, row.AUTO_INCREMENT, is_mariadb)
+  if zone then zones.localise(source_table, answers.columns, is_mariadb) end
   local columns = data.by_name(source_table.columns)
   indexes.add(source_table, answers.indexes, columns)
   indexes.add_foreign_keys(source_table, answers.key_columns, answers.key_rules)
@@ -135,9 +146,7 @@ local function refuse_unreadable(session, name, row)
     "Check the name and the user's grants, or leave it out.")
 end
 
-local TOPICS = {
-  "tables", "columns", "indexes", "key_columns", "key_rules", "triggers", "column_grants",
-}
+local TOPICS = { "tables", "columns", "indexes", "key_columns", "key_rules", "triggers" }
 
 ---@param session kdts.MysqlSession
 ---@param names string[]
@@ -147,7 +156,7 @@ function inspect.tables(session, names)
   for _, topic in ipairs(TOPICS) do
     by_topic[topic] = catalogue.ask(session, topic, names)
   end
-  local tables = {}
+  local tables, zone, is_limited = {}, zones.of_server(session), grants.hidden_tables(session)
   for position, name in ipairs(names) do
     local answers = {}
     for topic, by_table in pairs(by_topic) do
@@ -156,7 +165,10 @@ function inspect.tables(session, names)
     if #answers.tables == 0 or #answers.columns == 0 then
       refuse_unreadable(session, name, answers.tables[1])
     end
-    tables[position] = table_of(answers, session.is_mariadb)
+    tables[position] = table_of(answers, session.is_mariadb, zone)
+    local hidden = is_limited
+      and grants.hidden_columns(session, name, answers.tables[1].TABLE_TYPE == "VIEW")
+    if hidden then tables[position].hidden = data.join(tables[position].hidden, { hidden }) end
   end
   return tables
 end

@@ -14,7 +14,7 @@ local keys = {}
 ---@param column? kdts.SourceColumn
 ---@return boolean
 local function is_comparable(column)
-  if not column or column.native:find "^set%(" or column.native == "year(2)" then
+  if not column or column.read_as or column.native:find "^set%(" or column.native == "year(2)" then
     return false
   end
   return not (column.type.kind == "float" and column.native:find "%(")

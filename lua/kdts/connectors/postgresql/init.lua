@@ -2,6 +2,7 @@
 local Reader = require "kdts.connectors.sql.reader"
 local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.postgresql.catalogue"
+local constraints = require "kdts.connectors.sql.constraints"
 local data = require "kdts.base.data"
 local inspect = require "kdts.connectors.postgresql.inspect"
 local pq = require "kdts.connectors.postgresql.connect"
@@ -9,6 +10,7 @@ local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.sql.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.postgresql.types"
+local zone = require "kdts.base.zone"
 
 local OLDEST_VERSION = 12
 
@@ -31,6 +33,7 @@ local FOREIGN = [[SELECT relname FROM pg_class WHERE relkind = 'f'
 
 ---@class kdts.PostgresqlSource: kdts.SqlReader
 ---@field relations? table<string, table> by name, as last listed
+---@field columnless? string[] those that it left out
 ---@field in_snapshot? boolean
 local Source = Reader.class {
   takes = { "schema", "split_by" },
@@ -43,13 +46,21 @@ local Source = Reader.class {
   },
 }
 
----A partition's rows are read through its table, so it is listed only if it is asked for.
+---A partition's rows are read through its table, so it is listed only if it is asked for. So is a
+---table with no columns, which no target can hold.
 function Source:list_tables(read_options)
   local listed, relations = data.set(read_options.listed), {}
+  local named = data.set(read_options.named)
+  self.columnless = {}
   for _, row in ipairs(self:query(catalogue.RELATIONS)) do
-    relations[#relations + 1] = (not row.is_partition or listed[row.table]) and row or nil
+    if row.has_no_columns and not named[row.table] then
+      table.insert(self.columnless,
+        ("%s %s (it has no columns)"):format(row.is_view and "view" or "table", row.table))
+    elseif not row.is_partition or listed[row.table] then
+      relations[#relations + 1] = row
+    end
   end
-  self.relations = table_parts.name_relations(relations, read_options)
+  self.relations, self.other_schemas = table_parts.name_relations(relations, read_options)
   return table_parts.listing(self.relations)
 end
 
@@ -85,8 +96,15 @@ function Source:inspect_views(names)
 end
 
 function Source:left_behind()
-  return data.pluck(self:query(catalogue.OTHER_OBJECTS), 1)
+  return data.join(self.columnless, data.pluck(self:query(catalogue.OTHER_OBJECTS), 1))
 end
+
+function Source:local_zone()
+  local rows = self:query(catalogue.ZONE:format(table.concat(zone.moments(), ",")))
+  return zone.describe(rows[1].name, data.pluck(rows, "offset"))
+end
+
+Source.has_orphan = constraints.orphan_finder 'pg_catalog.concat(%s) COLLATE "C"'
 
 function Source:type_of_sql(source_table, sql)
   local statement = select.statement({ sql }, source_table.details.from, {})

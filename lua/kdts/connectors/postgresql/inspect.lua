@@ -12,6 +12,7 @@ local leave_behind = table_parts.leave_behind
 
 local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
 
+local TOPICS = { "columns", "sequences", "indexes", "constraints", "others", "partitions" }
 local DESCENDING = 1
 local ACTIONS =
   { a = "NO ACTION", r = "RESTRICT", c = "CASCADE", n = "SET NULL", d = "SET DEFAULT" }
@@ -27,7 +28,9 @@ local function add_column(source_table, row)
     nullable = row.nullable,
     default = not row.is_generated and default_of(row.default, type) or nil,
     comment = row.comment,
+    ignores = row.ignores,
   })
+  if row.is_always_generated then leave_behind(source_table, "GENERATED ALWAYS of %s", row.name) end
   source_table.details.casts[row.name] = cast
   if row.is_generated then
     leave_behind(source_table, "the formula of %s (its values are copied)", row.name)
@@ -88,8 +91,10 @@ local function add_indexes(source_table, rows, columns)
       index.columns[position] =
         { name = name, descending = options[position] & DESCENDING ~= 0 or nil }
     end
+    index.differs = row.loose_collation
+      and ("on the source it may ignore case, by the collation %s"):format(row.loose_collation)
     if row.is_primary and not row.peculiarity then
-      source_table.primary_key = names
+      source_table.primary_key, source_table.key_differs = names, index.differs
     else
       table_parts.add_index(source_table, index, row.peculiarity)
     end
@@ -176,13 +181,38 @@ local function note_features(source_table, relation, others)
   end
 end
 
+---The session has row security off, so the server refuses a read that a policy would filter.
+---@param source_table kdts.SourceTable
+---@param relation table
+---@param columns table[]
+local function note_hidden(source_table, relation, columns)
+  local hidden, schema = {}, syntax.quote_name(relation.schema)
+  local grant = {
+    ("GRANT USAGE ON SCHEMA %s TO %s"):format(schema, relation.reader),
+    ("GRANT SELECT ON %s.%s TO %s"):format(schema, source_table.details.label, relation.reader),
+  }
+  local function add(part, reason, sql, column)
+    table.insert(hidden,
+      { part = part, reason = reason, sql = sql, column = column, is_refused = true })
+  end
+  if not relation.is_readable then add("rows", "it may not read the table", grant) end
+  for _, row in ipairs(relation.is_readable and columns or {}) do
+    if not row.is_readable then add("values", "it may not read the column", grant, row.name) end
+  end
+  if relation.is_filtered then
+    add("rows", "row-level security applies to it",
+      { ("ALTER ROLE %s BYPASSRLS"):format(relation.reader) })
+  end
+  source_table.hidden = hidden[1] and hidden
+end
+
 ---@param source kdts.PostgresqlSource
 ---@param relations table[] those to inspect
 ---@param names table<integer, string> of every listed table
 ---@return kdts.SourceTable[]
 function inspect.tables(source, relations, names)
   local oids, answers, tables = data.pluck(relations, "oid"), {}, {}
-  for _, topic in ipairs { "columns", "sequences", "indexes", "constraints", "others" } do
+  for _, topic in ipairs(TOPICS) do
     answers[topic] = catalogue.ask(source, topic, oids)
   end
   for position, relation in ipairs(relations) do
@@ -195,7 +225,9 @@ function inspect.tables(source, relations, names)
     for _, row in ipairs(answers.constraints[relation.oid]) do
       add_constraint(source_table, row, names)
     end
-    note_features(source_table, relation, answers.others[relation.oid])
+    note_features(source_table, relation,
+      data.join(answers.others[relation.oid], answers.partitions[relation.oid]))
+    note_hidden(source_table, relation, answers.columns[relation.oid])
     tables[position] = source_table
   end
   return tables

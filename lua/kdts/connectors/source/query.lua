@@ -105,7 +105,7 @@ local function inspect_query(self, name, stored, rules)
   }
   for _, column in ipairs(copied) do
     local described = inner:describe(derived, syntax.quote_name(column.name))
-    column.native, column.type = described.native, described.type
+    column.native, column.type, column.read_as = described.native, described.type, nil
   end
   local is_given = data.set(names)
   for _, part in ipairs(derived.primary_key or {}) do

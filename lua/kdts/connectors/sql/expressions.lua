@@ -86,22 +86,45 @@ local function view_grammar(name, path, condition)
     * from * (token "where" * condition) ^ -1) * P ";" ^ -1 * SPACE * -1
 end
 
+---KaiwuDB takes an IN only if its list has the type of its subject.
+---@param pieces table
+---@param kinds table<integer, string> of the columns among them
+---@return boolean
+local function lists_agree(pieces, kinds)
+  local subject
+  for index, piece in ipairs(pieces) do
+    if type(piece) == "string" and piece:find " IN " then
+      subject = kinds[index - 1] or "int"
+      if not kinds[index - 1] and pieces[index - 1]:find "%." then return false end
+    elseif piece == ")" then
+      subject = nil
+    elseif subject and (kinds[index] or subject) ~= subject then
+      return false
+    elseif subject == "int" and not kinds[index] and piece:find "%." then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param pieces? table
----@param resolve fun(piece: table): table?
+---@param resolve fun(piece: table): table?, kdts.SourceColumn?
 ---@return kdts.Expression?
 local function resolve_all(pieces, resolve)
   if not pieces then
     return nil
   end
+  local kinds = {}
   for index, piece in ipairs(pieces) do
     if type(piece) == "table" and piece.path then
-      pieces[index] = resolve(piece)
-      if not pieces[index] then
+      local resolved, found = resolve(piece)
+      if not resolved then
         return nil
       end
+      pieces[index], kinds[index] = resolved, found and found.type.kind
     end
   end
-  return pieces
+  return lists_agree(pieces, kinds) and pieces or nil
 end
 
 ---Nesting too deep for LPeg is one more thing that is not carried over.
@@ -169,7 +192,7 @@ return function(syntax, is_portable)
   function expressions.check(clause, columns)
     return resolve_all(parse(check, clause), function(piece)
       local found = columns[piece.path[#piece.path]]
-      return found and is_portable(found, piece.use) and { column = found.name } or nil
+      return found and is_portable(found, piece.use) and { column = found.name } or nil, found
     end)
   end
 
@@ -186,7 +209,8 @@ return function(syntax, is_portable)
       end
       local owner = owner_of(piece.path, scope, columns_of)
       local found = columns_of[owner] and columns_of[owner][piece.path[#piece.path]]
-      return found and is_portable(found, piece.use) and { column = found.name, of = owner } or nil
+      return found and is_portable(found, piece.use) and { column = found.name, of = owner } or nil,
+        found
     end)
   end
 

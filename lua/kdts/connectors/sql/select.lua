@@ -22,6 +22,13 @@ function select.field(syntax, field)
     or syntax.quote_name(field.column)
 end
 
+---@param syntax kdts.SqlSyntax
+---@param source_table kdts.SourceTable
+---@return string the name that qualifies its columns
+function select.label(syntax, source_table)
+  return source_table.details.label or syntax.quote_name(source_table.name)
+end
+
 ---@param template? string in which each %s stands for the value
 ---@param value string
 ---@return string

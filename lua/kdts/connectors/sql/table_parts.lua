@@ -78,12 +78,15 @@ end
 ---@param relations kdts.Relation[]
 ---@param read_options kdts.ReadOptions
 ---@return table<string, kdts.Relation> by name
+---@return string[]? others those that are left out, with their schemas
 function table_parts.name_relations(relations, read_options)
-  local kept, count, by_name = {}, {}, {}
+  local kept, count, by_name, others = {}, {}, {}, {}
   for _, relation in ipairs(relations) do
     local wanted = (read_options.rules_for(relation.table).read or {}).schema
     if not wanted or wanted == relation.schema then
       kept[#kept + 1], count[relation.table] = relation, (count[relation.table] or 0) + 1
+    else
+      others[#others + 1] = relation.schema .. "." .. relation.table
     end
   end
   for _, relation in ipairs(kept) do
@@ -95,7 +98,8 @@ function table_parts.name_relations(relations, read_options)
     end
     by_name[relation.name] = relation
   end
-  return by_name
+  table.sort(others)
+  return by_name, others[1] and others
 end
 
 ---@param relation? kdts.Relation

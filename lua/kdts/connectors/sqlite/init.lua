@@ -1,6 +1,7 @@
 -- A SQLite file as a kdts.Source. It is opened for reading only.
 local Reader = require "kdts.connectors.sql.reader"
 local base = require "kdts.connectors.source.base"
+local constraints = require "kdts.connectors.sql.constraints"
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 local explain_error = require "kdts.connectors.source.explain_error"
@@ -73,6 +74,10 @@ function Source:left_behind()
   end
   return objects
 end
+
+-- The plus keeps a column from converting the other side.
+Source.has_orphan = constraints.orphan_finder "+%s COLLATE BINARY"
+Source.breaks_check = constraints.breaks_check
 
 function Source:type_of_sql(source_table, sql)
   local type = typing.of(self, source_table.details.from, { sql }, { "" })[1].type

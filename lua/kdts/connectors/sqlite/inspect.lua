@@ -13,6 +13,12 @@ local leave_behind, quote_text = table_parts.leave_behind, standard.quote_text
 
 local inspect = { expressions = require "kdts.connectors.sql.expressions"(syntax) }
 
+local IGNORED = { NOCASE = "case", RTRIM = "trailing spaces" }
+local CLAUSES = {
+  { word = "collate", what = "its collations" },
+  { word = "deferred", what = "DEFERRED of its foreign keys" },
+  { word = "conflict", what = "ON CONFLICT of its constraints" },
+}
 local HIDDEN = 1 -- a virtual table's argument; 2 and 3 are generated columns
 
 ---@param definition string
@@ -72,6 +78,7 @@ function inspect.columns(source, name)
       type = type,
       nullable = row.notnull == 0,
       default = default_of(row.dflt_value, type),
+      is_respelt = found[position].is_respelt,
     }
     details.casts[row.name] = found[position].cast
     if found[position].mixture then
@@ -119,17 +126,22 @@ local function add_indexes(source, source_table)
       if part.key == 1 then
         table.insert(index.columns, { name = part.name, descending = part.desc == 1 or nil })
         peculiarity = peculiarity or not part.name and "on an expression"
+        index.differs = index.differs or IGNORED[part.coll:upper()]
+          and ('in "%s" the source ignores %s, and the target does not')
+            :format(part.name, IGNORED[part.coll:upper()])
       end
     end
     if row.origin ~= "pk" then
       table_parts.add_index(source_table, index, peculiarity)
+    elseif source_table.primary_key then
+      source_table.key_differs = index.differs
     end
   end
 end
 
 -- A key may leave out the columns that it refers to, and spell names in any case.
-local REFERENCES = [[SELECT k.id, k."from", k.on_delete, k.on_update, t.name AS parent,
-  (SELECT name FROM pragma_table_info(t.name)
+local REFERENCES = [[SELECT k.id, k."from", k.on_delete, k.on_update,
+  coalesce(t.name, k."table") AS parent, (SELECT name FROM pragma_table_info(t.name)
     WHERE name = k."to" COLLATE NOCASE OR k."to" IS NULL AND pk = k.seq + 1) AS "to"
   FROM pragma_foreign_key_list(%s) k
   LEFT JOIN sqlite_master t ON t.type = 'table' AND t.name = k."table" COLLATE NOCASE
@@ -137,23 +149,11 @@ local REFERENCES = [[SELECT k.id, k."from", k.on_delete, k.on_update, t.name AS 
 
 ---@param source kdts.SqliteSource
 ---@param source_table kdts.SourceTable
----@return boolean whether every row has its parents; SQLite checks that only on request
-local function keeps_foreign_keys(source, source_table)
-  local broken = source.connection:query(("SELECT 1 FROM pragma_foreign_key_check(%s) LIMIT 1")
-    :format(quote_text(source_table.name)))
-  return broken ~= nil and #broken == 0
-end
-
----@param source kdts.SqliteSource
----@param source_table kdts.SourceTable
 local function add_foreign_keys(source, source_table)
   local rows, keys = source:query(REFERENCES:format(quote_text(source_table.name))), {}
-  if rows[1] and not keeps_foreign_keys(source, source_table) then
-    return leave_behind(source_table, "its foreign keys (see PRAGMA foreign_key_check)")
-  end
   for _, row in ipairs(rows) do
     local key = keys[row.id] or {
-      name = ("%s_fk_%d"):format(source_table.name, row.id + 1), parent = row.parent or "",
+      name = ("%s_fk_%d"):format(source_table.name, row.id + 1), parent = row.parent,
       columns = {}, parent_columns = {}, on_delete = row.on_delete, on_update = row.on_update,
     }
     source_table.foreign_keys[row.id + 1], keys[row.id] = key, key
@@ -193,6 +193,20 @@ local function choose_key(source, source_table, definition)
   end
 end
 
+---Other tables may refer to a rowid that no column names: that of a full-text table, or one that
+---does not simply count the rows.
+---@param source kdts.SqliteSource
+---@param source_table kdts.SourceTable
+---@param is_virtual boolean
+local function note_rowid(source, source_table, is_virtual)
+  local rows = not data.by_name(source_table.columns).rowid and source.connection:query(
+    "SELECT min(rowid) <> 1 OR max(rowid) <> count(*) FROM " .. source_table.details.from)
+  if rows and (is_virtual or rows[1][1] == 1) then
+    leave_behind(source_table, 'column rowid, the hidden key (columns = { rowid = { sql = "rowid" '
+      .. "} } copies it)")
+  end
+end
+
 ---@param source kdts.SqliteSource
 ---@param relation { name: string, type: string, sql: string }
 ---@return kdts.SourceTable
@@ -200,9 +214,12 @@ function inspect.table(source, relation)
   local source_table, key = inspect.columns(source, relation.name)
   if relation.type == "virtual" then
     leave_behind(source_table, "the module of this virtual table (its rows are copied)")
+    note_rowid(source, source_table, true)
   elseif relation.type == "table" then
     if key[1] then
       add_primary_key(source, source_table, key)
+    else
+      note_rowid(source, source_table, false)
     end
     choose_key(source, source_table, relation.sql)
     add_indexes(source, source_table)
@@ -211,8 +228,8 @@ function inspect.table(source, relation)
       table_parts.add_check(source_table, ("%s_check_%d"):format(relation.name, number), clause,
         inspect.expressions)
     end
-    if has_keyword(relation.sql, "collate") then
-      leave_behind(source_table, "its collations")
+    for _, clause in ipairs(CLAUSES) do
+      if has_keyword(relation.sql, clause.word) then leave_behind(source_table, clause.what) end
     end
   end
   return source_table

@@ -1,4 +1,4 @@
--- A SQLite column holds values of any kind, whatever it declares, so its values decide its type.
+-- A SQLite column holds values of any kind, whatever it declares, so its values may widen its type.
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local infer = require "kdts.connectors.source.infer"
@@ -7,9 +7,10 @@ local shape = require "kdts.rules.shape"
 
 local typing = {}
 
+local INT8_DIGITS = 18
 local BYTES_AS_HEX = "CASE typeof(%s) WHEN 'blob' THEN '\\x' || lower(hex(%s)) ELSE %s END"
 
--- For a column without values: the first whose word is in its declaration.
+-- What a column is meant to hold: the first whose word is in its declaration.
 local DECLARED = {
   { "bool", { kind = "bool" } },
   { "int", { kind = "int", bits = 64 } },
@@ -19,6 +20,9 @@ local DECLARED = {
   { "doub", { kind = "float", bits = 64 } },
   { "dec", { kind = "decimal" } },
   { "num", { kind = "decimal" } },
+  { "money", { kind = "decimal" } },
+  { "timestamptz", { kind = "instant" } },
+  { "with time zone", { kind = "instant" } },
   { "datetime", { kind = "timestamp" } },
   { "timestamp", { kind = "timestamp" } },
   { "date", { kind = "date" } },
@@ -49,7 +53,19 @@ local function profile_of(source, from, list)
   return profile
 end
 
----@alias kdts.SqliteType { type: kdts.Type, cast?: string, mixture?: string }
+---@alias kdts.SqliteType { type: kdts.Type, cast?: string, mixture?: string, is_respelt?: boolean }
+
+---SQLite stores 5.00 as an integer, and enforces no precision.
+---@param declared string of a decimal
+---@param found kdts.Type of its values
+---@param slot kdts.SlotProfile
+---@return kdts.Type
+local function as_decimal(declared, found, slot)
+  local precision = math.tointeger(declared:match "%(%s*(%d+)")
+  local is_whole = precision and precision <= INT8_DIGITS and not declared:find ",%s*0*[1-9]"
+  return found.kind == "int" and is_whole and found
+    or { kind = "decimal", fits_float = not slot.past_float or nil }
+end
 
 ---Reads every row. Text is taken for times, and integers for booleans, only where declared so.
 ---@param source kdts.SqliteSource
@@ -64,10 +80,14 @@ function typing.of(source, from, list, declared)
   for index, slot in ipairs(slots) do
     local kinds, type, meant = data.names(slot.kinds), stored[index].type,
       declared_type(declared[index])
+    local is_parsed = false
     if #kinds == 0 then
       type = meant
     elseif shape.TIME_KINDS[meant.kind] and shape.TIME_KINDS[spelt[index].type.kind] then
-      type = spelt[index].type
+      type, is_parsed = spelt[index].type, true
+      if type.kind == "date" and meant.kind ~= "date" then type = { kind = "timestamp" } end
+    elseif meant.kind == "decimal" and (type.kind == "int" or type.kind == "float") then
+      type = as_decimal(declared[index], type, slot)
     elseif meant.kind == "bool" and type.kind == "int" then
       local other = select.statement({}, from, { list[index] .. " NOT IN (0, 1)" }) .. " LIMIT 1"
       type = source:query(other)[1] and type or meant
@@ -76,6 +96,7 @@ function typing.of(source, from, list, declared)
     local is_mixed = #kinds > 1 and type.kind == "text"
     found[index] = {
       type = type,
+      is_respelt = is_mixed or is_parsed and type.kind ~= "date" or nil,
       cast = is_mixed and slot.kinds.bytes and BYTES_AS_HEX or nil,
       mixture = is_mixed and table.concat(kinds, ", ") or nil,
     }

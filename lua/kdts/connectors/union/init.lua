@@ -3,6 +3,7 @@ local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local groups = require "kdts.recipe.groups"
 local merge = require "kdts.connectors.union.merge"
+local placeholders = require "kdts.connectors.sql.placeholders"
 local widen = require "kdts.connectors.union.widen"
 
 ---@class kdts.ShardedSource: kdts.Source
@@ -50,10 +51,18 @@ function Sharded:inspect(names, read_options)
   return tables
 end
 
+---@param self kdts.ShardedSource
+---@param sql string
+---@param stored kdts.SourceTable
+---@return string
+local function sql_for(self, sql, stored)
+  return self.inner.syntax and placeholders.fill_table(self.inner.syntax, sql, stored) or sql
+end
+
 function Sharded:describe(source_table, sql)
   local wide
   for _, shard in ipairs(source_table.shards or { { table = source_table } }) do
-    local own = self.inner:describe(shard.table, sql)
+    local own = self.inner:describe(shard.table, sql_for(self, sql, shard.table))
     wide = not wide and own or widen(wide, own) or base.refuse(
       ('the SQL `%s` gives %s in "%s", and %s in other shards')
         :format(sql, own.native, shard.table.name, wide.native), "Cast it to one type.")
@@ -62,14 +71,16 @@ function Sharded:describe(source_table, sql)
 end
 
 ---A stored column keeps the tag's slot open, since a reader fills its slots without gaps.
+---@param self kdts.ShardedSource
 ---@param selection kdts.Selection of a merged table
 ---@param shard kdts.Shard
 ---@return kdts.Selection, integer[] tag_slots
-local function selection_of(selection, shard)
+local function selection_of(self, selection, shard)
   local fields, tag_slots = {}, {}
   local stand_in = { column = (shard.table.primary_key or {})[1] or shard.table.columns[1].name }
   for slot, field in ipairs(selection.fields) do
     local is_tag = field.column and field.column == selection.table.shard_tag
+    field = field.sql and { sql = sql_for(self, field.sql, shard.table) } or field
     fields[slot], tag_slots[#tag_slots + 1] = is_tag and stand_in or field, is_tag and slot or nil
   end
   return data.overlay(selection, { table = shard.table, fields = fields }), tag_slots
@@ -78,7 +89,7 @@ end
 function Sharded:check(selection)
   if not selection.table.shards then return self.inner:check(selection) end
   for _, shard in ipairs(selection.table.shards) do
-    self.inner:check((selection_of(selection, shard)))
+    self.inner:check((selection_of(self, selection, shard)))
   end
 end
 
@@ -91,7 +102,7 @@ function Sharded:count(selection)
   if not selection.table.shards then return self.inner:count(selection) end
   local total = 0
   for _, shard in ipairs(selection.table.shards) do
-    local own = self.inner:count((selection_of(selection, shard)))
+    local own = self.inner:count((selection_of(self, selection, shard)))
     if not own then return nil end
     total = total + own
   end
@@ -101,7 +112,7 @@ end
 function Sharded:is_outside_snapshot(selection)
   if not selection.table.shards then return self.inner:is_outside_snapshot(selection) end
   for _, shard in ipairs(selection.table.shards) do
-    if self.inner:is_outside_snapshot((selection_of(selection, shard))) then return true end
+    if self.inner:is_outside_snapshot((selection_of(self, selection, shard))) then return true end
   end
   return false
 end
@@ -111,7 +122,7 @@ function Sharded:greatest(selection, column)
   if not selection.table.shards then return self.inner:greatest(selection, column) end
   local latest
   for _, shard in ipairs(selection.table.shards) do
-    local own = self.inner:greatest(selection_of(selection, shard), column)
+    local own = self.inner:greatest(selection_of(self, selection, shard), column)
     latest = own and (not latest or tostring(own) > tostring(latest)) and own or latest
   end
   return latest
@@ -122,7 +133,7 @@ function Sharded:chunks(selection, rows)
   if not selection.table.shards then return self.inner:chunks(selection, rows) end
   local steps, chunks = {}, {}
   for number, shard in ipairs(selection.table.shards) do
-    for _, chunk in ipairs(self.inner:chunks(selection_of(selection, shard), rows)) do
+    for _, chunk in ipairs(self.inner:chunks(selection_of(self, selection, shard), rows)) do
       steps[#steps + 1] = { shard = number, chunk = chunk }
       chunks[#steps] = { steps[#steps] }
     end
@@ -143,7 +154,7 @@ function Sharded:read(selection, chunk)
         return false
       end
       local own
-      own, tag_slots = selection_of(selection, shards[steps[at].shard])
+      own, tag_slots = selection_of(self, selection, shards[steps[at].shard])
       cursor = self.inner:read(own, steps[at].chunk)
     end
     local shard = shards[steps[at].shard]

@@ -159,6 +159,7 @@ function run_settings.job(plan, from, options, loaded)
   end
   local job = build_job(migration, options, plan.recipe)
   job.kdts, job.source.port_assumed = data.overlay(from.kdts, job.kdts), from.port_assumed
+  job.assumes_utc = true -- unless the plan names a zone
   lay_edits(job, from.edits)
   return job
 end

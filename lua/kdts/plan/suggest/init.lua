@@ -9,6 +9,7 @@ local read_options = require "kdts.connectors.source.read_options"
 local series = require "kdts.plan.suggest.series"
 local take_sample = require "kdts.plan.suggest.sample"
 local text = require "kdts.base.text"
+local zones = require "kdts.plan.zones"
 
 local suggestions = {}
 
@@ -29,6 +30,7 @@ local SAMPLED_OF_A_SHAPE = 4
 ---@field version string of the source
 ---@field shapes kdts.TableShape[]
 ---@field views string[] left out
+---@field clock? kdts.Clock
 
 ---@param tables kdts.SourceTable[]
 ---@return kdts.TableShape[]
@@ -124,6 +126,7 @@ function suggestions.suggest(connections, asked)
   job.engine = engine or job.engine
   local source, reading = connections:source(), read_options.of(job)
   local chosen = choice.choose_tables(job, source:list_tables(reading))
+  local clock = zones.clock_of(source)
   local shapes = shapes_of(source:inspect(chosen.tables, reading))
   for _, shape in ipairs(engine ~= "relational" and shapes or {}) do
     if not shape.is_marked then find_series(connections, shape) end
@@ -131,7 +134,7 @@ function suggestions.suggest(connections, asked)
   if not engine then engine, reason = engine_for(shapes) end
   return {
     engine = engine, reason = reason, version = source.version, shapes = shapes,
-    views = chosen.skipped_views,
+    views = chosen.skipped_views, clock = clock,
   }
 end
 

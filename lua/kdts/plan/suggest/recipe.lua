@@ -5,6 +5,7 @@ local keys = require "kdts.plan.suggest.keys"
 local text = require "kdts.base.text"
 local url = require "kdts.base.url"
 local writer = require "kdts.recipe.writer"
+local zones = require "kdts.plan.zones"
 
 local NAMES_SHOWN = 5
 
@@ -140,6 +141,22 @@ local function table_entries(job, suggestion)
   return { chosen, groups_entry(bunches, data.join(fitting, unfit.names)) }
 end
 
+---The clock's zone is only a likely one, so the line waits for the user to agree.
+---@param job kdts.Job
+---@param suggestion kdts.Suggestion
+---@return kdts.WriterEntry
+local function zone_entry(job, suggestion)
+  local clock = suggestion.clock
+  if job.source_timezone or not clock then
+    return { key = "source_timezone", value = job.source_timezone }
+  end
+  return {
+    key = "source_timezone", value = zones.suggested(clock), disabled = true,
+    comment = ("Mind that %s. Before times with no zone can become instants, as a time column "
+      .. "does, name their zone here or with --source-timezone."):format(zones.describe(clock)),
+  }
+end
+
 ---@param job kdts.Job
 ---@param suggestion kdts.Suggestion
 ---@return string source
@@ -154,6 +171,7 @@ return function(job, suggestion)
       comment = not job.target and "Set it here, or give --target. sqlite:PATH rehearses." or nil },
     { key = "target_password_file", value = job.target_password_file },
     { key = "engine", value = suggestion.engine, comment = suggestion.reason },
+    zone_entry(job, suggestion),
     { comment = views and ("Views are not copied unless they are named: %s."):format(views) },
   }, table_entries(job, suggestion))
   recipe.header = {

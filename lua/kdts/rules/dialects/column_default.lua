@@ -1,5 +1,8 @@
 -- A column's default as SQL. One that the target might refuse or read differently is not written.
+local core = require "kdts.core"
+local data = require "kdts.base.data"
 
+local UUID = "^%x+%-%x+%-%x+%-%x+%-%x+$"
 local BOOLEANS = { ["0"] = "false", ["1"] = "true", ["false"] = "false", ["true"] = "true" }
 
 ---@param text string
@@ -91,6 +94,18 @@ function literals.duration(text, rule, flavor)
   return fits and flavor.quote_text(text) or nil
 end
 
+---@param text string
+---@param column kdts.ColumnPlan
+---@return boolean whether the column could hold it, if rounded
+local function is_in_column(text, column)
+  if column.type == "UUID" then return #text == 36 and text:find(UUID) ~= nil end
+  local batch <close> = core.batch(1)
+  batch:add { text }
+  local rule = data.overlay(column.rule, { may_round = true })
+  local converter <close> = core.converter { { slot = 1, rule = rule } }
+  return not converter:convert(batch)[1]
+end
+
 ---@param flavor kdts.Flavor
 ---@param column kdts.ColumnPlan bound, and with a default
 ---@return string?
@@ -101,5 +116,7 @@ return function(flavor, column)
   elseif default.now then
     return flavor.now[rule.kind]
   end
-  return default.value and literals[rule.kind](default.value, rule, flavor)
+  local literal = default.value and literals[rule.kind](default.value, rule, flavor)
+  return literal and (rule.kind == "bytes" or is_in_column(default.value, column)) and literal
+    or nil
 end

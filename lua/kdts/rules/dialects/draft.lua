@@ -9,6 +9,7 @@ local sql = require "kdts.rules.dialects.sql"
 ---@field loaded string likewise, of the table that gets the rows; it differs for a replacement
 ---@field ddl kdts.TableDdl
 ---@field left_behind string[]
+---@field objects table<string, kdts.Object> the one that each of those is about, if any
 local Draft = {}
 Draft.__index = Draft
 
@@ -23,6 +24,7 @@ function Draft.new(flavor, plan)
     loaded = flavor.table_name(plan.staging or plan.name),
     ddl = { drop = {}, create = {}, swap = {}, finish = {}, link = {} },
     left_behind = {},
+    objects = {},
   }, Draft)
 end
 
@@ -48,8 +50,10 @@ end
 
 ---@param what string
 ---@param why string?
-function Draft:leave(what, why)
-  table.insert(self.left_behind, ("%s (%s)"):format(what, why))
+---@param object? kdts.Object
+function Draft:leave(what, why, object)
+  local line = ("%s (%s)"):format(what, why)
+  self.left_behind[#self.left_behind + 1], self.objects[line] = line, object
 end
 
 ---@param column kdts.ColumnPlan
@@ -68,7 +72,8 @@ function Draft:column(column, refusal)
     return definition .. " DEFAULT " .. default
   end
   local what = ("default %s of column %s"):format(column.default.original, column.name)
-  self:leave(what, refusal or "it has no equal on the target")
+  self:leave(what, refusal or "it has no equal on the target",
+    { noun = "default", name = column.name })
   return definition
 end
 

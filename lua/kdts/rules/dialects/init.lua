@@ -133,8 +133,9 @@ function dialects.get(scheme, engine)
     table_ddl = function(plan)
       local draft = Draft.new(flavor, plan)
       build_table(draft)
-      return draft.ddl, draft.left_behind
+      return draft.ddl, draft.left_behind, draft.objects
     end,
+    check_width = flavor.check_width,
     view_ddl = function(view, target_names)
       return view_ddl(flavor, engine, view, target_names)
     end,

@@ -5,6 +5,14 @@ local types = require "kdts.rules.types"
 
 local MAX_VARCHAR = 10485760
 local MAX_PRECISION = 1000
+local MAX_COLUMNS, MAX_ROW_BYTES, ROW_HEADER_BYTES = 1600, 8160, 24
+
+-- Values of these types stay in the row, each at a multiple of its size. Others may be moved out.
+local FIXED_BYTES = {
+  BOOL = 1, INT2 = 2, INT4 = 4, INT8 = 8, FLOAT4 = 4, FLOAT8 = 8, DATE = 4, TIME = 8,
+  TIMESTAMP = 8, TIMESTAMPTZ = 8, INTERVAL = 16, UUID = 16,
+}
+local MOVED_BYTES = 18 -- what such a value leaves in the row
 
 local STORED_AS = {
   TINYINT = "INT2",
@@ -50,6 +58,23 @@ local function kaiwudb_type(stored_type)
   return parsed and parsed.text or stored_type:upper()
 end
 
+---@param columns kdts.ColumnPlan[]
+---@return string? reason why a row that has every value may not fit a page
+local function check_width(columns)
+  if #columns > MAX_COLUMNS then
+    return ("it has %d columns, and PostgreSQL allows %d"):format(#columns, MAX_COLUMNS)
+  end
+  local bytes = ROW_HEADER_BYTES
+  for _, column in ipairs(columns) do
+    local size = FIXED_BYTES[types.split(column.stored_type)]
+    local padding = size and -bytes % math.min(size, 8) or 0
+    local longest = column.rule.max_bytes or column.rule.max_chars or MOVED_BYTES
+    bytes = bytes + padding + (size or math.min(longest + 1, MOVED_BYTES))
+  end
+  return bytes > MAX_ROW_BYTES
+    and ("a full row takes %d bytes, and PostgreSQL holds %d"):format(bytes, MAX_ROW_BYTES) or nil
+end
+
 ---@type kdts.Flavor
 local postgresql
 
@@ -60,6 +85,7 @@ postgresql = {
   comments = true,
   now = { timestamp = "now()", instant = "now()", date = "current_date" },
   store = store,
+  check_width = check_width,
   kaiwudb_type = kaiwudb_type,
 
   table_name = function(name)

@@ -13,7 +13,8 @@ local function serial_of(draft, column)
     why = ("its next value, %s, is past 2^63 - 1"):format(column.next_serial)
   end
   if not serial then
-    draft:leave("auto-increment of column " .. column.name, why)
+    draft:leave("auto-increment of column " .. column.name, why,
+      { noun = "sequence", name = column.name })
   end
   return serial
 end
@@ -70,7 +71,8 @@ local function add_checks(draft, lines, constraint)
     if condition then
       lines[#lines + 1] = ("%s CHECK (%s)"):format(constraint(check.name, "check"), condition)
     else
-      draft:leave("check " .. check.name, "it may not mean the same with the target's types")
+      draft:leave("check " .. check.name, "it may not mean the same with the target's types",
+        { noun = "check", name = check.name })
     end
   end
 end

@@ -105,7 +105,8 @@ local function leave_relational_parts(draft)
   end
   for _, column in ipairs(plan.columns) do
     if column.next_serial then
-      draft:leave("auto-increment of column " .. column.name, NONE)
+      draft:leave("auto-increment of column " .. column.name, NONE,
+        { noun = "sequence", name = column.name })
     end
   end
 end

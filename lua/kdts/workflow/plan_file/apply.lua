@@ -91,6 +91,7 @@ local function job_of(path, saved, options)
   local job = run_settings.job(outline, from, options)
   run_settings.bind(job, outline)
   take_settings(job, saved, options)
+  job.assumes_utc = saved.format == 1 -- as its reviewers were shown
   job.dropped = all_dropped(saved, from.edits)
   job.locate = function(keys)
     local key = keys[1]

@@ -26,6 +26,7 @@ local json = core.json
 ---@field seals table<string, string>
 
 ---@class kdts.SavedPlan
+---@field format integer
 ---@field recipe? kdts.RecipeInfo
 ---@field source string
 ---@field target string

@@ -147,7 +147,9 @@ local function note_dropped(report, saved)
   local kept = by_origin(data.join(saved.tables, saved.views))
   for _, name in ipairs(data.names(data.overlay(data.set(saved.dropped), saved.as_planned))) do
     if not kept[name] then
-      report:note("left-behind", ('not carried over: "%s", dropped from the plan'):format(name))
+      local noun = (saved.as_planned[name] or { columns = true }).columns and "table" or "view"
+      report:note("table-left-out", ('not carried over: "%s", dropped from the plan'):format(name))
+        .object = { noun = noun, name = name }
     end
   end
 end

@@ -97,6 +97,9 @@ function inspection.take(job)
     views = json.array(catalog.views),
     expressions = scrubbed(catalog.expressions),
     left_behind = json.array(catalog.left_behind),
+    other_schemas = catalog.other_schemas,
+    hidden = catalog.hidden,
+    clock = catalog.clock,
     readings = readings,
     merges = merges_of(job),
   }
@@ -167,6 +170,9 @@ function Offline:catalog(chosen)
     skipped_views = chosen.skipped_views,
     idle = chosen.idle,
     left_behind = self.taken.left_behind,
+    other_schemas = self.taken.other_schemas,
+    hidden = self.taken.hidden,
+    clock = self.taken.clock,
     database = NO_TARGET.database(),
     existing = {},
   }

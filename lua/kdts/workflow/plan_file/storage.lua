@@ -6,7 +6,7 @@ local lfs = require "lfs"
 local lpeg = require "lpeg"
 local text = require "kdts.base.text_file"
 
-local plan_file = { FORMAT = 1 }
+local plan_file = { FORMAT = 2 }
 
 ---@alias kdts.SavedKind "plan"|"inspection"
 
@@ -85,7 +85,7 @@ local function drop_nulls(value)
   end
 end
 
----Raises a "usage" error unless the file is of that kind and of this format.
+---Raises a "usage" error unless the file is of that kind and of a known format.
 ---@param path string
 ---@param kind kdts.SavedKind
 ---@return table
@@ -97,8 +97,8 @@ function plan_file.read(path, kind)
   elseif type(document) ~= "table" or document.kdtslua ~= kind then
     errors.raise("usage", ("%s is not %s"):format(path, NAMES[kind]),
       ("Make one with: kdtslua %s RECIPE -o FILE"):format(kind == "plan" and kind or "inspect"))
-  elseif document.format ~= plan_file.FORMAT then
-    errors.raise("usage", ("%s has format %s, and this kdtslua reads format %d")
+  elseif document.format ~= 1 and document.format ~= plan_file.FORMAT then
+    errors.raise("usage", ("%s has format %s, and this kdtslua reads up to format %d")
       :format(path, json.encode(document.format or json.null), plan_file.FORMAT),
       "Use the version that saved it, or save it again with this one.")
   end

@@ -1,6 +1,7 @@
 -- The lists of the page. What many tables or columns have in common is said once.
 local data = require "kdts.base.data"
 local html = require "kdts.workflow.report.html"
+local inventory = require "kdts.plan.inventory"
 local text = require "kdts.base.text"
 
 local details = {}
@@ -104,7 +105,7 @@ end
 ---@param finding kdts.Finding
 ---@return boolean
 function details.is_left_behind(finding)
-  return finding.code == "left-behind" or finding.code == "column-left-out"
+  return inventory.fate_of(finding) ~= nil
 end
 
 ---@param plan kdts.Plan
@@ -131,6 +132,21 @@ function details.findings(facts)
     end
     add_findings(plan, false, add)
   end)
+end
+
+---@param facts kdts.ReportFacts
+---@return kdts.Content
+function details.inventory(facts)
+  local taken, rows = facts.run.plan.inventory, {}
+  if not taken then return html.remark("This run took no inventory.") end
+  local function row(name, counts)
+    local cells = { name }
+    for index, fate in ipairs(inventory.FATES) do cells[index + 1] = text.number(counts[fate]) end
+    return cells
+  end
+  for index, kind in ipairs(inventory.KINDS) do rows[index] = row(kind, taken.kinds[kind]) end
+  rows[#rows + 1] = row("all", taken)
+  return html.abridged({ "Kind", "Carried", "Left out by choice", "Not carried" }, rows)
 end
 
 ---@param facts kdts.ReportFacts

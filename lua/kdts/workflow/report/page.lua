@@ -99,6 +99,7 @@ local SECTIONS = {
   { "Later verification", verifications.section },
   { "Rejected rows", rejects },
   { "Values changed by choice", details.changes },
+  { "Inventory", details.inventory },
   { "Not carried over", details.left_behind },
   { "Findings", details.findings },
   { "Type changes", details.types },

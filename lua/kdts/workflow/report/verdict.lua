@@ -86,7 +86,9 @@ local function exceptions_of(facts, found)
   for _, finding in ipairs(facts.run.plan.findings) do
     left_behind = left_behind + (details.is_left_behind(finding) and 1 or 0)
   end
-  add("Not carried over", left_behind, "item")
+  local taken = facts.run.plan.inventory
+  add("Left out by choice", taken and taken.left_out or 0, "item")
+  add("Not carried over", taken and taken.not_carried or left_behind, "item")
   add("Only rows that meet a condition were read", partial, "table")
   add("Some columns are beyond verification", unchecked, "table")
   add("Post SQL, whose effect is not verified", post_sql, "statement")

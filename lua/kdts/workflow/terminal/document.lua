@@ -1,4 +1,5 @@
 -- What came of a run, for programs: the --json document.
+local data = require "kdts.base.data"
 local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 local secrets = require "kdts.base.secrets"
@@ -106,6 +107,18 @@ local function describe_finding(finding)
   }
 end
 
+---@param taken kdts.Inventory
+---@return table
+local function describe_inventory(taken)
+  return data.overlay(taken, {
+    items = list(taken.items, function(item)
+      return {
+        kind = item.kind, table = known(item.table), name = scrubbed(item.name), fate = item.fate,
+      }
+    end),
+  })
+end
+
 ---@param err kdts.Error
 ---@return table
 local function describe_error(err)
@@ -136,6 +149,7 @@ function document.of(result)
     bottleneck = known(result.bottleneck),
     tables = list(tables, describe_table),
     findings = list(plan and plan.findings, describe_finding),
+    inventory = known(plan and plan.inventory and describe_inventory(plan.inventory)),
     notes = list(result.notes, scrubbed),
     error = known(result.error and describe_error(result.error)),
   }

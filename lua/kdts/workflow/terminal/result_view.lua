@@ -1,6 +1,7 @@
 -- What came of a run, for people: the closing table, the notes, and one line of verdict.
 local data = require "kdts.base.data"
 local grid = require "kdts.base.grid"
+local inventory = require "kdts.plan.inventory"
 local output = require "kdts.base.output"
 local reasons = require "kdts.engine.rejects.reasons"
 local shape = require "kdts.rules.shape"
@@ -202,6 +203,8 @@ function result_view.show(options, result)
   show_bottleneck(stream, result)
   local verdict, style = verdict_of(result)
   if verdict then
+    local taken = not result.wording and result.plan and result.plan.inventory
+    verdict = taken and verdict .. " " .. inventory.sentence(taken) or verdict
     stream:paragraph("", verdict .. (result.run and (" Run %s."):format(result.run) or ""), style)
   end
   if result.error then

@@ -1,0 +1,83 @@
+-- Blocks a plan whose source may keep some of the chosen data from this user.
+local choice = require "kdts.recipe.choice"
+local data = require "kdts.base.data"
+local fix = require "kdts.base.fix"
+
+local hidden = {}
+
+local CODE = "hidden-data"
+local WAYS = {
+  tables = "name the tables to copy, with --table",
+  columns = "name the columns to copy, with only = { ... }",
+  rows = "accept what this user sees, with partial = true",
+}
+WAYS.values = WAYS.rows
+
+---@param each kdts.Hidden
+---@return string
+function hidden.message(each)
+  return ("%s may be hidden from this user: %s"):format(each.part, each.reason)
+end
+
+---@param each kdts.Hidden
+---@return kdts.Advice
+function hidden.grant(each)
+  return fix.advice("%s",
+    each.sql and fix.new("grant", { sql = each.sql, side = "source" }) or each.fix)
+end
+
+---@param each kdts.Hidden
+---@param rules kdts.TableRules
+---@return boolean
+local function is_waived(each, rules)
+  return not each.is_refused and not not rules[each.part == "columns" and "only" or "partial"]
+end
+
+---@param context kdts.PlanContext
+---@param each kdts.Hidden
+---@param table_name? string
+local function block(context, each, table_name)
+  local way = each.column and ("leave it out, with columns = { [%q] = false }"):format(each.column)
+    or each.is_refused and "leave the table out, with --exclude" or WAYS[each.part]
+  context.report:block(CODE, hidden.message(each), {
+    table = table_name, column = each.column,
+    fix = fix.advice(each.sql and "%s or %s" or "%s; or %s", hidden.grant(each), way),
+  })
+end
+
+---@param draft kdts.TableDraft
+local function review_table(draft)
+  local read, name = data.overlay(draft.copied), draft.plan.name
+  for _, field in ipairs(draft.plan.selection.fields) do read[field.column or field] = true end
+  for _, shard in ipairs(draft.source.shards or { { table = draft.source } }) do
+    for _, each in ipairs(shard.table.hidden or {}) do
+      local matters = not each.column or read[each.column]
+      if matters and is_waived(each, draft.rules) then
+        draft.report:note("partial", hidden.message(each), { table = name, column = each.column })
+      elseif matters then
+        block(draft, each, name)
+      end
+    end
+  end
+end
+
+---@param context kdts.PlanContext
+---@param drafts kdts.TableDraft[]
+function hidden.review(context, drafts)
+  if context.job.is_replay then return end
+  if context.catalog.hidden and choice.is_open_ended(context.job) then
+    block(context, context.catalog.hidden)
+  end
+  for _, draft in ipairs(drafts) do review_table(draft) end
+end
+
+---@param plan kdts.Plan
+---@return boolean whether it is blocked so, in which case no row is read to check or compare it
+function hidden.blocks(plan)
+  for _, finding in ipairs(plan.findings) do
+    if finding.code == CODE then return true end
+  end
+  return false
+end
+
+return hidden
