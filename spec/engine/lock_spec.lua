@@ -1,6 +1,7 @@
 -- Two writers on one time-series table.
 local command = require "spec.support.command"
 local databases = require "spec.support.databases"
+local lock = require "kdts.engine.lock"
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 local serve = require "spec.support.serve"
@@ -90,5 +91,30 @@ describe("a run that appends to a time-series table", function()
     local status = server.await(names[1])
     assert.same({ "FAILED", 1 }, { status.status, status.rejectedRows })
     assert.same({ { "1" } }, target:rows "SELECT v FROM t")
+  end)
+end)
+
+describe("a served job's lock", function()
+  it("is kept from a batch of the same time, and not from one of another", function()
+    local endpoint = require("kdts.base.url").parse(databases.kaiwudb("timeseries").url)
+    local function claim(owner, from, to)
+      local plan = { lock_owner = owner, shared = true, target = endpoint }
+      return lock.claim(plan, { { name = "t" } },
+        { earliest = "2024-01-01 " .. from, latest = "2024-01-01 " .. to })
+    end
+    local open = require("kdts.connectors.targets").open
+    local holder <close> = open(endpoint, "timeseries")
+    local sleep = stub(require("kdts.core").system, "sleep", function() error "waits" end)
+    finally(function() sleep:revert() end)
+    lock.take(holder, "holder", claim("1a", "08:00:00", "09:00:00"))
+    local function takes(...)
+      local other <close> = open(endpoint, "timeseries")
+      local ok, err = pcall(lock.take, other, "other", claim(...))
+      assert(ok or err:find "waits$", err)
+      return ok
+    end
+    assert.is_true(takes("1b", "09:00:01", "10:00:00"))
+    assert.is_false(takes("1b", "09:00:00", "10:00:00"))
+    assert.is_false(takes("10", "07:00:00", "08:30:00"))
   end)
 end)

@@ -2,6 +2,7 @@
 -- of 2% on bad rows.
 local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
+local influxdb = require "spec.support.servers.influxdb"
 local json = require("kdts.core").json
 local serve = require "spec.support.serve"
 
@@ -118,6 +119,28 @@ describe("KDTS's own client", function()
         target:rows("SELECT device, site, reading FROM " .. name))
     end
     assert.matches('cannot be paired: "device"', statuses[3].message)
+  end)
+
+  it("copies measurements that have five tags or none", function()
+    local influx, target = influxdb.database [[
+wide,a=1,b=1,c=1,d=1,e=1 v=1.5 1700000000000000001
+wide,a=1,b=1,c=1,d=1,e=2 v=2.5 1700000000000000001
+wide,a=1 v=3.5 1700000000000000001
+bare v=4.5 1700000000000000001]], databases.kaiwudb "timeseries"
+    local mysql_source, into = from, serve.datasource("KAIWUDB", target, "TIMESERIES")
+    finally(function() from = mysql_source end)
+    from = serve.datasource("INFLUXDB1X", data.overlay(influx.server,
+      { name = influx.name, user = influxdb.USER, password = influxdb.PASSWORD }), "TIMESERIES")
+    create(into, { "wide", "bare" })
+    local function measurement(name, read, written)
+      return mapping(name, { sourceType = "INFLUXDB", measurement = name, column = read,
+        beginDateTime = "2023-01-01 00:00:00", endDateTime = "2024-01-01 00:00:00" },
+        { column = written })
+    end
+    assert.same({ "3 rows written, verified", "1 row written, verified" }, messages(copy(into,
+      { measurement("wide", "_time,a,b,c,d,e,v", "ts,a,b,c,d,e,v"), measurement "bare" })))
+    assert.same({ { "1", "1.5" }, { "2", "2.5" }, { false, "3.5" } },
+      target:rows "SELECT e, v FROM wide ORDER BY v")
   end)
 
   it("makes its table in preSql", function()
