@@ -84,6 +84,20 @@ describe("a secret in the user's SQL", function()
 end)
 
 describe("a value that a function masks", function()
+  it("is not printed if it is a number, by a run or by a check", function()
+    local source = source_of [[CREATE TABLE t (phone INTEGER PRIMARY KEY, n INTEGER);
+      INSERT INTO t VALUES (13800138777, 99999)]]
+    local recipe = migration.recipe [[tables = { t = { columns = { n = { type = "INT2" } },
+      row = function(row) row.phone = row.phone % 100 return row end } }]]
+    for _, action in ipairs { "check", "run" } do
+      local result = command.kdtslua {
+        action, recipe, "--yes", "--source", source.url, "--target", databases.sqlite().url,
+      }
+      assert.matches("phone=***", result.stdout .. result.stderr, 1, true)
+      assert.not_matches("13800138777", result.stdout .. result.stderr)
+    end
+  end)
+
   local COLUMN = "columns = { card = { lua = function(card) return 'x' .. card:sub(-1) end }, %s }"
   local ROW = "row = function(row) %s row.card = 'x' .. row.card:sub(-1) return row end"
   local REJECT = "n = { lua = function(n) return n == 2 and kdts.reject 'no' or n end }"

@@ -154,6 +154,7 @@ function Side:describe_source_key(values)
   local parts = {}
   for index, part in ipairs(self.source_key) do
     local is_hidden = masking.hides(self.table, part.slot)
+      or masking.hides(self.table, part.slot, values)
     parts[index] = part.name .. "=" .. (is_hidden and "***" or Side.show(values[part.slot]))
   end
   return parts[1] and table.concat(parts, ", ")
