@@ -178,8 +178,8 @@ end
 function server.read(text, scheme)
   local found, fault = read("", text, scheme)
   local last = end_of_login(text, scheme)
-  for at in text:gmatch("()@") do
-    ---@cast at integer
+  for position in text:gmatch("()@") do
+    local at = position --[[@as integer]]
     local reading, other_fault = read(text:sub(1, at - 1), text:sub(at + 1), scheme)
     if at > last then
       -- What was read as a port, a path and parameters may yet be all one password.
