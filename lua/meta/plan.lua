@@ -332,6 +332,7 @@
 ---@field duplicates? "first"|"last" set only if there are some to drop
 ---@field overlap? "keep"|"replace" what becomes of the target's rows whose keys the source has too
 ---@field cursor? kdts.CursorPlan of a catch-up
+---@field is_shared? boolean in a catch-up: the target may rightly hold other rows
 ---@field overlap_file? string the keys to keep; set by the run
 ---@field checked? kdts.TableResult for `check`, what the copy would do; for a sync, what differs
 ---@field changes? kdts.Changes what a sync may do
@@ -340,6 +341,7 @@
 ---@field indexes kdts.Index[]
 ---@field foreign_keys kdts.ForeignKey[]
 ---@field parents? string[] of an existing table: those that its foreign keys may need first
+---@field required_parents? string[] those among them whose foreign keys cannot be NULL
 ---@field checks kdts.Check[]
 ---@field ddl kdts.TableDdl
 ---@field max_rejects? integer

@@ -264,6 +264,7 @@ local function stored_alike(column, found, dialect, engine)
   local trial = data.overlay(column)
   dialect.bind(trial)
   return types.normal(trial.stored_type) == types.normal(found.stored_type)
+    or trial.epoch_digits ~= nil and trial.stored_type == found.type
 end
 
 ---Nothing is rounded into an existing type unless the user chose that very type.
@@ -275,6 +276,13 @@ function existing.adopt_type(draft, column, found)
   local engine = draft.job.engine
   column.nullable = found.nullable and column.role ~= "time" and column.role ~= "primary_tag"
   if stored_alike(column, found, draft.dialect, engine) then return true end
+  -- A rehearsal keeps nanoseconds as a count.
+  local nanoseconds = data.overlay(column, { type = column.type:gsub("%(%d%)", "") .. "(9)" })
+  if engine == "timeseries" and column.type:find "^TIMESTAMP" and not column.type_chosen
+    and stored_alike(nanoseconds, found, draft.dialect, engine) then
+    column.type = nanoseconds.type
+    return true
+  end
   local parsed = types.parse(found.type, engine, column.role)
     or not found.role and types.parse(found.type, "relational") -- a rehearsal target's own table
   if parsed and parsed.text == column.type then return true end

@@ -230,10 +230,14 @@ end
 ---@param drafts table<string, kdts.TableDraft> by source name
 function keys.carry_foreign(draft, drafts)
   if draft.existing then
-    draft.plan.parents = json.array()
+    draft.plan.parents, draft.plan.required_parents = json.array(), json.array()
     for _, key in ipairs(draft.source.foreign_keys) do
-      local parent = drafts[key.parent]
-      draft.plan.parents[#draft.plan.parents + 1] = parent and parent.plan.name
+      local parent, is_required = drafts[key.parent], true
+      for _, name in ipairs(key.columns) do
+        is_required = is_required and draft.copied[name] and not draft.copied[name].nullable
+      end
+      if parent then table.insert(draft.plan.parents, parent.plan.name) end
+      if parent and is_required then table.insert(draft.plan.required_parents, parent.plan.name) end
     end
     return
   end

@@ -111,9 +111,10 @@ local shared = {
   },
   catching_up = {
     title = "Catching up",
-    { name = "catch-up", help = "Copy only the rows that are new or changed since the last run." },
+    { name = "catch-up", help = "Copy what is new or changed since the last run, then compare." },
     { name = "follow", help = "Catch up again and again, until Ctrl-C." },
     { name = "interval", value = "SECONDS", type = "number", help = "For --follow. Default: 10." },
+    { name = "confirm", value = "YES", help = "Stands for the typed YES, which deleting takes." },
   },
   general = {
     title = "Output",
@@ -127,7 +128,6 @@ local shared = {
 ---@type kdts.OptionGroup
 local special = {
   title = "Only for some commands",
-  { name = "confirm", value = "YES", help = "Stands for the typed YES." },
   {
     name = "cut-sql",
     choices = { "repeat", "skip" },
@@ -176,7 +176,7 @@ options.run = {
   shared.general,
 }
 options.plan = data.join(options.run, { group("Offline", "inspection") })
-options.verify = data.join(options.run, { group("With --repair", "confirm") })
+options.verify = options.run
 options.apply = {
   PLAN_LOGINS,
   group("Running", "if-exists", "yes", "dry-run", "no-verify", "jobs", "max-rows-per-second",

@@ -52,12 +52,11 @@ local function add(total, result, has_new_rejects)
     for index, shard in ipairs(each.shards or {}) do
       sum.shards[index].read = sum.shards[index].read + shard.read
     end
-    if each.verified == false then sum.verified, sum.notes = false, each.notes end
+    -- What has not arrived is read again by every round, so the latest knows all that is wrong.
+    sum.verified, sum.notes, sum.rejected = each.verified, each.notes, each.rejected
+    sum.reject_file = each.reject_file and (has_new_rejects and each or sum).reject_file
   end
-  if has_new_rejects then
-    total.notes = { "Later rounds rejected rows too. kdtslua runs lists them, for replay." }
-  end
-  total.status = result.status == "differs" and "differs" or total.status
+  total.status, total.run = result.status, has_new_rejects and result.run or total.run
 end
 
 ---@param job kdts.Job

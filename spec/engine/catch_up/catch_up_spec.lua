@@ -15,7 +15,7 @@ describe("rows that turn up behind the cursor (P03)", function()
     migration.expect(0, recipe, source, target)
     source:run [[INSERT INTO late VALUES (3, '2024-05-01 10:00:05+00', 30),
       (4, '2024-05-01 10:00:03+00', 40), (5, '2024-05-01 10:00:09+00', 50)]]
-    migration.expect(0, recipe, source, target, "--catch-up")
+    migration.expect(0, recipe, source, target, "--catch-up", "--no-verify")
     return target:rows("SELECT group_concat(id) FROM late")[1][1], recipe, source, target
   end
 
@@ -30,7 +30,8 @@ describe("rows that turn up behind the cursor (P03)", function()
     source:run("CREATE TABLE t (id int PRIMARY KEY, at timestamp NOT NULL);" .. insert:format(1, 7))
     migration.expect(0, recipe, source, target)
     source:run(insert:format(2, 8))
-    assert.equal(1, migration.expect(0, recipe, source, target, "--catch-up").tables.t.new)
+    local result = migration.expect(0, recipe, source, target, "--catch-up", "--no-verify")
+    assert.equal(1, result.tables.t.new)
   end)
 
   it("are named by verify without one", function()
@@ -72,12 +73,15 @@ for _, kind in ipairs(migration.TARGETS) do
     end)
 
     if kind.engine == "relational" then
-      it("names a keyless table, which a repair fixes row for row", function()
+      it("adds what a keyless table lacks, and a repair fixes it row for row", function()
         local source, target = databases.mysql(), kind.open()
         source:run "CREATE TABLE k (v INT); INSERT INTO k VALUES (1), (1), (1), (2), (NULL)"
         migration.expect(0, "mysql", source, target)
-        assert.matches("no primary key",
-          migration.expect(3, "mysql", source, target, "--catch-up").stderr)
+        source:run "INSERT INTO k VALUES (1), (NULL)"
+        assert.equal(2, migration.expect(0, "mysql", source, target, "--catch-up").tables.k.new)
+        source:run "UPDATE k SET v = 4 WHERE v = 2"
+        migration.expect(4, "mysql", source, target, "--catch-up", "--no-verify")
+        migration.expect(0, "mysql", source, target, "--catch-up", "--confirm", "YES")
         source:run "DELETE FROM k; INSERT INTO k VALUES (1), (2), (2), (3)"
         migration.expect(0, { "verify", "mysql" }, source, target, "--repair", "--confirm", "YES")
         assert.same({ { "1" }, { "2" }, { "2" }, { "3" } },
@@ -88,18 +92,20 @@ for _, kind in ipairs(migration.TARGETS) do
 end
 
 describe("a catch-up", function()
-  it("reports a changed tag, which a repair sets", function()
-    local source, target = databases.mysql(), databases.kaiwudb "timeseries"
-    local recipe = migration.recipe [[engine = "timeseries",
-      defaults = { time = "ts", primary_tags = { "d" }, tags = { "site" } }]]
-    source:run [[CREATE TABLE t (ts DATETIME, d INT, site CHAR(5), v INT);
-      INSERT INTO t VALUES ('2024-01-01', 1, 'north', 1)]]
-    migration.expect(0, recipe, source, target)
-    source:run "UPDATE t SET site = 'south'; INSERT INTO t VALUES ('2024-01-02', 1, 'south', 2)"
-    local result = migration.expect(4, recipe, source, target, "--catch-up")
-    assert.matches("2 rows with a changed tag", result.tables.t.notes[1])
-    migration.expect(0, { "verify", recipe }, source, target, "--repair")
-  end)
+  for _, system in ipairs { "kaiwudb", "sqlite", "postgresql" } do
+    it("reports a changed tag, which a repair sets, on " .. system, function()
+      local source, target = databases.mysql(), databases[system] "timeseries"
+      local recipe = migration.recipe [[engine = "timeseries",
+        defaults = { time = "ts", primary_tags = { "d" }, tags = { "site" } }]]
+      source:run [[CREATE TABLE t (ts DATETIME, d INT, site CHAR(5), v INT);
+        INSERT INTO t VALUES ('2024-01-01', 1, 'north', 1)]]
+      migration.expect(0, recipe, source, target)
+      source:run "UPDATE t SET site = 'south'; INSERT INTO t VALUES ('2024-01-02', 1, 'south', 2)"
+      local result = migration.expect(4, recipe, source, target, "--catch-up")
+      assert.matches("2 rows with a changed tag", result.tables.t.notes[1])
+      migration.expect(0, { "verify", recipe }, source, target, "--repair")
+    end)
+  end
 
   it("finds a series' position on the target, and keeps one for merged shards", function()
     local source, target = databases.mysql(), databases.kaiwudb "timeseries"
@@ -133,12 +139,35 @@ describe("a catch-up", function()
   it("runs no pre_sql, and leaves its rejects replayable", function()
     local recipe, source, target = loaded()
     source:run "SET sql_mode = ''; INSERT INTO t VALUES (6, '0000-00-00')"
-    local result = migration.expect(4, recipe, source, target, "--catch-up")
+    local result = migration.expect(4, recipe, source, target, "--catch-up", "--no-verify")
     assert.same({ 2, 1 }, { result.tables.t.read, result.tables.t.rejected })
     source:run "UPDATE t SET day = NULL"
-    assert.equal(0, command.kdtslua { "replay", result.document.run, "--reread", "--yes" }.status)
+    local replay = command.kdtslua { "replay", result.document.run, "--reread", "--yes" }
+    assert.equal(0, replay.status, replay.stdout .. replay.stderr)
     assert.same({ { "6" } }, target:rows "SELECT count(*) FROM t")
   end)
+
+  for _, status in ipairs { 4, 0 } do
+    it(("follows a rejected row until it arrives, and exits %d"):format(status), function()
+      local recipe, source, target = loaded()
+      source:run "SET sql_mode = ''; INSERT INTO t VALUES (6, '0000-00-00'), (7, NULL)"
+      local process = command.start(
+        migration.arguments(recipe, source, target, "--yes", "--follow", "--interval", "0.1"))
+      local function await(words)
+        assert(command.wait_until(function() return process:output().stderr:find(words) end, 30),
+          process:output().stderr)
+      end
+      await "0 new, 0 updated, 1 rejected; lag"
+      if status == 0 then
+        source:run "UPDATE t SET day = NULL"
+        await "1 new, 0 updated, 0 rejected; lag"
+      end
+      process:kill "sigint"
+      local result = process:wait()
+      assert.equal(status, result.status)
+      assert.is_nil(result.stderr:lower():find "verified")
+    end)
+  end
 
   it("follows with no saved position, through a restart, until Ctrl-C", function()
     local recipe, source, target = loaded()

@@ -1,6 +1,7 @@
 local support = require "spec.engine.formats.support"
 
-local CATCH_UP = "plant.lua --catch-up --yes --source sqlite:plant.db --target sqlite:copy.db"
+local CATCH_UP = "plant.lua --catch-up --no-verify --yes --source sqlite:plant.db "
+  .. "--target sqlite:copy.db"
 local CHANGES = [[UPDATE devices SET name = 'fan' WHERE id = 2;
   UPDATE readings SET temp = -1, version = 400 WHERE id = 3;
   INSERT INTO readings VALUES (31, '2024-01-02 00:00:00', 1, 0.5, 'new', 410)]]
@@ -35,6 +36,12 @@ describe("a catch-up", function()
   it("of format 1 that was interrupted is resumed", function()
     local site = support.restore "interrupted_catch_up"
     assert.equal("interrupted", site:expect(0, "status").document.status)
-    assert_catches_up(site, "resume")
+    site.source:run(CHANGES .. "; " .. TOGGLE_OLD_ROW)
+    local result = site:expect(0, "resume")
+    assert.same({ 31, 1, 2, 28 }, counts(result))
+    assert.matches("readings: after the comparison: 0 added, 1 overwritten",
+      table.concat(result.document.notes))
+    site:assert_copied "remark"
+    assert.same({ 2, 0, 0, 2 }, counts(site:expect(0, CATCH_UP)))
   end)
 end)

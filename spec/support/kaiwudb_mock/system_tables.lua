@@ -52,6 +52,14 @@ system["information_schema.columns"] = function(session, database)
   end)
 end
 
+system["information_schema.sequences"] = function(session, database)
+  return ([[SELECT 'public'::text AS sequence_schema, sequence_name,
+      seqincrement::text AS increment, seqmin::text AS minimum_value, seqmax::text AS maximum_value
+    FROM pg_sequence JOIN (%s) AS visible ON stored_oid = seqrelid::int8]]):format(
+    constants.each("stored_oid:int8 sequence_name", catalog.visible(session, database.relations),
+      function(relation) return relation.oid, relation.name end))
+end
+
 system["kwdb_internal.kwdb_retention"] = function()
   return constants.rows("table_id:int8 table_name retentions lifetime:int8", function(add)
     for oid, relation in pairs(catalog.by_oid) do

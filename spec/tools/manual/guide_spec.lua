@@ -57,12 +57,6 @@ local function review(path)
   scratch.write(path, json.encode(saved, true))
 end
 
-local function total(result, count)
-  local sum = 0
-  for _, each in pairs(result.tables) do sum = sum + each[count] end
-  return sum
-end
-
 describe("the guide", function()
   it("takes a schema that is in use from the first look to sign-off #kaiwudb", function()
     local source, writer = open_shop()
@@ -95,25 +89,28 @@ describe("the guide", function()
     assert.is_true(type_next(0, "apply").tables.orders.verified)
 
     local load = type_next(0, "apply")
+    -- The writer may be slow, so these changes are sure to come after the load.
+    source:run [[INSERT INTO orders_1 (site) VALUES (2);
+      UPDATE ledger_1 SET note = 'late', updated_at = updated_at WHERE id = 9]]
     local caught_up = type_next(0, "apply")
-    assert.is_true(total(caught_up, "new") > 0 and total(caught_up, "updated") > 0)
-    assert.is_true(caught_up.tables.orders.new > 0)
-    assert.is_true(caught_up.tables.orders.read < tonumber(target:rows
-      "SELECT count(*) FROM orders"[1][1]))
+    assert.is_true(caught_up.tables.orders.new > 0 and caught_up.tables.orders.verified)
+    assert.same({ { "late" } }, target:rows "SELECT note FROM ledger_1 WHERE id = 9")
 
     assert.is_true(writer:running(), writer:output().stderr)
     source:run "DELETE FROM orders_3 WHERE id = 5; UPDATE sites SET name = 'closed' WHERE id = 2"
     assert.equal(0, writer:wait().status)
-    assert.equal(1, type_next(0, "apply").tables.sites.updated)
-    local differences = type_next(4, "verify").tables.orders.differences
+    local last = type_next(4, "apply")
+    assert.equal(1, last.tables.sites.updated)
+    local differences = last.tables.orders.differences
     assert.same({ 1, "extra", 1 }, { #differences, differences[1].kind, differences[1].count })
-    assert.equal("Caught up, but differs since",
+    assert.equal("Finished, with exceptions",
       run(0, { "report", "-o", "early.html" }).document.verdict)
-    assert.matches("agree in 21 tables, and differ in 1 table", page "early.html")
-    type_next(0, "verify")
+    local deleting = type_next(0, "apply").tables
+    assert.is_true(deleting.ledger_2.read < tonumber(target:rows
+      "SELECT count(*) FROM ledger_2"[1][1]))
 
-    assert.equal("Repaired", type_next(0, "report").document.verdict)
-    assert.matches("source and target agree in 22 tables%.", page "sign-off.html")
+    assert.equal("Caught up", type_next(0, "report").document.verdict)
+    assert.matches("22 tables, and compared with the source%.", page "sign-off.html")
     assert.matches("Not carried over</h2>.*ON UPDATE of updated_at", page "sign-off.html")
     assert.matches("scratch&quot;, dropped from the plan", page "sign-off.html")
     assert.matches(load.document.run, type_next(0, "runs").stdout, 1, true)
@@ -125,5 +122,6 @@ describe("the guide", function()
       target:rows "SELECT id, amount, remark FROM orders WHERE region = '3' ORDER BY id")
     assert.same(source:rows "SELECT id, amount FROM ledger_11 ORDER BY id",
       target:rows "SELECT id, amount FROM ledger_11 ORDER BY id")
+    target:run "INSERT INTO ledger_11 (site) VALUES (1)"
   end)
 end)

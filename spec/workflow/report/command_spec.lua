@@ -77,7 +77,10 @@ describe("kdtslua report", function()
     migration.expect(0, recipe, source, target)
     source:run "INSERT INTO t VALUES (5, 'new')"
     migration.expect(0, recipe, source, target, "--catch-up")
-    says(report().words, "Caught up", "sees no deletes", "+ Unchanged", "Total 5 0 1 4 0 0 0 0")
+    says(report().words, "Caught up", "compared with the source", "+ Unchanged",
+      "Total 5 0 1 4 0 0 0 0")
+    migration.expect(0, recipe, source, target, "--catch-up", "--no-verify")
+    says(report().words, "Finished, but not verified", "sees no deletes")
     source:run "DELETE FROM t WHERE id = 1; UPDATE t SET v = 'b' WHERE id = 2"
     migration.expect(0, { "verify", recipe }, source, target, "--repair", "--confirm", "YES")
     says(report().words, "Repaired", "Total 4 0 1 3 0 0 0 0", "deleted")

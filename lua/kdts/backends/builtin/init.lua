@@ -10,6 +10,7 @@ local errors = require "kdts.base.errors"
 local hidden = require "kdts.plan.hidden"
 local positions = require "kdts.engine.catch_up.positions"
 local read_options = require "kdts.connectors.source.read_options"
+local sequences = require "kdts.engine.sequences"
 local statements = require "kdts.engine.statements"
 local swap = require "kdts.engine.swap"
 local table_result = require "kdts.engine.table_result"
@@ -102,7 +103,7 @@ end
 
 ---@param run kdts.Run
 function Builtin:copy(run)
-  METHODS[run.plan.write].copy(run, self.connections)
+  sequences.after(run, self.connections, METHODS[run.plan.write].copy)
 end
 
 ---@param run kdts.Run
@@ -118,7 +119,8 @@ function Builtin:finish(run)
   statements.last(run, self.connections)
   positions.save(run, function(number)
     local merged = run:get("merged", number)
-    return merged and merged.settled or not merged and results[number].verified ~= false
+    if merged then return merged.settled end
+    return results[number].verified ~= false and results[number].rejected == 0
   end)
   self.lock:release()
 end

@@ -9,6 +9,7 @@ local copy = require "kdts.engine.copy"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local journal = require "kdts.engine.shards.journal"
+local sequences = require "kdts.engine.sequences"
 local shape = require "kdts.rules.shape"
 local shards = require "kdts.engine.shards"
 local take_turn = require "kdts.engine.shards.turn"
@@ -154,7 +155,7 @@ function Backend:copy(run)
         or errors.raise("failed", "a shard needs the right to make a table on the target"))
     end)
   end)
-  copy.run(run, self.connections)
+  sequences.after(run, self.connections, copy.run)
   if self:finish_shard(run) then self:gather(run) end
 end
 

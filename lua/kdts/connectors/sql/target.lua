@@ -207,23 +207,27 @@ end
 ---@param plan kdts.TablePlan
 ---@param columns kdts.ColumnPlan[]
 ---@param keys string[][]
----@param references kdts.Cascade[] a row that any of them refers to stays
+---@param references kdts.Reference[] a row that another refers to by these stays
 ---@return integer deleted
 function Base:delete_unreferenced(plan, columns, keys, references)
   local name, quote, guards = self.dialect.table_name(plan.name), self.dialect.quote_name, {}
   for index, reference in ipairs(references) do
-    local links = {}
+    local links, same_row = {}, {}
     for position, column in ipairs(reference.columns) do
-      links[position] = ("kdtslua_child.%s = %s.%s")
-        :format(quote(column), name, quote(reference.parent_columns[position]))
+      local parent = quote(reference.parent_columns[position])
+      links[position] = ("kdtslua_child.%s = %s.%s"):format(quote(column), name, parent)
+      same_row[position] = ("kdtslua_child.%s = %s.%s"):format(parent, name, parent)
     end
+    links[#links + 1] = reference.is_own
+      and ("NOT coalesce(%s, false)"):format(table.concat(same_row, " AND ")) or nil
     guards[index] = (" AND NOT EXISTS (SELECT 1 FROM %s AS kdtslua_child WHERE %s)")
       :format(reference.child, table.concat(links, " AND "))
   end
   self:check_writable()
   local deleted = 0
   for _, where in ipairs(filters.exact(self, columns, keys)) do
-    local sql = ("DELETE FROM %s WHERE %s%s RETURNING 1"):format(name, where, table.concat(guards))
+    local sql =
+      ("DELETE FROM %s WHERE (%s)%s RETURNING 1"):format(name, where, table.concat(guards))
     deleted = deleted + #self:query(sql)
     errors.check_interrupt()
   end

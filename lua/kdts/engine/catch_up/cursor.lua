@@ -34,7 +34,7 @@ end
 
 ---@param job kdts.Job
 ---@param table_plan kdts.TablePlan
----@return kdts.CursorPlan|false|nil false: the recipe wants all rows compared
+---@return kdts.CursorPlan|false|nil cursor with none, all rows are compared
 ---@return string? fault
 function cursor.of(job, table_plan)
   local rules, first = choice.rules_for(job, table_plan.source_name), table_plan.columns[1]
@@ -43,7 +43,7 @@ function cursor.of(job, table_plan)
   local name, look_back = rules.cursor or time, rules.look_back
   local column = name and column_named(table_plan, name)
   if not column then
-    return nil, name and ('it has no column "%s" for a cursor'):format(name) or "it has no cursor"
+    return nil, name and ('it has no column "%s" for a cursor'):format(name)
   end
   local is_time = shape.TIME_KINDS[column.type.kind]
   if not (is_time or column.type.kind == "int" or column.type.scale == 0) then

@@ -1,21 +1,31 @@
--- A catch-up: merges into the target the rows whose cursor has passed the saved position.
+-- A catch-up: merges into the target the rows whose cursor has passed the saved position, and then
+-- compares the tables and fixes what the cursor missed.
 local bar = require "kdts.base.progress"
+local changes = require "kdts.engine.sync.changes"
 local choice = require "kdts.recipe.choice"
 local choices = require "kdts.engine.preflight.choices"
+local compare = require "kdts.engine.verify.compare"
+local confirm = require "kdts.engine.runs.confirm"
 local copy = require "kdts.engine.copy"
 local cursor = require "kdts.engine.catch_up.cursor"
 local data = require "kdts.base.data"
+local differences = require "kdts.engine.sync.differences"
+local errors = require "kdts.base.errors"
+local extra_rows = require "kdts.engine.sync.extra_rows"
 local limits = require "kdts.engine.copy.limits"
 local positions = require "kdts.engine.catch_up.positions"
 local preflight = require "kdts.engine.preflight"
 local progress = require "kdts.engine.copy.progress"
 local rows = require "kdts.engine.sync.rows"
 local schedule = require "kdts.engine.copy.schedule"
+local sequences = require "kdts.engine.sequences"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
 ---@class kdts.MergeMethod: kdts.WriteMethod
 local catch_up = {}
+
+local ANY_NUMBER = math.maxinteger
 
 ---@param table_plan kdts.TablePlan
 ---@param cursor_fault? string
@@ -25,9 +35,6 @@ local function obstacle(table_plan, cursor_fault)
   if table_plan.action == "create" then
     return "table-missing", "the target has no such table to catch up",
       "load it first, with --table and without --catch-up"
-  elseif not rows.has_key(table_plan) then
-    return "no-key", "it has no primary key, so a changed row cannot be told from a new one",
-      leave_out .. ", and bring it up to date with verify --repair"
   elseif table_plan.all_or_nothing then
     return "all-or-nothing", "a catch-up commits as it goes, so it cannot be all_or_nothing",
       "take that setting out, or " .. leave_out
@@ -64,10 +71,18 @@ end
 function catch_up.review(connections, plan)
   local job = connections.job
   choices.refuse_if_relational(job, plan)
+  plan.verify = plan.verify and not job.follow
+  if plan.verify and job.confirm == "YES" then
+    table.insert(plan.findings, { code = "catch-up-deletes", blocks = false,
+      message = "with --confirm YES, rows that only the target has are deleted" })
+  end
   for number, planned in ipairs(plan.tables) do
     local rules = choice.rules_for(job, planned.source_name)
     local table_plan = shape.keeping(planned, rules.duplicates)
-    local of, fault = cursor.of(job, table_plan)
+    local is_keyed, of, fault = rows.has_key(table_plan), nil, nil
+    if is_keyed then of, fault = cursor.of(job, table_plan) else table_plan.primary_key = nil end
+    table_plan.is_shared = table_plan.action == "append"
+      and differences.scope(job, table_plan).shared or nil
     local code, message, fix = obstacle(table_plan, fault)
     table_plan.cursor, plan.tables[number] = of or nil, table_plan
     table.insert(plan.findings, {
@@ -75,8 +90,10 @@ function catch_up.review(connections, plan)
       blocks = code ~= nil,
       table = table_plan.name,
       fix = fix,
-      message = message or ("new rows are added and changed ones overwritten, %s")
-        :format(of and "as found by " .. of.column or "of all that it has"),
+      message = message
+        or not is_keyed and "it has no key, so all its rows are compared, and missing ones added"
+        or ("new rows are added and changed ones overwritten, %s")
+          :format(of and "as found by " .. of.column or "of all that it has"),
     })
   end
   plan.findings = data.join(plan.findings, catch_up.check_data(connections, plan))
@@ -85,10 +102,25 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param number integer
+---@return kdts.SyncWork work that may write any row, and delete none
+local function work_on(run, connections, number)
+  local table_plan = run.plan.tables[number]
+  local scope = differences.scope(connections.job, table_plan)
+  -- A resumed job does not know how the tables were loaded.
+  scope.shared = scope.shared or table_plan.is_shared
+  return { run = run, connections = connections, number = number, scope = scope,
+    allowed = { missing = ANY_NUMBER, changed = ANY_NUMBER, extra = 0 } }
+end
+
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param number integer
 local function advance(run, connections, number)
   local table_plan, zone = run.plan.tables[number], run.plan.source_timezone
   local of, source = table_plan.cursor, connections:source()
-  if not of then
+  if not rows.has_key(table_plan) then
+    return extra_rows.insert(work_on(run, connections, number))
+  elseif not of then
     return rows.merge(run, connections, number, { table_plan.selection })
   end
   local function note(words, ...) run:note(table_plan.name .. ": " .. words:format(...)) end
@@ -107,7 +139,7 @@ local function advance(run, connections, number)
     note("no position was saved, so all its rows were compared with the target's")
   elseif saved and not was_saved then
     note("no position was saved, so it was read from %s UTC, a day before the target's series that "
-      .. "is furthest behind; verify checks the rows before that",
+      .. "is furthest behind",
       os.date("!%Y-%m-%d %H:%M", saved))
   end
   if (read[2] or 0) > 0 then
@@ -127,7 +159,7 @@ function catch_up.copy(run, connections)
   limits.adopt(run, connections.job)
   connections:close()
   connections.in_snapshot = true
-  for _, number in ipairs(data.join(table.unpack(schedule.waves(run.plan.tables)))) do
+  for _, number in ipairs(schedule.order(run.plan.tables)) do
     if not run:get("merged", number) then
       connections:retrying(function() advance(run, connections, number) end)
     end
@@ -135,10 +167,92 @@ function catch_up.copy(run, connections)
     shown:update(read, run.plan.tables[number].name)
   end
   connections:close()
-  copy.conclude(run)
+  copy.conclude(run, connections)
 end
 
--- Each batch was read back as it was written.
-function catch_up.verify() end
+---@param run kdts.Run
+---@param connections kdts.Connections
+---@param works table<integer, kdts.SyncWork> by table number
+---@return table<integer, kdts.Comparison>
+local function compare_all(run, connections, works)
+  local shown <close> = bar.start("Comparing")
+  local compared, read = {}, 0
+  for number, table_plan in ipairs(run.plan.tables) do
+    compared[number] = works[number] and connections:retrying(function()
+      return compare.table(connections, run.plan, table_plan, works[number].scope, function(count)
+        read = read + count
+        shown:update(read, table_plan.name)
+        errors.check_interrupt()
+      end)
+    end)
+  end
+  sequences.check(connections, run.plan, compared)
+  return compared
+end
+
+---@param job kdts.Job
+---@param count integer
+---@return boolean
+local function may_delete(job, count)
+  if count == 0 or not (job.confirm or job.interactive) then return false end
+  local ok, err = errors.try(confirm, job, ("The catch-up deletes %s that only the target has. "
+    .. "That cannot be undone."):format(text.count(count, "row")), "delete them")
+  if not ok and err.kind ~= "gate" then error(err, 0) end
+  return ok
+end
+
+---@param run kdts.Run
+---@param job kdts.Job
+---@param works table<integer, kdts.SyncWork>
+---@param compared table<integer, kdts.Comparison>
+---@return table<integer, kdts.SyncWork> works that have something to do
+local function choose_fixes(run, job, works, compared)
+  local found, extra, due = {}, 0, {}
+  for number, comparison in pairs(compared) do
+    found[number] = changes.of(comparison.differences)
+    extra = extra + (found[number] and found[number].extra or 0)
+  end
+  local deletes = may_delete(job, extra)
+  if extra > 0 and not deletes then
+    run:note("Rows that only the target has were kept. To delete them, run the catch-up with "
+      .. "--confirm YES. If the tables rightly hold other rows, give --if-exists append.")
+  end
+  for number, work in pairs(works) do
+    work.allowed.extra = deletes and found[number] and found[number].extra or 0
+    -- Its rejects are found afresh, since the fixes may have made room for them.
+    local has_work = progress.row_counts(run, number).rejected > 0
+    for _, difference in ipairs(compared[number].differences) do
+      has_work = has_work or deletes or difference.kind ~= "extra"
+    end
+    due[number] = has_work and work or nil
+  end
+  return due
+end
+
+---All of it is done in one snapshot, so that it comes to an end while the source is written to.
+function catch_up.verify(run, connections)
+  connections:close()
+  connections.in_snapshot = true
+  local works, was = {}, {}
+  for number in ipairs(run.plan.tables) do
+    works[number] = work_on(run, connections, number)
+    was[number] = { settled = run:get("merged", number).settled,
+      rejected = progress.row_counts(run, number).rejected }
+  end
+  local compared = compare_all(run, connections, works)
+  local due = choose_fixes(run, connections.job, works, compared)
+  if next(due) then
+    sequences.after(run, connections, function() changes.make(run, connections, due) end)
+    compared = data.overlay(compared, compare_all(run, connections, due))
+  end
+  for number, table_plan in ipairs(run.plan.tables) do
+    local is_worse = was[number].settled and not run:get("merged", number).settled
+      or progress.row_counts(run, number).rejected > was[number].rejected
+    -- What did not arrive lies behind the cursor, where the next catch-up would not look.
+    if is_worse and table_plan.cursor then positions.forget(run, table_plan) end
+    differences.record(run, number, compared[number])
+  end
+  connections:close()
+end
 
 return catch_up

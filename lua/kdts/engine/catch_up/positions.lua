@@ -53,6 +53,14 @@ function positions.write(run, table_plan, position)
     holds_for = position.holds_for })
 end
 
+---Makes the next catch-up read all the table's rows.
+---@param run kdts.Run
+---@param table_plan kdts.TablePlan with a cursor
+function positions.forget(run, table_plan)
+  positions.write(run, table_plan,
+    { holds_for = positions.terms(run.plan, table_plan, table_plan.cursor) })
+end
+
 ---Only a series' own time tells how far a load came. Under any other cursor, a row that changed
 ---after it was loaded leaves no trace on the target.
 ---@param target kdts.SqlTarget

@@ -20,13 +20,13 @@ function Bisect.new(writer, find_stored)
 end
 
 ---@param pipeline kdts.Pipeline
----@param options? kdts.WriterOptions
+---@param writer kdts.Writer for its table
 ---@return kdts.Bisect
-function Bisect.of(pipeline, options)
+function Bisect.of(pipeline, writer)
   local target = pipeline.connections:target()
   local find_stored = not target.transactional
     and function(...) return Probe.new(pipeline):stored(...) end
-  return Bisect.new(target:writer(pipeline.table, options), find_stored or nil)
+  return Bisect.new(writer, find_stored or nil)
 end
 
 ---@param first integer

@@ -1,5 +1,6 @@
 -- Copies one chunk of a table, in parts that each commit with a checkpoint.
 local Bisect = require "kdts.engine.copy.bisect"
+local Links = require "kdts.engine.copy.links"
 local ReadBack = require "kdts.engine.copy.read_back"
 local limits = require "kdts.engine.copy.limits"
 local recovery = require "kdts.engine.copy.recovery"
@@ -24,6 +25,7 @@ local sessions = require "kdts.engine.copy.sessions"
 ---@field target kdts.Target
 ---@field checkpoint_table? kdts.CheckpointTable
 ---@field pipeline kdts.Pipeline
+---@field links kdts.Links
 ---@field read_back? kdts.ReadBack with it, each batch is a part
 ---@field batch kdts.Batch
 ---@field batch_rows integer
@@ -126,6 +128,7 @@ local function copy_part(copy, start, writer)
     copy.on_rows(read, read_bytes)
   until part_is_over(copy, so_far, rows, bytes)
   piece:save()
+  copy.links:save()
   return end_part(copy, so_far)
 end
 
@@ -141,7 +144,9 @@ function chunk.copy(copy)
     return nil
   end
   copy.read_back = ReadBack.new(copy.pipeline, sessions.label(copy))
-  local writer = Bisect.of(copy.pipeline, { upsert = copy.read_back and copy.run.plan.upsert })
+  copy.links = Links.new(copy.run, copy.pipeline, copy.table, copy.index)
+  local writer = Bisect.of(copy.pipeline,
+    copy.links:writer { upsert = copy.read_back and copy.run.plan.upsert })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
   copy.stopwatch:lap("source")

@@ -18,6 +18,7 @@ local digest = require "kdts.engine.copy.digest"
 ---@field first_mismatched? string the key of one
 ---@field parts integer commits
 ---@field void_parts? integer set if the chunk was started over: the commits before that
+---@field is_linked? boolean it counts the rows whose postponed references were refused
 ---@field done? boolean the chunk was read to its end
 
 local row_counts = {}

@@ -1,14 +1,18 @@
 -- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
 local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
+local Links = require "kdts.engine.copy.links"
 local Pool = require "kdts.engine.copy.pool"
 local ReadBack = require "kdts.engine.copy.read_back"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
 local Supervisor = require "kdts.engine.copy.supervisor"
 local Worker = require "kdts.engine.copy.worker"
 local bar = require "kdts.base.progress"
+local data = require "kdts.base.data"
+local digest = require "kdts.engine.copy.digest"
 local limits = require "kdts.engine.copy.limits"
 local progress = require "kdts.engine.copy.progress"
 local rejects = require "kdts.engine.copy.rejects"
+local row_counts = require "kdts.engine.copy.counts"
 local schedule = require "kdts.engine.copy.schedule"
 local snapshot = require "kdts.engine.copy.snapshot"
 local witness = require "kdts.engine.verify.witness"
@@ -53,8 +57,8 @@ local function tasks_of(run, connections, number)
 end
 
 ---With no checkpoint table, looking rows up settles a doubt only if the table can have no equal
----ones from elsewhere. Otherwise one chunk is written at a time, so that the table's size can
----settle it.
+---ones from elsewhere, and they are written whole. Otherwise one chunk is written at a time, so
+---that the table's size can settle it.
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param number integer
@@ -67,7 +71,8 @@ local function commits_are_counted(run, connections, number)
       local held = connections:retrying(function()
         return connections:target():count(table_plan)
       end)
-      return (held > 0 or not table_plan.primary_key or table_plan.all_or_nothing == true) and held
+      return (held > 0 or not table_plan.primary_key or table_plan.all_or_nothing == true
+        or Links.are_likely(run.plan, table_plan)) and held
     end) ~= false
 end
 
@@ -165,8 +170,37 @@ function copy.join_rejects(run)
   return pieces
 end
 
+---Counts as rejected, in a last part of the first chunk, rows that were counted as written.
+---@param run kdts.Run
+---@param number integer
+---@param refused kdts.Link[]
+local function reject_unlinked(run, number, refused)
+  local checkpoint, merged = run:get("checkpoint", number, 1), run:get("merged", number)
+  if checkpoint.is_linked then return end
+  local total = row_counts.copy(checkpoint)
+  total.parts, total.is_linked = total.parts + 1, true
+  total.written, total.rejected = total.written - #refused, total.rejected + #refused
+  merged = merged and data.overlay(merged, { settled = false })
+  local piece <close> = rejects.piece(run, number, 1, total.parts)
+  for _, link in ipairs(refused) do
+    local count = link.is_new and "new" or "updated"
+    if merged then merged[count] = merged[count] - 1 end
+    total.refused = digest.add(total.refused, link.digest)
+    piece:add_record(link.record)
+  end
+  piece:save()
+  if merged then run:set("merged", number, merged) end
+  run:set("checkpoint", number, 1, total)
+end
+
 ---@param run kdts.Run whose rows are all written
-function copy.conclude(run)
+---@param connections kdts.Connections
+function copy.conclude(run, connections)
+  Links.complete(run, connections, function(...) reject_unlinked(run, ...) end)
+  for number in ipairs(run.plan.tables) do
+    local is_amended = (run:get("checkpoint", number, 1) or {}).is_linked
+    if is_amended then limits.check(run, number, progress.row_counts(run, number), true) end
+  end
   local pieces = copy.join_rejects(run)
   run:set("copied", true)
   for _, path in ipairs(pieces) do
@@ -191,7 +225,7 @@ function copy.run(run, connections)
       connections:retrying(function() checkpoint_table:open(connections:target()) end)
     end
     copy_rows(run, connections)
-    copy.conclude(run)
+    copy.conclude(run, connections)
   end
   if run:get("has_checkpoint_table") then
     connections:retrying(function() checkpoint_table:drop(connections:target()) end)

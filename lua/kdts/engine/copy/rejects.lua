@@ -19,13 +19,26 @@ local function piece_path(run, table_index, chunk, part)
   return ("%s/rejects/pieces/%d-%d-%d.jsonl"):format(run.folder, table_index, chunk, part)
 end
 
+---@param err kdts.Error
+---@return string
+function rejects.refusal_reason(err)
+  return "the target refused the row: " .. err.message
+end
+
+---@param table_plan kdts.TablePlan
+---@return fun(reject: kdts.Reject): table record_of gives what a reject file holds of a row
+function rejects.recorder(table_plan)
+  local layout = Layout.new(table_plan)
+  return function(reject) return record.of(layout, reject) end
+end
+
 ---@param table_plan kdts.TablePlan
 ---@param batch kdts.Batch
 ---@param row integer
 ---@param err kdts.Error with which the target refused the row
 ---@return kdts.Reject
 function rejects.by_target(table_plan, batch, row, err)
-  local reason = "the target refused the row: " .. err.message
+  local reason = rejects.refusal_reason(err)
   local reject = { values = batch:texts(row), reason = reason, by_target = true }
   for _, column in ipairs(table_plan.columns) do
     reject.column = column.name == err.column and column or reject.column
@@ -36,19 +49,24 @@ end
 ---@class kdts.RejectPiece
 ---@field path string
 ---@field table kdts.TablePlan
----@field layout? kdts.RejectLayout
+---@field record_of? fun(reject: kdts.Reject): table
 ---@field file? file*
 local Piece = {}
 Piece.__index = Piece
 
 ---@param reject kdts.Reject
 function Piece:add(reject)
+  self.record_of = self.record_of or rejects.recorder(self.table)
+  self:add_record(self.record_of(reject))
+end
+
+---@param made table by a recorder
+function Piece:add_record(made)
   if not self.file then
     files.make_folder(self.path:match("^(.*)/"))
     self.file = files.open(self.path, "wb")
-    self.layout = Layout.new(self.table)
   end
-  files.check(self.path, self.file:write(core.json.encode(record.of(self.layout, reject)), "\n"))
+  files.check(self.path, self.file:write(core.json.encode(made), "\n"))
 end
 
 ---Must come before the commit that counts these rejects.

@@ -3,23 +3,44 @@ local data = require "kdts.base.data"
 
 local schedule = {}
 
----A table that exists may have foreign keys that are in force, so its parents go first. In a cycle
----no order helps, and the plan's is kept.
+---A cycle is cut at a foreign key that can be NULL, which is the kind that can be set afterwards.
+---@param tables kdts.TablePlan[]
+---@return table<integer, true>[] parents for each table, the numbers of those that go before it
+local function precedence(tables)
+  local numbers, parents = {}, {}
+  for number, table_plan in ipairs(tables) do
+    numbers[table_plan.name], parents[number] = number, {}
+  end
+  local function needs(from, to, seen)
+    if from == to then return true end
+    seen[from] = true
+    for parent in pairs(parents[from]) do
+      if not seen[parent] and needs(parent, to, seen) then return true end
+    end
+    return false
+  end
+  for _, field in ipairs { "required_parents", "parents" } do
+    for number, table_plan in ipairs(tables) do
+      for _, name in ipairs(table_plan[field] or {}) do
+        local parent = numbers[name]
+        if parent and not needs(parent, number, {}) then parents[number][parent] = true end
+      end
+    end
+  end
+  return parents
+end
+
+---A table that exists may have foreign keys that are in force, so its parents go first.
 ---@param tables kdts.TablePlan[]
 ---@return integer[][] waves of table numbers; each starts when the one before has ended
 function schedule.waves(tables)
-  local numbers, depths, waves = {}, {}, {}
-  for number, table_plan in ipairs(tables) do
-    numbers[table_plan.name] = number
-  end
+  local parents, depths, waves = precedence(tables), {}, {}
   local function depth_of(number)
     if not depths[number] then
-      local table_plan, depth = tables[number], 1
-      depths[number] = 0
-      for _, parent in ipairs(table_plan.parents or {}) do
-        depth = math.max(depth, numbers[parent] and depth_of(numbers[parent]) + 1 or 1)
+      depths[number] = 1
+      for parent in pairs(parents[number]) do
+        depths[number] = math.max(depths[number], depth_of(parent) + 1)
       end
-      depths[number] = depth
     end
     return depths[number]
   end
@@ -29,6 +50,24 @@ function schedule.waves(tables)
     table.insert(waves[depth], number)
   end
   return waves
+end
+
+---@param tables kdts.TablePlan[]
+---@return integer[] numbers parents first
+function schedule.order(tables)
+  return data.join(table.unpack(schedule.waves(tables)))
+end
+
+---@param tables kdts.TablePlan[]
+---@param name string
+---@return table<string, true> names of the tables that may lack rows while this one is written
+function schedule.not_before(tables, name)
+  local waves, later = schedule.waves(tables), {}
+  for wave = #waves, 1, -1 do
+    for _, number in ipairs(waves[wave]) do later[tables[number].name] = true end
+    if later[name] then break end
+  end
+  return later
 end
 
 ---Whether a table's chunks must be written one after another, in the order of its key.

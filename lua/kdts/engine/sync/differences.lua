@@ -4,6 +4,7 @@ local choices = require "kdts.engine.preflight.choices"
 local compare = require "kdts.engine.verify.compare"
 local data = require "kdts.base.data"
 local row_counts = require "kdts.engine.copy.counts"
+local sequences = require "kdts.engine.sequences"
 local shape = require "kdts.rules.shape"
 
 local differences = {}
@@ -72,8 +73,8 @@ end
 function differences.scope(job, table_plan)
   local range = table_plan.selection.range
   local window = range and window_of(table_plan, choice.rules_for(job, table_plan.source_name))
-  -- The target rightly holds the other shards' rows.
-  local is_part = table_plan.selection.table.shards ~= nil
+  -- The target rightly holds the other shards' rows, and those that are not being replayed.
+  local is_part = job.is_replay or table_plan.selection.table.shards ~= nil
     and (job.vetoed ~= nil or job.locate { "include" } == "--include")
   return { window = window, shared = is_part or not window and (job.appended or range ~= nil) }
 end
@@ -87,7 +88,23 @@ function differences.compare(connections, plan, numbers)
   for _, number in ipairs(numbers) do
     scopes[number] = differences.scope(connections.job, plan.tables[number])
   end
-  return compare.tables(connections, plan, scopes)
+  local compared = compare.tables(connections, plan, scopes)
+  sequences.check(connections, plan, compared)
+  return compared
+end
+
+---Makes a comparison the verdict on a table that was merged.
+---@param run kdts.Run
+---@param number integer
+---@param comparison kdts.Comparison
+function differences.record(run, number, comparison)
+  local merged = run:get("merged", number)
+  run:set("compared", number, comparison)
+  run:set("merged", number, data.overlay(merged, {
+    verified = comparison.verified,
+    notes = data.join(not comparison.verified and merged.notes or nil, comparison.notes),
+    differences = comparison.differences,
+  }))
 end
 
 ---Gives each table its `checked`.

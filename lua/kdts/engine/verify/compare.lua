@@ -29,7 +29,7 @@ local WORDS = {
 ---@field columns? { name: string, source: string|false, target: string|false }[] those changed
 
 ---@class kdts.Difference
----@field kind "missing"|"extra"|"doubled"|"changed"|"unfit"|"table"|"count"
+---@field kind "missing"|"extra"|"doubled"|"changed"|"unfit"|"sequence"|"table"|"count"
 ---@field count integer
 ---@field examples kdts.DifferingRow[]
 
@@ -149,13 +149,14 @@ local function note_unfit(comparison, unfit, lead)
   end
 end
 
+---Reads in this process, and so in the snapshot that these connections have.
 ---@param own kdts.Connections
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@param scope kdts.CompareScope
 ---@param on_rows fun(count: integer)
 ---@return kdts.Comparison
-local function compare_table(own, plan, table_plan, scope, on_rows)
+function compare.table(own, plan, table_plan, scope, on_rows)
   local counted, source = witness.count(own, table_plan), Side.source(own, plan, table_plan)
   local target = Side.target(own, table_plan, scope.window)
   local diff <close> = Diff.new(source.key, source.columns)
@@ -210,7 +211,7 @@ function compare.tables(connections, plan, scopes)
     label = "Comparing",
     wanted = function(_, number) return scopes[number] end,
     work = function(own, number, on_rows)
-      return compare_table(own, plan, plan.tables[number], scopes[number], on_rows)
+      return compare.table(own, plan, plan.tables[number], scopes[number], on_rows)
     end,
   })
 end

@@ -24,7 +24,7 @@ Probe.__index = Probe
 function Probe.new(pipeline)
   local connections, table_plan = pipeline.connections, pipeline.table
   local target, known = connections:target(), shape.verifiable(table_plan)
-  local tags = target.transactional and {} or shape.with_roles(known, "tag")
+  local tags = shape.with_roles(known, "tag")
   return setmetatable({
     target = target,
     ours = Side.source(connections, pipeline.plan, table_plan),

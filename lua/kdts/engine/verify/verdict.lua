@@ -77,7 +77,9 @@ function verdict.of_merge(merge, repeated)
     .. "kept its own; verify --repair sets it, if the source's rows agree:")
   note({ count = repeated }, " had the key of another, and only one can stay. Fix the source, or "
     .. "for a time-series table choose with --duplicates first or last.")
-  return { verified = not notes[1] and (merge.verifies or nil), notes = notes }
+  -- A merge has seen only some rows, so it takes a comparison to verify the table.
+  if notes[1] then return { verified = false, notes = notes } end
+  return { notes = notes }
 end
 
 ---@param total kdts.RowCounts of a table whose batches were each looked up

@@ -81,12 +81,12 @@ function keys.cursor(source, time)
   end
   for _, column in ipairs(source.columns) do
     if column.next_serial then
-      return column.name, ("%s counts up, so it finds new rows but no changed ones.")
+      return column.name, ("%s finds new rows; the final comparison finds changed ones.")
         :format(column.name)
     end
   end
-  return time, time and ("%s finds new rows, but no late or changed ones."):format(time)
-    or "no column shows which rows are new; cursor = false would compare them all."
+  return time, time and ("%s finds new rows; the final comparison finds the rest."):format(time)
+    or "no column shows which rows are new, so they are all compared."
 end
 
 return keys

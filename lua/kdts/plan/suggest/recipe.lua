@@ -45,7 +45,7 @@ local function entries_for(shape, engine)
   end
   local cursor, reason = keys.cursor(source, roles.time)
   if engine == "relational" and not source.primary_key then
-    cursor, reason = nil, "it needs a primary key."
+    cursor, reason = nil, "with no primary key, all its rows are compared."
   end
   entries[#entries + 1] = { key = "cursor", value = cursor, comment = "For --catch-up: " .. reason }
   return entries

@@ -22,10 +22,12 @@ function sequences.serial(flavor, plan, column, is_owned)
   local default = ("DEFAULT nextval(%s)%s"):format(literal, kind == "decimal" and "::DECIMAL" or "")
   local tie = is_owned and ("ALTER SEQUENCE %s OWNED BY %s.%s"):format(name, owner, quoted)
   local advance = {
-    ("SELECT setval(%s, %s, false)"):format(literal, column.next_serial),
+    -- The sequence may be older than the table, or others may have drawn from it already.
+    ("SELECT setval(%s, %s, false) FROM %s WHERE last_value < %s")
+      :format(literal, column.next_serial, name, column.next_serial),
     -- The source may have grown since it was inspected.
-    ("SELECT setval(%s, %s::INT8) FROM %s HAVING %s >= %s")
-      :format(literal, highest, owner, highest, column.next_serial),
+    ("SELECT setval(%s, %s::INT8) FROM %s HAVING %s >= (SELECT last_value FROM %s)")
+      :format(literal, highest, owner, highest, name),
   }
   if not plan.staging then
     return { before = { create }, clause = default, after = data.join(tie), finish = advance }

@@ -75,8 +75,9 @@ local function serial(plan, column)
     clause = "PRIMARY KEY AUTOINCREMENT",
     is_key = true,
     finish = {
-      "DELETE FROM sqlite_sequence WHERE name = " .. name,
-      ("INSERT INTO sqlite_sequence VALUES (%s, %s - 1)"):format(name, column.next_serial),
+      ("DELETE FROM sqlite_sequence WHERE name = %s AND seq < %s"):format(name, column.next_serial),
+      ("INSERT INTO sqlite_sequence SELECT %s, %s - 1 WHERE NOT EXISTS (SELECT 1 FROM "
+        .. "sqlite_sequence WHERE name = %s)"):format(name, column.next_serial, name),
     },
   }
 end

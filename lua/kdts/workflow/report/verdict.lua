@@ -53,7 +53,8 @@ local function headline(facts, found)
     return "Finished, but not verified", "warning", "Nothing proves that every row arrived."
   elseif run.plan.write == "merge" or run.plan.write == "sync" then
     return run.plan.write == "sync" and "Repaired" or "Caught up", "good",
-      ("%s written to %s, and read back."):format(text.count(facts.total.written, "row"), tables)
+      ("%s written to %s, and %s."):format(text.count(facts.total.written, "row"), tables,
+        run:get("compared", 1) and "compared with the source" or "read back")
   end
   local proof = run.plan.via == "kdts" and "compared with the source" or "read back and compared"
   return "Complete and verified", "good", ("%s arrived in %s. Every table was %s, and matches.")
@@ -105,8 +106,9 @@ local function scope_of(facts)
   lines[#lines + 1] = replayed
     and ("This is a replay. It covers only the rows that run %s rejected."):format(replayed)
   lines[#lines + 1] =
-    plan.write == "merge" and "This is a catch-up. It covers only the rows that it read, "
-    .. "and sees no deletes; kdtslua verify compares whole tables." or nil
+    plan.write == "merge" and not facts.run:get("compared", 1)
+    and "This is a catch-up with no comparison. It covers only the rows that it read, and sees no "
+    .. "deletes; kdtslua verify compares whole tables." or nil
   lines[#lines + 1] = plan.shard and not facts.run:get("is_last_shard")
     and ("This is shard %s. It covers only that shard's rows."):format(plan.shard) or nil
   lines[#lines + 1] =

@@ -50,7 +50,8 @@ local function show_heading(stream, plan)
   if plan.recipe then field("Recipe", plan.recipe.path) end
   field("Engine", ENGINES[plan.engine])
   local can_verify = not (plan.kdts and plan.kdts.unchecked[1])
-  local check = plan.verify and can_verify and ", then verified" or ", not verified"
+  local check = plan.verify and can_verify and ", then verified"
+    or plan.write == "merge" and ", with no comparison" or ", not verified"
   field("Copy", MODES[plan.mode] .. (plan.mode == "schema" and "" or check))
   if plan.from or plan.to then
     field("Range", ("from %s up to %s"):format(plan.from or "the start", plan.to or "the end"))
@@ -264,9 +265,10 @@ function plan_view.show_changes(plan)
     local changes = table_plan.changes
     if changes then
       any = true
-      output.stderr:paragraph("- ", ("%s: %s to add, %s to overwrite, %s to delete"):format(
+      output.stderr:paragraph("- ", ("%s: %s to add, %s to overwrite, %s to delete%s"):format(
         text.clean(table_plan.name), text.number(changes.missing), text.number(changes.changed),
-        text.number(changes.extra)))
+        text.number(changes.extra), (changes.sequence or 0) == 0 and ""
+          or (", %s to advance"):format(text.count(changes.sequence, "sequence"))))
     end
   end
   return any

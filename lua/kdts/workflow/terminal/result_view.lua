@@ -53,13 +53,14 @@ end
 ---@param tables kdts.TableResult[]
 ---@param verbose? boolean
 ---@param titles? table of counts, in place of their names
-local function show_table(stream, tables, verbose, titles)
+---@param has_verdicts boolean
+local function show_table(stream, tables, verbose, titles, has_verdicts)
   local counts, columns, rows = counts_to_show(tables), { { title = "Table" } }, {}
   for _, count in ipairs(counts) do
     local title = titles and titles[count] or count:gsub("^.", string.upper)
     columns[#columns + 1] = { title = title, numeric = true }
   end
-  columns[#columns + 1] = { title = "Verified" }
+  columns[#columns + 1] = { title = has_verdicts and "Verified" or "Differences" }
   for index, each in ipairs(tables) do
     if verbose or index <= SHOWN_TABLES or needs_attention(each) then
       rows[#rows + 1] = row_of(each.name, each, counts)
@@ -143,6 +144,12 @@ local function describe_work(result)
 end
 
 ---@param result kdts.Result
+---@return boolean whether it is of a catch-up that ends with no comparison
+local function is_by_cursor(result)
+  return result.plan ~= nil and result.plan.write == "merge" and not result.plan.verify
+end
+
+---@param result kdts.Result
 ---@return string? verdict, kdts.Style?
 local function verdict_of(result)
   local work, verified = describe_work(result), #result.tables > 0
@@ -153,6 +160,8 @@ local function verdict_of(result)
     return result.wording.verdict, result.status == "done" and "good" or "warning"
   elseif result.status == "planned" then
     return "This is only the plan; nothing was written."
+  elseif result.status == "done" and is_by_cursor(result) then
+    return ("Done, without comparing the tables: %s."):format(work), "good"
   elseif result.status == "done" then
     local how = verified and " and verified" .. shape.exception(result.plan) or ", not verified"
     return ("Done%s: %s."):format(how, work), "good"
@@ -194,7 +203,7 @@ end
 function result_view.show(options, result)
   local stream = output.for_people(options)
   if #result.tables > 0 and result.status ~= "planned" then
-    show_table(stream, result.tables, options.verbose, result.wording)
+    show_table(stream, result.tables, options.verbose, result.wording, not is_by_cursor(result))
   end
   for _, note in ipairs(notes_of(result)) do
     stream:paragraph("- ", note)

@@ -11,6 +11,7 @@ local figures = require "kdts.backends.kdts.run.figures"
 local recover = require "kdts.backends.kdts.run.recover"
 local schema = require "kdts.backends.kdts.run.schema"
 local scripts = require "kdts.backends.kdts.run.scripts"
+local sequences = require "kdts.engine.sequences"
 local statements = require "kdts.engine.statements"
 local verify = require "kdts.engine.verify"
 
@@ -79,7 +80,8 @@ function steps.copy(backend, run)
     verify.record_baseline(run, backend.connections)
     run:set("baselines", true)
   end
-  copy(backend, run)
+  if not run:get("direct") then return copy(backend, run) end
+  sequences.after(run, backend.connections, function() copy(backend, run) end)
 end
 
 ---@param backend kdts.KdtsBackend
@@ -108,6 +110,7 @@ end
 function steps.finish(backend, run)
   schema.finish(backend, run, steps.results(backend, run))
   if run:get("direct") then
+    if run.plan.mode ~= "schema" then sequences.advance(run, backend.connections) end
     statements.last(run, backend.connections)
   end
   backend.lock:release()
