@@ -3,7 +3,7 @@
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 
----@param items kdts.SelectItem[] read
+---@param items table[] kdts.SelectItem, with the `usual` name of its column on a target
 ---@param names string[] written
 ---@param spell fun(name: string): string? finds one of `names`
 ---@param are_both_stars boolean
@@ -27,9 +27,10 @@ return function(items, names, spell, are_both_stars)
     end
     return paired
   end
-  return errors.raise("usage",
+  errors.raise("usage",
     ('with * the columns cannot be paired: "%s" is in different places, and other names differ')
       :format(moved),
     ("Give both sides a `column` list. The source has %s, and the target has %s.")
       :format(table.concat(data.pluck(items, "sql"), ","), table.concat(names, ",")))
+  return names
 end
