@@ -7,14 +7,13 @@
 
 static const series_format FORMATS[] = {
     /* {"results": [{"series": [{"tags": {}, "values": [[]], "partial": true}]}]}, many times */
-    {"influxdb", "values", 5, "error", .header_key = "columns", .marks_damage = true,
-     .many_documents = true},
+    {"influxdb", "values", "error", "columns", 5, .marks_damage = true, .many_documents = true},
     /* {"data": [[]]} */
-    {"tdengine", "data", 1, "desc", .by_metric = false},
+    {"tdengine", "data", "desc", NULL, 1, .by_metric = false},
     /* The same from the HTTP service inside TDengine 2. */
-    {"tdengine-httpd", "data", 1, "desc", .raw_controls = true},
+    {"tdengine-httpd", "data", "desc", NULL, 1, .raw_controls = true},
     /* [{"metric": "", "tags": {}, "dps": [[]]}] */
-    {"opentsdb", "dps", 2, "message", .by_metric = true},
+    {"opentsdb", "dps", "message", NULL, 2, .by_metric = true},
 };
 
 static const char REPLACEMENT[] = "\\ufffd";

@@ -83,9 +83,9 @@ bool kdts_series_join_next(series_join *join, series_row *row);
 typedef struct {
   const char *name;
   const char *rows_key;
-  int series_depth; /* of the object that has the rows and the tags */
   const char *error_key;
   const char *header_key; /* of the list that names a row's values, or NULL */
+  int series_depth;       /* of the object that has the rows and the tags */
   bool by_metric;         /* each series has one metric's [time, value] pairs */
   bool marks_damage;      /* the escape \ufffd stands only for bytes that were no UTF-8 */
   bool many_documents;

@@ -28,16 +28,22 @@ end
 ---@param server kdts.SeriesServer
 ---@param organization string
 ---@param name string
----@return { database: string, retention_policy: string } mapping
----@return table bucket
-local function mapping_of(server, organization, name)
+---@return table
+local function find_bucket(server, organization, name)
   local found = server:json {
     path = "/api/v2/buckets?" .. Server.form { org = organization, name = name },
   }
-  local bucket = (found.buckets or {})[1] or base.fail("failed",
+  return (found.buckets or {})[1] or base.fail("failed",
     ('the token sees no bucket "%s" in "%s"'):format(name, organization), URL_HINT)
+end
+
+---@param server kdts.SeriesServer
+---@param bucket table
+---@param name string
+---@return { database: string, retention_policy: string }
+local function mapping_of(server, bucket, name)
   for _, mapping in ipairs(mappings(server, { orgID = bucket.orgID, bucketID = bucket.id })) do
-    if leads_to(server, mapping, bucket) then return mapping, bucket end
+    if leads_to(server, mapping, bucket) then return mapping end
   end
   return base.fail("failed", ('the bucket "%s" has no name in InfluxQL'):format(name),
     ("Give it one: influx v1 dbrp create --bucket-id %s --db NAME --rp autogen"):format(bucket.id))
@@ -51,7 +57,8 @@ function influxdb2.open(endpoint)
     base.refuse("InfluxDB 2 needs an organization, a bucket and a token", URL_HINT)
   end
   local server = Server.new(endpoint, endpoint.password)
-  local mapping, bucket = mapping_of(server, organization --[[@as string]], endpoint.database)
+  local bucket = find_bucket(server, organization --[[@as string]], endpoint.database)
+  local mapping = mapping_of(server, bucket, endpoint.database)
   local rule = type(bucket.retentionRules) == "table" and bucket.retentionRules[1] or {}
   return influxdb.source({ server = server, database = mapping.database },
     { name = mapping.retention_policy, duration_s = rule.everySeconds or 0 })

@@ -87,7 +87,7 @@ function reads.check(session, selection)
   if not selection.where then return end
   local sql = statement(session, selection, { session:quote(selection.table.roles.time) }, {})
   explain_error.on(explain_error.selection(selection),
-    function() return session:query(sql .. " LIMIT 0") end)
+    function() return (session:query(sql .. " LIMIT 0")) end)
 end
 
 ---@param session kdts.TdengineSession
