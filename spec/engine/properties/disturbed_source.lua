@@ -56,10 +56,12 @@ local function random_table(source, server, name)
   local primary = pick { "k, id", "n, k, id", "id", false, false }
   local index = pick { "k", "k, n", "k DESC, n DESC", "n, k DESC", "v", false }
   local is_nullable = not primary and math.random(2) == 1
+  local is_myisam = not is_postgresql and math.random(4) == 1
+  if index and is_myisam and server == "mysql" then index = index:gsub(" DESC", "") end
   local create = ("CREATE TABLE %s (id INT NOT NULL, k %s %s, n INT NOT NULL, v INT, ts %s NOT NULL"
     .. "%s)%s;"):format(name, key.definition, is_nullable and "NULL" or "NOT NULL",
     is_postgresql and "TIMESTAMP" or "DATETIME", primary and (", PRIMARY KEY (%s)"):format(primary)
-    or "", not is_postgresql and math.random(4) == 1 and " ENGINE = MyISAM" or "")
+    or "", is_myisam and " ENGINE = MyISAM" or "")
     .. (index and (" CREATE INDEX %s_index ON %s (%s);"):format(name, name, index) or "")
   local rows = {}
   for id = 1, ROWS do rows[id] = row(key, id, is_nullable) end
@@ -87,7 +89,8 @@ local function random_write(each)
   local some = ("WHERE id %% %d = 0"):format(pick { 7, 29, ROWS })
   each.last_id = each.last_id + 1
   return pick {
-    ("UPDATE %s SET k = %s, n = %d %s;"):format(each.name, key_value(each.key), pick { 0, 9 }, some),
+    ("UPDATE %s SET k = %s, n = %d %s;")
+      :format(each.name, key_value(each.key), pick { 0, 9 }, some),
     ("UPDATE %s SET v = v + %d %s;"):format(each.name, pick { -1, 1 }, some),
     ("DELETE FROM %s %s;"):format(each.name, some),
     ("INSERT INTO %s VALUES %s;"):format(each.name, row(each.key, each.last_id)),
