@@ -85,6 +85,18 @@ build/tools/pure-ftpd/usr/sbin/pure-ftpd:
 	cd build/tools/pure-ftpd && dpkg -x pure-ftpd-common_*.deb . && dpkg -x pure-ftpd_*.deb .
 	rm build/tools/pure-ftpd/*.deb && touch $@
 
+tools: build/tools/clickhouse/node_modules/@chdb/.installed
+
+build/tools/node/bin/node:
+	$(CONDA_INSTALL) 'nodejs>=20'
+
+# The current ClickHouse engine, as a library from its makers.
+build/tools/clickhouse/node_modules/@chdb/.installed: build/tools/node/bin/node
+	PATH="$(abspath $(<D)):$$PATH"; npm install --silent --no-save --no-audit --no-fund \
+	  --ignore-scripts --prefix build/tools/clickhouse \
+	  @chdb/lib-linux-$$(node --print process.arch)-gnu@26.7.3-stable.1
+	@touch $@
+
 tools: build/tools/mysql/bin/mysqld $(LUA_LANGUAGE_SERVER)
 
 build/tools/mysql/bin/mysqld:

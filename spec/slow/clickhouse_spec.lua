@@ -2,10 +2,8 @@ local clickhouse = require "spec.support.servers.clickhouse"
 local conformance = require "spec.support.reader_conformance"
 local core = require "kdts.core"
 local databases = require "spec.support.databases"
-local http_server = require "spec.support.http_server"
 local migration = require "spec.support.migration"
 local reading = require "spec.connectors.sources.reading"
-local scratch = require "spec.support.scratch"
 local support = require "spec.connectors.sources.support"
 local syntax = require "kdts.connectors.clickhouse.syntax"
 local types = require "kdts.connectors.clickhouse.types"
@@ -68,35 +66,6 @@ describe("ClickHouse", function()
     assert.same({ { "", "-128" } }, (reading.rows(server:url(), "kinds", nil, low)))
   end)
 
-  it("reads the types of later versions, from a scripted reply", function()
-    local cases = {
-      { "Bool", "\1", "true" },
-      { "Date32", string.pack("<i4", -25567), "1900-01-01" },
-      { "DateTime64(9, 'Asia/Tokyo')", string.pack("<i8", -1),
-        "1969-12-31 23:59:59.999999999+00:00" },
-      { "Int128", ("\0"):rep(15) .. "\x80", "-170141183460469231731687303715884105728" },
-      { "UInt256", ("\xff"):rep(32),
-        "115792089237316195423570985008687907853269984665640564039457584007913129639935" },
-      { "Decimal(76, 76)", ("\xff"):rep(32), "-0." .. ("0"):rep(75) .. "1" },
-      { "LowCardinality(Nullable(String))", "\1", false },
-      { "Map(String, UInt8)", "\0\7{'a':1}", "{'a':1}" },
-      { "IPv4", "\0\0071.2.3.4", "1.2.3.4" },
-    }
-    local wires, body, expected = {}, "", {}
-    for index, case in ipairs(cases) do
-      wires[index], body, expected[index] = types.of(case[1]).wire, body .. case[2], case[3]
-    end
-    local mock = http_server.start { handler = "spec.support.http_server.from_file",
-      options = { path = scratch.file("reply", body .. "\xff\xfe") } }
-    finally(function() mock:stop() end)
-    local connection, batch = core.connect("clickhouse", {}), core.batch(#cases)
-    assert(connection:start_read { url = mock.url, sql = "", wire = wires })
-    assert(connection:read(batch))
-    assert.same(expected, batch:texts(1))
-    assert.matches([[Map(String, DateTime64(3, \'UTC\'))]],
-      types.of("Map(String, DateTime64(3, 'Asia/Tokyo'))").readable "m", 1, true)
-  end)
-
   it("copies computed columns and odd names by the stock recipe", function()
     server:run("CREATE TABLE `a b` (`x\\`y` Int32, m Int64 MATERIALIZED `x\\`y` * 2,"
       .. " al Int64 ALIAS m + 1) ENGINE = MergeTree ORDER BY tuple()",
@@ -150,6 +119,26 @@ describe("ClickHouse", function()
     assert.same({ { "1", "1" }, { "1", "2" } }, (support.read(source, selection)))
     assert.same({ "2" }, (reading.in_chunks(1, server:url(), "versions",
       {}, { fields = { { column = "v" } } })))
+  end)
+
+  it("reads a NULL Enum", function()
+    server:run("CREATE TABLE valves (id UInt32, state Nullable(Enum8('open' = 1, 'shut' = 2)))"
+      .. " ENGINE = MergeTree ORDER BY id", "INSERT INTO valves VALUES (1, 'open'), (2, NULL)")
+    assert.same({ { "1", "open" }, { "2", false } }, (reading.rows(server:url(), "valves")))
+  end)
+
+  it("brings no replaced row back through a proxy or a filter on partitions", function()
+    server:run("CREATE TABLE moved (k Int8, p Int8) ENGINE = ReplacingMergeTree(p)"
+      .. " PARTITION BY p ORDER BY k", "INSERT INTO moved VALUES (1, 1), (1, 2), (2, 1)",
+      "CREATE TABLE spread AS moved ENGINE = Distributed(itself, default, moved)",
+      "CREATE TABLE spread_plain AS counted ENGINE = Distributed(itself, default, counted)")
+    for _, name in ipairs { "moved", "spread" } do
+      assert.same({ { "1", "2" }, { "2", "1" } }, (reading.rows(server:url(), name)))
+      assert.same({ { "2", "1" } }, (reading.rows(server:url(), name, nil, { where = "p = 1" })))
+      local source, selection = reading.select(server:url(), name, nil, { where = "p = 1" })
+      assert.equal(1, source:count(selection))
+    end
+    assert.equal(1000, #reading.rows(server:url(), "spread_plain"))
   end)
 
   it("cuts by any key, with each row in one chunk", function()

@@ -12,15 +12,18 @@ local function driver(name)
 end
 
 local optional = {
+  chdb = uv.fs_realpath "build/tools/clickhouse/node_modules",
   java = tool("KDTSLUA_TEST_JAVA", "jdk/bin/java"),
   minio = tool("KDTSLUA_TEST_MINIO", "minio/bin/minio"),
   mongod = tool("KDTSLUA_TEST_MONGOD", "mongodb/bin/mongod"),
   mysqld = tool("KDTSLUA_TEST_MYSQLD", "mysql/bin/mysqld"),
   pure_ftpd = tool("KDTSLUA_TEST_PURE_FTPD", "pure-ftpd/usr/sbin/pure-ftpd"),
+  node = uv.fs_realpath "build/tools/node/bin/node",
   spark = tool("KDTSLUA_TEST_SPARK", "spark"),
 }
 
 local PRESENT = {
+  ["The current ClickHouse"] = optional.node and optional.chdb,
   Hadoop = optional.java and optional.spark,
   MinIO = optional.minio,
   MongoDB = driver "mongodb" and optional.mongod,

@@ -1,6 +1,7 @@
 -- ClickHouse, reached over HTTP.
 local core = require "kdts.core"
 local daemon = require "spec.support.servers.daemon"
+local optional = require "spec.support.optional"
 local scratch = require "spec.support.scratch"
 
 local clickhouse = { PASSWORD = "p@ss:w0rd/ch" }
@@ -8,7 +9,10 @@ local clickhouse = { PASSWORD = "p@ss:w0rd/ch" }
 local CONFIG = [[
 <yandex>
   <logger><level>information</level><console>1</console></logger>
-  <listen_host>%s</listen_host><http_port>%d</http_port>
+  <listen_host>%s</listen_host><http_port>%d</http_port><tcp_port>%d</tcp_port>
+  <remote_servers><itself><shard><replica>
+    <host>%s</host><port>%d</port>
+  </replica></shard></itself></remote_servers>
   <path>%s/</path><users_config>users.xml</users_config>
   <mark_cache_size>16777216</mark_cache_size><timezone>Asia/Shanghai</timezone>
 </yandex>]]
@@ -64,8 +68,26 @@ function clickhouse.start()
     run = run,
     words = function(port)
       local config = folder .. "/config.xml"
-      scratch.write(config, CONFIG:format(daemon.HOST, port, folder))
+      local native = daemon.free_port()
+      scratch.write(config, CONFIG:format(daemon.HOST, port, native, daemon.HOST, native, folder))
       return { "/usr/sbin/clickhouse-server", "--config-file=" .. config }
+    end,
+  }
+end
+
+---The same for the current engine. Each of `profiles` is a user, with SET's list of its settings.
+function clickhouse.start_current(profiles)
+  local folder = scratch.folder()
+  return daemon.start {
+    ready_text = "listening",
+    stop_signal = "sigkill",
+    options = { env = { NODE_PATH = optional.chdb, TZ = "Asia/Shanghai" } },
+    url = url,
+    run = run,
+    words = function(port)
+      return { optional.node, "spec/support/servers/clickhouse_front.js", core.json.encode {
+        host = daemon.HOST, port = port, folder = folder, profiles = profiles,
+      } }
     end,
   }
 end

@@ -1,6 +1,7 @@
 -- The tables and columns of the URL's database.
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local syntax = require "kdts.connectors.clickhouse.syntax"
 local types = require "kdts.connectors.clickhouse.types"
 
@@ -13,6 +14,9 @@ local QUEUES = data.set { "Kafka", "RabbitMQ", "NATS", "FileLog", "S3Queue", "Az
 local WINDOWS = data.set {
   "View", "MaterializedView", "LiveView", "WindowView", "Merge", "Buffer", "Dictionary", "Set",
 }
+-- These pass a query on to other tables, FINAL included.
+local PROXIES = data.set { "MaterializedView", "Distributed", "Merge", "Buffer", "Alias", "Proxy" }
+local ILLEGAL_FINAL = "181"
 local MERGING = { "Replacing", "Collapsing", "Summing", "Aggregating", "Coalescing", "Graphite" }
 
 ---@param session kdts.ClickhouseSession
@@ -48,13 +52,24 @@ local function is_merging(engine)
   return false
 end
 
+---Only the server knows what lies behind a proxy, which may be on other machines.
+---@param session kdts.ClickhouseSession
+---@param name string
+---@return boolean
+local function takes_final(session, name)
+  local rest = ("FROM %s FINAL LIMIT 1"):format(syntax.quote_name(name))
+  local ok, err = errors.try(session.texts, session, { "1" }, rest)
+  if not ok and err.code ~= ILLEGAL_FINAL then error(err, 0) end
+  return ok
+end
+
 ---@param engine string
 ---@param final boolean
----@return string? note
+---@return string
 local function note_merging(engine, final)
   local how = final and "merged, with FINAL"
     or "as stored, with those that a merge would replace, cancel or add up"
-  return is_merging(engine) and ("the rows of this %s are read %s"):format(engine, how) or nil
+  return ("the rows of this %s are read %s"):format(engine, how)
 end
 
 ---@param rows string[][] of system.columns
@@ -74,11 +89,12 @@ local function columns_of(rows)
   return columns, left_behind
 end
 
+---@param session kdts.ClickhouseSession
 ---@param row string[] of system.tables
 ---@param column_rows string[][]
 ---@param read_options kdts.ReadOptions
 ---@return kdts.SourceTable
-local function table_of(row, column_rows, read_options)
+local function table_of(session, row, column_rows, read_options)
   local name, engine, sorting_key, partition_key = table.unpack(row)
   if QUEUES[engine] then
     base.refuse(('"%s" is a %s table, and reading it would use up its messages')
@@ -86,16 +102,20 @@ local function table_of(row, column_rows, read_options)
   end
   local rules, columns, left_behind = read_options.rules_for(name), columns_of(column_rows)
   local final = (rules.read or {}).final
-  if final == nil then final = is_merging(engine) end
+  local merges = is_merging(engine) or PROXIES[engine] and takes_final(session, name) or false
+  if final == nil then final = merges end
+  local prunes_first = session.settings.defer_partition_pruning_after_final ~= "1"
   return base.table(name,
     rules.structure and base.declared(name, rules.structure, read_options.engine) or columns, {
       left_behind = left_behind,
-      notes = { note_merging(engine, final) },
+      notes = { merges and note_merging(engine, final) or nil },
       details = {
         sorting_key = syntax.split_key(sorting_key),
         -- FINAL merges across partitions, but only across those that a query reads.
         partition_key = syntax.split_key(final and "" or partition_key),
         final = final or nil,
+        merges_partitions = final and prunes_first and (partition_key ~= "" or PROXIES[engine])
+          or nil,
       },
     })
 end
@@ -116,7 +136,7 @@ function catalogue.inspect(session, names, read_options)
     if not (found[name] and columns[name]) then
       base.refuse(('the source has no table "%s"'):format(name))
     end
-    tables[index] = table_of(found[name][1], columns[name], read_options)
+    tables[index] = table_of(session, found[name][1], columns[name], read_options)
     tables[index].estimated_rows = sizes[name] and math.tointeger(sizes[name][1][2])
   end
   return tables

@@ -3,6 +3,7 @@ local Reader = require "kdts.connectors.sql.reader"
 local Session = require "kdts.connectors.clickhouse.session"
 local base = require "kdts.connectors.source.base"
 local catalogue = require "kdts.connectors.clickhouse.catalogue"
+local grants = require "kdts.connectors.clickhouse.grants"
 local reads = require "kdts.connectors.clickhouse.reads"
 local table_parts = require "kdts.connectors.sql.table_parts"
 
@@ -16,8 +17,18 @@ function Source:list_tables()
 end
 
 function Source:inspect(names, read_options)
-  return table_parts.note_tuning(catalogue.inspect(self.session, names, read_options), read_options,
-    "split_by")
+  local tables = catalogue.inspect(self.session, names, read_options)
+  grants.mark_hidden(self.session, tables)
+  return table_parts.note_tuning(tables, read_options, "split_by")
+end
+
+function Source:hidden_tables()
+  return grants.hidden_tables(self.session)
+end
+
+function Source:local_zone()
+  local zone = self.session:texts({ "timezone()" }, "")[1][1]
+  return not (zone:find "UTC$" or zone:find "GMT$") and zone or nil
 end
 
 Source.inspect_views = base.opaque_views

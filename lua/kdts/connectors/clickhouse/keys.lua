@@ -2,6 +2,7 @@
 local chunks = require "kdts.connectors.sql.chunks"
 local data = require "kdts.base.data"
 local select = require "kdts.connectors.sql.select"
+local syntax = require "kdts.connectors.clickhouse.syntax"
 local types = require "kdts.connectors.clickhouse.types"
 
 local keys = {}
@@ -24,6 +25,11 @@ local function part_of(sql, known)
     return nil
   elseif known.bare == "String" then
     return { sql = sql, nullable = false, probe = ("hex(%s)"):format(sql), literal = text_literal }
+  elseif known.bare:find "^DateTime64" then -- toInt64() would hide it from the index
+    return {
+      sql = sql, nullable = false, probe = ("reinterpretAsInt64(%s)"):format(sql),
+      literal = function(ticks) return syntax.ticks_literal(ticks, known.type.digits) end,
+    }
   elseif kind == "date" or kind == "instant" or known.bare:find "^Enum" then
     sql = ("toInt64(%s)"):format(sql)
   elseif kind ~= "int" and known.bare ~= "UInt64" then

@@ -36,37 +36,67 @@ function reads.type_of_sql(_, _, sql, reported)
   return types.column(sql, reported)
 end
 
----The first day or second that is not before the bound.
 ---@param text string
----@param unit integer seconds
----@return integer
-local function ceiling(text, unit)
+---@param digits integer of a second
+---@return integer seconds, integer ticks more, up to the first tick that is not before the time
+local function split_time(text, digits)
   local whole, fraction = text:match "^([^.]*)%.?(%d*)$"
-  local seconds = assert(core.parse_time(whole)).seconds + (fraction:find "[1-9]" and 1 or 0)
-  return -(-seconds // unit)
+  local ticks = tonumber("0" .. (fraction .. ("0"):rep(digits)):sub(1, digits), 10)
+  return assert(core.parse_time(whole)).seconds,
+    ticks + (fraction:find("[1-9]", digits + 1) and 1 or 0)
 end
 
----Days and seconds are compared as numbers: the server would wrap a bound outside their range.
-function reads:conditions(selection)
-  local range = selection.range
-  if not range then return select.conditions(syntax, selection) end
+---Times are compared as numbers: the server would wrap or refuse a bound outside their range.
+---@param name string
+---@param known kdts.ClickhouseType
+---@param operator ">="|"<"
+---@param bound kdts.Bound
+---@return string
+local function compare_time(name, known, operator, bound)
+  local digits, is_date = known.type.digits or 0, known.type.kind == "date"
+  local seconds, ticks = split_time(is_date and bound.wall or bound.instant, digits)
+  if not known.bare:find "^DateTime64" then
+    local count = -(-(seconds + ticks) // (is_date and SECONDS_PER_DAY or 1))
+    return ("toInt64(%s) %s %d"):format(name, operator, count)
+  end
+  local per_second = math.tointeger(10 ^ digits)
+  if math.abs(seconds) > (math.maxinteger - ticks) // per_second then -- past every value
+    return (seconds > 0) == (operator == "<") and ("isNotNull(%s)"):format(name) or "0"
+  end
+  local literal = syntax.ticks_literal(seconds * per_second + ticks, digits)
+  return ("%s %s %s"):format(name, operator, literal)
+end
+
+---@param source kdts.ClickhouseSource
+---@param selection kdts.Selection
+---@return string[]
+local function range_conditions(source, selection)
+  local range = assert(selection.range)
   local name = syntax.quote_name(range.column)
-  local known = types.of(self:try_sql(selection.table, name))
-  if known.bare:find "^DateTime64" then return select.conditions(syntax, selection) end
-  local is_date = known.type.kind == "date"
-  if not is_date and known.type.kind ~= "instant" then
+  local known = types.of(source:try_sql(selection.table, name))
+  if known.type.kind ~= "date" and known.type.kind ~= "instant" then
     base.refuse(("--from and --to need a date or time column, and %s.%s is not one")
       :format(selection.table.name, range.column), "Choose the rows with `where` instead.")
   end
+  return data.join(range.from and compare_time(name, known, ">=", range.from),
+    range.to and compare_time(name, known, "<", range.to))
+end
+
+---FINAL merges only the partitions that a query reads, so a replaced row would come back if a
+---condition skipped the partition of its successor. No index can judge one that holds rand().
+function reads:conditions(selection)
   local conditions = select.conditions(syntax, data.overlay(selection, { range = false }))
-  for _, side in ipairs { { ">=", range.from }, { "<", range.to } } do
-    local operator, bound = side[1], side[2]
-    if bound then
-      local count = is_date and ceiling(bound.wall, SECONDS_PER_DAY) or ceiling(bound.instant, 1)
-      conditions[#conditions + 1] = ("toInt64(%s) %s %d"):format(name, operator, count)
-    end
+  if selection.range then conditions = data.join(conditions, range_conditions(self, selection)) end
+  if conditions[1] and selection.table.details.merges_partitions then
+    return { ("(%s OR rand() < 0)"):format(table.concat(conditions, " AND ")) }
   end
   return conditions
+end
+
+function reads:count(selection)
+  local counting = select.statement({ "count() AS counted" }, self:from(selection.table),
+    self:conditions(selection))
+  return math.tointeger(self.session:texts({ "counted" }, ("FROM (%s)"):format(counting))[1][1])
 end
 
 function reads:cut(selection, rows)

@@ -4,25 +4,16 @@ local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local hints = require "kdts.connectors.source.hints"
+local settings = require "kdts.connectors.clickhouse.settings"
 local timeouts = require "kdts.connectors.source.timeouts"
 local url = require "kdts.base.url"
-
-local SORT_BYTES = 256 << 20
-
--- What would leave rows out without a word, and the value that does not.
-local WHOLE_RESULTS = {
-  limit = "0", offset = "0", max_result_rows = "0", max_result_bytes = "0", extremes = "0",
-  skip_unavailable_shards = "0", use_query_cache = "0",
-  empty_result_for_aggregation_by_empty_set = "0", aggregate_functions_null_for_empty = "0",
-}
--- These fail aloud, unless `result_overflow_mode` says otherwise.
-local LOUD = data.set { "max_result_rows", "max_result_bytes" }
 
 local LIMIT_HINT = "This user's settings profile sets a limit. Raise it, or use another user."
 local HTTP_HINT = "Give the port of the HTTP interface: 8123, or 8443 with TLS."
 local HINTS = {
   ["81"] = hints.DATABASE,
   ["158"] = LIMIT_HINT, ["159"] = LIMIT_HINT, ["307"] = LIMIT_HINT, ["396"] = LIMIT_HINT,
+  ["452"] = "This user's profile pins a setting that can change a result. Use another user.",
   ["192"] = hints.LOGIN, ["193"] = hints.LOGIN, ["194"] = hints.LOGIN, ["516"] = hints.LOGIN,
   protocol = HTTP_HINT,
   status = HTTP_HINT,
@@ -36,7 +27,9 @@ local PASSING = data.set { "202", "209", "210", "279" }
 ---@class kdts.ClickhouseSession
 ---@field connection kdts.Connection
 ---@field request kdts.DriverOptions what every query sends
+---@field database string
 ---@field version string
+---@field settings table<string, string> the user's own
 local Session = { ROW_END = "toUInt16(65279) AS kdtslua_row_end" }
 Session.__index = Session
 
@@ -77,15 +70,20 @@ function Session:texts(expressions, rest)
   return rows
 end
 
+---For a statement that is no SELECT.
+---@param statement string
+---@return string reply
+function Session:ask(statement)
+  local reply = check(core.http.request(data.overlay(self.request, { body = statement })))
+  return reply.status == 200 and reply.body
+    or check(nil, { kind = "failed", message = reply.body, code = reply.body:match "Code: (%d+)" })
+end
+
 ---@param query string in brackets
 ---@return string[] names of its columns
 function Session:names_of(query)
-  local body = ("DESCRIBE TABLE %s FORMAT JSONCompact"):format(query)
-  local reply, names = check(core.http.request(data.overlay(self.request, { body = body }))), {}
-  local described = reply.status == 200 and core.json.decode(reply.body)
-    or check(nil, { kind = "failed", message = reply.body })
-  for index, row in ipairs(described.data) do names[index] = row[1] end
-  return names
+  local reply = self:ask(("DESCRIBE TABLE %s FORMAT JSONCompact"):format(query))
+  return data.pluck(errors.check("source", core.json.decode(reply)).data, 1)
 end
 
 ---The types of expressions, with no row read: an aggregate of nothing still gives one row.
@@ -100,36 +98,33 @@ function Session:types_of(expressions, from)
 end
 
 ---@param session kdts.ClickhouseSession
----@return table<string, string>
 local function read_settings(session)
   -- In one row, which no limit on rows can shorten.
-  local all = "arrayStringConcat(groupArray(concat(name, '=', value)), '\\n')"
-  local row, settings = session:texts({ "version()", all }, "FROM system.settings")[1], {}
-  if not row then base.refuse("the server gives this user no rows", LIMIT_HINT) end
-  for name, value in row[2]:gmatch "([%w_]+)=([^\n]*)" do settings[name] = value end
+  local all = ("arrayStringConcat(groupArray(concat(name, '=', hex(%s))), ' ')")
+    :format(settings.VALUE)
+  local row = session:texts({ "version()", all }, "FROM system.settings")[1]
+  session.settings = {}
+  for name, hex in (row and row[2] or ""):gmatch "(%S+)=(%x*)" do
+    session.settings[name] = hex:gsub("..", function(byte) return ("%c"):format("0x" .. byte) end)
+  end
+  if not session.settings.readonly then
+    base.refuse("this user's settings keep rows out of every result", LIMIT_HINT)
+  end
   session.version = "ClickHouse " .. row[1]
-  return settings
 end
 
 ---@param session kdts.ClickhouseSession
 local function configure(session)
-  local settings, changes = read_settings(session), {}
-  local frozen = settings.readonly == "1"
-  for _, name in ipairs(data.names(settings)) do
-    local wanted = name:find "overflow_mode$" and "throw" or WHOLE_RESULTS[name]
-    if wanted and settings[name] ~= wanted then
-      if not frozen then
-        changes[#changes + 1] = ("&%s=%s"):format(name, wanted)
-      elseif not LOUD[name] then
-        base.refuse(("this user has the setting %s = %s, which can change a result without notice")
-          :format(name, settings[name]), "Use a user without it, or with readonly = 2.")
-      end
-    end
+  read_settings(session)
+  local changes, stuck = settings.changes(session.settings)
+  if stuck then
+    base.refuse(("this user has the setting %s = %s, which can change a result without notice")
+      :format(stuck, session.settings[stuck]), "Use a user without it, or with readonly = 2.")
   end
-  if not frozen and settings.max_bytes_before_external_sort == "0" then
-    changes[#changes + 1] = "&max_bytes_before_external_sort=" .. SORT_BYTES
+  for _, name in ipairs(data.names(changes)) do
+    session.request.url = ("%s&%s=%s"):format(session.request.url, name,
+      core.http.escape(changes[name]))
   end
-  session.request.url = session.request.url .. table.concat(changes)
 end
 
 ---@param endpoint kdts.Endpoint
@@ -139,6 +134,7 @@ local function connect(endpoint, scheme)
   local connect_timeout_ms, timeout_ms = timeouts.of(endpoint)
   local session = setmetatable({
     connection = check(core.connect("clickhouse", {})),
+    database = endpoint.database,
     request = {
       url = url.origin(scheme, endpoint.host, endpoint.port)
         .. "/?database=" .. core.http.escape(endpoint.database),

@@ -22,6 +22,17 @@ function syntax.time_literal(text)
   return ("toDateTime64(%s, 9, 'UTC')"):format(syntax.quote_text(text))
 end
 
+---A DateTime64 that the server compares with an index as it is, whatever its year.
+---@param ticks integer|string since 1970
+---@param digits integer of a second, in a tick
+---@return string
+function syntax.ticks_literal(ticks, digits)
+  local sign, count = tostring(ticks):match "^(%-?)(%d+)$"
+  count = ("0"):rep(digits + 1 - #count) .. count
+  return ("CAST(toDecimal128('%s%s.%s0', %d), 'DateTime64(%d)')")
+    :format(sign, count:sub(1, #count - digits), count:sub(#count - digits + 1), digits, digits)
+end
+
 ---@param key string as system.tables gives it
 ---@return string[] expressions
 function syntax.split_key(key)

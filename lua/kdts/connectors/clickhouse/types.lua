@@ -26,6 +26,7 @@ local AS_THEY_ARE = {
   Nothing = { { kind = "text" }, "text 1 0" },
   String = { { kind = "text" }, "text 0 0" },
 }
+local HOLD_NULL = { Dynamic = true, Geometry = true, Variant = true }
 local SPELT = {
   IPv4 = { kind = "inet" },
   IPv6 = { kind = "text", max_chars = 45, max_bytes = 45 }, -- INET would respell it
@@ -38,7 +39,7 @@ local function unwrap(native)
   native = native:match "^SimpleAggregateFunction%(.-, (.*)%)$" or native
   native = native:match "^LowCardinality%((.*)%)$" or native
   local inner = native:match "^Nullable%((.*)%)$"
-  return inner or native, (inner or native:match "^Variant" or native:match "^Dynamic") ~= nil
+  return inner or native, inner ~= nil or HOLD_NULL[native:match "^%w+"] ~= nil
 end
 
 ---@param bits integer
@@ -76,19 +77,48 @@ end
 
 local QUOTED = sql_lexer.patterns(syntax.dialect)
 local ZONE, WORD = QUOTED.TEXT / 0, lpeg.R("az", "AZ", "09", "__")
-local IN_UTC = lpeg.Cs(((QUOTED.TEXT + QUOTED.NAME) / 0
+local BRACKETS = P { "(" * (QUOTED.TEXT / 0 + QUOTED.NAME / 0 + lpeg.V(1) + (1 - P ")")) ^ 0 * ")" }
+-- The server casts no member of a Variant.
+local IN_UTC = lpeg.Cs(((QUOTED.TEXT + QUOTED.NAME) / 0 + "Variant" * BRACKETS
   + P "DateTime64(" * lpeg.R "09" * ((", " * ZONE) ^ -1 / ", 'UTC'")
   + P "DateTime" * -(WORD + " ") * (("(" * ZONE * ")") ^ -1 / "('UTC')")
   + WORD ^ 1 + 1) ^ 0)
 
----Times inside it are spelt in UTC, since a wall clock is ambiguous when summer time ends.
+---Times inside a value are spelt in UTC, since a wall clock is ambiguous when summer time ends.
+---@param sql string
+---@param bare string
+---@return string text whatever it gives for NULL is not used
+local function text_of(sql, bare)
+  local in_utc = IN_UTC:match(bare)
+  if in_utc ~= bare then sql = ("CAST(%s, %s)"):format(sql, syntax.quote_text(in_utc)) end
+  return ("toString(%s)"):format(sql)
+end
+
+---@param sql string
+---@param members string the types of a Variant, as a list
+---@return string
+local function text_of_variant(sql, members)
+  local text = ("toString(%s)"):format(sql)
+  for _, member in ipairs(syntax.split_key(members)) do
+    if IN_UTC:match(member) ~= member then
+      local name = syntax.quote_text(member)
+      local element = ("assumeNotNull(variantElement(%s, %s))"):format(sql, name)
+      text = ("if(variantType(%s) = %s, %s, %s)"):format(sql, name, text_of(element, member), text)
+    end
+  end
+  return text
+end
+
 ---@param bare string
 ---@return fun(sql: string): string
 local function spelling(bare)
-  local in_utc = IN_UTC:match(bare)
+  local members, label = bare:match "^Variant%((.*)%)$", bare:match "^Enum.* = (%-?%d+)%)$"
   return function(sql)
-    local value = in_utc == bare and sql or ("CAST(%s, %s)"):format(sql, syntax.quote_text(in_utc))
-    return ("CAST(if(isNull(%s), NULL, toString(%s)), 'Nullable(String)')"):format(sql, value)
+    -- An old server looks for the name of the 0 that lies under a NULL.
+    local value = label and ("CAST(if(isNull(%s), %s, toInt16(assumeNotNull(%s))), %s)")
+      :format(sql, label, sql, syntax.quote_text(bare)) or sql
+    local text = members and text_of_variant(sql, members) or text_of(value, bare)
+    return ("CAST(if(isNull(%s), NULL, %s), 'Nullable(String)')"):format(sql, text)
   end
 end
 
