@@ -3,7 +3,7 @@
 --   kdtslua mongodb --source mongodb://mover@mongo1/trucks --target kaiwudb://loader@kw1/trucks \
 --     --table pings --time at --primary-tags truck
 --
--- Fields and their types are inferred from a sample; a KDTS server needs them, with --columns.
+-- Fields and their types are inferred from the data; a KDTS server needs them, with --columns.
 -- Choose documents with --from and --to, or with read.query in a recipe that extends this one.
 -- For relational tables give --engine relational, which KDTS cannot do.
 local kdts = require "kdts"
@@ -24,7 +24,7 @@ return kdts.migration {
     local schema = m:discover()
     for _, t in ipairs(schema.tables) do
       for _, field in ipairs(t.columns) do
-        -- `native` lists the types that the sample showed, as in "int|string".
+        -- `native` lists the types that the documents hold, as in "int|string".
         if field.type.kind == "text" and field.native:find "|" then
           m:note(("%s holds %s, so as text its values lose their types")
             :format(field.name, (field.native:gsub("|", " and "))), t.name)

@@ -8,7 +8,9 @@ local mongodb = require "spec.support.servers.mongodb"
 local optional = require "spec.support.optional"
 local reading = require "spec.connectors.sources.reading"
 local scratch = require "spec.support.scratch"
+local sources = require "kdts.connectors.sources"
 local support = require "spec.connectors.sources.support"
+local url = require "kdts.base.url"
 
 if optional.skips("MongoDB", pending) then return end
 
@@ -130,6 +132,28 @@ describe("MongoDB", function()
     assert.equal('{ "b" : { "c" : { "$numberInt" : "2" } } }', whole[1][2])
   end)
 
+  it("finds the fields and types of every document", function()
+    local documents = {}
+    for n = 1, 12000 do documents[n] = ('{"_id": %d, "kg": %d}'):format(n, n) end
+    documents[6000] = '{"_id": 6000, "kg": 0.5, "promo": {"season": "spring"}}'
+    server:insert("parcels", documents)
+    local result, target = migrate(0, "tables = { parcels = {} }")
+    assert.same({ 12000, 12000, 0, 0, 0, true }, migration.counts(result.tables.parcels))
+    assert.same({ { "0.5", "spring" } },
+      target:rows "SELECT kg, promo_season FROM parcels WHERE promo_season IS NOT NULL")
+  end)
+
+  it("says when a user may list only some collections", function()
+    server:insert("granted", { '{"_id": 1}' })
+    server:run('{"createRole": "one", "roles": [], "privileges": [{"actions": ["find"],'
+      .. ' "resource": {"db": "plant", "collection": "granted"}}]}')
+    server:run '{"createUser": "narrow", "pwd": "secret", "roles": ["one"]}'
+    local address = ("mongodb://narrow:secret@%s:%d/plant"):format(server.host, server.port)
+    local narrow <close> = sources.open(url.parse(address))
+    assert.equal("tables", narrow:hidden_tables().part)
+    assert.is_nil(reading.select(server.url, "granted"):hidden_tables())
+  end)
+
   it("rejects a document with what the sample missed, and keeps all of it", function()
     server:insert("late", {
       '{"_id": 1, "n": 1, "p": {"x": 1}}', '{"_id": 2, "n": 2, "extra": "kept"}',
@@ -140,7 +164,8 @@ describe("MongoDB", function()
     assert.same({ 6, 2, 4, 0, 0, true }, migration.counts(result.tables.late))
     local rejects = migration.rejects(result.tables.late)
     for index, reason in ipairs {
-      '"extra" that the sample missed', "not a number", '"p" that the sample missed',
+      '"extra" that the plan has not seen', "not a number",
+      '"p" that the plan has not seen',
       '"n" more than once (_id { "$numberInt" : "5" })',
     } do
       assert.matches(reason, rejects[index].reason, 1, true)

@@ -3,8 +3,11 @@
 #include "values.h"
 
 #include <stdlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum { VALUE = 'v', JSON = 'j', DESCEND = 'd' };
+enum { MAX_REMEMBERED = 1 << 18 };
 
 static const int64_t MAX_EXACT_DOUBLE = INT64_C(1) << 53;
 
@@ -40,6 +43,7 @@ void kdts_layout_free(kdts_layout *layout) {
   free(layout->filled);
   kdts_buffer_free(&layout->path);
   kdts_buffer_free(&layout->fault);
+  kdts_hash_counts_free(&layout->reported);
   *layout = (kdts_layout){0};
 }
 
@@ -110,7 +114,7 @@ static void fill_row(kdts_layout *layout, kdts_batch *batch, bson_iter_t *field)
       kdts_buffer_add_char(&layout->path, '.');
       fill_row(layout, batch, &inner);
     } else if (layout->strict && !known) {
-      note_fault(layout, "that the sample missed; raise read.sample, or give a structure");
+      note_fault(layout, "that the plan has not seen; plan again, with no read.sample");
     }
   }
 }
@@ -148,20 +152,34 @@ void kdts_layout_add_row(kdts_layout *layout, kdts_batch *batch, const bson_t *d
     spoil_row(layout, batch, document);
 }
 
-static void count_fields(kdts_buffer *path, kdts_batch *batch, bson_iter_t *field) {
+static bool is_news(kdts_layout *layout, const char *type, bool past_float) {
+  XXH128_hash_t bits = XXH3_128bits_withSeed(layout->path.bytes, layout->path.size,
+                                             XXH3_64bits(type, strlen(type)) + past_float);
+  kdts_hash hash = {.low = bits.low64, .high = bits.high64};
+  if (kdts_hash_counts_find(&layout->reported, hash))
+    return false;
+  if (layout->reported.size < MAX_REMEMBERED)
+    kdts_hash_counts_add(&layout->reported, hash);
+  return true;
+}
+
+static void count_fields(kdts_layout *layout, kdts_batch *batch, bson_iter_t *field) {
+  kdts_buffer *path = &layout->path;
   for (size_t parent_size = path->size; bson_iter_next(field);) {
     const char *type = kdts_bson_type_name(field);
     int64_t integer = BSON_ITER_HOLDS_INT64(field) ? bson_iter_int64(field) : 0;
-    enter(path, parent_size, field);
-    kdts_value *row = kdts_batch_add_row(batch);
-    row[0] = kdts_batch_copy(batch, KDTS_TEXT, path->bytes, path->size);
-    row[1] = kdts_batch_copy(batch, KDTS_TEXT, type, strlen(type));
-    if (integer > MAX_EXACT_DOUBLE || integer < -MAX_EXACT_DOUBLE)
-      row[2] = (kdts_value){.kind = KDTS_BOOL, .integer = true};
+    bool past_float = integer > MAX_EXACT_DOUBLE || integer < -MAX_EXACT_DOUBLE;
+    if (strcmp(enter(path, parent_size, field), "_id") == 0 || is_news(layout, type, past_float)) {
+      kdts_value *row = kdts_batch_add_row(batch);
+      row[0] = kdts_batch_copy(batch, KDTS_TEXT, path->bytes, path->size);
+      row[1] = kdts_batch_copy(batch, KDTS_TEXT, type, strlen(type));
+      if (past_float)
+        row[2] = (kdts_value){.kind = KDTS_BOOL, .integer = true};
+    }
     bson_iter_t inner;
     if (BSON_ITER_HOLDS_DOCUMENT(field) && bson_iter_recurse(field, &inner)) {
       kdts_buffer_add_char(path, '.');
-      count_fields(path, batch, &inner);
+      count_fields(layout, batch, &inner);
     }
   }
 }
@@ -170,5 +188,5 @@ void kdts_layout_add_census(kdts_layout *layout, kdts_batch *batch, const bson_t
   bson_iter_t field;
   layout->path.size = 0;
   bson_iter_init(&field, document);
-  count_fields(&layout->path, batch, &field);
+  count_fields(layout, batch, &field);
 }

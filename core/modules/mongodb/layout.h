@@ -4,6 +4,7 @@
 #define KDTSLUA_MONGODB_LAYOUT_H
 
 #include "kdtslua/driver.h"
+#include "values/hash_counts.h"
 
 #include <bson/bson.h>
 
@@ -20,6 +21,7 @@ typedef struct {
   bool *filled; /* by slot, in the current row */
   kdts_buffer path;
   kdts_buffer fault;
+  kdts_hash_counts reported; /* the rows that a census has given */
 } kdts_layout;
 
 /* Takes `strict`, and the list `rule`: a letter and then a path. `v` fills the next slot with the
@@ -30,7 +32,8 @@ void kdts_layout_free(kdts_layout *layout);
 void kdts_layout_add_row(kdts_layout *layout, kdts_batch *batch, const bson_t *document);
 
 /* Adds a row for each field, a parent before its children: the path, the type's name, and whether
- * it is an integer that a double might not hold. */
+ * it is an integer that a double might not hold. A row that was given before is left out, but for
+ * those of `_id`, which count the documents. */
 void kdts_layout_add_census(kdts_layout *layout, kdts_batch *batch, const bson_t *document);
 
 #endif

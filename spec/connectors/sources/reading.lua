@@ -26,7 +26,8 @@ function reading.rows(...)
   return support.read(source, selection)
 end
 
----The first slot of every row, chunk after chunk, and the number of chunks.
+---The first slot of every row, chunk after chunk, and the number of chunks. The source's own
+---count must agree.
 function reading.in_chunks(rows, ...)
   local source, selection = reading.select(...)
   local chunks, firsts = source:chunks(selection, rows), {}
@@ -35,6 +36,8 @@ function reading.in_chunks(rows, ...)
       firsts[#firsts + 1] = row[1]
     end
   end
+  local counted = source.count and source:count(selection)
+  assert(not counted or counted == #firsts, ("%s counted, %d read"):format(counted, #firsts))
   return firsts, #chunks
 end
 

@@ -1,13 +1,17 @@
 -- MongoDB as a kdts.Source.
 local Session = require "kdts.connectors.mongodb.session"
 local base = require "kdts.connectors.source.base"
+local errors = require "kdts.base.errors"
 local inspect = require "kdts.connectors.mongodb.inspect"
 local json = require("kdts.core").json
 local reads = require "kdts.connectors.mongodb.reads"
 
 ---@class kdts.MongodbSource: kdts.BaseSource
+---@field endpoint kdts.Endpoint
 ---@field session kdts.MongodbSession
 local Source = base.class({ takes = { "structure", "query", "sample", "flatten" } }, reads)
+
+local UNAUTHORIZED = "13"
 
 ---@param session kdts.MongodbSession
 ---@return { name: string, type: string }[]
@@ -25,6 +29,18 @@ function Source:list_tables()
   end
   table.sort(listed, function(a, b) return a.name < b.name end)
   return listed
+end
+
+function Source:hidden_tables()
+  local ok, err = errors.try(self.session.documents, self.session, { list = '{"nameOnly": true}' })
+  if ok then return nil end
+  if err.code ~= UNAUTHORIZED then error(err, 0) end
+  return {
+    part = "tables",
+    reason = "this user may list only some of the collections",
+    fix = ('db.grantRolesToUser(%s, [{ role: "read", db: %s }])')
+      :format(json.encode(self.endpoint.user), json.encode(self.endpoint.database)),
+  }
 end
 
 function Source:inspect(names, read_options)
@@ -50,7 +66,7 @@ local mongodb = {}
 ---@return kdts.Source
 function mongodb.open(endpoint)
   local session = Session.open(endpoint)
-  return setmetatable({ session = session, version = session.version }, Source)
+  return setmetatable({ endpoint = endpoint, session = session, version = session.version }, Source)
 end
 
 return mongodb

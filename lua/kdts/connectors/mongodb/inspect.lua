@@ -1,9 +1,9 @@
 -- A collection as a table.
 local base = require "kdts.connectors.source.base"
+local census_of = require "kdts.connectors.mongodb.census"
 local data = require "kdts.base.data"
 local filter_of = require "kdts.connectors.mongodb.filter"
 local json = require("kdts.core").json
-local sample = require "kdts.connectors.mongodb.sample"
 local types = require "kdts.connectors.mongodb.types"
 
 -- A sub-document with more fields than this has data for names.
@@ -98,9 +98,9 @@ local function take_census(session, name, indexed, rules)
   local read = rules.read or {}
   local request = { collection = name, filter = json.encode(filter_of(read.query) or {}) }
   session:check_filter(request)
-  local census = sample(session, request, indexed, read.sample)
+  local census = census_of(session, request, indexed, read.sample)
   if #census.fields == 0 and read.query then
-    census = sample(session, { collection = name, filter = "{}" }, indexed, read.sample)
+    census = census_of(session, { collection = name, filter = "{}" }, indexed, read.sample)
   end
   if #census.fields == 0 then
     census.fields[1] = { path = "_id", types = { objectid = true }, children = {} }

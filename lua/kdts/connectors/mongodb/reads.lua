@@ -61,6 +61,19 @@ function reads.chunks(session, selection, rows)
   return chunks
 end
 
+---With no filter, `count` would give a stored estimate; and a pipeline does not take every filter.
+---@param session kdts.MongodbSession
+---@param selection kdts.Selection
+---@return integer
+function reads.count(session, selection)
+  local name, filter = json.encode(selection.table.name), find(selection, {}).filter
+  local counting = filter ~= "{}" and ('{"count": %s, "query": %s}'):format(name, filter)
+    or ('{"aggregate": %s, "pipeline": [{"$count": "n"}], "cursor": {}}'):format(name)
+  local reply = session:documents({ command = counting })[1]
+  local counted = reply.cursor and (reply.cursor.firstBatch[1] or { n = 0 }) or reply
+  return assert(math.tointeger(counted.n))
+end
+
 ---@param selection kdts.Selection
 ---@return string[] rules as core/modules/mongodb/layout.h has them
 local function layout_of(selection)

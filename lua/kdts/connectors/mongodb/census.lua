@@ -1,4 +1,4 @@
--- The fields that some documents of a collection have. The same data gives the same answer.
+-- The fields that the documents of a collection have. The same data gives the same answer.
 local json = require("kdts.core").json
 
 ---@class kdts.MongodbField
@@ -7,7 +7,8 @@ local json = require("kdts.core").json
 ---@field past_float? boolean an integer that a double might not hold
 ---@field children kdts.MongodbField[] in the order first seen
 
-local DEFAULT_DOCUMENTS = 10000
+-- A sub-document whose names are data may have any number of them, and is kept whole anyway.
+local MAX_CHILDREN = 10000
 
 ---@class kdts.MongodbCensus
 ---@field fields kdts.MongodbField[] those at the top
@@ -20,32 +21,33 @@ local function count(census, row)
   local path = row[1] --[[@as string]]
   local field = census.by_path[path]
   if not field then
+    local dot = path:gsub("\\.", "__"):match "^.*()%."
+    local parent = dot and census.by_path[path:sub(1, dot - 1)]
+    if dot and (not parent or #parent.children == MAX_CHILDREN) then return end
     field = { path = path, types = {}, children = {} }
     census.by_path[path] = field
-    local dot = path:gsub("\\.", "__"):match "^.*()%."
-    table.insert(dot and census.by_path[path:sub(1, dot - 1)].children or census.fields, field)
+    table.insert(parent and parent.children or census.fields, field)
   end
   field.types[row[2]], field.past_float = true, field.past_float or row[3] ~= false
   if path == "_id" then census.documents = census.documents + 1 end
 end
 
----Takes both ends of the `_id` order: the oldest and newest shapes, and, since that order is by
----type first, more than one type of `_id` whenever the collection has them.
+---A sample takes both ends of the `_id` order: the oldest and newest shapes, and, since that order
+---is by type first, more than one type of `_id` whenever the collection has them.
 ---@param session kdts.MongodbSession
 ---@param request kdts.DriverOptions with `collection` and `filter`
 ---@param indexed boolean without an index on `_id`, the first documents are taken
----@param size? integer
+---@param size? integer of a sample; by default every document is seen
 ---@return kdts.MongodbCensus
 return function(session, request, indexed, size)
-  size = size or DEFAULT_DOCUMENTS
   local census = { fields = {}, by_path = {}, documents = 0 }
   local function take(options)
     options.allowDiskUse = session.sorts_on_disk or nil
     request.form, request.options = "census", json.encode(options)
     session:each(request, 3, function(row) count(census, row) end)
   end
-  if not indexed then
-    take { limit = size }
+  if not (indexed and size) then
+    take { sort = indexed and { _id = 1 } or nil, limit = size }
     return census
   end
   local half = (size + 1) // 2
