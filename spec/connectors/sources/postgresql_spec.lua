@@ -39,18 +39,6 @@ describe("PostgreSQL's addresses", function()
   end)
 end)
 
-describe("a table that is laid out as a TimescaleDB hypertable", function()
-  it("arrives as one table, with its chunks' rows", function()
-    local target = databases.sqlite()
-    local source = source_with [[CREATE TABLE m (v int); CREATE SCHEMA _timescaledb_internal;
-      CREATE TABLE _timescaledb_internal._hyper_1_1_chunk () INHERITS (m);
-      INSERT INTO _timescaledb_internal._hyper_1_1_chunk VALUES (1), (2)]]
-    migration.expect(0, "postgresql", source, target)
-    assert.same({ { "m" } }, target:rows "SELECT name FROM sqlite_master")
-    assert.same({ { "1" }, { "2" } }, target:rows "SELECT v FROM m ORDER BY v")
-  end)
-end)
-
 describe("a PostgreSQL source", function()
   describe("with the hazards", function()
     local source

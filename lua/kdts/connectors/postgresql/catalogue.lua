@@ -1,17 +1,13 @@
 -- Questions to pg_catalog. Each is one query, however many tables it is about.
 local catalogue = {}
 
--- TimescaleDB keeps a hypertable's rows in heirs, in a schema of its own. They are read through the
--- hypertable, which also unpacks the compressed ones.
 local USERS_SCHEMA = "n.nspname !~ '^(pg_|_timescaledb_|timescaledb_(information|experimental)$)'"
   .. " AND n.nspname <> 'information_schema'"
 
 catalogue.RELATIONS = [[
 SELECT c.oid, n.nspname AS schema, c.relname AS table, c.relkind AS kind,
   c.relkind NOT IN ('r', 'p') AS is_view, c.relispartition AS is_partition,
-  c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits JOIN pg_class h ON h.oid = inhrelid
-    WHERE inhparent = c.oid AND h.relnamespace::regnamespace::text <> '_timescaledb_internal')
-    AS has_heirs,
+  c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS has_heirs,
   CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 END AS estimated_rows,
   NULLIF(c.relpages, 0)::int8 * current_setting('block_size')::int8 AS estimated_bytes,
   NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)

@@ -9,6 +9,7 @@ local pq = require "kdts.connectors.postgresql.connect"
 local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.sql.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
+local timescale = require "kdts.connectors.postgresql.timescale"
 local types = require "kdts.connectors.postgresql.types"
 local zone = require "kdts.base.zone"
 
@@ -34,6 +35,7 @@ local FOREIGN = [[SELECT relname FROM pg_class WHERE relkind = 'f'
 ---@class kdts.PostgresqlSource: kdts.SqlReader
 ---@field relations? table<string, table> by name, as last listed
 ---@field columnless? string[] those that it left out
+---@field timescale? kdts.Timescale
 ---@field in_snapshot? boolean
 local Source = Reader.class {
   takes = { "schema", "split_by" },
@@ -60,6 +62,7 @@ function Source:list_tables(read_options)
       relations[#relations + 1] = row
     end
   end
+  if self.timescale then relations = self.timescale:fold_chunks(relations) end
   self.relations, self.other_schemas = table_parts.name_relations(relations, read_options)
   return table_parts.listing(self.relations)
 end
@@ -143,20 +146,24 @@ function Source:lock_unchanged(source_table)
       ('table "%s" was truncated or rewritten during the copy'):format(rewritten[1]),
       "Resume the run to read it as it is now.")
   end
+  if self.timescale then self.timescale:require_unmoved() end
 end
 
 function Source:read(selection, chunk)
   if self.in_snapshot then
     self:lock_unchanged(selection.table)
   end
-  return Reader.read(self, selection, chunk)
+  local cursor = Reader.read(self, selection, chunk)
+  return self.in_snapshot and self.timescale and self.timescale:guard(cursor) or cursor
 end
 
 function Source:count(selection)
   if self.in_snapshot then
     self:lock_unchanged(selection.table)
   end
-  return Reader.count(self, selection)
+  local count = Reader.count(self, selection)
+  if self.in_snapshot and self.timescale then self.timescale:require_unmoved() end
+  return count
 end
 
 ---A foreign table has its own server's moments. Reading no row locks all that a view, a parent or
@@ -180,6 +187,7 @@ function postgresql.open(endpoint)
   end
   local source = setmetatable({ connection = connection, version = version }, Source)
   source:execute(SETTINGS)
+  source.timescale = timescale.find(source)
   return source
 end
 

@@ -170,6 +170,8 @@ end
 local function note_features(source_table, relation, others)
   if relation.kind == "p" then
     leave_behind(source_table, "partitioning (the rows of every partition are copied)")
+  elseif relation.is_hypertable then
+    leave_behind(source_table, "TimescaleDB's chunks, compression and policies")
   elseif relation.has_heirs then
     leave_behind(source_table, "inheritance (each table that inherits keeps its own rows)")
   end
