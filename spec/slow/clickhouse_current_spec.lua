@@ -155,6 +155,23 @@ describe("The current ClickHouse", function()
     end
   end)
 
+  it("says which row policies hold for the user, from a copy of their table", function()
+    server:run("CREATE TABLE policies (short_name String, name String, database String,"
+      .. " table String, apply_to_all UInt8, apply_to_list Array(String),"
+      .. " apply_to_except Array(String)) ENGINE = Memory", "INSERT INTO policies VALUES"
+      .. " ('own', 'own ON default.ticks', 'default', 'ticks', 1, [], []),"
+      .. " ('others', '', 'default', 'ticks', 0, ['guest'], []),"
+      .. " ('elsewhere', '', 'default', 'feed', 1, [], [])")
+    local source, selection = reading.select(url(), "ticks")
+    assert.same({}, selection.table.hidden)
+    local texts = source.session.texts
+    function source.session.texts(session, expressions, rest)
+      return texts(session, expressions, (rest:gsub("system.row_policies", "policies")))
+    end
+    local hidden = source:inspect({ "ticks" }, { rules_for = function() return {} end })[1].hidden
+    assert.same({ 1, "the policy own may hide rows" }, { #hidden, hidden[1].reason })
+  end)
+
   it("says what a partial grant hides, from a scripted refusal", function()
     local source = reading.select(url(), "ticks")
     assert.is_nil(source:hidden_tables())
@@ -162,6 +179,6 @@ describe("The current ClickHouse", function()
     finally(function() mock:stop() end)
     mock:script { { body = "0\n" } }
     source.session.request.url = mock.url
-    assert.equal("GRANT SELECT ON `default`.* TO `reader`", source:hidden_tables().fix)
+    assert.equal("GRANT SELECT ON `default`.* TO `reader`", source:hidden_tables().sql[1])
   end)
 end)

@@ -2,6 +2,7 @@ local clickhouse = require "spec.support.servers.clickhouse"
 local conformance = require "spec.support.reader_conformance"
 local core = require "kdts.core"
 local databases = require "spec.support.databases"
+local dropping = require "spec.support.dropping"
 local migration = require "spec.support.migration"
 local reading = require "spec.connectors.sources.reading"
 local support = require "spec.connectors.sources.support"
@@ -119,6 +120,12 @@ describe("ClickHouse", function()
     assert.same({ { "1", "1" }, { "1", "2" } }, (support.read(source, selection)))
     assert.same({ "2" }, (reading.in_chunks(1, server:url(), "versions",
       {}, { fields = { { column = "v" } } })))
+  end)
+
+  it("catches a reader that drops rows", function()
+    local result = dropping.expect_caught("clickhouse", { url = server:url() }, databases.sqlite(),
+      "--table", "counted", "--engine", "relational")
+    assert.same({ 1000, 999 }, { result.counted, result.read })
   end)
 
   it("reads a NULL Enum", function()

@@ -2,6 +2,7 @@ local command = require "spec.support.command"
 local conformance = require "spec.support.reader_conformance"
 local daemon = require "spec.support.servers.daemon"
 local databases = require "spec.support.databases"
+local dropping = require "spec.support.dropping"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
 local mongodb = require "spec.support.servers.mongodb"
@@ -141,6 +142,13 @@ describe("MongoDB", function()
     assert.same({ 12000, 12000, 0, 0, 0, true }, migration.counts(result.tables.parcels))
     assert.same({ { "0.5", "spring" } },
       target:rows "SELECT kg, promo_season FROM parcels WHERE promo_season IS NOT NULL")
+  end)
+
+  it("catches a reader that drops rows", function()
+    server:insert("lossy", { '{"_id": 1}', '{"_id": 2}' })
+    local result = dropping.expect_caught("mongodb", server, databases.sqlite(),
+      "--table", "lossy", "--engine", "relational")
+    assert.same({ 2, 1 }, { result.counted, result.read })
   end)
 
   it("says when a user may list only some collections", function()

@@ -1,4 +1,5 @@
--- What grants keep from this user, as far as the server will say.
+-- What grants and row policies keep from this user, as far as the server will say.
+local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local syntax = require "kdts.connectors.clickhouse.syntax"
 
@@ -6,6 +7,13 @@ local grants = {}
 
 -- A server before 24.12 has no CHECK GRANT.
 local SYNTAX_ERROR = "62"
+-- An old server lacks a function or the table, and a user may lack SHOW ROW POLICIES.
+local CANNOT_TELL = data.set { "46", "60", "497" }
+
+local ME = "arrayPushBack(enabledRoles(), currentUser())"
+local POLICIES = ([[FROM system.row_policies WHERE database = currentDatabase()
+  AND (hasAny(apply_to_list, %s) OR apply_to_all AND NOT hasAny(apply_to_except, %s))]])
+  :format(ME, ME)
 
 ---@param session kdts.ClickhouseSession
 ---@param object string
@@ -18,7 +26,7 @@ local function ungranted(session, object, part)
   return ok and answer:find "^0" and {
     part = part,
     reason = "this user may not read all of " .. object,
-    fix = ("%s TO %s"):format(grant, syntax.quote_name(session.request.user)),
+    sql = { ("%s TO %s"):format(grant, syntax.quote_name(session.request.user)) },
   } or nil
 end
 
@@ -32,8 +40,20 @@ end
 ---@param tables kdts.SourceTable[] each is given its `hidden`
 function grants.mark_hidden(session, tables)
   local is_limited = grants.hidden_tables(session)
+  local ok, policies =
+    errors.try(session.texts, session, { "table", "short_name", "name" }, POLICIES)
+  if not ok and not CANNOT_TELL[policies.code] then error(policies, 0) end
   for _, each in ipairs(tables) do
     each.hidden = { is_limited and ungranted(session, syntax.quote_name(each.name), "columns") }
+    for _, policy in ipairs(ok and policies or {}) do
+      -- A policy on a whole database names no table.
+      each.hidden[#each.hidden + 1] = (policy[1] == each.name or policy[1] == "") and {
+        part = "rows",
+        reason = ("the policy %s may hide rows"):format(policy[2]),
+        fix = ("take %s out of the TO list of row policy %s")
+          :format(syntax.quote_name(session.request.user), policy[3]),
+      } or nil
+    end
   end
 end
 
