@@ -10,12 +10,16 @@ local RESPELLINGS = {
     { "^ALTER SESSION.*", "SET TIME ZONE 'UTC'" },
     { "^SET TRANSACTION READ ONLY$", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY" },
     { " WAIT 2$", " NOWAIT" },
+    { "^SELECT TO_CHAR%(SYSTIMESTAMP.*", "SELECT zone FROM clock" },
     { "TO_CHAR%(", "oracle_text(" },
     { "ORDER BY ROWID$", "ORDER BY ctid" },
   },
   sqlserver = {
     { "^SET LANGUAGE.*", "SET TIME ZONE 'UTC'" },
     { "^SET LOCK_TIMEOUT 2000$", "SET lock_timeout = 200" },
+    { "^SELECT DATENAME%(TZOFFSET.*", "SELECT zone FROM clock" },
+    { "COUNT_BIG", "count" },
+    { "(%$%l+_id) AS ", '"%1" AS ' },
     { "^IF @@TRANCOUNT > 0 ", "" },
     { "^SET TRANSACTION .* SNAPSHOT$", "SET default_transaction_isolation = 'repeatable read'" },
     { "^DECLARE .* FROM (.*) WITH %(TABLOCK, HOLDLOCK%)$", "LOCK TABLE %1 IN SHARE MODE" },
@@ -46,10 +50,16 @@ local function respelling(connection, system)
     for _, rule in ipairs(RESPELLINGS[system]) do sql = sql:gsub(rule[1], rule[2]) end
     return sql
   end
+  -- Oracle's driver has its own state for a table that does not exist.
+  local function query(_, sql)
+    local rows, err = connection:query(respell(sql))
+    if err and err.code == "42P01" then err.code = "42S02" end
+    return rows, err
+  end
   local function close() connection:close() end
   return setmetatable({
     execute = function(_, sql) return connection:execute(respell(sql)) end,
-    query = function(_, sql) return connection:query(respell(sql)) end,
+    query = query,
     start_read = function(_, request)
       return connection:start_read { sql = respell(request.sql), forms = request.forms }
     end,

@@ -3,6 +3,8 @@ local assert = require "luassert"
 local busted = require "busted"
 local conformance = require "spec.support.reader_conformance"
 local databases = require "spec.support.databases"
+local dropping = require "spec.support.dropping"
+local migration = require "spec.support.migration"
 local mock = require "spec.support.odbc"
 local sources = require "kdts.connectors.sources"
 local support = require "spec.connectors.sources.support"
@@ -17,6 +19,7 @@ function reader.fixture(system, sql)
   busted.lazy_setup(function()
     self.database = databases.postgresql()
     address = mock.dress(self.database, system)
+    self.system, self.url = system, address
     self.database:run(sql)
     uninstall = mock.install(system, self.database.name)
   end)
@@ -35,6 +38,14 @@ function reader.assert_cut(source, name, count)
   end
   assert.equal(count, #chunks)
   assert.same(support.read(source, selection), rows)
+  assert.equal(#rows, source:count(selection))
+end
+
+function reader.assert_loss_caught(fixture, name, rows)
+  local recipe = migration.recipe(mock.recipe_fields(fixture.system, fixture.database))
+  local result = dropping.expect_caught(recipe, fixture, databases.sqlite(), "--table", name,
+    "--engine", "relational", "--via", "builtin")
+  assert.same({ rows, rows - 1 }, { result.counted, result.read })
 end
 
 ---`write` adds a row to the table.

@@ -1,3 +1,6 @@
+local databases = require "spec.support.databases"
+local migration = require "spec.support.migration"
+local mock = require "spec.support.odbc"
 local reader = require "spec.support.odbc_reader"
 local support = require "spec.connectors.sources.support"
 local types = require "kdts.connectors.oracle.types"
@@ -57,9 +60,55 @@ describe("Oracle, against a mock,", function()
     assert.same({ "package BILLING" }, fixture.source:left_behind())
   end)
 
-  it("names a policy that may hide rows", function()
-    assert.same({ "row policy OWN, and any rows that it hides from this user" },
-      fixture.source:inspect { "STOP" }[1].left_behind)
+  local function change(sql, undo)
+    fixture.database:run(sql)
+    finally(function() fixture.database:run(undo) end)
+  end
+
+  it("says what policies and redaction may hide, unless the user is exempt", function()
+    change("INSERT INTO redaction_policies VALUES ('SHIP', 'YES'), ('STOP', 'NO');"
+      .. "INSERT INTO redaction_columns VALUES ('SHIP', 'NAME'), ('STOP', 'PORT')",
+      "DELETE FROM redaction_policies; DELETE FROM session_privs WHERE privilege LIKE 'EXEMPT%'")
+    local ship, stop, busy = table.unpack(fixture.source:inspect { "SHIP", "STOP", "BUSY" })
+    assert.same({ { part = "values", column = "NAME", reason = "column NAME is redacted",
+      sql = { 'GRANT EXEMPT REDACTION POLICY TO "postgres"' } } }, ship.hidden)
+    assert.same({ { part = "rows", reason = "the policy OWN may hide rows",
+      sql = { 'GRANT EXEMPT ACCESS POLICY TO "postgres"' } } }, stop.hidden)
+    assert.same({ "row policy OWN", "row policy WRITES" }, stop.left_behind)
+    assert.equal(2, #busy.hidden)
+    fixture.database:run
+      "INSERT INTO session_privs VALUES ('EXEMPT ACCESS POLICY'), ('EXEMPT REDACTION POLICY')"
+    assert.same({}, fixture.source:inspect { "BUSY" }[1].hidden)
+  end)
+
+  it("blocks a copy that a policy may shorten", function()
+    local recipe = migration.recipe(mock.recipe_fields("oracle", fixture.database))
+    local result = migration.expect(3, recipe, fixture, databases.sqlite(), "--via", "builtin",
+      "--engine", "relational")
+    assert.matches("GRANT EXEMPT ACCESS POLICY", result.stdout)
+  end)
+
+  it("says when it may not ask about redaction", function()
+    change("ALTER TABLE redaction_columns RENAME TO away",
+      "ALTER TABLE away RENAME TO redaction_columns")
+    assert.matches("SELECT_CATALOG_ROLE", fixture.source:inspect { "SHIP" }[1].notes[1])
+  end)
+
+  it("says when grants may hide tables, and when its clock is not on UTC", function()
+    assert.same({}, { fixture.source:hidden_tables(), fixture.source:local_zone() })
+    change("DELETE FROM session_privs; UPDATE clock SET zone = '+08:00'",
+      "INSERT INTO session_privs VALUES ('SELECT ANY TABLE'); UPDATE clock SET zone = '+00:00'")
+    assert.equal("tables", fixture.source:hidden_tables().part)
+    assert.equal("+08:00", fixture.source:local_zone())
+  end)
+
+  it("reads an object table", function()
+    change([[INSERT INTO all_object_tables (table_type, table_name) VALUES ('CREW_T', 'CREW');
+      INSERT INTO all_tab_cols VALUES ('CREW', 'AGE', 'NUMBER', 3, 0);
+      CREATE TABLE "FLEET"."CREW" AS SELECT 41 AS "AGE"]], "DELETE FROM all_object_tables")
+    assert.equal("CREW", fixture.source:list_tables()[2].name)
+    assert.same({ { "41" } }, (support.rows(fixture.source, "CREW")))
+    assert.matches("subtypes of CREW_T", fixture.source:inspect { "CREW" }[1].left_behind[1])
   end)
 
   it("finds keys, indexes, defaults and identities", function()
@@ -107,6 +156,10 @@ describe("Oracle, against a mock,", function()
 
   it("cuts on a key of text and numbers", function()
     reader.assert_cut(fixture.source, "STOP", 5)
+  end)
+
+  it("catches a reader that drops rows", function()
+    reader.assert_loss_caught(fixture, "SHIP", 2)
   end)
 
   it("holds writers while a snapshot begins", function()

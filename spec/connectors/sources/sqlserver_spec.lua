@@ -54,9 +54,57 @@ describe("SQL Server, against a mock,", function()
     assert.same({ { "1" }, { "2" }, { "3" } }, (support.rows(fixture.source, "heap")))
   end)
 
-  it("names a policy that may hide rows", function()
-    assert.same({ "row policy own, and any rows that it hides from this user" },
-      fixture.source:inspect { "stop" }[1].left_behind)
+  local function change(sql, undo)
+    fixture.database:run(sql)
+    finally(function() fixture.database:run(undo) end)
+  end
+
+  it("says what policies, masks and grants may hide", function()
+    local ship, stop, vague = table.unpack(fixture.source:inspect { "ship", "stop", "vague" })
+    assert.same({}, ship.hidden)
+    assert.same({ { part = "rows", reason = "the policy own may hide rows",
+      sql = { "ALTER SECURITY POLICY [dbo].[own] WITH (STATE = OFF)" } } }, stop.hidden)
+    assert.equal("it may read stop, where the policy own may hide rows", vague.hidden[1].reason)
+    assert.same({ part = "values", column = "card", reason = "column card is masked",
+      sql = { "GRANT UNMASK TO [mover]" } }, vague.hidden[2])
+    assert.is_nil(fixture.source:hidden_tables())
+    change("UPDATE granted SET permission = 'UNMASK' WHERE permission <> 'SELECT'",
+      "UPDATE granted SET permission = 'VIEW DEFINITION' WHERE permission <> 'SELECT'")
+    assert.equal(1, #fixture.source:inspect { "vague" }[1].hidden)
+    assert.equal("GRANT VIEW DEFINITION TO [mover]", fixture.source:hidden_tables().sql[1])
+  end)
+
+  it("names its zone unless that is UTC all year", function()
+    assert.is_nil(fixture.source:local_zone())
+    change("UPDATE clock SET name = '(UTC+00:00) London'", "UPDATE clock SET name = '(UTC)'")
+    assert.equal("(UTC+00:00) London", fixture.source:local_zone())
+  end)
+
+  it("reads a graph table without its internal columns", function()
+    change(([[CREATE TABLE dbo.node AS SELECT '{"id":0}' AS "$node_id", 5 AS since;
+      INSERT INTO sys.objects VALUES (30, 'node', 'U');
+      INSERT INTO sys.columns (object_id, column_id, name, system_type_id, user_type_id,
+        max_length, is_nullable, is_hidden, generated_always_type)
+      VALUES (30, 1, 'graph_id_HEX', 127, 127, 8, 0, 1, 0),
+        (30, 2, '$node_id_HEX', 231, 231, 2000, 0, 0, 0), (30, 3, 'since', 56, 56, 4, 0, 1, 1);
+      INSERT INTO sys.indexes VALUES (30, 2, 'by_id', 2, 1);
+      INSERT INTO sys.index_columns VALUES (30, 2, 1, 1)]]):gsub("HEX", ("A1"):rep(16)),
+      "DELETE FROM sys.objects WHERE object_id = 30")
+    assert.same({ { '{"id":0}', "5" } }, (support.rows(fixture.source, "node")))
+    assert.same({ "index by_id (on the internal columns of a graph)" },
+      fixture.source:inspect { "node" }[1].left_behind)
+  end)
+
+  it("reads a memory-optimized table outside the snapshot, and says so", function()
+    change("UPDATE sys.objects SET is_memory_optimized = 1 WHERE name = 'stop'",
+      "UPDATE sys.objects SET is_memory_optimized = 0; DELETE FROM dbo.stop WHERE port = 'new'")
+    local source <close> = fixture.open()
+    local stop, ship = support.selection(source, "stop"), support.selection(source, "ship")
+    source:begin_snapshot()
+    fixture.database:run "INSERT INTO dbo.stop VALUES ('new', '2025-01-01')"
+    assert.same({ 10, 10 }, { #support.read(source, stop), (source:count(stop)) })
+    assert.is_true(source:is_outside_snapshot(stop))
+    assert.is_false(source:is_outside_snapshot(ship))
   end)
 
   it("finds types, keys, indexes, defaults and identities", function()
@@ -93,6 +141,10 @@ describe("SQL Server, against a mock,", function()
     reader.assert_cut(fixture.source, "stop", 5)
   end)
 
+  it("catches a reader that drops rows", function()
+    reader.assert_loss_caught(fixture, "ship", 1)
+  end)
+
   it("holds writers while a snapshot begins", function()
     reader.assert_snapshot(fixture, "stop", "INSERT INTO dbo.stop VALUES ('温', '2025-01-01')")
   end)
@@ -103,6 +155,21 @@ describe("SQL Server, against a mock,", function()
     finally(function() fixture.database:run(toggle .. 1) end)
     local source <close> = fixture.open()
     assert.is_nil(source:hold_writes { "stop" })
+    assert.is_true(source:is_outside_snapshot(support.selection(source, "stop")))
     assert.matches("ALLOW_SNAPSHOT_ISOLATION", source:inspect({ "stop" })[1].notes[1])
+  end)
+end)
+
+describe("the connection string for FreeTDS", function()
+  local function spelt(password)
+    return require "kdts.connectors.sqlserver.login"({
+      host = "127.0.0.1", port = 1433, database = "d", user = "u", password = password, tls = "off",
+    }, "FreeTDS").connection_string
+  end
+
+  it("has no protocol before the host, and no doubled brace", function()
+    assert.matches("Server={127.0.0.1,1433};Database={d};UID={u};PWD={a;b};", spelt "a;b", 1, true)
+    assert.matches("PWD=a}b;", spelt "a}b", 1, true)
+    assert.equal("usage", support.failure(spelt, "a};b").kind)
   end)
 end)

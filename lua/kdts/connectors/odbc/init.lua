@@ -31,6 +31,8 @@ local table_parts = require "kdts.connectors.sql.table_parts"
 ---@field map fun(row: table): kdts.OdbcMapping of a row of `catalogue.columns`
 ---@field described fun(name: string, size: integer, digits: integer): table such a row, for a field
 ---@field now table<string, boolean> defaults that mean the current time, in lower case
+---@field count_all? string in place of count(*)
+---@field local_zone fun(session: kdts.OdbcSession): string?
 ---@field empty_is_null? boolean
 ---@field row_address? string orders the rows of a table that has no key
 ---@field begin_snapshot fun(session: kdts.OdbcSession)
@@ -41,11 +43,15 @@ local table_parts = require "kdts.connectors.sql.table_parts"
 ---@field version string
 ---@field schema string the default one
 ---@field no_snapshot? string why the database offers none, as a note for the plan
+---@field in_memory? table<string, true> by SQL name, the tables that no snapshot may touch
+
+local odbc = {}
 
 ---@class kdts.OdbcSource: kdts.SqlReader
 ---@field endpoint kdts.Endpoint
 ---@field session kdts.OdbcSession
 ---@field server kdts.OdbcServer
+---@field plain? kdts.OdbcSource for what is read outside the snapshot
 ---@field schema string of the last listing
 ---@field sql_names table<string, string> of the tables that were inspected
 local Source = Reader.class(reads)
@@ -98,6 +104,41 @@ function Source:left_behind()
   return inspect.other_objects(self.session, self.schema)
 end
 
+function Source:hidden_tables()
+  return inspect.hidden_tables(self.session, self.schema)
+end
+
+function Source:local_zone()
+  return self.session.dialect.local_zone(self.session)
+end
+
+---A view or a query may read any table.
+---@param source_table kdts.SourceTable
+---@return boolean
+function Source:may_be_in_memory(source_table)
+  local in_memory, details = self.server.in_memory or {}, source_table.details
+  return (in_memory[details.from] or details.is_view and next(in_memory) or nil) ~= nil
+end
+
+function Source:is_outside_snapshot(selection)
+  return self.server.no_snapshot ~= nil or self:may_be_in_memory(selection.table)
+end
+
+for _, method in ipairs { "check", "chunks", "count", "read" } do
+  Source[method] = function(self, selection, ...)
+    if not self:may_be_in_memory(selection.table) then
+      return Reader[method](self, selection, ...)
+    end
+    self.plain = self.plain or odbc.source(self.session.dialect, self.endpoint)
+    return Reader[method](self.plain, selection, ...)
+  end
+end
+
+function Source:close()
+  if self.plain then self.plain:close() end
+  Reader.close(self)
+end
+
 function Source:begin_snapshot()
   if not self.server.no_snapshot then
     self.session.dialect.begin_snapshot(self.session)
@@ -109,25 +150,24 @@ function Source:hold_writes(names)
     return nil
   end
   local sql_names = {}
-  for index, named in ipairs(names or self:list_tables()) do
+  for _, named in ipairs(names or self:list_tables()) do
     local name = names and named or named.name
-    sql_names[index] = self.sql_names[name] or inspect.sql_name(self.syntax, self.schema, name)
+    local sql_name = self.sql_names[name] or inspect.sql_name(self.syntax, self.schema, name)
+    sql_names[#sql_names + 1] = not (self.server.in_memory or {})[sql_name] and sql_name or nil
   end
   return snapshot.hold_writes(self.session.dialect, self.endpoint, sql_names)
 end
 
-local odbc = {}
-
 ---@param dialect kdts.OdbcDialect
 ---@param endpoint kdts.Endpoint
----@return kdts.Source
+---@return kdts.OdbcSource
 function odbc.source(dialect, endpoint)
   local session = Session.open(dialect, endpoint)
   local server = dialect.server(session, endpoint)
   return setmetatable({
     endpoint = endpoint, session = session, server = server, schema = server.schema, sql_names = {},
     version = server.version, syntax = dialect.syntax, connection = session.connection,
-    takes = { "split_by", table.unpack(dialect.takes or {}) },
+    takes = { "split_by", table.unpack(dialect.takes or {}) }, count_all = dialect.count_all,
   }, Source)
 end
 

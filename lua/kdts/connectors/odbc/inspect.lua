@@ -7,15 +7,23 @@
 --   foreign_keys  table_name, name, parent, peculiarity, on_delete, on_update, column_name,
 --                 parent_column
 --   extras        table_name, what: checks, triggers and the like
+--   policies      table_name, reason, fix: what may keep rows from this user
+--   masks         likewise for values, with column_name. Not every user may ask.
+--   ungranted     reason, fix: a row if the catalogue may lack tables for this user
 --   objects       what: those that belong to no table
 --
 -- A flag is 1 or 0. The rows of an index or a foreign key come together, in column order.
 local base = require "kdts.connectors.source.base"
 local data = require "kdts.base.data"
 local defaults = require "kdts.connectors.odbc.defaults"
+local errors = require "kdts.base.errors"
 local table_parts = require "kdts.connectors.sql.table_parts"
 
 local inspect = {}
+
+local NO_SUCH_TABLE = "42S02"
+local MASKS_UNKNOWN = "this user may not see whether values are masked, and masked ones would be"
+  .. " copied as they are shown. Grant SELECT_CATALOG_ROLE to have that checked."
 
 ---@param session kdts.OdbcSession
 ---@param topic string
@@ -69,13 +77,47 @@ end
 
 ---@param session kdts.OdbcSession
 ---@param schema string
+---@return kdts.Hidden?
+function inspect.hidden_tables(session, schema)
+  local row = ask(session, "ungranted", schema)[1]
+  return row and { part = "tables", reason = row.reason, sql = { row.fix } }
+end
+
+---@param session kdts.OdbcSession
+---@param schema string
 ---@return table catalogue the schema, and each topic's rows by table
 function inspect.catalogue(session, schema)
   local catalogue = { schema = schema } ---@type table<string, any>
   for _, topic in ipairs { "tables", "columns", "indexes", "foreign_keys", "extras" } do
     catalogue[topic] = data.group(ask(session, topic, schema), "table_name")
   end
+  local ok, masks = errors.try(ask, session, "masks", schema)
+  if not ok and masks.code ~= NO_SUCH_TABLE then error(masks, 0) end
+  catalogue.hiding = { rows = ask(session, "policies", schema), values = ok and masks or {} }
+  catalogue.note = not ok and MASKS_UNKNOWN or nil
   return catalogue
+end
+
+---A view may read any table, so it shares in all that is hidden.
+---@param catalogue table
+---@param name string
+---@param is_view boolean
+---@return kdts.Hidden[]
+local function hidden_in(catalogue, name, is_view)
+  local hidden = {}
+  for _, part in ipairs { "rows", "values" } do
+    for _, row in ipairs(catalogue.hiding[part]) do
+      local found = { part = part, reason = row.reason, sql = { row.fix } }
+      if row.table_name == name then
+        found.column = row.column_name
+        hidden[#hidden + 1] = found
+      elseif is_view then
+        found.reason = ("it may read %s, where %s"):format(row.table_name, row.reason)
+        hidden[#hidden + 1] = found
+      end
+    end
+  end
+  return hidden
 end
 
 ---For a user who may read the table but not see its sequence.
@@ -157,7 +199,8 @@ function inspect.table(session, catalogue, name)
   end
   local listed, nullable = catalogue.tables[name][1], {}
   local found = base.table(name, {}, {
-    estimated_rows = math.tointeger(listed.row_count), comment = listed.remark, notes = {},
+    estimated_rows = math.tointeger(listed.row_count), comment = listed.remark,
+    notes = { catalogue.note }, hidden = hidden_in(catalogue, name, listed.is_view == "1"),
     left_behind = data.pluck(catalogue.extras[name] or {}, "what"),
     details = { from = from, is_view = listed.is_view == "1", mappings = {} },
   })

@@ -1,8 +1,9 @@
 -- Questions to the ALL_ views of Oracle 12.1 and later. odbc/inspect.lua lists their fields.
 return {
+  -- ALL_ALL_TABLES, unlike ALL_TABLES, has the object tables.
   tables = [[
 SELECT t.table_name, 0 AS is_view, TO_CHAR(t.num_rows) AS row_count, m.comments AS remark
-FROM all_tables t
+FROM all_all_tables t
 LEFT JOIN all_tab_comments m ON m.owner = t.owner AND m.table_name = t.table_name
 WHERE t.owner = %s AND t.nested = 'NO' AND t.secondary = 'N' AND t.dropped = 'NO'
   AND t.temporary = 'N' AND (t.iot_type IS NULL OR t.iot_type = 'IOT')
@@ -69,8 +70,33 @@ UNION ALL
 SELECT table_name, 'trigger ' || trigger_name FROM all_triggers
 WHERE table_owner = %s AND table_name IS NOT NULL
 UNION ALL
-SELECT object_name, 'row policy ' || policy_name || ', and any rows that it hides from this user'
-FROM all_policies WHERE object_owner = %s AND sel = 'YES' AND enable = 'YES']],
+SELECT table_name, 'object identifiers, and attributes of subtypes of ' || table_type
+FROM all_all_tables WHERE owner = %s AND table_type IS NOT NULL
+UNION ALL
+SELECT object_name, 'row policy ' || policy_name
+FROM all_policies WHERE object_owner = %s AND enable = 'YES']],
+
+  policies = [[
+SELECT object_name AS table_name, 'the policy ' || policy_name || ' may hide rows' AS reason,
+  'GRANT EXEMPT ACCESS POLICY TO "' || USER || '"' AS fix
+FROM all_policies WHERE object_owner = %s AND sel = 'YES' AND enable = 'YES'
+  AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY')
+ORDER BY 1, 2]],
+
+  masks = [[
+SELECT c.object_name AS table_name, 'column ' || c.column_name || ' is redacted' AS reason,
+  'GRANT EXEMPT REDACTION POLICY TO "' || USER || '"' AS fix, c.column_name
+FROM redaction_columns c
+JOIN redaction_policies p ON p.object_owner = c.object_owner AND p.object_name = c.object_name
+WHERE c.object_owner = %s AND p.enable = 'YES'
+  AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT REDACTION POLICY')
+ORDER BY 1, 2]],
+
+  ungranted = [[
+SELECT 'this user sees only the tables that it was granted' AS reason,
+  'GRANT SELECT ANY TABLE TO "' || USER || '"' AS fix
+FROM dual WHERE USER <> %s AND NOT EXISTS (SELECT 1 FROM session_privs
+  WHERE privilege IN ('SELECT ANY TABLE', 'READ ANY TABLE'))]],
 
   objects = [[
 SELECT LOWER(object_type) || ' ' || object_name AS what FROM all_objects

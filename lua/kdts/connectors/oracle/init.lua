@@ -25,6 +25,10 @@ local dialect = {
     local version = session:query(VERSION)[1][1] or ""
     return { version = "Oracle " .. version, schema = endpoint.database }
   end,
+  local_zone = function(session)
+    local offset = session:query("SELECT TO_CHAR(SYSTIMESTAMP, 'TZH:TZM') FROM dual")[1][1]
+    return offset ~= "+00:00" and offset or nil
+  end,
   catalogue = require "kdts.connectors.oracle.catalogue",
   map = types.map,
   described = types.described,

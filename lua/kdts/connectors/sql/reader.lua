@@ -23,12 +23,13 @@ local select = require "kdts.connectors.sql.select"
 ---@field syntax kdts.SqlSyntax
 ---@field hints table<string, string> by the server's code
 ---@field no_limit string ends each read
+---@field count_all string counts rows, however many
 ---@field no_row? string a condition that no row meets, where a rehearsal needs one
 ---@field binary? boolean whether to read by binary COPY
 ---@field key_part fun(self, sql: string, column?: kdts.SourceColumn): string, fun(value): string
 ---@field type_of_sql fun(self, table: kdts.SourceTable, sql: string, reported?: string): table
 ---@field casts_sql? boolean whether `type_of_sql` may give a cast
-local Reader = { hints = {}, no_limit = "" }
+local Reader = { hints = {}, no_limit = "", count_all = "count(*)" }
 
 ---@generic T
 ---@param value T?
@@ -226,7 +227,7 @@ function Reader:read(selection, chunk)
 end
 
 function Reader:count(selection)
-  local sql = select.statement({ "count(*)" }, self:from(selection.table),
+  local sql = select.statement({ self.count_all }, self:from(selection.table),
     self:conditions(selection))
   return assert(math.tointeger(tonumber(self:query(sql)[1][1])), "the count is no integer")
 end

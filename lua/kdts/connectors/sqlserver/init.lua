@@ -1,6 +1,8 @@
 -- SQL Server as a kdts.Source.
 local data = require "kdts.base.data"
+local errors = require "kdts.base.errors"
 local odbc = require "kdts.connectors.odbc"
+local syntax = require "kdts.connectors.sqlserver.syntax"
 local types = require "kdts.connectors.sqlserver.types"
 
 -- TEXTSIZE and ROWCOUNT would cut values and results short.
@@ -16,6 +18,9 @@ FROM sys.databases WHERE name = DB_NAME()]]
 local NO_SNAPSHOT = "the database does not allow snapshot isolation, so each chunk is read at its"
   .. " own moment. Stop the writers, or set ALLOW_SNAPSHOT_ISOLATION ON."
 
+local IN_MEMORY = [[
+SELECT SCHEMA_NAME(schema_id), name FROM sys.tables WHERE is_memory_optimized = 1]]
+
 local ANY_TABLE = [[
 SELECT name FROM (
   SELECT CONCAT(QUOTENAME(SCHEMA_NAME(schema_id)), '.', QUOTENAME(name)) AS name
@@ -26,12 +31,26 @@ ORDER BY name OFFSET 0 ROWS FETCH NEXT 1 ROWS ONLY]]
 ---@param session kdts.OdbcSession
 ---@return kdts.OdbcServer
 local function server(session)
-  local row = session:query(SERVER)[1]
+  local row, in_memory = session:query(SERVER)[1], {}
+  for _, found in ipairs(session:query(IN_MEMORY)) do
+    in_memory[syntax.quote_name(found[1]) .. "." .. syntax.quote_name(found[2])] = true
+  end
   return {
     version = "SQL Server " .. row[1],
     schema = row[2] or "dbo",
     no_snapshot = row[3] ~= "1" and NO_SNAPSHOT or nil,
+    in_memory = in_memory,
   }
+end
+
+---London's offset is zero in winter. Servers before 2019 do not name their zone.
+---@param session kdts.OdbcSession
+---@return string?
+local function local_zone(session)
+  local offset = session:query("SELECT DATENAME(TZOFFSET, SYSDATETIMEOFFSET())")[1][1]
+  if offset ~= "+00:00" then return offset end
+  local ok, named = errors.try(session.query, session, "SELECT CURRENT_TIMEZONE()")
+  return ok and not named[1][1]:find "^%(UTC%)" and named[1][1] or nil
 end
 
 ---A snapshot dates from the transaction's first read of a table.
@@ -47,7 +66,7 @@ end
 
 ---@type kdts.OdbcDialect
 local dialect = {
-  syntax = require "kdts.connectors.sqlserver.syntax",
+  syntax = syntax,
   takes = { "schema" },
   default_driver = "ODBC Driver 18 for SQL Server",
   login = require "kdts.connectors.sqlserver.login",
@@ -56,6 +75,8 @@ local dialect = {
   settings = { SETTINGS },
   unicode_probe = "SELECT CAST(0xE9002D4E3DD800DE AS NVARCHAR(4))",
   server = server,
+  local_zone = local_zone,
+  count_all = "COUNT_BIG(*)",
   catalogue = require "kdts.connectors.sqlserver.catalogue",
   map = types.map,
   described = types.described,

@@ -1,4 +1,4 @@
--- The connection string of Microsoft's ODBC driver.
+-- The connection string of Microsoft's ODBC driver, or of FreeTDS.
 local base = require "kdts.connectors.source.base"
 local braced = require("kdts.connectors.odbc.session").braced
 
@@ -9,11 +9,23 @@ local TLS = {
   off = "Encrypt=no;TrustServerCertificate=yes",
 }
 
+---FreeTDS reads }} as one brace only in some versions.
+---@param value string
+---@return string
+local function for_freetds(value)
+  if not value:find "}" then return braced(value) end
+  if value:find ";" or value:find "^[{%s]" or value:find "%s$" then
+    base.refuse("this ODBC driver cannot be given the user, password or database, for its }",
+      "Use Microsoft's driver, or a value with no semicolon, no { first and no space at an end.")
+  end
+  return value
+end
+
 ---Another driver would ignore the keywords for TLS without a word.
 ---@param endpoint kdts.Endpoint
 ---@param driver string
-local function check_tls(endpoint, driver)
-  local is_microsofts = driver:find "^ODBC Driver %d+ for SQL Server$" or driver:find "libmsodbcsql"
+---@param is_microsofts boolean
+local function check_tls(endpoint, driver, is_microsofts)
   if endpoint.ca_file then
     base.refuse("Microsoft's driver trusts the system's authorities, and takes no ca_file",
       "Put the certificate in /usr/local/share/ca-certificates, and run update-ca-certificates.")
@@ -30,11 +42,15 @@ return function(endpoint, driver)
   if not endpoint.database then
     base.refuse("the URL names no database", "Write it as sqlserver://user@host:port/database.")
   end
-  check_tls(endpoint, driver)
+  local is_microsofts =
+    (driver:find "^ODBC Driver %d+ for SQL Server$" or driver:find "libmsodbcsql") ~= nil
+  check_tls(endpoint, driver, is_microsofts)
+  local spell = is_microsofts and braced or for_freetds
+  local server = ("%s%s,%d"):format(is_microsofts and "tcp:" or "", endpoint.host, endpoint.port)
   return {
     -- A silent reconnection would go on without our snapshot.
     connection_string = ("Server=%s;Database=%s;UID=%s;PWD=%s;%s;APP=kdtslua;ConnectRetryCount=0")
-      :format(braced(("tcp:%s,%d"):format(endpoint.host, endpoint.port)), braced(endpoint.database),
-        braced(endpoint.user or ""), braced(endpoint.password or ""), TLS[endpoint.tls]),
+      :format(spell(server), spell(endpoint.database), spell(endpoint.user or ""),
+        spell(endpoint.password or ""), TLS[endpoint.tls]),
   }
 end

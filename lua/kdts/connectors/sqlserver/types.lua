@@ -149,12 +149,19 @@ local function disguise(row)
   return row.is_masked == "1" and "it is masked for this user, who needs GRANT UNMASK" or nil
 end
 
+---A graph's $node_id and its kin are listed with a suffix, and are to be selected without it.
+---@param row table
+---@return string?
+local function pseudo_column(row)
+  return row.is_table == "1" and row.name:match("^(%$%l+_id)_" .. ("%x"):rep(32) .. "$") or nil
+end
+
 ---@param row table with the fields of sys.columns, and `type_name`
 ---@return kdts.OdbcMapping
 function types.map(row)
   return data.overlay({ native = row.type_name, type = { kind = "text" } },
     mapping_of(row.type_name, row) or { refusal = "no type of KaiwuDB holds it" },
-    { refusal = disguise(row) })
+    { refusal = disguise(row), read = pseudo_column(row) })
 end
 
 ---@param name string such as "int" or "int identity"
