@@ -93,12 +93,9 @@ end
 
 ---@return kdts.Inventory
 local function empty()
-  local counts = { kinds = {}, items = json.array() }
-  for _, fate in ipairs(inventory.FATES) do counts[fate] = 0 end
-  for _, kind in ipairs(inventory.KINDS) do
-    counts.kinds[kind] = { carried = 0, left_out = 0, not_carried = 0 }
-  end
-  return counts
+  local none, kinds = { carried = 0, left_out = 0, not_carried = 0 }, {}
+  for _, kind in ipairs(inventory.KINDS) do kinds[kind] = data.overlay(none) end
+  return data.overlay(none, { kinds = kinds, items = json.array() })
 end
 
 ---@param taken kdts.Inventory

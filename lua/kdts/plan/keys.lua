@@ -71,7 +71,7 @@ end
 ---@param check kdts.Check
 ---@return kdts.Check?, string? reason
 local function carry_check(draft, check)
-  if check.broken then return nil, check.broken end
+  if check.broken then return nil, check.broken or nil end
   local expression = json.array()
   for position, piece in ipairs(check.expression) do
     expression[position] = piece

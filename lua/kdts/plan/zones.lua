@@ -56,12 +56,13 @@ end
 ---@param drafts kdts.TableDraft[]
 function zones.review(context, drafts)
   local job, clock, names = context.job, context.catalog.clock, {}
-  local views = clock and not clock.is_here and context.catalog.read_views or {}
+  if not clock then return end
+  local views = not clock.is_here and context.catalog.read_views or {}
   if views[1] then
     context.report:note("view-in-utc", ("%s, and the views %s are computed in UTC")
       :format(zones.describe(clock), text.list(views, NAMES_SHOWN)))
   end
-  if not clock or job.source_timezone or job.assumes_utc then return end
+  if job.source_timezone or job.assumes_utc then return end
   for _, draft in ipairs(drafts) do
     for _, column in ipairs(draft.plan.columns) do
       if column.rule.kind == "instant" and may_lack_zone(draft, column) then

@@ -119,6 +119,15 @@ describe("data that may be hidden", function()
     end)
   end
 
+  it("blocks a whole copy of KaiwuDB but for an admin, who sees its idle sequences", function()
+    local source = made("kaiwudb", "CREATE TABLE a (n INT8); CREATE SEQUENCE idle")
+    local user = source:as_new_user()
+    source:run("GRANT SELECT ON TABLE a TO " .. user.user)
+    has(run(3, user, databases.sqlite()).said, "tables may be hidden")
+    run(0, user, databases.sqlite(), 'tables = { "a" }')
+    has(run(0, source, databases.sqlite()).said, "sequence idle")
+  end)
+
   it("blocks a copy until PostgreSQL's grants and policies show it", function()
     local source = databases.postgresql()
     local user = source:as_new_user("pw", "USAGE")

@@ -11,9 +11,12 @@ local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.sql.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
 local types = require "kdts.connectors.kaiwudb.types"
+local zone = require "kdts.base.zone"
 
 local SYSTEM_SCHEMAS = data.set { "information_schema", "kwdb_internal", "pg_catalog" }
 local VIEWS = "SELECT table_schema, table_name, view_definition FROM information_schema.views"
+local DENIED = "42501"
+local SEQUENCES = "SELECT sequence_name FROM information_schema.sequences"
 local DEFAULTS =
   "SELECT column_default FROM information_schema.columns WHERE column_default LIKE 'nextval%'"
 
@@ -22,7 +25,6 @@ local DEFAULTS =
 ---@field engine kdts.Engine
 ---@field relations? table<string, kdts.Relation> by name, as last listed
 ---@field paths? table<string, string> their names, by schema and table
----@field sequences? string[]
 ---@field in_snapshot? boolean
 local Source = Reader.class {
   takes = { "schema", "slice_seconds", "split_by", "structure" },
@@ -43,11 +45,9 @@ end
 
 function Source:list_tables(read_options)
   local relations = {}
-  self.sequences = {}
   for _, schema in ipairs(self:schemas()) do
     local path = syntax.quote_name(self.database) .. "." .. syntax.quote_name(schema)
     for _, row in ipairs(self:query(("SHOW TABLES FROM %s WITH COMMENT"):format(path))) do
-      self.sequences[#self.sequences + 1] = row.table_type == "SEQUENCE" and row.table_name or nil
       relations[#relations + 1] = row.table_type ~= "SEQUENCE" and {
         schema = schema,
         table = row.table_name,
@@ -67,14 +67,40 @@ end
 ---A sequence that numbers a column is carried or listed with that column.
 function Source:left_behind()
   local objects, used = {}, {}
-  for _, row in ipairs((self.sequences or {})[1] and self:query(DEFAULTS .. kwdb.NO_LIMIT) or {}) do
+  local sequences = data.pluck(self:query(SEQUENCES .. kwdb.NO_LIMIT), 1)
+  for _, row in ipairs(sequences[1] and self:query(DEFAULTS .. kwdb.NO_LIMIT) or {}) do
     local path = inspect.sequence_in(row.column_default)
     if path then used[path[#path]] = true end
   end
-  for _, name in ipairs(self.sequences or {}) do
+  for _, name in ipairs(sequences) do
     objects[#objects + 1] = not used[name] and "sequence " .. name or nil
   end
   return objects
+end
+
+---Every catalogue leaves out the tables that a user has no right to, and a grant on the database
+---does not reach those that exist already. Only an admin may see a cluster setting.
+function Source:hidden_tables()
+  local rows, err = self.connection:query "SHOW CLUSTER SETTING ts.dedup.rule"
+  if not (err and err.code == DENIED) then return self:checked(rows, err) and nil end
+  return {
+    part = "tables",
+    reason = "it is no admin, and sees only the tables that it is granted",
+    fix = "read as a member of the admin role",
+  }
+end
+
+function Source:local_zone()
+  local list, offsets, moments = {}, {}, zone.moments()
+  for index, moment in ipairs(moments) do
+    list[index] = ("extract(epoch FROM '%s'::TIMESTAMPTZ)::INT8"):format(os.date("!%F %T", moment))
+  end
+  self:execute "SET TIME ZONE DEFAULT"
+  local name = self:query("SHOW TIME ZONE")[1][1]
+  local row = self:query("SELECT " .. table.concat(list, ", "))[1]
+  self:execute "SET TIME ZONE 'UTC'"
+  for index, moment in ipairs(moments) do offsets[index] = moment - row[index] end
+  return zone.describe(name, offsets)
 end
 
 ---@param path string[]

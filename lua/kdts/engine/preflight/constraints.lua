@@ -31,7 +31,7 @@ end
 local function may_merge(table_plan, column)
   local stored = data.by_name(table_plan.selection.table.columns)[column.source_name]
   local rule = column.rule
-  local is_exact = rule.kind == "text" and not rule.opaque
+  local is_exact = rule.kind == "text" and not rule.meaning
     or EXACT_KINDS[stored.type.kind] and rule.kind ~= "float"
   return stored.is_respelt or column.type_chosen and not is_exact
     or next(column.repair or {}) ~= nil
