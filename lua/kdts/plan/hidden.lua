@@ -9,9 +9,7 @@ local CODE = "hidden-data"
 local WAYS = {
   tables = "name the tables to copy, with --table",
   columns = "name the columns to copy, with only = { ... }",
-  rows = "accept what this user sees, with partial = true",
 }
-WAYS.values = WAYS.rows
 
 ---@param each kdts.Hidden
 ---@return string
@@ -33,12 +31,25 @@ local function is_waived(each, rules)
   return not each.is_refused and not not rules[each.part == "columns" and "only" or "partial"]
 end
 
+---@param draft kdts.TableDraft
+---@param each kdts.Hidden
+---@return string|kdts.Advice
+local function do_without(draft, each)
+  local name = draft.source.name
+  if each.column then
+    return fix.advice("leave it out in the recipe: %s", fix.new("leave-column-out",
+      { recipe = fix.column(name, each.column, false), drops = "column" }))
+  end
+  return each.is_refused and choice.leave_out(draft.job, name) or WAYS[each.part]
+    or fix.advice("accept what this user sees, in the recipe: %s",
+      fix.new("partial", { recipe = fix.table(name, { partial = true }), drops = "rows" }))
+end
+
 ---@param context kdts.PlanContext
 ---@param each kdts.Hidden
+---@param way string|kdts.Advice to do without what is hidden
 ---@param table_name? string
-local function block(context, each, table_name)
-  local way = each.column and ("leave it out, with columns = { [%q] = false }"):format(each.column)
-    or each.is_refused and "leave the table out, with --exclude" or WAYS[each.part]
+local function block(context, each, way, table_name)
   context.report:block(CODE, hidden.message(each), {
     table = table_name, column = each.column,
     fix = fix.advice(each.sql and "%s or %s" or "%s; or %s", hidden.grant(each), way),
@@ -55,7 +66,7 @@ local function review_table(draft)
       if matters and is_waived(each, draft.rules) then
         draft.report:note("partial", hidden.message(each), { table = name, column = each.column })
       elseif matters then
-        block(draft, each, name)
+        block(draft, each, do_without(draft, each), name)
       end
     end
   end
@@ -66,7 +77,7 @@ end
 function hidden.review(context, drafts)
   if context.job.is_replay then return end
   if context.catalog.hidden and choice.is_open_ended(context.job) then
-    block(context, context.catalog.hidden)
+    block(context, context.catalog.hidden, WAYS.tables)
   end
   for _, draft in ipairs(drafts) do review_table(draft) end
 end

@@ -222,4 +222,18 @@ function choice.change(job, source_name, rules)
   return { options = options[1] and options, recipe = next(rest) and fix.table(source_name, rest) }
 end
 
+---@param job kdts.Job
+---@param source_name string
+---@return kdts.Advice
+function choice.leave_out(job, source_name)
+  -- As a glob, such a name may match other tables.
+  if source_name:find "[*?]" then return fix.advice "leave the table out" end
+  local options = {}
+  for _, name in ipairs(data.join(job.vetoed, source_name)) do
+    options = data.join(options, fix.option("--exclude", name))
+  end
+  return fix.advice("leave the table out with %s",
+    fix.new("leave-table-out", { options = options, drops = "table" }))
+end
+
 return choice

@@ -1,4 +1,6 @@
 -- Errors that offer fixes. harness.lua says what the fields mean.
+local harness = require "spec.workflow.advice.harness"
+
 local SERIES = 'engine = "timeseries", defaults = { time = "at", primary_tags = { "device" } },'
 local ODD = [["it's ""°C"" $HOME\"]]
 
@@ -10,6 +12,7 @@ end
 local ONE = "('2024-01-01 00:00:00', 'a', 'north', 1)"
 local KEYED = "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a')"
 local KEYLESS = "CREATE TABLE t (id INTEGER, v TEXT); INSERT INTO t VALUES (1, 'a')"
+local LOADED = (KEYED .. harness.OTHER):gsub("; INSERT[^;]*", "")
 local MOVES = readings(ONE .. ", ('2024-01-02 00:00:00', 'a', 'south', 2)")
 
 return {
@@ -130,6 +133,15 @@ return {
     sql = KEYED:gsub(" v ", " myValue "), args = { "--if-exists", "append" },
     target = 'CREATE TABLE t (id INTEGER, my_value TEXT, "my-value" TEXT)',
     status = 2, says = "ambiguous", offers = { "match-column" }, adds = 1,
+  },
+  ["a catch-up without a cursor"] = {
+    sql = KEYED, target = LOADED, args = { "--catch-up" }, keys = '{ table = "t", cursor = "v" },',
+    status = 3, says = "cursor", offers = { "compare-all" },
+  },
+  ["a catch-up of a table that is all or nothing"] = {
+    sql = KEYED, target = LOADED, args = { "--catch-up" },
+    keys = '{ table = "t", all_or_nothing = true },', left_as = { rows = 0, columns = 2 },
+    status = 3, says = "commits as it goes", offers = { "leave-table-out" },
   },
   ["KDTS with a rehearsal target"] = {
     sql = KEYED, args = { "--via", "kdts" },

@@ -9,6 +9,7 @@ local influxdb = require "spec.support.servers.influxdb"
 local json = require("kdts.core").json
 local migration = require "spec.support.migration"
 local planning = require "spec.support.kdts_planning"
+local plans = require "spec.plan.support"
 local scratch = require "spec.support.scratch"
 
 local provoked = {}
@@ -124,6 +125,28 @@ rain,station=north mm=2.5 1700000000000000000]]
     local fix = offered(command.kdtslua(words, west))
     assert.equal(0, command.kdtslua(data.join(words, harness.words(fix.text)), west).status)
     assert.matches("^2024%-01%-01.05:00", target:rows("SELECT at FROM t")[1][1])
+  end)
+
+  special("leave-table-out", "a row policy, and keeps the other tables", function(offered)
+    local source, target = databases.postgresql(), databases.sqlite()
+    source:run [[CREATE TABLE t AS SELECT generate_series(1, 2) AS n; CREATE TABLE u AS SELECT 3;
+      ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (n = 1);
+      GRANT SELECT ON t, u TO PUBLIC]]
+    local reader = source:as_new_user("pw-4711", "USAGE")
+    local fix = offered(migration.expect(3, "postgresql", reader, target))
+    migration.expect(0, "postgresql", reader, target, table.unpack(harness.words(fix.text)))
+    assert.same({ { "3" } }, target:rows "SELECT * FROM u")
+  end)
+
+  special("partial", "rows that a source may hide without a word", function()
+    local masked = plans.readings { hidden = { { part = "rows", reason = "policy", fix = "ask" } } }
+    local function planned(line)
+      local recipe = ('return require("kdts").migration { %s }'):format(line)
+      return plans.plan(recipe, nil, { tables = { masked, plans.table("u", { "n int(11)" }) } })
+    end
+    local plan = planned(first_of("partial", planned("").findings).text)
+    assert.same({}, plans.findings(plan, "blocks", true))
+    assert.same({ "readings", "u" }, data.pluck(plan.tables, "name"))
   end)
 
   special("accept-type", "a type that KDTS narrows", function(offered)

@@ -11,6 +11,7 @@
 --   adds         how many columns the recipe or the fix adds to table `t`
 --   loses        how many rows of `t` a fix that drops rows gives up
 --   keeps        how many rows of its own the target's `t` has, unless a fix drops them
+--   left_as      { rows, columns } of the target's `t`, after a fix that leaves it out
 --   ends         by kind, the exit code after that fix; default 0
 local command = require "spec.support.command"
 local data = require "kdts.base.data"
@@ -20,7 +21,7 @@ local scratch = require "spec.support.scratch"
 
 local harness = {}
 
-local OTHER = [[; CREATE TABLE other (at TIMESTAMP NOT NULL, device TEXT NOT NULL, site TEXT,
+harness.OTHER = [[; CREATE TABLE other (at TIMESTAMP NOT NULL, device TEXT NOT NULL, site TEXT,
   v REAL, PRIMARY KEY (at, device)); INSERT INTO other VALUES (datetime(), 'a', 'north', 1)]]
 
 local function sql_name(name) return '"' .. name:gsub('"', '""') .. '"' end
@@ -75,7 +76,7 @@ local RECIPES = {
 local function prepare(case)
   if case.file then return { url = scratch.file(table.unpack(case.file)) }, { t = case.holds } end
   local source = databases.sqlite()
-  source:run(case.sql .. OTHER)
+  source:run(case.sql .. harness.OTHER)
   return source, contents(source)
 end
 
@@ -108,6 +109,7 @@ local function expected_after(case, fix, wanted)
       columns = held.columns + (case.adds or 0) - (fix.drops == "column" and 1 or 0),
     }
   end
+  if fix.drops == "table" then expected.t = case.left_as end
   if amendment.name then
     expected[amendment.name], expected[amendment.table] = expected[amendment.table], nil
   end

@@ -5,6 +5,7 @@ local catalogue = require "kdts.connectors.influxdb.catalogue"
 local data = require "kdts.base.data"
 local influxql = require "kdts.connectors.influxdb.influxql"
 local layout = require "kdts.connectors.series.layout"
+local quote = require "kdts.base.quote"
 local spans = require "kdts.connectors.series.spans"
 local table_parts = require "kdts.connectors.sql.table_parts"
 
@@ -37,7 +38,9 @@ function Source:check(selection)
   base.Source.check(self, selection)
   if data.set(layout.slots(selection)).unreadable then
     base.refuse(('table "%s": InfluxQL cannot read a field named time')
-      :format(selection.table.name), "Leave it out with columns = { time = false }.")
+      :format(selection.table.name),
+      ("Leave it out in the recipe: { table = %s, columns = { time = false } }")
+        :format(quote.lua(selection.table.name)))
   end
 end
 

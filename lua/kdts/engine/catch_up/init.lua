@@ -12,6 +12,7 @@ local data = require "kdts.base.data"
 local differences = require "kdts.engine.sync.differences"
 local errors = require "kdts.base.errors"
 local extra_rows = require "kdts.engine.sync.extra_rows"
+local fix = require "kdts.base.fix"
 local limits = require "kdts.engine.copy.limits"
 local positions = require "kdts.engine.catch_up.positions"
 local preflight = require "kdts.engine.preflight"
@@ -27,20 +28,22 @@ local catch_up = {}
 
 local ANY_NUMBER = math.maxinteger
 
+---@param job kdts.Job
 ---@param table_plan kdts.TablePlan
 ---@param cursor_fault? string
----@return string? code, string? message, string? fix
-local function obstacle(table_plan, cursor_fault)
-  local leave_out = ("leave it out with tables = { [%q] = false }"):format(table_plan.source_name)
+---@return string? code, string? message, string|kdts.Advice? advice
+local function obstacle(job, table_plan, cursor_fault)
+  local name = table_plan.source_name
   if table_plan.action == "create" then
     return "table-missing", "the target has no such table to catch up",
       "load it first, with --table and without --catch-up"
   elseif table_plan.all_or_nothing then
     return "all-or-nothing", "a catch-up commits as it goes, so it cannot be all_or_nothing",
-      "take that setting out, or " .. leave_out
+      fix.advice("take that setting out, or %s", choice.leave_out(job, name))
   elseif cursor_fault then
-    return "no-cursor", cursor_fault, 'name a time or integer column that grows with each change, '
-      .. 'as in cursor = "updated_at"; or compare all its rows each time, with cursor = false'
+    return "no-cursor", cursor_fault, fix.advice("name a time or integer column that grows with "
+      .. 'each change, as in cursor = "updated_at"; or compare all its rows each time: %s',
+      fix.new("compare-all", { recipe = fix.table(name, { cursor = false }) }))
   end
 end
 
@@ -83,18 +86,17 @@ function catch_up.review(connections, plan)
     if is_keyed then of, fault = cursor.of(job, table_plan) else table_plan.primary_key = nil end
     table_plan.is_shared = table_plan.action == "append"
       and differences.scope(job, table_plan).shared or nil
-    local code, message, fix = obstacle(table_plan, fault)
+    local code, message, advice = obstacle(job, table_plan, fault)
     table_plan.cursor, plan.tables[number] = of or nil, table_plan
-    table.insert(plan.findings, {
+    table.insert(plan.findings, fix.attach({
       code = code or "catch-up",
       blocks = code ~= nil,
       table = table_plan.name,
-      fix = fix,
       message = message
         or not is_keyed and "it has no key, so all its rows are compared, and missing ones added"
         or ("new rows are added and changed ones overwritten, %s")
           :format(of and "as found by " .. of.column or "of all that it has"),
-    })
+    }, advice))
   end
   plan.findings = data.join(plan.findings, catch_up.check_data(connections, plan))
 end
