@@ -60,7 +60,7 @@ local function describe_table(source)
   return parts
 end
 
----@param catalog kdts.Catalog
+---@param catalog kdts.Catalog|kdts.Schema
 ---@return table<string, table<string, string>> schema by table or view, then by part
 function drift.schema_of(catalog)
   local schema = {}
