@@ -199,6 +199,20 @@ for _, system in ipairs { "sqlite", "postgresql", "kaiwudb" } do
       assert_equal()
     end)
 
+    it("a catch-up sees what its own fixes did to the rows that refer to them", function()
+      local recipe = migration.recipe 'defaults = { cursor = "id", look_back = 0 }'
+      source:run [[CREATE TABLE p (id INT PRIMARY KEY, code INT NOT NULL UNIQUE);
+        CREATE TABLE c (id INT PRIMARY KEY, code INT,
+          FOREIGN KEY (code) REFERENCES p (code) ON UPDATE CASCADE);
+        INSERT INTO p VALUES (1, 1), (2, 2), (3, 3); INSERT INTO c VALUES (1, 1), (2, 3)]]
+      expect(0, recipe, source, target)
+      source:run [[SET foreign_key_checks = 0; DELETE FROM p WHERE id < 3;
+        INSERT INTO p VALUES (1, 2), (2, 1)]]
+      assert.is_false(expect(4, recipe, source, target, "--catch-up").tables.c.verified)
+      expect(0, recipe, source, target, "--catch-up")
+      assert_same(source, target, "SELECT * FROM c ORDER BY id")
+    end)
+
     it("a row whose parent never comes is rejected, and does not stay in part", function()
       source:run [[CREATE TABLE t (id INT PRIMARY KEY, boss INT,
         FOREIGN KEY (boss) REFERENCES t (id))]]

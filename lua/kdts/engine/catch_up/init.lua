@@ -231,6 +231,25 @@ local function choose_fixes(run, job, works, compared)
   return due
 end
 
+---An overwritten row may change the rows that refer to it, by their foreign key's ON UPDATE.
+---@param run kdts.Run
+---@param works table<integer, kdts.SyncWork>
+---@param done table<integer, kdts.SyncWork>
+---@return table<integer, kdts.SyncWork> works of the tables that may have changed
+local function affected(run, works, done)
+  local found, may_cascade = {}, {}
+  for _, number in ipairs(schedule.order(run.plan.tables)) do
+    local table_plan, is_child = run.plan.tables[number], false
+    for _, parent in ipairs(table_plan.parents or {}) do
+      is_child = is_child or may_cascade[parent]
+    end
+    may_cascade[table_plan.name] =
+      is_child or done[number] and run:get("merged", number).updated > 0
+    found[number] = (done[number] or is_child) and works[number] or nil
+  end
+  return found
+end
+
 ---All of it is done in one snapshot, so that it comes to an end while the source is written to.
 function catch_up.verify(run, connections)
   connections:close()
@@ -245,7 +264,7 @@ function catch_up.verify(run, connections)
   local due = choose_fixes(run, connections.job, works, compared)
   if next(due) then
     sequences.after(run, connections, function() changes.make(run, connections, due) end)
-    compared = data.overlay(compared, compare_all(run, connections, due))
+    compared = data.overlay(compared, compare_all(run, connections, affected(run, works, due)))
   end
   for number, table_plan in ipairs(run.plan.tables) do
     local is_worse = was[number].settled and not run:get("merged", number).settled

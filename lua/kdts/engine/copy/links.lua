@@ -61,9 +61,9 @@ end
 ---@param table_plan kdts.TablePlan
 ---@return boolean whether the source's foreign keys say that its rows may be written in part
 function Links.are_likely(plan, table_plan)
-  local later = (table_plan.parents or {})[1] and may_wait(plan, table_plan)
-    and schedule.not_before(plan.tables, table_plan.name)
-  for _, parent in ipairs(later and table_plan.parents or {}) do
+  if not ((table_plan.parents or {})[1] and may_wait(plan, table_plan)) then return false end
+  local later = schedule.not_before(plan.tables, table_plan.name)
+  for _, parent in ipairs(table_plan.parents) do
     if later[parent] then return true end
   end
   return false

@@ -131,7 +131,8 @@ function Moves:park_key(key, rows, how, referenced)
     if each.nullable and not referenced[each.name] then column, spare = each, function() end end
   end
   spare = spare or self:spare_values(column, rows, how.downwards)
-  for count, row in ipairs(spare and rows or {}) do
+  if not spare then return false end
+  for count, row in ipairs(rows) do
     local wanted = {}
     for index, each in ipairs(key) do wanted[index] = row.wanted[each] end
     target:execute(("UPDATE %s SET %s WHERE %s AND NOT coalesce(%s, false)"):format(
@@ -140,7 +141,7 @@ function Moves:park_key(key, rows, how, referenced)
       filters.equal(target, self.probe.key, row.key), filters.equal(target, key, wanted)))
     errors.check_interrupt()
   end
-  return spare ~= nil
+  return true
 end
 
 ---@param rows kdts.HeldRow[]
