@@ -207,7 +207,7 @@ end
 ---@param plan kdts.TablePlan
 ---@param columns kdts.ColumnPlan[]
 ---@param keys string[][]
----@param references kdts.Reference[] a row that another refers to by these stays
+---@param references kdts.TargetForeignKey[] a row that another refers to by these stays
 ---@return integer deleted
 function Base:delete_unreferenced(plan, columns, keys, references)
   local name, quote, guards = self.dialect.table_name(plan.name), self.dialect.quote_name, {}

@@ -4,7 +4,7 @@ local errors = require "kdts.base.errors"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local lexer = require "kdts.rules.sql_lexer"
 
----@class kdts.Reference
+---@class kdts.TargetForeignKey
 ---@field child string its table, as SQL names it
 ---@field parent string
 ---@field is_own? boolean child and parent are one table
@@ -47,7 +47,7 @@ WHERE i."unique" AND c.name IS NOT NULL]],
 ---@param target kdts.SqlTarget
 ---@param name string
 ---@param side "confrelid"|"conrelid"
----@return kdts.Reference[]
+---@return kdts.TargetForeignKey[]
 local function on_postgresql(target, name, side)
   local sql = POSTGRESQL:format(side, target.dialect.quote_text(target.dialect.table_name(name)))
   local _, keys = data.group(target:query(sql), "id")
@@ -91,7 +91,7 @@ end
 
 ---@param target kdts.SqlTarget
 ---@param child string as SQL names it
----@return kdts.Reference[]
+---@return kdts.TargetForeignKey[]
 local function on_kaiwudb(target, child)
   local found = {}
   for _, row in ipairs(target:query("SHOW CONSTRAINTS FROM " .. child)) do
@@ -105,7 +105,7 @@ end
 ---SQLite enforces foreign keys only for a connection that asks it to, so it has none here.
 ---@param target kdts.SqlTarget
 ---@param name string
----@return kdts.Reference[] references the table's own foreign keys
+---@return kdts.TargetForeignKey[] references the table's own foreign keys
 function target_keys.references_from(target, name)
   local scheme = target.engine == "relational" and target.endpoint.scheme
   return scheme == "postgresql" and on_postgresql(target, name, "conrelid")
@@ -114,7 +114,7 @@ end
 
 ---@param target kdts.SqlTarget
 ---@param name string
----@return kdts.Reference[] references the foreign keys that refer to the table
+---@return kdts.TargetForeignKey[] references the foreign keys that refer to the table
 function target_keys.references_to(target, name)
   local scheme, found, seen = target.endpoint.scheme, {}, {}
   if scheme == "postgresql" then return on_postgresql(target, name, "confrelid") end

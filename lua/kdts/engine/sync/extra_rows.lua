@@ -34,7 +34,7 @@ local KEYS_PER_ROUND, KEYS_PER_DELETE = 250000, 500
 ---@field address kdts.ColumnPlan[]
 ---@field keys string[][] literals; some may have gone already
 ---@field left integer
----@field references kdts.Reference[] to their table
+---@field references kdts.TargetForeignKey[] to their table
 
 ---The target is read first, so that a row which reaches both meanwhile is never taken for extra.
 ---@param work kdts.SyncWork
