@@ -50,7 +50,7 @@ describe("a relational column", function()
     local whole = rule("kaiwudb", "INT8")
     assert.same({ math.mininteger, math.maxinteger }, { whole.min, whole.max })
     assert.equal(86400, rule("kaiwudb", "TIME").max)
-    assert.is_true(rule("kaiwudb", "JSONB").opaque)
+    assert.equal("json", rule("kaiwudb", "JSONB").meaning)
   end)
 
   it("has the limits of a rehearsal target too", function()
