@@ -26,7 +26,7 @@ local function ungranted(session, object, part)
   return ok and answer:find "^0" and {
     part = part,
     reason = "this user may not read all of " .. object,
-    sql = { ("%s TO %s"):format(grant, syntax.quote_name(session.request.user)) },
+    sql = { ("%s TO %s"):format(grant, syntax.quote_name(session.user)) },
   } or nil
 end
 
@@ -51,7 +51,7 @@ function grants.mark_hidden(session, tables)
         part = "rows",
         reason = ("the policy %s may hide rows"):format(policy[2]),
         fix = ("take %s out of the TO list of row policy %s")
-          :format(syntax.quote_name(session.request.user), policy[3]),
+          :format(syntax.quote_name(session.user), policy[3]),
       } or nil
     end
   end

@@ -28,6 +28,7 @@ local PASSING = data.set { "202", "209", "210", "279" }
 ---@field connection kdts.Connection
 ---@field request kdts.DriverOptions what every query sends
 ---@field database string
+---@field user string
 ---@field version string
 ---@field settings table<string, string> the user's own
 local Session = { ROW_END = "toUInt16(65279) AS kdtslua_row_end" }
@@ -132,13 +133,15 @@ end
 ---@return kdts.ClickhouseSession
 local function connect(endpoint, scheme)
   local connect_timeout_ms, timeout_ms = timeouts.of(endpoint)
+  local user = endpoint.user or "default"
   local session = setmetatable({
     connection = check(core.connect("clickhouse", {})),
     database = endpoint.database,
+    user = user,
     request = {
       url = url.origin(scheme, endpoint.host, endpoint.port)
         .. "/?database=" .. core.http.escape(endpoint.database),
-      user = endpoint.user or "default",
+      user = user,
       password = endpoint.password or "",
       ca_file = endpoint.ca_file,
       insecure = endpoint.tls ~= "verify" or nil,
