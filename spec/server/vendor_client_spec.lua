@@ -60,8 +60,8 @@ describe("KDTS's own client", function()
       INSERT INTO pumps SELECT seq, seq FROM seq_1_to_100;
       INSERT INTO logs SELECT seq, seq FROM seq_1_to_100;
       CREATE TABLE staff (id INT PRIMARY KEY, boss INT, FOREIGN KEY (boss) REFERENCES staff (id));
-      INSERT INTO staff VALUES (9000, NULL);
-      INSERT INTO staff SELECT seq, IF(seq < 3, 9000, NULL) FROM seq_1_to_8999;
+      INSERT INTO staff VALUES (20100, NULL);
+      INSERT INTO staff SELECT seq, IF(seq < 3, 20100, NULL) FROM seq_1_to_20099;
       CREATE TABLE readings (at TIMESTAMP NOT NULL, device INT NOT NULL, site INT, reading INT);
       INSERT INTO readings VALUES ('2024-01-01', 1, 8, 500), ('2024-01-02', 1, 9, 501)]]
   end)
@@ -98,9 +98,9 @@ describe("KDTS's own client", function()
     local target = databases.kaiwudb "relational"
     local into = serve.datasource("KAIWUDB", target)
     create(into, { "staff" })
-    assert.same({ "8,999 rows written, verified", "1 row written, verified" }, messages(copy(into,
+    assert.same({ "20,099 rows written, verified", "1 row written, verified" }, messages(copy(into,
       { mapping("staff", { where = "id <> 5" }), mapping("staff", { where = "id = 5" }) })))
-    assert.same({ { "2" } }, target:rows "SELECT count(*) FROM staff WHERE boss = 9000")
+    assert.same({ { "2" } }, target:rows "SELECT count(*) FROM staff WHERE boss = 20100")
   end)
 
   it("pairs * by name, and refuses where that has two readings", function()
