@@ -36,8 +36,8 @@ describe("a run that appends to a time-series table", function()
       file:close()
       while not io.open(%q) do require("kdts.core").system.sleep(0.01) end
     end]]):format(folder .. "/held", folder .. "/go"))
-    assert(command.wait_until(function() return uv.fs_stat(folder .. "/held") end, 30),
-      held:output().stderr)
+    local function is_held() return (uv.fs_stat(folder .. "/held") or { size = 0 }).size > 0 end
+    assert(command.wait_until(is_held, 30), held:output().stderr)
     return held, function() scratch.write(folder .. "/go", "") end, folder
   end
 

@@ -5,7 +5,6 @@ local datasource = require "kdts.server.datasource"
 local early_sql = require "kdts.server.scripts.early_sql"
 local errors = require "kdts.base.errors"
 local pairing = require "kdts.server.scripts.pairing"
-local parents_of = require "kdts.server.scripts.parents"
 local read_mapping = require "kdts.server.scripts.mapping"
 local read_options = require "kdts.connectors.source.read_options"
 local read_settings = require "kdts.server.scripts.settings"
@@ -13,6 +12,7 @@ local recipe = require "kdts.recipe"
 local refuse_conflicts = require "kdts.recipe.conflicts"
 local rehearsable = require "kdts.server.scripts.rehearsal"
 local rehearsed_tags = require "kdts.server.schema.rehearsed_tags"
+local target_keys = require "kdts.connectors.sql.target_keys"
 local url = require "kdts.base.url"
 
 ---@class kdts.ServedScript
@@ -133,7 +133,8 @@ function script.job(given, context, folder)
     and rehearsed_tags.of(context, rules.name) or {}
   local source = inspect(job, mapping, reader)
   job.tables[job.listed[1]] = data.overlay(rules, pairing.rules(mapping, source, found, tags))
-  local parents = parents_of(target, rules.name)
+  ---@cast target kdts.SqlTarget
+  local parents = data.pluck(target_keys.references_from(target, rules.name), "parent")
   -- Rows that refer to later ones are written in two steps, so a batch cannot be read back.
   if data.has(parents, rules.name) and not job.upsert then job.shared = nil end
   return job, parents
