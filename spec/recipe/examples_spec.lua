@@ -149,8 +149,9 @@ example("paged_api.lua", function(path)
 
   local function start(status, second_page)
     local site, target = runs.site(), databases.sqlite()
-    server:script { { body = page(1, 2), times = 1 }, second_page, { body = page(1, 2), times = 1 },
-      { body = page(2, "null") } }
+    local first, last = { body = page(1, 2), times = 1 }, { body = page(2, "null"), times = 1 }
+    -- A copy that was disturbed is compared with one more read.
+    server:script { first, second_page, first, last, first, last }
     local words = { path, "--api", server.url, "--target", target.url, "--yes" }
     return site:expect(status, words), target, site
   end

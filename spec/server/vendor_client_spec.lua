@@ -143,6 +143,17 @@ bare v=4.5 1700000000000000001]], databases.kaiwudb "timeseries"
       target:rows "SELECT e, v FROM wide ORDER BY v")
   end)
 
+  it("runs a preSql that holds a password, and leaves that nowhere on the disk", function()
+    local target = databases.kaiwudb "relational"
+    local sql = { "CREATE TABLE sites (id INT PRIMARY KEY)", "CREATE TABLE logins (url TEXT)",
+      "INSERT INTO logins VALUES ('mysql://mover:Zq9hunter@db1/plant')" }
+    assert.same({ "100 rows written, verified" }, messages(copy(serve.datasource("KAIWUDB", target),
+      { mapping("sites", nil, { preSql = sql }) })))
+    assert.same({ { "mysql://mover:Zq9hunter@db1/plant" } }, target:rows "SELECT * FROM logins")
+    local found = require("spec.support.command").run { "grep", "-rl", "Zq9hunter", server.folder }
+    assert.same({ 1, "" }, { found.status, found.stdout })
+  end)
+
   it("makes its table in preSql", function()
     local target = databases.kaiwudb "relational"
     assert.same({ "100 rows written, verified" }, messages(copy(serve.datasource("KAIWUDB", target),

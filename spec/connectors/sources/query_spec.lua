@@ -25,6 +25,11 @@ describe("read.sql", function()
     assert.same({ { "2" } }, target:rows "SELECT n FROM total")
   end)
 
+  it("may be left out by --table", function()
+    local recipe = migration.recipe [[tables = { "r", q = { read = { sql = "SELECT 1 AS n" } } }]]
+    assert.is_nil(migration.expect(0, recipe, source, databases.sqlite(), "--table", "r").tables.q)
+  end)
+
   it("refuses a query with too few columns", function()
     local _, result = migrate(2, [[{ r = { read = { sql = "SELECT id FROM r" } } }]])
     assert.matches("read.sql gives 1 of the columns, and 3 are copied", result.stderr, 1, true)

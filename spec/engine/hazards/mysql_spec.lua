@@ -18,12 +18,13 @@ local function recipe(kind, renames)
   local function renamed(name, to) return renames and ("[%q] = %q,"):format(name, to) or "" end
   local series = kind.engine == "timeseries"
   local function roles(text) return series and text or "" end
-  return migration.recipe(([[engine = %q, defaults = %s, tables = {
+  return migration.recipe(([[engine = %q, defaults = %s, %s tables = {
     m01_zero_dates = {}, m02_tinyint_one = {}, m03_unsigned = {}, m04_durations = {},
     m05_nul_text = {}, m07_charsets = {}, m10_floats = {},
     m06_zones = { %s }, [%q] = { %s columns = { %s } }, m09_long_names = { columns = { %s } },
     m11_split_keys = { %s } }]]):format(
-    kind.engine, series and SERIES_DEFAULTS or "{}", roles 'time = "wall"',
+    kind.engine, series and SERIES_DEFAULTS or "{}", roles 'source_timezone = "UTC",',
+    roles 'time = "wall"',
     ORDERS, roles 'primary_tags = { "OrderID" },', roles(renamed(TEMPERATURE, "hottest")),
     renamed(UPPER, "upper") .. renamed(LOWER, "lower"), roles 'primary_tags = { "phase", "code" }'))
 end

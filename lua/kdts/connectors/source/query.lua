@@ -31,7 +31,7 @@ function Queries:list_tables(read_options)
   local listing = self.inner:list_tables(read_options)
   self.stored = {}
   for _, entry in ipairs(listing) do self.stored[entry.name] = true end
-  for _, name in ipairs(read_options.listed) do
+  for _, name in ipairs(read_options.named) do
     if not self.stored[name] and query_in(read_options.rules_for(name)) then
       listing[#listing + 1] = { name = name, is_view = false }
     end

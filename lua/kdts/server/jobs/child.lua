@@ -1,5 +1,6 @@
 -- What a job's process does: runs the script as any other migration, or goes on with its run.
 local Order = require "kdts.server.jobs.order"
+local Store = require "kdts.server.jobs.store"
 local core = require "kdts.core"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
@@ -22,6 +23,7 @@ local HANDOVER_S, POLL_S = 10, 0.02
 local function register_secrets(value)
   if type(value) == "string" then
     secrets.register(value)
+    secrets.register_marked(value)
   end
   for _, each in pairs(type(value) == "table" and value or {}) do
     register_secrets(each)
@@ -41,7 +43,7 @@ end
 ---@return kdts.Result
 local function migrate(task, parent)
   local script = files.read_json(task.folder .. "/script.json")
-  script.secrets = task.passwords
+  Store.restore(script, task.passwords)
   local job, parents = require("kdts.server.script").job(script, task.context, task.folder)
   if parents and parents[1] then
     for index, name in ipairs(parents) do parents[index] = Order.table_of(script, name) end

@@ -8,6 +8,7 @@ local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local files = require "kdts.base.files"
 local lfs = require "lfs"
+local secrets = require "kdts.base.secrets"
 
 local system = core.system
 
@@ -111,13 +112,40 @@ function Store:save_passwords(name, passwords)
   write_private(self:passwords_path(name), passwords)
 end
 
+---@param value any
+---@param path string
+---@param change fun(text: string, path: string): string
+---@return any copy
+local function map_texts(value, path, change)
+  if type(value) == "string" then return change(value, path) end
+  if type(value) ~= "table" or not next(value) then return value end
+  local copy = setmetatable({}, getmetatable(value))
+  for key, inner in pairs(value) do copy[key] = map_texts(inner, path .. "/" .. key, change) end
+  return copy
+end
+
+---@param script table as stored; gets its secrets back
+---@param passwords table
+function Store.restore(script, passwords)
+  script.secrets = passwords
+  script.mapping = map_texts(script.mapping, "",
+    function(text, path) return (passwords.sql or {})[path] or text end)
+end
+
+---SQL that holds a password is kept with the passwords, and so goes when they do.
 ---@param name string
 ---@param script table
 function Store:add(name, script)
   local public = data.overlay(script)
   public.secrets = nil
+  local withheld = {}
+  public.mapping = map_texts(script.mapping, "", function(text, path)
+    local starred = secrets.scrub_marked(text)
+    withheld[path] = starred ~= text and text or nil
+    return starred
+  end)
   files.make_folder(self:path(name))
-  self:save_passwords(name, script.secrets or {})
+  self:save_passwords(name, data.overlay(script.secrets, { sql = next(withheld) and withheld }))
   write_private(self:path(name, "script.json"), public)
 end
 
