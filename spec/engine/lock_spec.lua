@@ -59,6 +59,13 @@ describe("a run that appends to a time-series table", function()
     end)
   end
 
+  it("takes its lock before its database exists", function()
+    local target = databases.kaiwudb "timeseries"
+    target:run("SET database = defaultdb; DROP DATABASE " .. target.name)
+    migration.expect(0, recipe("a", "t"), source, target)
+    assert.same({ { "1" } }, target:rows "SELECT v FROM t")
+  end)
+
   it("holds no lock once it is killed, and is not resumed over another's rows", function()
     local target = databases.kaiwudb "timeseries"
     local first, go_on, folder = start_held(target)

@@ -197,16 +197,6 @@ function answers.constraints(session, cursor)
   )
 end
 
--- Only the columns that kdtslua reads. Statements run one at a time, so none shows as active.
-function answers.sessions()
-  local names = {}
-  for session in pairs(settings.open_sessions) do
-    names[#names + 1] = session.settings.application_name
-  end
-  local heading = "application_name active_queries"
-  return constants.each(heading, names, function(name) return name, "" end)
-end
-
 function answers.create() fault.unmodelled("SHOW CREATE") end
 
 -- Returns a query for what follows SHOW, and the start of its command tag.

@@ -2,6 +2,7 @@
 local catalog = require "spec.support.kaiwudb_mock.catalog"
 local constants = require "spec.support.kaiwudb_mock.constants"
 local fault = require "spec.support.kaiwudb_mock.fault"
+local settings = require "spec.support.kaiwudb_mock.settings"
 
 local system = {}
 
@@ -90,11 +91,22 @@ system["kwdb_internal.forward_dependencies"] = function(session, database)
     constants.each("descriptor_id:int8", visible, function(relation) return relation.oid end))
 end
 
+-- Only the columns that kdtslua reads. Statements run one at a time, so none shows as active.
+system["kwdb_internal.cluster_sessions"] = function()
+  local names = {}
+  for session in pairs(settings.open_sessions) do
+    names[#names + 1] = session.settings.application_name
+  end
+  local heading = "application_name active_queries"
+  return constants.each(heading, names, function(name) return name, "" end)
+end
+
 -- A query for the system table at `path`; nil if the path leads elsewhere.
 return function(session, path)
   local schema, name = path[#path - 1] or "", table.concat(path, ".", math.max(#path - 1, 1))
   if system[name] then
-    return system[name](session, catalog.database(path[#path - 2] or session.settings.database))
+    local database = path[#path - 2] or session.settings.database
+    return system[name](session, database ~= "" and catalog.database(database) or nil)
   elseif schema == "information_schema" or schema == "kwdb_internal" or name:find("^pg_") then
     fault.unmodelled("the system table " .. name)
   end

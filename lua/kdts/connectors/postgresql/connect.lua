@@ -39,7 +39,8 @@ local SETTINGS = {
 -- A process's number is used again, so its start is part of the session's name.
 local PG_SESSION = "pid || '/' || extract(epoch FROM backend_start)"
 local PG_ACTIVITY = " FROM pg_catalog.pg_stat_activity WHERE "
-local KW_SESSION = "SELECT session_id FROM [SHOW CLUSTER SESSIONS] WHERE session_id = $1"
+-- The empty name stands for no database, since the session's own may not exist yet.
+local KW_SESSION = 'SELECT session_id FROM "".kwdb_internal.cluster_sessions WHERE session_id = $1'
 
 -- How the driver asks about a session whose link is silent, and ends one whose link was lost.
 local WATCHES = {

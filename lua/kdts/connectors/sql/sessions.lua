@@ -2,7 +2,11 @@
 local sessions = {}
 
 local SERVERS = {
-  kaiwudb = { list = "SHOW SESSIONS", longest_name = math.maxinteger },
+  kaiwudb = {
+    -- SHOW SESSIONS would fail while the session's database is yet to be created.
+    list = 'SELECT application_name, active_queries FROM "".kwdb_internal.cluster_sessions',
+    longest_name = math.maxinteger,
+  },
   postgresql = {
     -- A transaction would otherwise see the same list each time.
     refresh = "SELECT pg_catalog.pg_stat_clear_snapshot()::text",
