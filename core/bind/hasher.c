@@ -46,10 +46,13 @@ static int hasher_digest(lua_State *L) {
   kdts_hasher *hasher = kdts_check_hasher(L, 1, batch);
   kdts_rows rows = kdts_check_rows(L, 3, batch);
   kdts_hash sum = {0};
-  for (size_t row = rows.first; row < rows.first + rows.count; row++) {
-    kdts_hash hash = kdts_hash_row(hasher, kdts_batch_row(batch, row));
-    sum.low += hash.low;
-    sum.high += hash.high;
+  kdts_hash hashes[KDTS_HASH_RUN];
+  for (size_t row = rows.first, end = row + rows.count; row < end; row += KDTS_HASH_RUN) {
+    size_t count = kdts_hash_rows(hasher, batch, row, end, hashes);
+    for (size_t i = 0; i < count; i++) {
+      sum.low += hashes[i].low;
+      sum.high += hashes[i].high;
+    }
   }
   const uint64_t digest[] = {rows.count, sum.low, sum.high};
   lua_createtable(L, 3, 0);

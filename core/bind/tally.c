@@ -87,11 +87,14 @@ static int tally_add(lua_State *L) {
   const kdts_batch *batch = kdts_check_batch(L, 3);
   kdts_hasher *key = kdts_check_hasher(L, 4, batch);
   kdts_hasher *value = lua_isnoneornil(L, 5) ? NULL : kdts_check_hasher(L, 5, batch);
-  for (size_t index = 0; index < batch->rows; index++) {
-    const kdts_value *row = kdts_batch_row(batch, index);
-    uint64_t value_hash = value ? kdts_hash_row(value, row).low : 0;
-    if (!kdts_tally_add(tally, kdts_hash_row(key, row), value_hash, side))
-      return push_file_failure(L);
+  kdts_hash keys[KDTS_HASH_RUN], values[KDTS_HASH_RUN] = {0};
+  for (size_t row = 0; row < batch->rows; row += KDTS_HASH_RUN) {
+    size_t count = kdts_hash_rows(key, batch, row, batch->rows, keys);
+    if (value)
+      kdts_hash_rows(value, batch, row, batch->rows, values);
+    for (size_t i = 0; i < count; i++)
+      if (!kdts_tally_add(tally, keys[i], values[i].low, side))
+        return push_file_failure(L);
   }
   lua_pushboolean(L, true);
   return 1;
@@ -139,14 +142,26 @@ static int tally_close(lua_State *L) {
   return 0;
 }
 
+static int tally_join(lua_State *L) {
+  kdts_tally *tally = check_tally(L), **other = luaL_checkudata(L, 2, TALLY_CLASS);
+  luaL_argcheck(L, *other && *other != tally, 2, "it must be another open tally");
+  kdts_tally_join(tally, *other);
+  *other = NULL;
+  return 0;
+}
+
 static int new_tally(lua_State *L) {
+  bool has_options = lua_istable(L, 1);
+  bool is_shared = has_options && kdts_field_flag(L, 1, "shared");
+  bool skips_repeats = has_options && kdts_field_flag(L, 1, "skips_repeats");
   kdts_tally **tally = kdts_new_object(L, TALLY_CLASS, sizeof(kdts_tally *));
-  *tally = kdts_tally_new();
-  return 1;
+  *tally = kdts_tally_new(is_shared, skips_repeats);
+  return *tally ? 1 : push_file_failure(L);
 }
 
 void kdts_open_tally(lua_State *L) {
-  static const luaL_Reg methods[] = {{"add", tally_add}, {"ask", tally_ask}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"add", tally_add}, {"ask", tally_ask}, {"join", tally_join}, {NULL, NULL}};
   kdts_define_class(L, TALLY_CLASS, methods, tally_close);
   lua_pushcfunction(L, new_tally);
   lua_setfield(L, -2, "tally");

@@ -17,7 +17,7 @@ static uint32_t significant_size(const kdts_value *decimal) {
   return size - (decimal->bytes[size - 1] == '.');
 }
 
-enum { FIXED_BYTES = 1 + sizeof(kdts_hash) };
+enum { FIXED_BYTES = 1 + sizeof(kdts_hash), RUN_BYTES = 16 * 1024 };
 
 static char *put_value(char *at, const kdts_value *value) {
   *at++ = (char)value->kind;
@@ -44,7 +44,8 @@ static char *put_meaning(char *at, kdts_meaning meaning, const kdts_value *value
   return mempcpy(at, &hash, sizeof hash);
 }
 
-kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row) {
+/* Adds to the scratch buffer the bytes that stand for the row. */
+static void put_row(kdts_hasher *hasher, const kdts_value *row) {
   const kdts_hashed_column *first = hasher->columns, *end = first + hasher->count;
   size_t most_bytes = hasher->count * FIXED_BYTES;
   for (const kdts_hashed_column *each = first; each < end; each++)
@@ -58,6 +59,32 @@ kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row) {
     else
       at = put_value(at, &row[each->slot]);
   }
-  XXH128_hash_t hash = XXH3_128bits(start, (size_t)(at - start));
+  hasher->scratch.size += (size_t)(at - start);
+}
+
+static kdts_hash hash_between(const kdts_hasher *hasher, size_t from, size_t to) {
+  XXH128_hash_t hash = XXH3_128bits(hasher->scratch.bytes + from, to - from);
   return (kdts_hash){hash.low64, hash.high64};
+}
+
+kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row) {
+  hasher->scratch.size = 0;
+  put_row(hasher, row);
+  return hash_between(hasher, 0, hasher->scratch.size);
+}
+
+/* A processor stalls on a wide load from bytes that it has only just stored in narrow pieces. So
+ * several rows are laid out before the first is hashed. */
+size_t kdts_hash_rows(kdts_hasher *hasher, const kdts_batch *batch, size_t first, size_t end,
+                      kdts_hash *hashes) {
+  size_t count = end - first < KDTS_HASH_RUN ? end - first : KDTS_HASH_RUN, ends[KDTS_HASH_RUN];
+  for (size_t laid = 0, hashed = 0; hashed < count;) {
+    for (hasher->scratch.size = 0; laid < count && hasher->scratch.size < RUN_BYTES; laid++) {
+      put_row(hasher, kdts_batch_row(batch, first + laid));
+      ends[laid] = hasher->scratch.size;
+    }
+    for (size_t from = 0; hashed < laid; from = ends[hashed++])
+      hashes[hashed] = hash_between(hasher, from, ends[hashed]);
+  }
+  return count;
 }

@@ -3,7 +3,7 @@
 #ifndef KDTSLUA_ROW_HASH_H
 #define KDTSLUA_ROW_HASH_H
 
-#include "kdtslua/value.h"
+#include "kdtslua/batch.h"
 
 typedef struct {
   uint64_t low;
@@ -32,6 +32,12 @@ typedef struct {
 } kdts_hasher;
 
 kdts_hash kdts_hash_row(kdts_hasher *hasher, const kdts_value *row);
+
+/* The same hashes, and twice as fast, for the next rows from `first` and before `end`. Returns how
+ * many it made: KDTS_HASH_RUN, or all that are left. */
+enum { KDTS_HASH_RUN = 32 };
+size_t kdts_hash_rows(kdts_hasher *hasher, const kdts_batch *batch, size_t first, size_t end,
+                      kdts_hash *hashes);
 
 static inline bool kdts_same_hash(kdts_hash a, kdts_hash b) {
   return a.low == b.low && a.high == b.high;

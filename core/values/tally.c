@@ -5,9 +5,11 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { BUCKETS = 256, BLOCK_RECORDS = 512, GROUPS_AT_ONCE = 1 << 17 };
+enum { BUCKETS = 256, BLOCK_RECORDS = 512, GROUPS_AT_ONCE = 1 << 17, RECENT = 1 << 15 };
+enum { PREFETCHED_RECORD = 3 };
 
 typedef struct {
   kdts_hash key;
@@ -20,11 +22,15 @@ typedef struct {
   record records[BLOCK_RECORDS];
 } block;
 
+/* One mapping, whose pages cost nothing until they are used. */
 struct kdts_tally {
-  int file; /* -1 until a block is full */
+  int file; /* -1 until a block is full, unless the tally is shared */
+  bool skips_repeats;
+  kdts_tally *joined;
   uint64_t stored_blocks;
-  block *latest[BUCKETS];
   uint64_t sizes[BUCKETS];
+  block latest[BUCKETS];
+  record recent[RECENT];
 };
 
 typedef struct {
@@ -32,22 +38,6 @@ typedef struct {
   size_t capacity;
   size_t size;
 } group_table;
-
-kdts_tally *kdts_tally_new(void) {
-  kdts_tally *tally = kdts_allocate(1, sizeof *tally);
-  tally->file = -1;
-  return tally;
-}
-
-void kdts_tally_free(kdts_tally *tally) {
-  if (!tally)
-    return;
-  if (tally->file >= 0)
-    close(tally->file);
-  for (size_t i = 0; i < BUCKETS; i++)
-    free(tally->latest[i]);
-  free(tally);
-}
 
 static int open_temporary_file(void) {
   char path[PATH_MAX];
@@ -57,6 +47,35 @@ static int open_temporary_file(void) {
   if (file >= 0)
     unlink(path);
   return file;
+}
+
+kdts_tally *kdts_tally_new(bool is_shared, bool skips_repeats) {
+  kdts_tally *tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE,
+                           MAP_ANONYMOUS | (is_shared ? MAP_SHARED : MAP_PRIVATE), -1, 0);
+  if (tally == MAP_FAILED)
+    return NULL;
+  tally->skips_repeats = skips_repeats;
+  tally->file = is_shared ? open_temporary_file() : -1;
+  if (tally->file >= 0 || !is_shared)
+    return tally;
+  munmap(tally, sizeof *tally);
+  return NULL;
+}
+
+void kdts_tally_join(kdts_tally *tally, kdts_tally *other) {
+  while (tally->joined)
+    tally = tally->joined;
+  tally->joined = other;
+}
+
+void kdts_tally_free(kdts_tally *tally) {
+  while (tally) {
+    kdts_tally *next = tally->joined;
+    if (tally->file >= 0)
+      close(tally->file);
+    munmap(tally, sizeof *tally);
+    tally = next;
+  }
 }
 
 static bool store(kdts_tally *tally, block *full) {
@@ -70,16 +89,25 @@ static bool store(kdts_tally *tally, block *full) {
   return true;
 }
 
+static bool is_repeat(kdts_tally *tally, record row) {
+  record *recent = &tally->recent[row.key.low % RECENT];
+  if (kdts_same_hash(recent->key, row.key) && recent->value_and_side == row.value_and_side)
+    return true;
+  *recent = row;
+  return false;
+}
+
 bool kdts_tally_add(kdts_tally *tally, kdts_hash key, uint64_t value, int side) {
+  record row = {key, value << 1 | (uint64_t)side};
+  if (tally->skips_repeats && is_repeat(tally, row))
+    return true;
   size_t bucket = key.high % BUCKETS;
-  block *latest = tally->latest[bucket];
-  if (!latest) {
-    latest = tally->latest[bucket] = kdts_reallocate(NULL, 1, sizeof *latest);
-    latest->earlier = latest->count = 0;
-  }
+  block *latest = &tally->latest[bucket];
   if (latest->count == BLOCK_RECORDS && !store(tally, latest))
     return false;
-  latest->records[latest->count++] = (record){key, value << 1 | (uint64_t)side};
+  latest->records[latest->count++] = row;
+  /* The processor cannot foresee so many streams of writes. */
+  __builtin_prefetch(&latest->records[(latest->count + PREFETCHED_RECORD) % BLOCK_RECORDS], 1);
   tally->sizes[bucket]++;
   return true;
 }
@@ -123,7 +151,7 @@ static void add_to_group(group_table *groups, const record *row) {
 static bool gather(const kdts_tally *tally, size_t bucket, uint64_t share, uint64_t shares,
                    group_table *groups) {
   block stored;
-  for (const block *each = tally->latest[bucket];; each = &stored) {
+  for (const block *each = &tally->latest[bucket];; each = &stored) {
     for (size_t i = 0; i < each->count; i++)
       if (shares == 1 || each->records[i].key.high / BUCKETS % shares == share)
         add_to_group(groups, &each->records[i]);
@@ -140,9 +168,13 @@ bool kdts_tally_visit(kdts_tally *tally, void (*visit)(void *context, const kdts
   group_table groups = {0};
   bool intact = true;
   for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
-    uint64_t shares = (tally->sizes[bucket] + GROUPS_AT_ONCE - 1) / GROUPS_AT_ONCE;
+    uint64_t size = 0;
+    for (const kdts_tally *each = tally; each; each = each->joined)
+      size += each->sizes[bucket];
+    uint64_t shares = (size + GROUPS_AT_ONCE - 1) / GROUPS_AT_ONCE;
     for (uint64_t share = 0; intact && share < shares; share++) {
-      intact = gather(tally, bucket, share, shares, &groups);
+      for (const kdts_tally *each = tally; intact && each; each = each->joined)
+        intact = !each->sizes[bucket] || gather(each, bucket, share, shares, &groups);
       for (size_t i = 0; i < groups.capacity; i++) {
         if (is_used(&groups.items[i]))
           visit(context, &groups.items[i]);

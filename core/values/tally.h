@@ -16,7 +16,13 @@ typedef struct {
   bool varies; /* not all of them have the first value */
 } kdts_group;
 
-kdts_tally *kdts_tally_new(void);
+/* What one forked process adds to a shared tally, its parent sees. One that skips repeats may leave
+ * out a row with the key, value and side of an earlier one, so only `varies` holds of its groups.
+ * Returns NULL, with errno set, on failure. */
+kdts_tally *kdts_tally_new(bool is_shared, bool skips_repeats);
+
+/* Takes over the rows of `other`, and frees it in the end. */
+void kdts_tally_join(kdts_tally *tally, kdts_tally *other);
 void kdts_tally_free(kdts_tally *tally);
 
 /* Both return false, with errno set, if the temporary file fails. */

@@ -215,6 +215,10 @@ local Tally = {}
 ---@return true?, kdts.Error?
 function Tally:add(side, batch, key, value) end
 
+---Takes over the rows of another, which is then closed.
+---@param other kdts.Tally
+function Tally:join(other) end
+
 function Tally:close() end
 
 ---Each answer's keys are counted as often as the source has them.
@@ -369,8 +373,13 @@ function core.profile(width) end
 ---@param tags { name: string, slot: integer }[]
 function core.derive_series_keys(batch, slot, tags) end
 
----@return kdts.Tally
-function core.tally() end
+---@class kdts.TallyOptions
+---@field shared? boolean what one process that is forked later adds, this one sees
+---@field skips_repeats? boolean quicker where keys are few, but it can only answer "varying"
+
+---@param options? kdts.TallyOptions
+---@return kdts.Tally?, kdts.Error?
+function core.tally(options) end
 
 ---@param dump? string
 ---@return kdts.RowSet

@@ -17,7 +17,6 @@ typedef struct {
   kdts_buffer raw;  /* the record so far */
   kdts_buffer text; /* its cells' bytes */
   kdts_buffer cells;
-  size_t filled; /* cells up to the last that is not blank */
   bool in_record, ended, broken;
 } delimited;
 
@@ -50,14 +49,18 @@ static void *open_csv(kdts_file_reader *reader, const kdts_options *request) {
   return self;
 }
 
+static inline void add_cell(delimited *self, const char *bytes, size_t size) {
+  kdts_cell *cell = (kdts_cell *)(void *)kdts_buffer_reserve(&self->cells, sizeof *cell);
+  cell->kind = bytes ? KDTS_CELL_TEXT : KDTS_CELL_NULL;
+  cell->bytes = bytes ? bytes : "";
+  cell->size = size;
+  self->cells.size += sizeof *cell;
+}
+
 static void on_cell(void *bytes, size_t size, void *context) {
   delimited *self = context;
-  kdts_cell cell = {bytes ? KDTS_CELL_TEXT : KDTS_CELL_NULL, bytes ? bytes : "", size};
-  kdts_span trimmed = kdts_cell_trimmed(cell);
-  kdts_buffer_add(&self->text, cell.bytes, size);
-  kdts_buffer_add(&self->cells, &cell, sizeof cell);
-  if (trimmed.at < trimmed.end)
-    self->filled = self->cells.size / sizeof cell;
+  kdts_buffer_add(&self->text, bytes ? bytes : "", size);
+  add_cell(self, bytes, size);
 }
 
 static void on_record(int terminator, void *context) {
@@ -75,12 +78,23 @@ static void list_cells(kdts_file_reader *reader, const kdts_cell *cells, size_t 
   reader->records++;
 }
 
+/* The cells up to the last that is not blank. */
+static size_t count_filled(const kdts_cell *cells, size_t count) {
+  for (; count > 0; count--) {
+    kdts_span trimmed = kdts_cell_trimmed(cells[count - 1]);
+    if (trimmed.at < trimmed.end)
+      break;
+  }
+  return count;
+}
+
 /* Cells are held until their record ends, so that a ragged one has no say in the types. */
-static void make_row(delimited *self, const kdts_cell *cells, size_t count, const char *fault) {
+static void make_row(delimited *self, const kdts_cell *cells, size_t count, const char *fault,
+                     kdts_span raw) {
   kdts_file_reader *reader = self->reader;
-  size_t width = reader->columns.count;
+  size_t width = reader->columns.count, filled = count_filled(cells, count);
   int64_t first_line = reader->record_line;
-  bool is_blank = self->filled == 0 && (count > 1 || width > 1 || cells[0].kind == KDTS_CELL_NULL);
+  bool is_blank = filled == 0 && (count > 1 || width > 1 || cells[0].kind == KDTS_CELL_NULL);
   if (!fault && is_blank) {
     reader->empty_records++;
     return;
@@ -91,28 +105,35 @@ static void make_row(delimited *self, const kdts_cell *cells, size_t count, cons
     kdts_record_refuse(reader, "%s, on line %" PRId64, fault, reader->line);
   else if (fault)
     kdts_record_refuse(reader, "%s", fault);
-  else if (count != width && (count != self->padded_width || self->filled > width))
+  else if (count != width && (count != self->padded_width || filled > width))
     kdts_record_refuse(reader, "has %zu field%s, not %zu", count, count == 1 ? "" : "s", width);
   for (size_t i = 0; i < width && !reader->fault[0]; i++)
-    kdts_record_put(reader, reader->columns.items[i], cells[i]);
-  kdts_record_end(reader, self->raw.bytes, self->raw.size);
+    if (reader->columns.items[i]->slot || reader->mode == KDTS_FILE_SURVEY)
+      kdts_record_put(reader, reader->columns.items[i], cells[i]);
+  kdts_record_end(reader, raw.at, (size_t)(raw.end - raw.at));
 }
 
-static void end_record(delimited *self, const char *fault) {
+static void hand_over(delimited *self, const char *fault, kdts_span raw) {
   kdts_file_reader *reader = self->reader;
-  if (self->cells.size == 0)
-    on_cell(NULL, 0, self);
-  kdts_cell *cells = (kdts_cell *)(void *)self->cells.bytes;
+  const kdts_cell *cells = (kdts_cell *)(void *)self->cells.bytes;
   size_t count = self->cells.size / sizeof *cells;
-  for (size_t i = 0, at = 0; i < count; at += cells[i++].size)
-    cells[i].bytes = self->text.bytes + at;
   if (reader->mode == KDTS_FILE_CELLS && !fault)
     list_cells(reader, cells, count);
   else if (reader->mode == KDTS_FILE_ROWS || reader->mode == KDTS_FILE_SURVEY)
-    make_row(self, cells, count, fault);
+    make_row(self, cells, count, fault, raw);
+  reader->held_bytes = self->cells.size = 0;
+}
+
+static void end_record(delimited *self, const char *fault) {
+  if (self->cells.size == 0)
+    on_cell(NULL, 0, self);
+  kdts_cell *cells = (kdts_cell *)(void *)self->cells.bytes;
+  for (size_t i = 0, at = 0; i < self->cells.size / sizeof *cells; at += cells[i++].size)
+    cells[i].bytes = self->text.bytes + at;
+  hand_over(self, fault, (kdts_span){self->raw.bytes, self->raw.bytes + self->raw.size});
   if (fault)
     restart(self);
-  reader->held_bytes = self->raw.size = self->text.size = self->cells.size = self->filled = 0;
+  self->raw.size = self->text.size = 0;
   self->in_record = self->ended = self->broken = false;
 }
 
@@ -127,6 +148,19 @@ static void parse(delimited *self, const char *bytes, size_t size) {
       csv_set_opts(&self->csv, STRICT);
     }
   }
+}
+
+/* A whole line with no quote and nothing to trim needs no parser, nor a copy of its cells. */
+static void take_plain_line(delimited *self, const char *bytes, size_t size) {
+  const char *end = bytes + size;
+  while (kdts_is_line_break(end[-1]))
+    end--;
+  for (const char *at = bytes, *stop; at <= end; at = stop + 1) {
+    stop = memchr(at, self->delimiter, (size_t)(end - at));
+    stop = stop ? stop : end;
+    add_cell(self, at < stop ? at : NULL, (size_t)(stop - at));
+  }
+  hand_over(self, NULL, (kdts_span){bytes, bytes + size});
 }
 
 static const char AFTER_QUOTE[] = "has text after a closing quote";
@@ -146,10 +180,14 @@ static void feed_csv(void *parser, const char *bytes, size_t size) {
       return;
     }
     reader->record_line = reader->line;
+    bool is_plain = ends_line && !memchr(bytes, self->quote, size);
     if (reader->mode == KDTS_FILE_CUTS) {
       kdts_record_count(reader);
-      if (ends_line && !memchr(bytes, self->quote, size))
+      if (is_plain)
         return;
+    } else if (is_plain && !self->trims) {
+      take_plain_line(self, bytes, size);
+      return;
     }
     self->in_record = true;
   }

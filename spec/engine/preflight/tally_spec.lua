@@ -40,6 +40,27 @@ describe("a tally", function()
     assert.equal(5 * 16, #answers.taken.keys:dump())
   end)
 
+  it("joins the rows that a forked process added", function()
+    local tally <close>, part = core.tally(), core.tally { shared = true }
+    local child = core.process.spawn(function(parent)
+      part:add("source", numbered(1, 200000), KEY)
+      parent:send "done"
+    end)
+    assert.equal("done", child:receive())
+    child:close()
+    tally:add("source", numbered(199991, 200005), KEY)
+    tally:join(part)
+    local answers = tally:ask(0, "repeated", "missing")
+    assert.same({ 10, 200015 }, { answers.repeated.count, answers.missing.count })
+  end)
+
+  it("skips no row that has another value or side", function()
+    local tally <close> = core.tally { skips_repeats = true }
+    tally:add("target", batch_of { { 2, 0 }, { 2, 1 }, { 3, 0 } }, KEY, VALUE)
+    tally:add("source", batch_of { { 1, 0 }, { 1, 0 }, { 1, 1 }, { 3, 0 }, { 2, 1 } }, KEY, VALUE)
+    assert.equal(2, tally:ask(0, "varying").varying.count)
+  end)
+
   it("keeps the parts of a key apart", function()
     local tally <close> = core.tally()
     local rows = batch_of { { "a", "bc" }, { "ab", "c" }, { "A", "bc" }, { "a ", "bc" } }
