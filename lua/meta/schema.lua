@@ -271,4 +271,7 @@
 ---@field count fun(self, table: kdts.TablePlan): integer
 ---Column N fills slot N; converted by the columns' rules, values equal those written.
 ---@field read fun(self, table: kdts.TablePlan, span?: kdts.TimeSpan): kdts.Cursor
+---Up to so many conditions for `read`, of which any row meets one; none if it cannot cut.
+---@field split? fun(self, table: kdts.TablePlan, count: integer): string[]
+---@field in_transaction? boolean
 ---@field close fun(self)

@@ -10,6 +10,7 @@ local with_queries = require "kdts.connectors.source.query"
 ---@field job kdts.Job
 ---@field throttle? kdts.Throttle of its reads from the source
 ---@field in_snapshot? boolean whether a source that is opened again needs a new snapshot
+---@field most_readers? integer of one table, where other tables are read at the same time
 ---@field on_retry? fun(err: kdts.Error)
 ---@field private may_write? boolean
 ---@field private open_source? kdts.Source

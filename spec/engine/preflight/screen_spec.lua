@@ -3,6 +3,7 @@ local migration = require "spec.support.migration"
 local support = require "spec.engine.preflight.support"
 
 local GOOD = "('2024-01-01', 'a', 'bc', 'x', 1, 0)"
+local TAGS, UNIQUE = { "--tags", "site,floor" }, ", UNIQUE (ts, device, part)"
 
 local function checks_on(server, open)
   describe("the checks on " .. server, function()
@@ -13,7 +14,7 @@ local function checks_on(server, open)
         CREATE TABLE t (ts DATETIME(3), device VARCHAR(300), part VARCHAR(8), site VARCHAR(8),
           floor INT, v INT %s) CHARSET utf8mb4; INSERT INTO t %s]]):format(key or "", rows))
       return migration.expect(status, { "plan", "mysql_to_ts" }, source, databases.sqlite(),
-        "--time", "ts", "--primary-tags", "device,part", "--tags", key and "floor" or "site,floor")
+        "--time", "ts", "--primary-tags", "device,part", table.unpack(key and {} or TAGS))
     end
 
     local function blocking(row, key)
@@ -38,7 +39,10 @@ local function checks_on(server, open)
       ["'2023-00-10', 'a', 'bc', 'x', 1"] = "unfit-date ts",
       ["'9999-01-01', 'a', 'bc', 'x', 1"] = "unfit-range ts",
     } do
-      it("block on " .. row, function() assert.equal(expected, blocking(row)) end)
+      it("block on " .. row, function()
+        assert.equal(expected, blocking(row))
+        if expected:find "^unfit" then assert.equal(expected, blocking(row, UNIQUE)) end
+      end)
     end
 
     it("trust no unique index with NULLs", function()
@@ -60,14 +64,14 @@ local function checks_on(server, open)
         ('2024-01-01', '한', 'bc', 'w', 4, 0)]])
     end)
 
-    it("leave clean rows on the source", function()
+    it("leave clean rows on the source, if an index keeps them from repeating", function()
       local function bytes_sent()
         return tonumber(source:rows("SHOW GLOBAL STATUS LIKE 'Bytes_sent'")[1][2])
       end
       local before = bytes_sent()
       plan(0, [[WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 199)
         SELECT TIMESTAMP'2024-01-31 00:00:00' + INTERVAL a.i SECOND, CONCAT('device-', b.i), 'p',
-        'site', b.i, 0 FROM n a, n b]])
+        'site', b.i, 0 FROM n a, n b]], UNIQUE)
       assert.is_true(bytes_sent() - before < 200000)
     end)
   end)

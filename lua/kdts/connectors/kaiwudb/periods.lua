@@ -19,14 +19,25 @@ local function milliseconds(text)
   return assert(core.parse_time(text)).seconds * 1000 + tonumber(fraction)
 end
 
+---@param at integer milliseconds
+---@return string
+function periods.literal(at)
+  return ("'%s.%03d+00:00'"):format(os.date("!%Y-%m-%d %H:%M:%S", at // 1000), at % 1000)
+end
+
+---@param text string a time as the server gives it
+---@return integer milliseconds at or near it, where a cut can be made
+function periods.cut_near(text)
+  return math.max(milliseconds(text), EARLIEST_CUT_MS)
+end
+
 ---@param time string the quoted column
 ---@param from? integer
 ---@param to? integer
 ---@return string[]
 local function between(time, from, to)
   local function compare(operator, at)
-    return ("%s %s '%s.%03d+00:00'"):format(time, operator,
-      os.date("!%Y-%m-%d %H:%M:%S", at // 1000), at % 1000)
+    return ("%s %s %s"):format(time, operator, periods.literal(at))
   end
   local conditions = { from and compare(">=", from) }
   conditions[#conditions + 1] = to and compare("<", to)

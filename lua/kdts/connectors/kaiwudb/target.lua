@@ -1,7 +1,9 @@
 -- KaiwuDB, with either engine.
 local Base = require "kdts.connectors.sql.target"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
+local periods = require "kdts.connectors.kaiwudb.periods"
 local pq = require "kdts.connectors.postgresql.connect"
+local shape = require "kdts.rules.shape"
 local statements = require "kdts.connectors.sql.statements"
 
 ---@class kdts.KaiwudbTarget: kdts.SqlTarget
@@ -134,6 +136,35 @@ function Kaiwudb:read(plan, span)
       :format(time, quote(span.from), time, quote(span.to))
   end
   return self:cursor { sql = sql .. kwdb.NO_LIMIT }
+end
+
+---@param name string
+---@return string? column that starts the primary key, if it is an integer
+function Kaiwudb:leading_integer(name)
+  local quoted, integers, all = self.dialect.table_name(name), {}, {}
+  for _, row in ipairs(self:query("SHOW COLUMNS FROM " .. quoted)) do
+    all[row.column_name], integers[row.column_name] = true, row.data_type:find "^INT%d*$"
+  end
+  local first = (self:primary_key(quoted, all) or {})[1]
+  return integers[first] and first
+end
+
+---By time, or by the primary key; the server finds the ends of either without a scan.
+---@param plan kdts.TablePlan
+---@param count integer
+---@return string[]
+function Kaiwudb:split(plan, count)
+  local name, is_series = shape.loaded_name(plan), self.engine == "timeseries"
+  local column = is_series and plan.columns[1].name or self:leading_integer(name)
+  if not column then return {} end
+  local key, from = self.dialect.quote_name(column), self.dialect.table_name(name)
+  local function find(aggregate)
+    return (self:query(("SELECT %s(%s) FROM %s"):format(aggregate, key, from))[1] or {})[1]
+  end
+  local least, most = find "min", find "max"
+  if not (least and most) then return {} end
+  if not is_series then return Base.ranges(key, least, most, count, tostring) end
+  return Base.ranges(key, periods.cut_near(least), periods.cut_near(most), count, periods.literal)
 end
 
 return Kaiwudb

@@ -13,9 +13,6 @@ local AS_UTF8 = {
   latin1 = "CAST(CONVERT(%s USING utf8mb4) AS BINARY)",
 }
 local FIRST_SECOND, LAST_SECOND = -62135596800, 253402300799 -- of the years 1 to 9999
-local SAMPLE_ROWS = 20000
--- Past this, a sort would burden the server's temporary space.
-local MOST_SORTED_ROWS = 20000000
 
 ---@param seconds integer
 ---@return string
@@ -69,83 +66,22 @@ local function comparable(source_table, tag)
   return form and form:format(syntax.quote_name(name))
 end
 
----@param request kdts.PushdownRequest
----@param values table<kdts.PushdownColumn, string>
----@return string[] tests on a row
-local function row_tests(request, values)
-  local tests = { unfit_time(syntax.quote_name(request.time.source.name), request.time.rule) }
-  for _, tag in ipairs(request.primary_tags) do
-    tests = data.join(tests, unfit_tag(values[tag], tag))
-  end
-  return tests
-end
-
----Where a tag does not change, its least value stands for all of the series' rows.
----@param request kdts.PushdownRequest
----@param values table<kdts.PushdownColumn, string>
----@return string[] tests on a series
-local function series_tests(request, values)
-  local time = syntax.quote_name(request.time.source.name)
-  local tests = { ("MAX(%s)"):format(unfit_time(time, request.time.rule)) }
-  if not request.unique then
-    tests[#tests + 1] = ("COUNT(DISTINCT %s) < COUNT(*)"):format(time)
-  end
-  for _, tag in ipairs(request.tags) do
-    local sql = values[tag]
-    tests[#tests + 1] = ("MIN(%s) <> MAX(%s)"):format(sql, sql)
-    tests[#tests + 1] = tag.source.nullable and ("COUNT(%s) NOT IN (0, COUNT(*))"):format(sql)
-      or nil
-  end
-  for _, tag in ipairs(data.join(request.primary_tags, request.tags)) do
-    tests = data.join(tests, unfit_tag(("MIN(%s)"):format(values[tag]), tag))
-  end
-  return tests
-end
-
----With very many series, or very many rows to sort, a scan is quicker than grouping.
----@param session kdts.MysqlSession
----@param selection kdts.Selection
----@param request kdts.PushdownRequest
----@param series string[]
----@return boolean
-local function is_worth_grouping(session, selection, request, series)
-  local rows = selection.table.estimated_rows or 0
-  if rows <= SAMPLE_ROWS then
-    return true
-  elseif not request.unique and rows > MOST_SORTED_ROWS then
-    return false
-  end
-  local key = ("CONCAT_WS(',', %s) AS series"):format(table.concat(series, ", "))
-  local sample = select.statement({ key }, keys.from(selection.table), {})
-  local sql = ("SELECT COUNT(DISTINCT series) FROM (%s LIMIT %d) AS sample")
-  return session:query(sql:format(sample, SAMPLE_ROWS))[1][1] <= SAMPLE_ROWS // 2
-end
-
 ---@param session kdts.MysqlSession
 ---@param selection kdts.Selection
 ---@param request kdts.PushdownRequest
 ---@return boolean clean
 return function(session, selection, request)
-  local values, series = {}, {}
-  for index, tag in ipairs(data.join(request.primary_tags, request.tags)) do
-    values[tag] = comparable(selection.table, tag)
-    if not values[tag] then
-      return false
-    end
-    series[index] = request.primary_tags[index] and values[tag]
+  local tests = { unfit_time(syntax.quote_name(request.time.source.name), request.time.rule) }
+  for _, tag in ipairs(request.primary_tags) do
+    local value = comparable(selection.table, tag)
+    if not value then return false end
+    tests = data.join(tests, unfit_tag(value, tag))
   end
-  local conditions, grouping = select.conditions(syntax, selection), ""
-  if request.unique and not request.tags[1] then
-    conditions[#conditions + 1] = "(" .. table.concat(row_tests(request, values), " OR ") .. ")"
-  elseif series[1] and is_worth_grouping(session, selection, request, series) then
-    grouping = (" GROUP BY %s HAVING %s")
-      :format(table.concat(series, ", "), table.concat(series_tests(request, values), " OR "))
-  else
-    return false
-  end
+  local conditions =
+    data.join(select.conditions(syntax, selection), "(" .. table.concat(tests, " OR ") .. ")")
   local statement = select.statement({}, keys.from(selection.table), conditions)
-  -- Should the server refuse this, or run out of room for it, the scan still gives the answer.
-  local suspects, err = session.connection:query(statement .. grouping .. " LIMIT 1")
+  -- Should the server refuse this, the scan still gives the answer.
+  local suspects, err = session.connection:query(statement .. " LIMIT 1")
   if err and err.kind == "failed" then
     return false
   end

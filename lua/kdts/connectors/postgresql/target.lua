@@ -5,6 +5,8 @@ local shape = require "kdts.rules.shape"
 local statements = require "kdts.connectors.sql.statements"
 
 local DUPLICATE_KEY = "23505"
+local SEEKS_PAGES = 14
+local PAGES = "SELECT pg_relation_size(%s::regclass) / current_setting('block_size')::int8"
 
 -- The outer joins keep a table that has no columns.
 local COLUMNS = [[
@@ -125,6 +127,17 @@ function Postgresql:read(plan, span)
   local function cast_of(column) return column.name == "ctid" and "text" or nil end
   local sql = statements.select(self.dialect, plan, cast_of, span and span.where)
   return self:cursor { sql = sql, copy = true }
+end
+
+---By pages, which older servers cannot seek to. A view has none.
+---@param plan kdts.TablePlan
+---@param count integer
+---@return string[]
+function Postgresql:split(plan, count)
+  if tonumber(self.version:match "%d+") < SEEKS_PAGES then return {} end
+  local name = self.dialect.quote_text(self.dialect.table_name(shape.loaded_name(plan)))
+  return Base.ranges("ctid", 0, self:query(PAGES:format(name))[1][1], count,
+    function(page) return ("'(%d,0)'::tid"):format(page) end)
 end
 
 ---@return kdts.ColumnPlan

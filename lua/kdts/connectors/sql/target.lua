@@ -248,6 +248,25 @@ function Base:row_address(plan)
     stored_type = "INT8", rule = { kind = "int", nullable = false } }
 end
 
+---Cuts the values from `least` to `most` evenly. The first and last ranges are open, so any row
+---whose `sql` is not NULL is in exactly one.
+---@param sql string
+---@param least integer
+---@param most integer
+---@param count integer
+---@param literal fun(value: integer): string
+---@return string[] conditions
+function Base.ranges(sql, least, most, count, literal)
+  local step, conditions, from = most // count - least // count, {}, nil
+  for index = 1, step > 0 and count - 1 or 0 do
+    local cut = literal(least + index * step)
+    conditions[index] = (from and from .. " AND " or "") .. sql .. " < " .. cut
+    from = sql .. " >= " .. cut
+  end
+  conditions[#conditions + 1] = from
+  return conditions
+end
+
 ---@param request kdts.DriverOptions
 ---@return kdts.Cursor
 function Base:cursor(request)

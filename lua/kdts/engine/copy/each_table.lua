@@ -22,10 +22,11 @@ local each_table = {}
 ---@param what kdts.TableWork
 ---@return table<integer, any> results by table number
 function each_table.read(connections, plan, what)
-  local tasks, results, rows = {}, {}, 0
+  local tasks, results, rows, all_rows = {}, {}, 0, 1
   for number, table_plan in ipairs(plan.tables) do
     if not what.wanted or what.wanted(table_plan, number) then
       tasks[#tasks + 1] = { table = number }
+      all_rows = all_rows + (table_plan.estimated_rows or 0)
     end
   end
   if #tasks == 0 then
@@ -37,8 +38,10 @@ function each_table.read(connections, plan, what)
   local shown <close> = bar.start(what.label, what.estimated_rows)
   local pool <close> = Pool.start(size, function(task, emit)
     if task.action then return snapshot[task.action](own, task) end
+    local share = (plan.tables[task.table].estimated_rows or 0) / all_rows
+    own.most_readers = math.floor(Pool.size_for(connections.job, all_rows) * share + 0.5)
     return own:retrying(function()
-      return what.work(own, task.table, function(count) emit { rows = count } end)
+      return Pool.counting(emit, function(on_rows) return what.work(own, task.table, on_rows) end)
     end)
   end)
   if what.one_moment and size > 1 then

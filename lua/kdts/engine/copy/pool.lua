@@ -6,7 +6,7 @@ local errors = require "kdts.base.errors"
 
 local json, process = core.json, core.process
 
-local POLL_S = 0.25
+local POLL_S, REPORT_S = 0.25, 0.1
 local MOST_DEFAULT_JOBS = 4
 
 ---Sends an event to the parent, and returns once the parent has handled it.
@@ -46,6 +46,24 @@ end
 function Pool.size_for(job, task_count)
   local jobs = job.jobs or math.min(math.max(core.system.core_count(), 2), MOST_DEFAULT_JOBS)
   return math.max(1, math.min(Throttle.is_wanted(job) and not job.jobs and 1 or jobs, task_count))
+end
+
+---Runs work in a worker, and emits its count of rows now and then, since each event is a wait.
+---@generic T
+---@param emit kdts.Emit gets `{ rows = count }`
+---@param work fun(on_rows: fun(count: integer)): T
+---@return T
+function Pool.counting(emit, work)
+  local rows, due = 0, core.system.now() + REPORT_S
+  local result = work(function(count)
+    rows = rows + count
+    if core.system.now() >= due then
+      emit { rows = rows }
+      rows, due = 0, core.system.now() + REPORT_S
+    end
+  end)
+  if rows > 0 then emit { rows = rows } end
+  return result
 end
 
 ---@param size integer

@@ -1,4 +1,5 @@
--- Spares a clean table the scan: the catalogue proves what it can, and the source tests the rest.
+-- Spares a clean table the scan, where a unique index proves that no row repeats and the source can
+-- test the rest row by row. To group rows by series costs a server several times as much as a scan.
 local choices = require "kdts.engine.preflight.choices"
 local data = require "kdts.base.data"
 local shape = require "kdts.rules.shape"
@@ -10,8 +11,6 @@ local shape = require "kdts.rules.shape"
 ---@class kdts.PushdownRequest
 ---@field time kdts.PushdownColumn
 ---@field primary_tags kdts.PushdownColumn[]
----@field tags kdts.PushdownColumn[]
----@field unique boolean an index keeps time and primary tags from repeating
 
 ---@param plan kdts.Plan
 ---@param column kdts.ColumnPlan
@@ -53,28 +52,24 @@ end
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@param rules kdts.TableRules
----@return kdts.PushdownRequest? request nil if the source cannot see the values as they are written
+---@return kdts.PushdownRequest? request nil if only a scan can tell
 local function request_for(plan, table_plan, rules)
   local stored, identity = data.by_name(table_plan.selection.table.columns), {}
-  local found = { time = {}, primary_tag = {}, tag = {} }
+  local found = { time = {}, primary_tag = {} }
   for _, column in ipairs(shape.with_roles(table_plan, "time", "primary_tag", "tag")) do
     local source = stored[column.source_name]
     if choices.is_computed(rules, column) or choices.is_repaired(rules, column) then
       return nil
     elseif column.constant == nil then
-      if not (source and arrives_as_stored(plan, column, source.type)) then
+      if column.role == "tag" or not (source and arrives_as_stored(plan, column, source.type)) then
         return nil
       end
       table.insert(found[column.role], { source = source, rule = column.rule })
-      identity[source.name] = column.role ~= "tag" or nil
+      identity[source.name] = true
     end
   end
-  return found.time[1] and {
-    time = found.time[1],
-    primary_tags = found.primary_tag,
-    tags = found.tag,
-    unique = has_unique_index_within(table_plan.selection.table, identity),
-  }
+  return found.time[1] and has_unique_index_within(table_plan.selection.table, identity)
+    and { time = found.time[1], primary_tags = found.primary_tag } or nil
 end
 
 ---@param source kdts.Source

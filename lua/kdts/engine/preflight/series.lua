@@ -17,7 +17,7 @@ local TAGS_AT_ONCE = 8
 ---@field keys kdts.RowSet
 ---@field key_columns kdts.ColumnPlan[]
 
----@class kdts.SeriesCheck
+---@class kdts.SeriesCheck: kdts.Collector
 ---@field table kdts.TablePlan
 ---@field identity kdts.ColumnPlan[]
 ---@field primary_tags kdts.ColumnPlan[]
@@ -39,7 +39,8 @@ function Check.new(table_plan)
     tags = shape.with_roles(table_plan, "tag"),
     faults = {},
   }
-  self.rows, self.series = Diff.new(self.identity), Diff.new(self.primary_tags, self.tags)
+  self.rows = Diff.new(self.identity)
+  self.series = Diff.new(self.primary_tags, self.tags, { skips_repeats = true })
   return setmetatable(self, Check)
 end
 
@@ -53,6 +54,18 @@ end
 function Check:add(side, batch)
   self.rows:add(side, batch)
   if self.tags[1] then self.series:add(side, batch) end
+end
+
+---@return kdts.SeriesCheck
+function Check:part()
+  local tallies = { rows = self.rows:part(), series = self.series:part() }
+  return setmetatable(data.overlay(self, tallies), Check)
+end
+
+---@param other kdts.SeriesCheck
+function Check:join(other)
+  self.rows:join(other.rows)
+  self.series:join(other.series)
 end
 
 ---@param columns kdts.ColumnPlan[]
@@ -92,7 +105,9 @@ end
 ---@return kdts.Answer[] for each tag, the series in which it changes
 function Check:tally_each(sides, tags)
   local diffs, answers = {}, {}
-  for index, tag in ipairs(tags) do diffs[index] = Diff.new(self.primary_tags, { tag }) end
+  for index, tag in ipairs(tags) do
+    diffs[index] = Diff.new(self.primary_tags, { tag }, { skips_repeats = true })
+  end
   for _, side in ipairs(sides) do
     side.scan(function(batch)
       for _, diff in ipairs(diffs) do diff:add(side, batch) end

@@ -81,14 +81,10 @@ local function scan(review, table_plan, appends)
   local check <close> = has_key and SeriesCheck.new(table_plan) or nil
   local is_check = review.own.job.command == "check"
   local counted = is_check and witness.count(review.own, table_plan) or nil
-  source.scan(function(batch, rejects)
-    unfit:add(rejects)
-    review.on_rows(#batch + #rejects)
-    if check then check:add(source, batch) end
-  end)
+  source:digest(review.on_rows, check, unfit)
   local total, target = source.row_counts, appends and Side.target(review.own, table_plan) or nil
   if check then
-    if target then target.scan(function(batch) check:add(target, batch) end) end
+    if target then target:digest(function() end, check) end
     collisions.within_source(review, check)
     if review.rules.duplicates and not outcome.duplicates and check:ask("repeated").count > 0 then
       -- The rows that are dropped must have no say in the other checks.

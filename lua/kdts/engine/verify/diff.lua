@@ -3,18 +3,33 @@
 local core = require "kdts.core"
 local errors = require "kdts.base.errors"
 
----@class kdts.Diff
+---@class kdts.Diff: kdts.Collector
 ---@field private tally kdts.Tally
 ---@field private key kdts.ColumnPlan[]
 ---@field private value? kdts.ColumnPlan[]
+---@field private skips_repeats? boolean
 local Diff = {}
 Diff.__index = Diff
 
 ---@param key kdts.ColumnPlan[]
 ---@param value? kdts.ColumnPlan[] for the questions that are about values
+---@param options? kdts.TallyOptions
 ---@return kdts.Diff
-function Diff.new(key, value)
-  return setmetatable({ tally = core.tally(), key = key, value = value }, Diff)
+function Diff.new(key, value, options)
+  local tally = errors.check(nil, core.tally(options))
+  local skips_repeats = options and options.skips_repeats
+  return setmetatable({ tally = tally, key = key, value = value, skips_repeats = skips_repeats },
+    Diff)
+end
+
+---@return kdts.Diff
+function Diff:part()
+  return Diff.new(self.key, self.value, { shared = true, skips_repeats = self.skips_repeats })
+end
+
+---@param other kdts.Diff
+function Diff:join(other)
+  self.tally:join(other.tally)
 end
 
 ---@param side kdts.Side
@@ -29,12 +44,7 @@ end
 ---@param on_rows? fun(count: integer)
 ---@return kdts.Diff self
 function Diff:scan(sides, on_rows)
-  for _, side in ipairs(sides) do
-    side.scan(function(batch)
-      self:add(side, batch)
-      if on_rows then on_rows(#batch) end
-    end)
-  end
+  for _, side in ipairs(sides) do side:digest(on_rows or function() end, self) end
   return self
 end
 

@@ -7,9 +7,11 @@ local digest = require "kdts.engine.copy.digest"
 local row_counts = require "kdts.engine.copy.counts"
 local masking = require "kdts.engine.rejects.masking"
 local shape = require "kdts.rules.shape"
+local spread = require "kdts.engine.verify.spread"
 local text = require "kdts.base.text"
 
 local BATCH_ROWS, BATCH_BYTES = 4096, 1 << 20
+local CHUNKS_EACH = 4 -- for each reader, since the rows are only estimated
 local SHOWN_WIDTH = 60
 
 ---@alias kdts.Visit fun(batch: kdts.Batch, rejects: kdts.Reject[])
@@ -25,18 +27,22 @@ local SHOWN_WIDTH = 60
 ---@field source_key { name: string, slot: integer }[] empty on the target
 ---@field row_counts kdts.RowCounts of the source's latest scan
 ---@field scan fun(visit: kdts.Visit, span?: kdts.TimeSpan) the target may skip rows outside a span
+---@field private connections kdts.Connections
+---@field private split fun(readers: integer): any[] parts that hold each row once; or none
+---@field private over fun(own: kdts.Connections, part: any): kdts.Side of that part alone
 ---@field private hashers table<kdts.ColumnPlan[], kdts.Hasher>
 local Side = {}
 Side.__index = Side
 
 ---@param name "source"|"target"
+---@param connections kdts.Connections
 ---@param table_plan kdts.TablePlan
 ---@return kdts.Side
-local function new(name, table_plan)
+local function new(name, connections, table_plan)
   local known = shape.verifiable(table_plan)
   return setmetatable({ name = name, columns = known.columns, key = shape.identity(known),
     slots = {}, source_key = name == "source" and table_plan.source_key or {}, hashers = {},
-    table = table_plan }, Side)
+    table = table_plan, connections = connections }, Side)
 end
 
 ---@param connections kdts.Connections
@@ -45,7 +51,7 @@ end
 ---@param chunks? kdts.Chunk[] to read in place of the whole table
 ---@return kdts.Side
 function Side.source(connections, plan, table_plan, chunks)
-  local self = new("source", table_plan)
+  local self = new("source", connections, table_plan)
   for _, column in ipairs(table_plan.columns) do
     self.slots[column] = column.slot
   end
@@ -63,6 +69,16 @@ function Side.source(connections, plan, table_plan, chunks)
       end
     end
   end
+  -- Only files are cut: a server works while this process decodes, and keeps one snapshot for it.
+  function self.split(readers)
+    local source = connections:source()
+    if chunks or table_plan.duplicates or connections.throttle or not source.needs_no_snapshot then
+      return {}
+    end
+    return source:chunks(table_plan.selection,
+      table_plan.estimated_rows // (CHUNKS_EACH * readers) + 1)
+  end
+  function self.over(own, chunk) return Side.source(own, plan, table_plan, { chunk }) end
   return self
 end
 
@@ -70,10 +86,11 @@ end
 ---@param connections kdts.Connections
 ---@param table_plan kdts.TablePlan
 ---@param window? kdts.Window
+---@param part? kdts.TimeSpan to read in place of the whole table
 ---@return kdts.Side
-function Side.target(connections, table_plan, window)
+function Side.target(connections, table_plan, window, part)
   table_plan = shape.verifiable(table_plan)
-  local self, converted = new("target", table_plan), {}
+  local self, converted = new("target", connections, table_plan), {}
   for slot, column in ipairs(table_plan.columns) do
     -- Rounding here would hide a value that the target changed.
     local rule = setmetatable({ may_round = false }, { __index = column.rule })
@@ -83,7 +100,7 @@ function Side.target(connections, table_plan, window)
   function self.scan(visit, span)
     local converter = core.converter(converted)
     local batch <close> = core.batch(#converted, BATCH_ROWS, BATCH_BYTES)
-    local cursor = connections:target():read(table_plan, span)
+    local cursor = connections:target():read(table_plan, span or part)
     while cursor:read(batch) do
       local refusals = converter:convert(batch)
       if window then
@@ -92,6 +109,11 @@ function Side.target(connections, table_plan, window)
       visit(batch, convert.rejects_of(table_plan, refusals))
     end
   end
+  function self.split(readers)
+    local target = connections:target()
+    return target.split and not target.in_transaction and target:split(table_plan, readers) or {}
+  end
+  function self.over(own, where) return Side.target(own, table_plan, window, { where = where }) end
   return self
 end
 
@@ -117,18 +139,51 @@ function Side:hash(columns, batch, row)
   return string.pack("jj", sum[2], sum[3])
 end
 
----Reads the whole table.
 ---@param on_rows fun(count: integer)
----@param visit? kdts.Visit
----@return kdts.Digest digest whose count includes the rejects
-function Side:digest(on_rows, visit)
-  local total, hasher = digest.EMPTY, self:hasher(self.columns)
+---@param into? kdts.Collector
+---@param unfit? kdts.Unfit
+---@return kdts.Digest of the rows that fit, integer rejects
+function Side:read_here(on_rows, into, unfit)
+  local total, rejected, hasher = digest.EMPTY, 0, self:hasher(self.columns)
   self.scan(function(batch, rejects)
-    total = digest.add(digest.add(total, hasher:digest(batch)), { #rejects, 0, 0 })
-    if visit then visit(batch, rejects) end
+    rejected = rejected + #rejects
+    total = self.row_counts and self.row_counts.sent or digest.add(total, hasher:digest(batch))
+    if into then into:add(self, batch) end
+    if unfit then unfit:add(rejects) end
     on_rows(#batch + #rejects)
   end)
-  return total
+  return total, rejected
+end
+
+---Reads the whole table, on several workers if it is large.
+---@param on_rows fun(count: integer)
+---@param into? kdts.Collector gets the rows that fit
+---@param unfit? kdts.Unfit gets the others
+---@return kdts.Digest digest whose count includes the rejects
+function Side:digest(on_rows, into, unfit)
+  local readers = spread.readers(self.connections, self.table)
+  local parts = readers > 1 and self.split(readers) or {}
+  if not parts[2] then
+    local total, rejected = self:read_here(on_rows, into, unfit)
+    return digest.add(total, { rejected, 0, 0 })
+  end
+  local results = spread.read(self.connections, {
+    parts = parts, readers = readers, into = into, on_rows = on_rows,
+    read = function(own, part, collector, on_part_rows)
+      local side = self.over(own, part)
+      local sum, rejected = side:read_here(on_part_rows, collector)
+      return { sum = sum, rejected = rejected, row_counts = side.row_counts }
+    end,
+  })
+  local total, rejected, counts = digest.EMPTY, 0, nil
+  for _, result in ipairs(results) do
+    total, rejected = digest.add(total, result.sum), rejected + result.rejected
+    counts = result.row_counts and row_counts.add(counts or row_counts.new(), result.row_counts)
+  end
+  -- The examples are to be the table's first, whichever worker was quicker.
+  if unfit and rejected > 0 then self.scan(function(_, rejects) unfit:add(rejects) end) end
+  self.row_counts = counts
+  return digest.add(total, { rejected, 0, 0 })
 end
 
 ---@param value string|false
