@@ -51,6 +51,7 @@
 ---@field read_as? string SQL to read in its place, since the reader's session would miscompute it
 ---@field ignores? string what does not count when two values are compared, such as "case"
 ---@field is_respelt? boolean different values may be read as one
+---@field has_zone? boolean of a declared column: the source stores instants in it
 ---@field target_name? string its name on the target, unless the recipe gives one
 ---@field next_serial? string for an auto-increment column: its next value, in digits
 

@@ -48,7 +48,8 @@ end
 local function may_lack_zone(draft, column)
   local stored = draft.source_columns[column.source_name]
   local kind = (column.sql_type or stored and stored.type or {}).kind
-  local is_declared = stored and data.by_name(draft.rules.structure or {})[stored.name]
+  local is_declared = stored and not stored.has_zone
+    and data.by_name(draft.rules.structure or {})[stored.name] or nil
   return shape.WALL_CLOCKS[kind] or not column.lua and (kind == "text" or is_declared ~= nil)
 end
 

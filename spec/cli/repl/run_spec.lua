@@ -18,6 +18,8 @@ describe("kdts.run", function()
     for keys, outcome in pairs { ["no\n"] = "declined", ["\3"] = "interrupted" } do
       repl:type("r = " .. call(target) .. "\n")
       repl:expect "(yes/no)"
+      -- A Ctrl-C between the question and the read of its answer would wake nothing.
+      require("luv").sleep(300)
       assert.matches(outcome, repl.reply(keys):lower())
     end
     assert.same({}, target:rows "SELECT name FROM sqlite_master")

@@ -105,8 +105,13 @@ local function table_of(session, row, column_rows, read_options)
   local merges = is_merging(engine) or PROXIES[engine] and takes_final(session, name) or false
   if final == nil then final = merges end
   local prunes_first = session.settings.defer_partition_pruning_after_final ~= "1"
+  local stored = data.by_name(columns)
+  local declared = rules.structure and base.declared(name, rules.structure, read_options.engine)
+  for _, column in ipairs(declared or {}) do
+    column.has_zone = stored[column.name] and stored[column.name].type.kind == "instant" or nil
+  end
   return base.table(name,
-    rules.structure and base.declared(name, rules.structure, read_options.engine) or columns, {
+    declared or columns, {
       left_behind = left_behind,
       notes = { merges and note_merging(engine, final) or nil },
       details = {
