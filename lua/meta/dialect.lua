@@ -22,6 +22,12 @@
 ---@alias kdts.DatabaseOptions { retention?: string, partition_interval?: string }
 
 ---Made by `require("kdts.rules.dialects").get(scheme, engine)`. Pure functions, called with a dot.
+---Given `early_indexes`, the indexes that may be there during the load, it puts into CREATE TABLE
+---whatever the target makes faster there.
+---@alias kdts.BuildDdl fun(table: kdts.TablePlan, early_indexes?: kdts.IndexTest):
+---  kdts.TableDdl, string[], table<string, kdts.Object>
+---@alias kdts.IndexTest fun(index: kdts.Index): boolean
+
 ---@class kdts.Dialect
 ---@field quote_name fun(name: string): string
 ---@field quote_text fun(text: string): string
@@ -34,7 +40,7 @@
 ---Gives the reason for a refusal, to follow the name in a sentence.
 ---@field check_name fun(name: string, what: kdts.NameUse): string?
 ---Needs bound columns. Also gives what is left behind, each as "check positive (why)".
----@field table_ddl fun(table: kdts.TablePlan): kdts.TableDdl, string[], table<string, kdts.Object>
+---@field table_ddl kdts.BuildDdl
 ---@field check_width? fun(columns: kdts.ColumnPlan[]): string? why a row of them does not fit
 ---Or nil, and why the view is left behind.
 ---@field view_ddl fun(view: kdts.SourceView, names: kdts.TargetNames): kdts.ViewDdl?, string?
@@ -60,6 +66,7 @@
 ---@field after_rename? fun(table: kdts.TablePlan): string[]
 ---@field comments boolean
 ---@field inline_foreign_keys? boolean
+---@field slow_schema_changes? boolean indexes and comments are faster inside CREATE TABLE
 ---@field indexed_foreign_keys? boolean the referencing columns need an index first
 ---@field serial fun(table: kdts.TablePlan, column: kdts.ColumnPlan): kdts.Serial?, string? why not
 

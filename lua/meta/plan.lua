@@ -431,7 +431,7 @@
 ---@field status kdts.OutcomeStatus
 ---@field tables kdts.TableResult[]
 ---@field seconds? number
----@field step_seconds? table<kdts.Step, number>
+---@field step_seconds? table<kdts.Step|"finish", number>
 ---@field bottleneck? { party: kdts.Party, shares: kdts.Spent } of the copy
 ---@field notes? string[]
 ---@field error? kdts.Error

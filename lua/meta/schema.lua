@@ -243,6 +243,7 @@
 
 ---@class kdts.WriterOptions
 ---@field upsert? boolean a row replaces the one with its primary key; a time series does so anyway
+---@field autocommit? boolean each statement commits, so a refused write may have stored some rows
 
 ---@class kdts.Writer
 ---Returns a "data" error, with nothing stored and the transaction usable; raises any other.
@@ -256,6 +257,7 @@
 ---@class kdts.Target
 ---@field version string
 ---@field transactional boolean whether rollback undoes writes
+---@field prefers_autocommit? boolean transactions cost it much more than lone statements
 ---@field max_writers? integer
 ---@field is_read_only? boolean
 ---@field embedded? boolean it runs inside this process

@@ -10,6 +10,13 @@ local NOUNS = { indexes = "index", checks = "check", foreign_keys = "foreign key
 local MAX_INDEX_COLUMNS = 32 -- PostgreSQL's
 -- Text that the target stores in a type of its own.
 local OWN_FAMILIES = data.set { "UUID", "INET", "JSONB", "GEOMETRY" }
+-- On KaiwuDB, adding an index takes 0.15 s and then little for each row. One that is there during
+-- the load is free at first, and costs each row more. They break even at about this size.
+local MOST_ROWS_UNDER_INDEXES = 30000
+local EXACT_KINDS = data.set { "int", "bool" }
+-- Other sources only declare their keys.
+local ENFORCING_SOURCES =
+  data.set { "mysql", "postgresql", "kaiwudb", "sqlite", "sqlserver", "oracle" }
 
 ---@param draft kdts.TableDraft
 ---@param names string[] on the source
@@ -254,6 +261,63 @@ function keys.enforced(table_plan, field)
     found[#found + 1] = carried and (field ~= "indexes" or carried.unique) and item or nil
   end
   return found
+end
+
+---@param table_plan kdts.TablePlan
+---@param column kdts.ColumnPlan
+---@return boolean whether values that differ on the source may be equal on the target
+function keys.may_merge(table_plan, column)
+  local stored = data.by_name(table_plan.selection.table.columns)[column.source_name]
+  local rule = column.rule
+  local is_exact = rule.kind == "text" and not rule.meaning
+    or EXACT_KINDS[stored.type.kind] and rule.kind ~= "float"
+  return stored.is_respelt or column.type_chosen and not is_exact
+    or next(column.repair or {}) ~= nil
+end
+
+---@param scheme string of the source
+---@param table_plan kdts.TablePlan
+---@param names string[] of columns on the target
+---@return boolean whether a key of the source proves that no two rows are equal in those columns
+function keys.stay_unique(scheme, table_plan, names)
+  local selection, columns, intact = table_plan.selection, data.by_name(table_plan.columns), {}
+  local source = selection.table
+  if not ENFORCING_SOURCES[scheme] or source.shards or source.replayed
+    or (selection.read or {}).sql or (table_plan.hooks or {}).row then
+    return false
+  end
+  for _, name in ipairs(names) do
+    local column = columns[name]
+    if column and column.source_name and not shape.is_computed(column) then
+      intact[column.source_name] = not keys.may_merge(table_plan, column)
+    end
+  end
+  local candidates = { source.primary_key }
+  for _, index in ipairs(source.indexes) do
+    candidates[#candidates + 1] = index.unique and data.pluck(index.columns, "name") or nil
+  end
+  for _, key in ipairs(candidates) do
+    local is_intact = true
+    for _, name in ipairs(key) do is_intact = is_intact and intact[name] end
+    if is_intact then return true end
+  end
+  return false
+end
+
+---An index may be there during the load only if it can refuse neither a row nor the table.
+---@param draft kdts.TableDraft
+---@return kdts.IndexTest?
+function keys.early_indexes(draft)
+  if draft.catalog.via ~= "builtin" then return nil end
+  local plan, columns = draft.plan, data.by_name(draft.plan.columns)
+  local is_small = (plan.estimated_rows or math.huge) <= MOST_ROWS_UNDER_INDEXES
+  return function(index)
+    local names = data.pluck(index.columns, "name")
+    for _, name in ipairs(names) do
+      if columns[name].type == "GEOMETRY" or columns[name].type == "JSONB" then return false end
+    end
+    return is_small and (not index.unique or keys.stay_unique(draft.job.source.scheme, plan, names))
+  end
 end
 
 ---@param plan kdts.Plan

@@ -5,6 +5,7 @@ local data = require "kdts.base.data"
 local existing = require "kdts.plan.existing"
 local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
+local keys = require "kdts.plan.keys"
 local limits = require "kdts.plan.limits"
 local names = require "kdts.rules.names"
 local periods = require "kdts.rules.periods"
@@ -243,7 +244,7 @@ function table_plan.finish(draft)
   source_roles.plan_fillers(draft)
   plan.staging = plan.action == "replace" and sql.staging_name(plan.name) or nil
   if plan.action == "create" or plan.action == "replace" then
-    ddl, left_behind, objects = draft.dialect.table_ddl(plan)
+    ddl, left_behind, objects = draft.dialect.table_ddl(plan, keys.early_indexes(draft))
     check_width(draft)
   end
   plan.ddl = {

@@ -34,15 +34,22 @@ function Steps.new(job, backend, run, result)
 end
 
 ---@param self kdts.RunSteps
+---@param name kdts.Step|"finish"
+---@param work fun(backend: kdts.Backend, run: kdts.Run)
+local function timed(self, name, work)
+  local started = core.system.now()
+  work(self.backend, self.run)
+  self.result.step_seconds[name] = core.system.now() - started
+end
+
+---@param self kdts.RunSteps
 ---@param name kdts.Step
 ---@param work fun(backend: kdts.Backend, run: kdts.Run)
 local function take(self, name, work)
   local result = self.result
   self.run:once("step", name, function()
     call_hook(self.job, "before_" .. name, result)
-    local started = core.system.now()
-    work(self.backend, self.run)
-    result.step_seconds[name] = core.system.now() - started
+    timed(self, name, work)
     result.tables = self.backend:results(self.run)
     call_hook(self.job, "after_" .. name, result)
     return true
@@ -101,7 +108,7 @@ local function finish(self)
     or nil
   if not obstacle and (not backend.holds_all or backend:holds_all(run)) then
     obstacle = swap.obstacle(run, backend:results(run))
-    if not obstacle then backend:finish(run) end
+    if not obstacle then timed(self, "finish", backend.finish) end
   end
   if obstacle then run:note(obstacle) end
   result.is_abandoned = obstacle and true

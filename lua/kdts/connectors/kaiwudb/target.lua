@@ -18,6 +18,8 @@ function Kaiwudb.open(endpoint, engine)
   local self = Base.new(Kaiwudb, endpoint, engine)
   self.name = endpoint.database or kwdb.DEFAULT_DATABASE
   self.transactional = engine == "relational"
+  -- A lone statement commits in one phase, which is half the work.
+  self.prefers_autocommit = self.transactional
   self.connection, self.version = pq.connect(endpoint, self.name, "target")
   return self
 end
@@ -110,6 +112,7 @@ function Kaiwudb:writer(plan, options)
   local request = {
     insert = ("INSERT INTO %s VALUES"):format(statements.destination(self.dialect, plan)),
     row = statements.pq_row(plan),
+    autocommit = options and options.autocommit,
   }
   if self.engine == "timeseries" then
     request.literals = true

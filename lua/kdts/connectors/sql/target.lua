@@ -125,6 +125,12 @@ function Base:within_transaction(write)
   return err
 end
 
+---@param write fun(): true?, kdts.Error?
+---@return kdts.Error?
+local function unguarded(_, write)
+  return (select(2, write()))
+end
+
 ---@param plan kdts.TablePlan
 ---@param type_of? fun(column: kdts.ColumnPlan): string
 ---@return kdts.WriteColumn[]
@@ -150,7 +156,8 @@ function Base:driver_writer(plan, options, type_of)
   local columns = write_columns(plan, type_of)
   local writer = {}
   function writer.write(_, batch, first, count)
-    local guard = self.in_transaction and self.within_savepoint or self.within_transaction
+    local guard = options.autocommit and unguarded
+      or self.in_transaction and self.within_savepoint or self.within_transaction
     local err = guard(self, function()
       return self:connected():write(options, columns, batch, first, count)
     end)

@@ -4,16 +4,20 @@ local Probe = require "kdts.engine.verify.probe"
 -- After so many refusals in a row, trying many rows at once only doubles the statements.
 local HOPELESS_STREAK = 4
 
+---Gives the rows of a refused range that the target has all the same.
+---@alias kdts.FindStored
+---| fun(batch: kdts.Batch, first: integer, count: integer, refusal: kdts.Error): integer[]
+
 ---@class kdts.Bisect
 ---@field writer kdts.Writer
----@field find_stored? fun(batch: kdts.Batch, first: integer, count: integer): integer[]
+---@field find_stored? kdts.FindStored
 ---@field streak integer rows refused since the last that was accepted
 ---@field stored table<integer, true> rows of the batch that a failed statement stored
 local Bisect = {}
 Bisect.__index = Bisect
 
 ---@param writer kdts.Writer
----@param find_stored? function for a target that does not undo a failed statement
+---@param find_stored? kdts.FindStored for a target that does not undo a failed statement
 ---@return kdts.Bisect
 function Bisect.new(writer, find_stored)
   return setmetatable({ writer = writer, find_stored = find_stored, streak = 0 }, Bisect)
@@ -46,7 +50,8 @@ end
 ---@return kdts.Error? refusal
 function Bisect:try(batch, first, count)
   local err = self.writer:write(batch, first, count)
-  for _, row in ipairs(err and self.find_stored and self.find_stored(batch, first, count) or {}) do
+  local found = err and self.find_stored and self.find_stored(batch, first, count, err)
+  for _, row in ipairs(found or {}) do
     self.stored[row] = true
   end
   return self:count_stored(first, count) < count and err or nil

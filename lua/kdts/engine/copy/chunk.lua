@@ -2,6 +2,7 @@
 local Bisect = require "kdts.engine.copy.bisect"
 local Links = require "kdts.engine.copy.links"
 local ReadBack = require "kdts.engine.copy.read_back"
+local autocommit = require "kdts.engine.copy.autocommit"
 local limits = require "kdts.engine.copy.limits"
 local recovery = require "kdts.engine.copy.recovery"
 local rejects = require "kdts.engine.copy.rejects"
@@ -15,6 +16,7 @@ local sessions = require "kdts.engine.copy.sessions"
 ---@field chunk kdts.Chunk
 ---@field checkpoint? kdts.RowCounts the latest that is known
 ---@field in_doubt boolean an earlier try may have stored more than the checkpoint says
+---@field autocommit? boolean each statement commits, and a row may be written again
 ---@field rows_before? integer the table holds besides the chunk's, if its commits are counted
 ---@field intent? kdts.RowCounts the checkpoint that such a table was last about to commit
 ---@field most_rejects? integer that the chunk may have
@@ -101,7 +103,7 @@ end
 local function copy_part(copy, start, writer)
   local batch, so_far = copy.batch, start.row_counts
   so_far.parts = so_far.parts + 1
-  copy.target:begin()
+  if not copy.autocommit then copy.target:begin() end
   if copy.checkpoint_table then
     copy.checkpoint_table:claim(copy.target, copy.table, copy.index, so_far.parts)
   end
@@ -145,7 +147,7 @@ function chunk.copy(copy)
   end
   copy.read_back = ReadBack.new(copy.pipeline, sessions.label(copy))
   copy.links = Links.new(copy.run, copy.pipeline, copy.table, copy.index)
-  local writer = Bisect.of(copy.pipeline,
+  local writer = copy.autocommit and autocommit.writer(copy.pipeline) or Bisect.of(copy.pipeline,
     copy.links:writer { upsert = copy.read_back and copy.run.plan.upsert })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)

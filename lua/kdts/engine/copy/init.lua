@@ -6,6 +6,7 @@ local ReadBack = require "kdts.engine.copy.read_back"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
 local Supervisor = require "kdts.engine.copy.supervisor"
 local Worker = require "kdts.engine.copy.worker"
+local autocommit = require "kdts.engine.copy.autocommit"
 local bar = require "kdts.base.progress"
 local data = require "kdts.base.data"
 local digest = require "kdts.engine.copy.digest"
@@ -39,7 +40,7 @@ local function tasks_of(run, connections, number)
   local chunks = run:once("chunks", number, function()
     return copy.cut(connections, run.plan.tables[number])
   end)
-  local tasks = {}
+  local tasks, commits_itself = {}, autocommit.suits(run, connections, number)
   for index, chunk in ipairs(chunks) do
     local checkpoint = run:get("checkpoint", number, index)
     if not (checkpoint and checkpoint.done) then
@@ -50,6 +51,7 @@ local function tasks_of(run, connections, number)
         chunk = chunk,
         checkpoint = checkpoint or nil,
         in_doubt = checkpoint ~= nil,
+        autocommit = commits_itself,
       }
     end
   end
@@ -67,6 +69,7 @@ local function commits_are_counted(run, connections, number)
   local table_plan = run.plan.tables[number]
   return not run:get("has_checkpoint_table") and run.plan.engine == "relational"
     and not ReadBack.applies(run.plan, table_plan)
+    and not autocommit.suits(run, connections, number)
     and run:once("held", number, function()
       local held = connections:retrying(function()
         return connections:target():count(table_plan)
@@ -214,7 +217,11 @@ end
 function copy.run(run, connections)
   local checkpoint_table = CheckpointTable.of(run)
   run:once("has_checkpoint_table", function()
-    return connections:retrying(function()
+    local is_needed = false
+    for number in ipairs(run.plan.tables) do
+      is_needed = is_needed or not autocommit.suits(run, connections, number)
+    end
+    return is_needed and connections:retrying(function()
       local target = connections:target()
       return target.transactional and run.plan.mode ~= "data" and checkpoint_table:create(target)
     end)

@@ -81,7 +81,8 @@ end
 ---@param checkpoint kdts.RowCounts
 ---@return kdts.ChunkStart
 local function start_over(copy, checkpoint)
-  local present = find_present(copy, copy.pipeline:open(copy.chunk), math.maxinteger)
+  local present = not copy.autocommit
+    and find_present(copy, copy.pipeline:open(copy.chunk), math.maxinteger) or nil
   local cursor = copy.pipeline:open(copy.chunk)
   local start = { cursor = cursor, row_counts = row_counts.new(), present = present }
   start.row_counts.parts, start.row_counts.void_parts = checkpoint.parts, checkpoint.parts
@@ -107,7 +108,9 @@ end
 ---Finds the chunk's true checkpoint, where the target can tell it.
 ---@param copy kdts.ChunkCopy
 function recovery.settle_doubt(copy)
-  if copy.in_doubt and copy.checkpoint_table then
+  if copy.autocommit then
+    copy.in_doubt = false -- its writer finds the rows that are there already
+  elseif copy.in_doubt and copy.checkpoint_table then
     copy.checkpoint = copy.checkpoint_table:latest(copy.target, copy.table, copy.index)
     copy.in_doubt = false
   elseif copy.in_doubt and copy.rows_before then

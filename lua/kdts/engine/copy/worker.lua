@@ -64,7 +64,8 @@ function Worker:copy(task, emit)
   local copy = data.overlay(task, {
     stopwatch = stopwatch,
     run = run,
-    checkpoint_table = run:get("has_checkpoint_table") and CheckpointTable.of(run) or nil,
+    checkpoint_table = not task.autocommit and run:get("has_checkpoint_table")
+      and CheckpointTable.of(run) or nil,
     batch = batch,
     batch_rows = BATCH_ROWS,
     on_intent = function(checkpoint) emit { intent = checkpoint } end,

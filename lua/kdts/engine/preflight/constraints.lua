@@ -8,8 +8,6 @@ local keys = require "kdts.plan.keys"
 local shape = require "kdts.rules.shape"
 local text = require "kdts.base.text"
 
-local EXACT_KINDS = data.set { "int", "bool" }
-
 ---@param table_plan kdts.TablePlan
 ---@param field "checks"|"foreign_keys"
 ---@param reason string
@@ -23,18 +21,6 @@ local function ask_source(table_plan, field, reason, is_broken)
         or is_broken(data.overlay(selection, { table = shard.table }), constraint) and reason
     end
   end
-end
-
----@param table_plan kdts.TablePlan
----@param column kdts.ColumnPlan
----@return boolean whether values that differ on the source may be equal on the target
-local function may_merge(table_plan, column)
-  local stored = data.by_name(table_plan.selection.table.columns)[column.source_name]
-  local rule = column.rule
-  local is_exact = rule.kind == "text" and not rule.meaning
-    or EXACT_KINDS[stored.type.kind] and rule.kind ~= "float"
-  return stored.is_respelt or column.type_chosen and not is_exact
-    or next(column.repair or {}) ~= nil
 end
 
 ---A key that has a NULL equals no other.
@@ -67,7 +53,7 @@ local function find_repeats(connections, plan, table_plan, names)
   local is_nullable = false
   for index, name in ipairs(names) do
     columns[index], is_nullable = by_name[name], is_nullable or by_name[name].nullable
-    is_at_risk = is_at_risk or may_merge(table_plan, by_name[name])
+    is_at_risk = is_at_risk or keys.may_merge(table_plan, by_name[name])
   end
   if not is_at_risk then return nil end
   local narrow = shape.narrowed(table_plan, columns)

@@ -23,6 +23,7 @@ return {
 
   -- The copy, by table and then by chunk
   has_checkpoint_table = { stored_as = "ledger", kept = "own" },
+  autocommit = { indexes = 1 }, -- the table is written with no transactions
   chunks = { indexes = 1 },
   checkpoint = { indexes = 2, stored_as = "chunk", kept = "own" }, -- false from a chunk's start
   intent = { indexes = 2 }, -- the commit that a worker is about to make

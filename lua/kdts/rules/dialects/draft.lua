@@ -7,6 +7,7 @@ local sql = require "kdts.rules.dialects.sql"
 ---@field plan kdts.TablePlan
 ---@field name string the table's, quoted
 ---@field loaded string likewise, of the table that gets the rows; it differs for a replacement
+---@field early_indexes? kdts.IndexTest set if they and the comments go into CREATE TABLE
 ---@field ddl kdts.TableDdl
 ---@field left_behind string[]
 ---@field objects table<string, kdts.Object> the one that each of those is about, if any
@@ -15,11 +16,13 @@ Draft.__index = Draft
 
 ---@param flavor kdts.Flavor
 ---@param plan kdts.TablePlan
+---@param early_indexes? kdts.IndexTest
 ---@return kdts.Draft
-function Draft.new(flavor, plan)
+function Draft.new(flavor, plan, early_indexes)
   return setmetatable({
     flavor = flavor,
     plan = plan,
+    early_indexes = flavor.slow_schema_changes and early_indexes or nil,
     name = flavor.table_name(plan.name),
     loaded = flavor.table_name(plan.staging or plan.name),
     ddl = { drop = {}, create = {}, swap = {}, finish = {}, link = {} },

@@ -130,8 +130,8 @@ function dialects.get(scheme, engine)
     check_name = function(name, what)
       return check_name(flavor, engine, name, what)
     end,
-    table_ddl = function(plan)
-      local draft = Draft.new(flavor, plan)
+    table_ddl = function(plan, early_indexes)
+      local draft = Draft.new(flavor, plan, early_indexes)
       build_table(draft)
       return draft.ddl, draft.left_behind, draft.objects
     end,

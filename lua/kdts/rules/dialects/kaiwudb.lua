@@ -12,6 +12,7 @@ kaiwudb = {
   cascade = " CASCADE",
   comments = true,
   indexed_foreign_keys = true,
+  slow_schema_changes = true,
   now = { timestamp = "now()", instant = "now()", date = "current_date" },
   table_name = sql.quote_name,
 

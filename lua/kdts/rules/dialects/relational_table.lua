@@ -1,5 +1,5 @@
 -- DDL for a relational table. Its key and checks come first, so that a bad row is refused by
--- itself; indexes and foreign keys come after the load, which is faster.
+-- itself. Foreign keys come after the load, and so do indexes, unless the plan allows them earlier.
 local sql = require "kdts.rules.dialects.sql"
 
 ---@param draft kdts.Draft
@@ -20,6 +20,14 @@ local function serial_of(draft, column)
 end
 
 ---@param draft kdts.Draft
+---@param comment? string
+---@return string clause empty if the comment needs a statement of its own
+local function comment_clause(draft, comment)
+  return draft.early_indexes and (comment or "") ~= ""
+    and " COMMENT " .. draft.flavor.quote_text(comment --[[@as string]]) or ""
+end
+
+---@param draft kdts.Draft
 ---@return string[] lines, kdts.Serial[] serials
 local function columns_and_key(draft)
   local lines, serials, key = {}, {}, draft.plan.primary_key
@@ -31,6 +39,7 @@ local function columns_and_key(draft)
       lines[position] = lines[position] .. (serial.clause and " " .. serial.clause or "")
       key = not serial.is_key and key or nil
     end
+    lines[position] = lines[position] .. comment_clause(draft, column.comment)
   end
   if key then
     lines[#lines + 1] = "PRIMARY KEY " .. sql.name_list(key)
@@ -78,19 +87,21 @@ local function add_checks(draft, lines, constraint)
 end
 
 ---@param draft kdts.Draft
+---@param lines string[]
 ---@param index kdts.Index
-local function add_index(draft, index)
+local function add_index(draft, lines, index)
   local parts = {}
   for position, column in ipairs(index.columns) do
     parts[position] = sql.quote_name(column.name) .. (column.descending and " DESC" or "")
   end
-  local statement = ("CREATE %s IF NOT EXISTS %s ON %s (%s)"):format(
-    index.unique and "UNIQUE INDEX" or "INDEX",
-    sql.quote_name(sql.derived_name(draft.flavor, draft.plan.name, index.name)),
-    draft.name,
-    table.concat(parts, ", ")
-  )
-  draft:add("finish", { statement })
+  local kind, columns = index.unique and "UNIQUE INDEX" or "INDEX", table.concat(parts, ", ")
+  local name = sql.quote_name(sql.derived_name(draft.flavor, draft.plan.name, index.name))
+  if draft.early_indexes and draft.early_indexes(index) then
+    lines[#lines + 1] = ("%s %s (%s)"):format(kind, name, columns)
+  else
+    draft:add("finish",
+      { ("CREATE %s IF NOT EXISTS %s ON %s (%s)"):format(kind, name, draft.name, columns) })
+  end
 end
 
 ---@param names string[]
@@ -136,7 +147,7 @@ local function add_foreign_keys(draft, lines, constraint)
       key.on_update == "NO ACTION" and "" or " ON UPDATE " .. key.on_update
     )
     if flavor.indexed_foreign_keys and not is_indexed(draft.plan, key.columns) then
-      add_index(draft, index_on(key.columns, key.name .. "_fkey"))
+      add_index(draft, lines, index_on(key.columns, key.name .. "_fkey"))
     end
     if flavor.inline_foreign_keys then
       lines[#lines + 1] = clause
@@ -151,17 +162,18 @@ return function(draft)
   local lines, serials = columns_and_key(draft)
   local constraint = constraint_namer(draft)
   for _, index in ipairs(draft.plan.indexes) do
-    add_index(draft, index)
+    add_index(draft, lines, index)
   end
   add_checks(draft, lines, constraint)
   add_foreign_keys(draft, lines, constraint)
 
   draft:replace(draft.flavor.cascade)
   for _, serial in ipairs(serials) do draft:add("create", serial.before) end
-  draft:add("create", { ("CREATE TABLE %s %s"):format(draft.loaded, sql.block(lines)) })
+  draft:add("create", { ("CREATE TABLE %s %s%s")
+    :format(draft.loaded, sql.block(lines), comment_clause(draft, draft.plan.comment)) })
   for _, serial in ipairs(serials) do
     draft:add("create", serial.after)
     draft:add("finish", serial.finish)
   end
-  draft:comment()
+  if not draft.early_indexes then draft:comment() end
 end

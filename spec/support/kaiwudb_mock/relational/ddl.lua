@@ -152,10 +152,35 @@ local function read_column(session, cursor, relation, constraints)
   return table.concat(parts, " ")
 end
 
+-- Index names belong to their table. Only a unique index has an effect that a client can see.
+local function add_index(session, relation, index, inverted, optional)
+  index.name = index.name or ("%s_%s_idx"):format(relation.name, joined_names(index.columns))
+  if catalog.named(relation.indexes, index.name) then
+    fault.unless(optional, "42P07", 'relation "%s" already exists', index.name)
+    return
+  end
+  for _, key in ipairs(index.columns) do
+    local family = catalog.column(relation, key.name).type.family
+    local indexable = inverted == (family == "json" or family == "array")
+    fault.unless(indexable, "0A000", "column %s is of a type that is not indexable", key.name)
+  end
+  if index.unique then
+    local columns = storage.column_names(index.columns)
+    session.storage:run(("CREATE UNIQUE INDEX ON %s (%s)"):format(relation.stored, columns))
+    relation.constraints[index.name] = { name = index.name, kind = "UNIQUE" }
+  end
+  table.insert(relation.indexes, index)
+end
+
 function ddl.create_table(session, cursor, relation)
-  local constraints = {}
+  local constraints, indexes = {}, {}
   local parts = cursor:list(function()
-    if not TABLE_CONSTRAINTS[cursor:peek()] then
+    local unique = cursor:accept("unique index") or false
+    if unique or cursor:accept("index") then
+      local name = cursor:peek() ~= "(" and cursor:name()
+      indexes[#indexes + 1] = { unique = unique, name = name, columns = key_columns(cursor) }
+      return
+    elseif not TABLE_CONSTRAINTS[cursor:peek()] then
       return read_column(session, cursor, relation, constraints)
     end
     table.insert(constraints, read_constraint(session, cursor, relation))
@@ -174,6 +199,9 @@ function ddl.create_table(session, cursor, relation)
     relation,
     ("CREATE TABLE %s (%s)"):format(relation.stored, table.concat(parts, ", "))
   )
+  for _, index in ipairs(indexes) do
+    add_index(session, relation, index, false)
+  end
 end
 
 local function require_index(session, relation, columns)
@@ -220,7 +248,6 @@ function ddl.alter_table(session, cursor)
   session.storage:run(text:format(relation.stored, storage.name(column.name), default))
 end
 
--- Index names belong to their table. Only a unique index has an effect that a client can see.
 function ddl.create_index(session, cursor)
   local index, inverted = { unique = cursor:peek(-2) == "unique" }, cursor:peek(-2) == "inverted"
   local optional = cursor:accept("if not exists")
@@ -230,22 +257,7 @@ function ddl.create_index(session, cursor)
   inverted = not cursor:accept("using btree") and cursor:accept("using gin") or inverted
   index.columns = key_columns(cursor)
   cursor:finish()
-  index.name = index.name or ("%s_%s_idx"):format(relation.name, joined_names(index.columns))
-  if catalog.named(relation.indexes, index.name) then
-    fault.unless(optional, "42P07", 'relation "%s" already exists', index.name)
-    return
-  end
-  for _, key in ipairs(index.columns) do
-    local family = catalog.column(relation, key.name).type.family
-    local indexable = inverted == (family == "json" or family == "array")
-    fault.unless(indexable, "0A000", "column %s is of a type that is not indexable", key.name)
-  end
-  if index.unique then
-    local columns = storage.column_names(index.columns)
-    session.storage:run(("CREATE UNIQUE INDEX ON %s (%s)"):format(relation.stored, columns))
-    relation.constraints[index.name] = { name = index.name, kind = "UNIQUE" }
-  end
-  table.insert(relation.indexes, index)
+  add_index(session, relation, index, inverted, optional)
 end
 
 local function sequence_options(session, cursor)
