@@ -2,7 +2,7 @@
 
 #define BATCH_CLASS "kdts.Batch"
 
-enum { DEFAULT_ROWS = 20000, DEFAULT_BYTES = 4 * 1024 * 1024 };
+enum { DEFAULT_ROWS = 20000, DEFAULT_BYTES = 4 * 1024 * 1024, CSV_PIECE_BYTES = 64 * 1024 };
 
 kdts_batch *kdts_push_batch(lua_State *L, size_t width, size_t max_rows, size_t max_bytes) {
   kdts_batch *batch = kdts_new_object(L, BATCH_CLASS, sizeof *batch);
@@ -165,6 +165,51 @@ static int batch_texts(lua_State *L) {
   return 1;
 }
 
+static void add_quoted(kdts_buffer *out, const char *text, size_t size) {
+  kdts_buffer_add_char(out, '"');
+  for (const char *quote; size > 0 && (quote = memchr(text, '"', size)); text = quote + 1) {
+    size_t length = (size_t)(quote + 1 - text);
+    kdts_buffer_add(out, text, length);
+    kdts_buffer_add_char(out, '"');
+    size -= length;
+  }
+  kdts_buffer_add(out, text, size);
+  kdts_buffer_add_char(out, '"');
+}
+
+static int batch_write_csv(lua_State *L) {
+  const kdts_batch *batch = kdts_check_batch(L, 1);
+  FILE *file = kdts_check_file(L, 2);
+  luaL_checktype(L, 3, LUA_TTABLE);
+  size_t count = lua_rawlen(L, 3);
+  size_t *slots = lua_newuserdatauv(L, count * sizeof *slots, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, 3, (lua_Integer)i + 1);
+    slots[i] = (size_t)lua_tointeger(L, -1) - 1;
+    luaL_argcheck(L, slots[i] < batch->width, 3, "no such slot");
+    lua_pop(L, 1);
+  }
+  kdts_buffer *out = kdts_push_buffer(L);
+  bool ok = true;
+  for (size_t row = 0; ok && row < batch->rows; row++) {
+    for (size_t i = 0; i < count; i++) {
+      const kdts_value *value = &kdts_batch_row(batch, row)[slots[i]];
+      if (value->kind == KDTS_TEXT)
+        add_quoted(out, value->bytes, value->size);
+      else
+        kdts_format_value(out, value);
+      kdts_buffer_add_char(out, i + 1 < count ? ',' : '\n');
+    }
+    if (out->size >= CSV_PIECE_BYTES || row + 1 == batch->rows) {
+      ok = fwrite(out->bytes, 1, out->size, file) == out->size;
+      out->size = 0;
+    }
+  }
+  kdts_buffer_free(out);
+  lua_pushboolean(L, ok && fflush(file) == 0);
+  return 1;
+}
+
 static int batch_limit(lua_State *L) {
   lua_Integer rows = luaL_checkinteger(L, 2);
   luaL_argcheck(L, rows > 0, 2, "must be positive");
@@ -195,11 +240,17 @@ static int batch_close(lua_State *L) {
 }
 
 void kdts_open_batch(lua_State *L) {
-  static const luaL_Reg methods[] = {{"add", batch_add},      {"text", batch_text},
-                                     {"value", batch_value},  {"texts", batch_texts},
-                                     {"limit", batch_limit},  {"bytes", batch_bytes},
-                                     {"clear", batch_clear},  {"fill", batch_fill},
-                                     {"__len", batch_length}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"add", batch_add},
+                                     {"text", batch_text},
+                                     {"value", batch_value},
+                                     {"texts", batch_texts},
+                                     {"limit", batch_limit},
+                                     {"bytes", batch_bytes},
+                                     {"clear", batch_clear},
+                                     {"fill", batch_fill},
+                                     {"write_csv", batch_write_csv},
+                                     {"__len", batch_length},
+                                     {NULL, NULL}};
   kdts_define_class(L, BATCH_CLASS, methods, batch_close);
   lua_pushcfunction(L, new_batch);
   lua_setfield(L, -2, "batch");

@@ -73,6 +73,7 @@ kdts_options kdts_check_options(lua_State *L, int index);
 const char *kdts_kind_name(kdts_kind kind);
 
 kdts_batch *kdts_push_batch(lua_State *L, size_t width, size_t max_rows, size_t max_bytes);
+FILE *kdts_check_file(lua_State *L, int index);
 kdts_batch *kdts_check_batch(lua_State *L, int index);
 
 typedef struct {

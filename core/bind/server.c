@@ -3,6 +3,8 @@
 #include "bind/bind.h"
 
 #include <ctype.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #define SERVER_CLASS "kdts.HttpServer"
 
@@ -98,17 +100,27 @@ static int read_body(lua_State *L) {
   return 1;
 }
 
+/* The response reads at its own offsets, and closes its own descriptor. */
+static struct MHD_Response *file_response(FILE *file) {
+  struct stat status;
+  int own = fstat(fileno(file), &status) == 0 ? fcntl(fileno(file), F_DUPFD_CLOEXEC, 0) : -1;
+  return own < 0 ? NULL : MHD_create_response_from_fd64((uint64_t)status.st_size, own);
+}
+
 static int reply(lua_State *L) {
   kdts_server *server = check_server(L);
   kdts_exchange *exchange = check_parked(L, server);
   luaL_checktype(L, 3, LUA_TTABLE);
   exchange->status = (unsigned)kdts_field_integer(L, 3, "status", MHD_HTTP_OK);
   exchange->skips_body = kdts_field_flag(L, 3, "skips_body");
+  FILE *file = lua_getfield(L, 3, "file") == LUA_TNIL ? NULL : kdts_check_file(L, -1);
   size_t size;
   lua_getfield(L, 3, "body");
   const char *body = luaL_checklstring(L, -1, &size);
   luaL_argcheck(L, lua_getfield(L, 3, "headers") == LUA_TTABLE, 3, "it has no headers");
-  exchange->response = MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
+  exchange->response =
+      file ? file_response(file)
+           : MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
   if (!exchange->response)
     return luaL_error(L, "not enough memory");
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))

@@ -57,7 +57,7 @@ static int sleep_seconds(lua_State *L) {
   return 0;
 }
 
-static FILE *check_file(lua_State *L, int index) {
+FILE *kdts_check_file(lua_State *L, int index) {
   const luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
   luaL_argcheck(L, stream->closef, index, "the file is closed");
   return stream->f;
@@ -65,7 +65,7 @@ static FILE *check_file(lua_State *L, int index) {
 
 static int terminal_width(lua_State *L) {
   struct winsize size;
-  if (ioctl(fileno(check_file(L, 1)), TIOCGWINSZ, &size) == 0)
+  if (ioctl(fileno(kdts_check_file(L, 1)), TIOCGWINSZ, &size) == 0)
     lua_pushinteger(L, size.ws_col ? size.ws_col : DEFAULT_COLUMNS);
   else
     lua_pushnil(L);
@@ -167,20 +167,20 @@ static int private_file(lua_State *L) {
 }
 
 static int sync_file(lua_State *L) {
-  FILE *file = check_file(L, 1);
+  FILE *file = kdts_check_file(L, 1);
   return luaL_fileresult(L, fflush(file) == 0 && fsync(fileno(file)) == 0, NULL);
 }
 
 /* The lock is the open file's, so forked workers hold it too, until the last of them is gone. */
 static int lock_file(lua_State *L) {
   struct flock whole = {.l_type = F_WRLCK};
-  lua_pushboolean(L, fcntl(fileno(check_file(L, 1)), F_OFD_SETLK, &whole) == 0);
+  lua_pushboolean(L, fcntl(fileno(kdts_check_file(L, 1)), F_OFD_SETLK, &whole) == 0);
   return 1;
 }
 
 static int is_locked(lua_State *L) {
   struct flock whole = {.l_type = F_WRLCK};
-  bool asked = fcntl(fileno(check_file(L, 1)), F_OFD_GETLK, &whole) == 0;
+  bool asked = fcntl(fileno(kdts_check_file(L, 1)), F_OFD_GETLK, &whole) == 0;
   lua_pushboolean(L, asked && whole.l_type != F_UNLCK);
   return 1;
 }

@@ -119,6 +119,12 @@ function Batch:value(row, slot) end
 ---@return kdts.RowTexts
 function Batch:texts(row) end
 
+---Adds the rows to a file as CSV. Text is always quoted, and NULL is an empty field.
+---@param file file*
+---@param slots integer[]
+---@return boolean written
+function Batch:write_csv(file, slots) end
+
 ---Changes how many rows a read puts in.
 ---@param rows integer
 ---@return integer previous

@@ -258,6 +258,7 @@
 ---@field version string
 ---@field transactional boolean whether rollback undoes writes
 ---@field prefers_autocommit? boolean transactions cost it much more than lone statements
+---@field importer? kdts.Importer
 ---@field max_writers? integer
 ---@field is_read_only? boolean
 ---@field embedded? boolean it runs inside this process

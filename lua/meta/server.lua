@@ -26,6 +26,7 @@
 ---@field status integer
 ---@field headers table<string, string>
 ---@field body string
+---@field file? file* is sent in place of `body`
 ---@field code? integer KDTS's, for the log
 ---@field skips_body? boolean is sent without waiting for the request's body
 

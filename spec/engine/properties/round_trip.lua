@@ -43,7 +43,7 @@ local function judge_all(definitions, expected, target, kind, result)
 end
 
 ---Adds one test for each kind of target. `busted` is the environment of the calling describe.
-function round_trip.describe(busted, new_source, definitions)
+function round_trip.describe(busted, new_source, definitions, kinds)
   local source, expected = nil, {}
 
   busted.lazy_setup(function()
@@ -55,12 +55,12 @@ function round_trip.describe(busted, new_source, definitions)
     end
   end)
 
-  for _, kind in ipairs(migration.TARGETS) do
+  for _, kind in ipairs(kinds or migration.TARGETS) do
     local title = "arrive exactly in %s, or are rejected with cause #%s"
     busted.it(title:format(kind.name, kind.system), function()
       local target = kind.open()
-      local result = command.kdtslua(
-        migration.arguments(recipe(definitions, kind.engine), source, target, "--yes"))
+      local result = command.kdtslua(migration.arguments(recipe(definitions, kind.engine), source,
+        { url = kind.url and kind.url(target) or target.url }, "--yes"))
       assert(result.status == 0 or result.status == 4, result.stderr)
       judge_all(definitions, expected, target, kind, migration.read(result))
     end)

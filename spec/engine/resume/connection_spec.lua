@@ -9,7 +9,7 @@ describe("a lost connection (R02)", function()
   local source = support.source(ROWS)
 
   for _, kind in ipairs(migration.TARGETS) do
-    local write = kind.name == "kaiwudb (timeseries)" and "INSERT INTO" or "COMMIT"
+    local write = kind.system == "kaiwudb" and "INSERT INTO" or "COMMIT"
     for _, action in ipairs(kind.system ~= "sqlite" and { "cut", "lose_answer" } or {}) do
       it(("to %s loses and doubles nothing: %s at %s"):format(kind.name, action, write), function()
         local target = kind.open()

@@ -43,14 +43,18 @@ describe("a run that is killed (R01)", function()
     support.assert_exact(site:expect(4, { "resume" }), target, ROWS)
   end)
 
-  local STEPS = { "CREATE TABLE[^;]*device", "CREATE TABLE[^;]*ledger", "COMMIT", "CREATE INDEX",
-    "DROP TABLE[^;]*ledger", "SELECT[^;]*seen[^;]*FROM" }
+  local STEPS = { "CREATE TABLE[^;]*device", "CREATE TABLE[^;]*ledger", "COMMIT",
+    "CREATE UNIQUE INDEX", "DROP TABLE[^;]*ledger", "SELECT[^;]*seen[^;]*FROM" }
+  -- With a row hook, KaiwuDB too uses transactions, and adds a unique index after the rows.
+  local HOOKED = "tables = { r = { row = function(row) return row end } }, chunk_rows = 200, jobs = 2"
+  local unique = support.source(ROWS)
+  unique:run "ALTER TABLE r ADD UNIQUE by_time (ts)"
   for _, system in ipairs { "postgresql", "kaiwudb" } do
     for _, sql in ipairs(STEPS) do
       it(("survives a crash just after %s, on %s"):format(sql, system), function()
         local target = databases[system] "relational"
         local writer = proxy(target, { sent = sql, action = "stall" })
-        local site = support.site(source, writer, "relational")
+        local site = support.site(unique, writer, "relational", HOOKED)
         support.crash(site, writer)
         support.assert_exact(site:expect(4, { "resume" }), target, ROWS)
       end)

@@ -197,6 +197,11 @@ function answers.constraints(session, cursor)
   )
 end
 
+-- An import has ended by the time that anyone can ask.
+function answers.jobs()
+  return constants.rows("job_type description finished", function() end)
+end
+
 function answers.create() fault.unmodelled("SHOW CREATE") end
 
 -- Returns a query for what follows SHOW, and the start of its command tag.

@@ -3,6 +3,7 @@ local admin = require "spec.support.kaiwudb_mock.admin"
 local catalog = require "spec.support.kaiwudb_mock.catalog"
 local copy = require "spec.support.kaiwudb_mock.relational.copy"
 local fault = require "spec.support.kaiwudb_mock.fault"
+local import = require "spec.support.kaiwudb_mock.relational.import"
 local query = require "spec.support.kaiwudb_mock.query"
 local relational_ddl = require "spec.support.kaiwudb_mock.relational.ddl"
 local relational_write = require "spec.support.kaiwudb_mock.relational.write"
@@ -95,6 +96,8 @@ local HANDLERS = {
   { "update", write("update", relational_write.change, timeseries_change.update) },
   { "delete from", write("delete", relational_write.change, timeseries_change.delete) },
   { "copy", write("insert", copy, refuse_copy) },
+  { "import into", import.into },
+  { "import table create using", import.table },
   { "select", query.select },
   { "with", query.select },
   { "show", show.run },

@@ -71,6 +71,10 @@ system["kwdb_internal.kwdb_retention"] = function()
   end)
 end
 
+system["kwdb_internal.gossip_nodes"] = function()
+  return constants.rows("address", function(add) add("127.0.0.1:26257") end)
+end
+
 system["kwdb_internal.tables"] = function(session)
   return constants.rows("table_id:int8 database_name schema_name name", function(add)
     for _, relation in ipairs(catalog.visible(session, catalog.by_oid)) do

@@ -13,7 +13,13 @@ return {
     clickhouse = { port = 8123, many_ports = true },
     influxdb = { port = 8086 },
     influxdb2 = { port = 8086, params = { "org" } },
-    kaiwudb = { port = 26257, params = { "engine", "cert_file", "key_file" } },
+    kaiwudb = {
+      port = 26257,
+      params = {
+        "engine", "cert_file", "key_file",
+        "import", "import_host", "import_port", "import_cert_file", "import_key_file",
+      },
+    },
     mongodb = { port = 27017, params = { "authSource" } },
     mysql = { port = 3306 },
     opentsdb = { port = 4242 },

@@ -1,5 +1,6 @@
 -- KaiwuDB, with either engine.
 local Base = require "kdts.connectors.sql.target"
+local Importer = require "kdts.connectors.kaiwudb.importer"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local periods = require "kdts.connectors.kaiwudb.periods"
 local pq = require "kdts.connectors.postgresql.connect"
@@ -20,6 +21,7 @@ function Kaiwudb.open(endpoint, engine)
   self.transactional = engine == "relational"
   -- A lone statement commits in one phase, which is half the work.
   self.prefers_autocommit = self.transactional
+  self.importer = self.transactional and Importer.new(self) or nil
   self.connection, self.version = pq.connect(endpoint, self.name, "target")
   return self
 end

@@ -17,6 +17,7 @@ local sessions = require "kdts.engine.copy.sessions"
 ---@field checkpoint? kdts.RowCounts the latest that is known
 ---@field in_doubt boolean an earlier try may have stored more than the checkpoint says
 ---@field autocommit? boolean each statement commits, and a row may be written again
+---@field is_imported? boolean
 ---@field rows_before? integer the table holds besides the chunk's, if its commits are counted
 ---@field intent? kdts.RowCounts the checkpoint that such a table was last about to commit
 ---@field most_rejects? integer that the chunk may have
@@ -26,6 +27,7 @@ local sessions = require "kdts.engine.copy.sessions"
 ---@field run kdts.Run
 ---@field target kdts.Target
 ---@field checkpoint_table? kdts.CheckpointTable
+---@field import? kdts.Import
 ---@field pipeline kdts.Pipeline
 ---@field links kdts.Links
 ---@field read_back? kdts.ReadBack with it, each batch is a part
@@ -55,7 +57,9 @@ local function write_batch(copy, writer, into, piece)
     pipeline:refused(batch, row, into)
     piece:add(rejects.by_target(pipeline.table, batch, row, err))
   end
-  if copy.read_back then
+  if copy.import and not copy.import.is_given_up then
+    copy.import:add(batch)
+  elseif copy.read_back then
     copy.read_back:write(writer, batch, on_refusal)
   else
     writer:write(batch, on_refusal)
@@ -83,6 +87,8 @@ local function end_part(copy, so_far)
   if copy.pipeline.table.all_or_nothing and so_far.rejected > 0 then
     copy.target:rollback()
     return false
+  elseif copy.import and not copy.import.is_given_up then
+    return copy.import:load(copy.target)
   elseif copy.checkpoint_table then
     copy.checkpoint_table:record(copy.target, copy.table, copy.index, so_far)
   elseif copy.rows_before then
@@ -134,12 +140,24 @@ local function copy_part(copy, start, writer)
   return end_part(copy, so_far)
 end
 
+---Statements can say which rows are to blame for a failed import, if any are.
+---@param copy kdts.ChunkCopy
+---@param start kdts.ChunkStart
+local function copy_again(copy, start)
+  while not start.row_counts.done and start.cursor:read(copy.batch) do
+    copy.batch:clear()
+  end
+  copy.import:give_up(copy.target)
+  chunk.copy(copy)
+end
+
 ---@param copy kdts.ChunkCopy
 ---@return kdts.RowCounts? undone what an all-or-nothing table had when it was rolled back
 function chunk.copy(copy)
   if not copy.checkpoint_table then
     sessions.take_over(copy)
   end
+  if copy.import and copy.in_doubt then copy.import:give_up(copy.target) end
   recovery.settle_doubt(copy)
   if copy.checkpoint and copy.checkpoint.done then
     copy.on_commit(copy.checkpoint)
@@ -154,7 +172,7 @@ function chunk.copy(copy)
   copy.stopwatch:lap("source")
   repeat
     if not copy_part(copy, start, writer) then
-      return start.row_counts
+      return not copy.import and start.row_counts or copy_again(copy, start)
     end
     copy.stopwatch:lap("target", copy.target.embedded)
     copy.checkpoint = row_counts.copy(start.row_counts)

@@ -1,5 +1,6 @@
 -- The copy: cuts tables into chunks, hands them to workers, and records what they commit.
 local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
+local Import = require "kdts.engine.copy.import"
 local Links = require "kdts.engine.copy.links"
 local Pool = require "kdts.engine.copy.pool"
 local ReadBack = require "kdts.engine.copy.read_back"
@@ -35,8 +36,9 @@ end
 ---@param run kdts.Run
 ---@param connections kdts.Connections
 ---@param number integer
+---@param should_import fun(number: integer): boolean
 ---@return kdts.ChunkTask[] tasks that are still to do
-local function tasks_of(run, connections, number)
+local function tasks_of(run, connections, number, should_import)
   local chunks = run:once("chunks", number, function()
     return copy.cut(connections, run.plan.tables[number])
   end)
@@ -54,6 +56,9 @@ local function tasks_of(run, connections, number)
         autocommit = commits_itself,
       }
     end
+  end
+  for _, task in ipairs(commits_itself and tasks[1] and should_import(number) and tasks or {}) do
+    task.is_imported = true
   end
   return tasks
 end
@@ -83,11 +88,11 @@ end
 ---@param connections kdts.Connections
 ---@return kdts.ChunkQueue[] waves, integer chunk_count
 local function queue_chunks(run, connections)
-  local queues, count = {}, 0
+  local queues, count, should_import = {}, 0, Import.chooser(run, connections)
   for wave, numbers in ipairs(schedule.waves(run.plan.tables)) do
     queues[wave] = schedule.queue()
     for _, number in ipairs(numbers) do
-      local tasks = tasks_of(run, connections, number)
+      local tasks = tasks_of(run, connections, number, should_import)
       queues[wave]:add { { action = "count", table = number } }
       queues[wave]:add(tasks, commits_are_counted(run, connections, number)
         or schedule.is_sequential(run.plan.tables[number]))
@@ -231,7 +236,9 @@ function copy.run(run, connections)
     if run:get("has_checkpoint_table") then
       connections:retrying(function() checkpoint_table:open(connections:target()) end)
     end
+    Import.await_earlier(run, connections)
     copy_rows(run, connections)
+    Import.conclude(run, connections)
     copy.conclude(run, connections)
   end
   if run:get("has_checkpoint_table") then

@@ -1,5 +1,6 @@
 -- What a worker process does for the copy.
 local CheckpointTable = require "kdts.engine.copy.checkpoint_table"
+local Import = require "kdts.engine.copy.import"
 local Pipeline = require "kdts.engine.copy.pipeline"
 local Stopwatch = require "kdts.engine.copy.stopwatch"
 local chunk = require "kdts.engine.copy.chunk"
@@ -60,12 +61,14 @@ function Worker:copy(task, emit)
   local run, connections = self.run, self.connections
   local table_plan = run.plan.tables[task.table]
   local batch <close> = core.batch(table_plan.width, BATCH_ROWS, self.batch_bytes)
+  local import <close> = task.is_imported and Import.new(run, task.table) or nil
   local stopwatch = Stopwatch.start()
   local copy = data.overlay(task, {
     stopwatch = stopwatch,
     run = run,
     checkpoint_table = not task.autocommit and run:get("has_checkpoint_table")
       and CheckpointTable.of(run) or nil,
+    import = import,
     batch = batch,
     batch_rows = BATCH_ROWS,
     on_intent = function(checkpoint) emit { intent = checkpoint } end,

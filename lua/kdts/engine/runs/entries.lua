@@ -24,6 +24,8 @@ return {
   -- The copy, by table and then by chunk
   has_checkpoint_table = { stored_as = "ledger", kept = "own" },
   autocommit = { indexes = 1 }, -- the table is written with no transactions
+  has_imported = {}, -- a bulk import may have been started
+  defaults = { indexes = 1 }, -- SQL that restores those which were dropped for it
   chunks = { indexes = 1 },
   checkpoint = { indexes = 2, stored_as = "chunk", kept = "own" }, -- false from a chunk's start
   intent = { indexes = 2 }, -- the commit that a worker is about to make

@@ -237,15 +237,22 @@ function ddl.alter_table(session, cursor)
   local relation = relational_table(session, cursor)
   if cursor:accept("add") and TABLE_CONSTRAINTS[cursor:peek()] then
     return add_constraint(session, cursor, relation)
-  elseif not (cursor:accept("alter column") or cursor:accept("alter")) then
-    fault.unmodelled("this form of ALTER TABLE")
   end
-  local column = catalog.column(relation, cursor:name())
-  local _ = cursor:accept("set default") or fault.unmodelled("this form of ALTER COLUMN")
-  local default = read_default(session, cursor, column)
+  repeat
+    if not (cursor:accept("alter column") or cursor:accept("alter")) then
+      fault.unmodelled("this form of ALTER TABLE")
+    end
+    local column, change = catalog.column(relation, cursor:name()), "DROP DEFAULT"
+    if cursor:accept("set default") then
+      change = "SET " .. read_default(session, cursor, column)
+    else
+      local _ = cursor:accept("drop default") or fault.unmodelled("this form of ALTER COLUMN")
+      column.default = nil
+    end
+    local text = "ALTER TABLE %s ALTER %s %s"
+    session.storage:run(text:format(relation.stored, storage.name(column.name), change))
+  until not cursor:accept(",")
   cursor:finish()
-  local text = "ALTER TABLE %s ALTER %s SET %s"
-  session.storage:run(text:format(relation.stored, storage.name(column.name), default))
 end
 
 function ddl.create_index(session, cursor)

@@ -1,0 +1,111 @@
+local databases = require "spec.support.databases"
+local migration = require "spec.support.migration"
+local proxy = require "spec.engine.resume.proxy"
+local support = require "spec.engine.resume.support"
+
+local ROWS = 1000
+local TWO_CHUNKS = 'tables = { "r" }, chunk_rows = 500, jobs = 2'
+
+describe("KaiwuDB's relational engine", function()
+  local source = support.source(ROWS)
+
+  local function setting(fault, query, from, fields)
+    local target = databases.kaiwudb "relational"
+    local writer = proxy(target, fault)
+    local site = support.site(from or source, { url = writer.url .. (query or "") }, "relational",
+      fields)
+    return site, target, writer
+  end
+
+  describe("with no transactions", function()
+    it("takes a small keyed table, its index and its comments in the fewest statements", function()
+      local noted = databases.mysql()
+      noted:run [[CREATE TABLE t (id INT PRIMARY KEY COMMENT 'it''s', a INT, b INT, KEY (a),
+        UNIQUE (b)) COMMENT 'all'; INSERT INTO t VALUES (1, 1, 1), (2, 1, 2)]]
+      local site, target, writer = setting(nil, nil, noted, "")
+      assert.is_number(site:expect(0, site.migrate).document.step_seconds.finish)
+      for _, sql in ipairs { "BEGIN", "ledger", "CREATE [%u ]*INDEX", "COMMENT ON" } do
+        assert.equal(0, writer:count(sql), sql)
+      end
+      assert.same({ { "a", "t" }, { "b", "f" } }, target:rows [[SELECT column_name, non_unique
+        FROM [SHOW INDEXES FROM t] WHERE column_name <> 'id' ORDER BY 1]])
+      assert.same({ { "it's" } }, target:rows [[SELECT "comment"
+        FROM [SHOW COLUMNS FROM t WITH COMMENT] WHERE column_name = 'id']])
+      assert.same({ { "all" } }, target:rows 'SELECT "comment" FROM [SHOW TABLES WITH COMMENT]')
+    end)
+
+    for _, action in ipairs { "late", "stall" } do
+      it("doubles no row of a statement whose answer never comes: " .. action, function()
+        local site, target, writer = setting { sent = "INSERT INTO", nth = 2, action = action }
+        if action == "stall" then support.crash(site, writer) end
+        local result = site:expect(4, action == "stall" and { "resume" } or site.migrate)
+        assert.is_true(writer.fired)
+        support.assert_exact(result, target, ROWS)
+      end)
+    end
+
+    it("sets aside the one row that a later statement of a batch is refused for", function()
+      local site, target = setting(nil, nil, support.source(5200), [[tables = { r = {
+        pre_sql = "ALTER TABLE r ADD CONSTRAINT odd CHECK (n <> 5199)" } }]])
+      assert.same({ 5200, 5147, 53, 0, 0, true },
+        migration.counts(site:expect(4, site.migrate).tables.r))
+      assert.same({ { "5147" } }, target:rows "SELECT count(*) FROM r")
+    end)
+
+    it("never takes an equal row from elsewhere for its own", function()
+      local site = setting(nil, nil, nil, [[tables = { r = {
+        pre_sql = "INSERT INTO r VALUES (1, '2024-01-01 00:00:01', 1, 1, '2024-01-01')" } }]])
+      assert.equal(11, site:expect(4, site.migrate).tables.r.rejected)
+      local target
+      site, target = setting(nil, nil, nil, [[tables = { r = {
+        row = function(row) return row.id == 1 and { row, kdts.copy(row) } or row end } }]])
+      assert.equal(11, site:expect(4, site.migrate).tables.r.rejected)
+      assert.same({ { "990" } }, target:rows "SELECT count(*) FROM r")
+    end)
+  end)
+
+  describe("by bulk import", function()
+    local ALWAYS = "&import=always"
+
+    it("takes every chunk, and gives the table its defaults back", function()
+      local numbered = support.source(ROWS)
+      numbered:run [[SET sql_mode = ''; ALTER TABLE r MODIFY id INT AUTO_INCREMENT,
+        ADD note VARCHAR(9) DEFAULT 'it''s "a",']]
+      local site, target, writer = setting(nil, ALWAYS, numbered, TWO_CHUNKS)
+      support.assert_exact(site:expect(4, site.migrate), target, ROWS)
+      assert.same({ 2, 0 }, { writer:count "IMPORT INTO", writer:count "INSERT INTO" })
+      target:run "INSERT INTO r (ts, device) VALUES ('2024-01-01', 1)"
+      assert.same({ { "1001", [[it's "a",]] } }, target:rows "SELECT id, note FROM r WHERE n IS NULL")
+    end)
+
+    for _, action in ipairs { "cut", "lose_answer", "late", "refuse", "stall" } do
+      it("hands the chunk in doubt to statements: " .. action, function()
+        local site, target, writer = setting({ sent = "IMPORT INTO", action = action }, ALWAYS, nil,
+          action == "stall" and TWO_CHUNKS:gsub("2$", "1") or TWO_CHUNKS)
+        if action == "stall" then support.crash(site, writer) end
+        local result = site:expect(4, action == "stall" and { "resume" } or site.migrate)
+        support.assert_exact(result, target, ROWS)
+        assert.equal(2, writer:count "IMPORT INTO")
+      end)
+    end
+
+    it("leaves out a table with a check, which an import would not enforce", function()
+      local checked = support.source(ROWS)
+      checked:run "SET sql_mode = ''; ALTER TABLE r ADD CHECK (n > 0)"
+      local site, target, writer = setting(nil, ALWAYS, checked)
+      support.assert_exact(site:expect(4, site.migrate), target, ROWS)
+      assert.equal(0, writer:count "IMPORT INTO")
+    end)
+
+    it("is not used if the server does not fetch", function()
+      local site, target, writer = setting({ sent = "IMPORT TABLE", action = "answer" }, ALWAYS)
+      support.assert_exact(site:expect(4, site.migrate), target, ROWS)
+      assert.same({ true, 0 }, { writer.fired, writer:count "IMPORT INTO" })
+    end)
+
+    it("listens for another machine only with TLS", function()
+      local site = setting(nil, "&import_host=127.0.0.1")
+      assert.matches("import_cert_file", site:expect(2, site.migrate).stderr)
+    end)
+  end)
+end)
