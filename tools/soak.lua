@@ -53,7 +53,8 @@ local function soak(source, kind, shape)
     schema:expect(0, schema.migrate)
     fields = fields .. ", mode = 'data'"
   end
-  local site = support.site(source, target, kind.engine, fields)
+  local query = shape == "imported" and (target.url:find "?" and "&" or "?") .. "import=always"
+  local site = support.site(source, { url = target.url .. (query or "") }, kind.engine, fields)
   run_with_kills(site)
   support.assert_exact(site:expect(REJECTS_STATUS, { "resume" }), target, ROWS)
   print(("%3d kills  %s, %s: exact"):format(kills, kind.name, shape))
@@ -67,6 +68,7 @@ local function main()
     local shape = shapes[(round + round // #migration.TARGETS) % #shapes + 1]
     local kind = migration.TARGETS[#migration.TARGETS - round % #migration.TARGETS]
     soak(shape == "keyless" and keyless or keyed, kind, shape)
+    if kind.name == "kaiwudb (relational)" then soak(keyed, kind, "imported") end
     round = round + 1
   end
 end

@@ -47,7 +47,8 @@ end
 ---@param file? file* with none, neither is that one
 ---@return kdts.FileServer?, string? reason
 function FileServer.start(options, path, file)
-  local channel, reason = core.process.spawn(function(parent) serve(parent, options, path, file) end)
+  local channel, reason =
+    core.process.spawn(function(parent) serve(parent, options, path, file) end)
   if not channel then return nil, reason end
   local answer = channel:receive() or "its process died"
   local port = math.tointeger(tonumber(answer))

@@ -75,7 +75,8 @@ describe("KaiwuDB's relational engine", function()
       support.assert_exact(site:expect(4, site.migrate), target, ROWS)
       assert.same({ 2, 0 }, { writer:count "IMPORT INTO", writer:count "INSERT INTO" })
       target:run "INSERT INTO r (ts, device) VALUES ('2024-01-01', 1)"
-      assert.same({ { "1001", [[it's "a",]] } }, target:rows "SELECT id, note FROM r WHERE n IS NULL")
+      assert.same({ { "1001", [[it's "a",]] } },
+        target:rows "SELECT id, note FROM r WHERE n IS NULL")
     end)
 
     for _, action in ipairs { "cut", "lose_answer", "late", "refuse", "stall" } do

@@ -46,7 +46,8 @@ describe("a run that is killed (R01)", function()
   local STEPS = { "CREATE TABLE[^;]*device", "CREATE TABLE[^;]*ledger", "COMMIT",
     "CREATE UNIQUE INDEX", "DROP TABLE[^;]*ledger", "SELECT[^;]*seen[^;]*FROM" }
   -- With a row hook, KaiwuDB too uses transactions, and adds a unique index after the rows.
-  local HOOKED = "tables = { r = { row = function(row) return row end } }, chunk_rows = 200, jobs = 2"
+  local HOOKED = "tables = { r = { row = function(row) return row end } },"
+    .. " chunk_rows = 200, jobs = 2"
   local unique = support.source(ROWS)
   unique:run "ALTER TABLE r ADD UNIQUE by_time (ts)"
   for _, system in ipairs { "postgresql", "kaiwudb" } do

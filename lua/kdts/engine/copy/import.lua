@@ -124,9 +124,8 @@ function Import:load(target)
   if rows == 0 then return true end
   if not (file and self.is_whole) then return false end
   self:take_turn(importer)
-  if importer:load(self.run.plan.tables[self.number], label(self.run, self.number), file) ~= rows then
-    return false
-  end
+  local table_plan = self.run.plan.tables[self.number]
+  if importer:load(table_plan, label(self.run, self.number), file) ~= rows then return false end
   self:close()
   return true
 end
