@@ -133,6 +133,29 @@ static int batch_fill(lua_State *L) {
   return 0;
 }
 
+static int batch_take(lua_State *L) {
+  kdts_batch *batch = kdts_check_batch(L, 1), *from = kdts_check_batch(L, 2);
+  luaL_argcheck(L, from != batch && from->width == batch->width, 2, "must be another as wide");
+  kdts_batch_take(batch, from);
+  lua_pushboolean(L, kdts_batch_full(batch));
+  return 1;
+}
+
+static int batch_longest(lua_State *L) {
+  const kdts_batch *batch = kdts_check_batch(L, 1);
+  size_t slot = (size_t)luaL_checkinteger(L, 2) - 1;
+  luaL_argcheck(L, slot < batch->width, 2, "no such slot");
+  kdts_rows rows = kdts_check_rows(L, 3, batch);
+  uint32_t longest = 0;
+  for (size_t row = rows.first; row < rows.first + rows.count; row++) {
+    const kdts_value *value = &kdts_batch_row(batch, row)[slot];
+    if (kdts_has_bytes(value->kind) && value->size > longest)
+      longest = value->size;
+  }
+  lua_pushinteger(L, longest);
+  return 1;
+}
+
 static const kdts_value *check_value(lua_State *L) {
   const kdts_batch *batch = kdts_check_batch(L, 1);
   size_t row = (size_t)luaL_checkinteger(L, 2) - 1, slot = (size_t)luaL_checkinteger(L, 3) - 1;
@@ -248,6 +271,8 @@ void kdts_open_batch(lua_State *L) {
                                      {"bytes", batch_bytes},
                                      {"clear", batch_clear},
                                      {"fill", batch_fill},
+                                     {"take", batch_take},
+                                     {"longest", batch_longest},
                                      {"write_csv", batch_write_csv},
                                      {"__len", batch_length},
                                      {NULL, NULL}};

@@ -32,12 +32,34 @@ void kdts_batch_free(kdts_batch *batch) {
   batch->row_capacity = 0;
 }
 
+static void make_room(kdts_batch *batch, size_t rows) {
+  if (batch->rows + rows > batch->row_capacity) {
+    batch->row_capacity += batch->row_capacity / 2 + rows + 16;
+    batch->values =
+        kdts_reallocate(batch->values, batch->row_capacity, batch->width * sizeof(kdts_value));
+  }
+}
+
+void kdts_batch_take(kdts_batch *batch, kdts_batch *from) {
+  if (from->rows > 0) {
+    make_room(batch, from->rows);
+    memcpy(kdts_batch_row(batch, batch->rows), from->values,
+           from->rows * from->width * sizeof(kdts_value));
+    batch->rows += from->rows;
+    batch->used_bytes += from->used_bytes;
+    kdts_block **end = &from->blocks;
+    while (*end)
+      end = &(*end)->next;
+    *end = batch->blocks;
+    batch->blocks = from->blocks;
+    from->blocks = NULL;
+  }
+  kdts_batch_clear(from);
+}
+
 kdts_value *kdts_batch_add_row(kdts_batch *batch) {
   size_t row_bytes = batch->width * sizeof(kdts_value);
-  if (batch->rows == batch->row_capacity) {
-    batch->row_capacity += batch->row_capacity / 2 + 16;
-    batch->values = kdts_reallocate(batch->values, batch->row_capacity, row_bytes);
-  }
+  make_room(batch, 1);
   batch->used_bytes += row_bytes;
   return memset(kdts_batch_row(batch, batch->rows++), 0, row_bytes);
 }

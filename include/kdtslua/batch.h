@@ -40,6 +40,9 @@ static inline void kdts_batch_move_row(kdts_batch *batch, size_t from, size_t to
 /* Adds a row of NULLs. The pointer holds until the next row is added. */
 kdts_value *kdts_batch_add_row(kdts_batch *batch);
 
+/* Moves all the rows of another batch of this width to the end, with their bytes. */
+void kdts_batch_take(kdts_batch *batch, kdts_batch *from);
+
 /* Room that lasts until the batch is cleared. */
 char *kdts_batch_reserve(kdts_batch *batch, size_t size);
 

@@ -66,7 +66,7 @@ typedef struct {
 
   /* NULL if the system is only read. `request` is valid during the call. One write either stores
    * all of its rows or fails; a KDTS_ERROR_DATA leaves none stored once the caller has rolled back
-   * to its savepoint. */
+   * to its savepoint. Where nothing rolls back, the caller must look which were stored. */
   bool (*write)(void *connection, const kdts_write_request *request, const kdts_batch *batch,
                 size_t first_row, size_t row_count, kdts_error *error);
 } kdts_driver;

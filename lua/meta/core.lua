@@ -98,6 +98,17 @@ function Batch:add(row) end
 
 function Batch:clear() end
 
+---Moves all the rows of another batch of this width to the end.
+---@param from kdts.Batch
+---@return boolean full
+function Batch:take(from) end
+
+---@param slot integer
+---@param first? integer
+---@param count? integer
+---@return integer bytes of the longest text or bytes in those rows
+function Batch:longest(slot, first, count) end
+
 ---Puts one value into this slot of every row.
 ---@param slot integer
 ---@param value kdts.Scalar

@@ -300,6 +300,7 @@
 ---@field calendar? boolean as in kdts.Type
 ---@field nullable boolean
 ---@field stored_type string in the target's words; differs on a rehearsal target
+---@field load_width? integer it is made so narrow, and has its `type` once the rows are in
 ---@field rule kdts.ValueRule
 ---@field repair? table<string, kdts.RepairChoice> the chosen repairs that suit it
 ---@field epoch_digits? integer times are written as epoch counts in this unit
@@ -320,6 +321,7 @@
 ---@field source_name string
 ---@field action "create"|"replace"|"append"|"refuse" "refuse" comes with a blocking finding
 ---@field estimated_rows? integer
+---@field checked_rows? integer that the data check read
 ---@field selection kdts.Selection
 ---@field hooks? kdts.HookPlan
 ---@field width integer slots: the selection's fields, then the constants
@@ -355,6 +357,7 @@
 ---@class kdts.TableDdl
 ---@field drop string[] of the staging table that an earlier run left
 ---@field create string[] before the rows
+---@field widen? string[] after the rows, for columns that were loaded narrow
 ---@field swap string[] once they are verified
 ---@field finish string[] then: indexes, sequence positions
 ---@field link string[] after every table's `finish`: foreign keys

@@ -242,11 +242,14 @@
 ---@field retention_s? integer
 
 ---@class kdts.WriterOptions
+---Each key is written once, and nobody else has written or deleted it since this `system.now()`.
+---@field untouched_since? number
 ---@field upsert? boolean a row replaces the one with its primary key; a time series does so anyway
 ---@field autocommit? boolean each statement commits, so a refused write may have stored some rows
 
 ---@class kdts.Writer
----Returns a "data" error, with nothing stored and the transaction usable; raises any other.
+---Returns a "data" error, with nothing stored if the target is `transactional`, and the transaction
+---usable; raises any other.
 ---@field write fun(self, batch: kdts.Batch, first: integer, count: integer): kdts.Error?
 
 ---Made by `require("kdts.connectors.targets").open(endpoint, engine)`, which creates nothing, not
@@ -260,6 +263,7 @@
 ---@field prefers_autocommit? boolean transactions cost it much more than lone statements
 ---@field importer? kdts.Importer
 ---@field max_writers? integer
+---@field groups_rows? boolean a write costs less for each row, the more rows it has to sort
 ---@field is_read_only? boolean
 ---@field embedded? boolean it runs inside this process
 ---@field database fun(self): kdts.TargetDatabase
@@ -271,6 +275,7 @@
 ---@field rollback fun(self)
 ---The table must exist; outside a transaction each write commits.
 ---@field writer fun(self, table: kdts.TablePlan, options?: kdts.WriterOptions): kdts.Writer
+---@field widen? fun(self, table: kdts.TablePlan) gives narrow columns their planned widths
 ---@field dedup_rule? fun(self): string? KaiwuDB's ts.dedup.rule; nil if the user may not see it
 ---@field count fun(self, table: kdts.TablePlan): integer
 ---Column N fills slot N; converted by the columns' rules, values equal those written.

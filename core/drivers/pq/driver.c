@@ -7,7 +7,10 @@
  *          sending_is_work = true if working_sql takes a blocked send for work.
  * read:    sql; copy = true reads by binary COPY where the result's types allow it.
  * write:   insert, the statement up to and with VALUES, and at most one of
- *          literals = true   values go into the statement's text, for KaiwuDB's time series;
+ *          describe          for KaiwuDB's time series: a query of all the table's columns and no
+ *                            rows, with column and primary_tag, the names of those written, and
+ *                            statement_rows, the most in one statement; may_backdate = true if
+ *                            these keys were not written or deleted in the last seconds;
  *          copy              a binary COPY statement, used where the columns' types allow it;
  *          on_conflict       what follows the values, with key, the key's columns from 1.
  *          row is the SQL of one row of a prepared INSERT: see write_prepared.c. */
@@ -48,8 +51,8 @@ static bool write_rows(void *handle, const kdts_write_request *request, const kd
     return false;
   if (row_count == 0)
     return true;
-  if (kdts_option_flag(&request->options, "literals"))
-    return kdts_pq_write_literals(connection, &rows, error);
+  if (kdts_option_text(&request->options, "describe"))
+    return kdts_pq_write_series(connection, &rows, error);
   if (kdts_option_text(&request->options, "copy") && kdts_pq_can_copy(request))
     return kdts_pq_write_copy(connection, &rows, error);
   return kdts_pq_write_prepared(connection, &rows, error);

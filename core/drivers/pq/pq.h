@@ -17,6 +17,9 @@ enum { PQ_COPY_HEADER_SIZE = sizeof PQ_COPY_HEADER - 1, PQ_JSONB_VERSION = 1 };
 /* Statements are cut here, far below what KaiwuDB takes: 128 MiB a message, 64 MiB a command. */
 enum { PQ_STATEMENT_BYTES = 16 << 20 };
 
+/* The protocol counts them in 16 bits. */
+enum { PQ_MOST_PARAMETERS = 65535 };
+
 /* A type's binary form. */
 typedef enum {
   PQ_UNKNOWN, /* values travel as text */
@@ -127,10 +130,30 @@ bool kdts_pq_read(void *handle, kdts_batch *batch, bool *done, kdts_error *error
 /* superseded.c: for each row, whether a later one has its `key`. The caller frees the list. */
 bool *kdts_pq_find_superseded(const pq_rows *rows);
 
+/* series_order.c */
+enum { PQ_MOST_PRIMARY_TAGS = 4 };
+
+typedef struct {
+  size_t count;
+  size_t slots[PQ_MOST_PRIMARY_TAGS];
+  int sizes[PQ_MOST_PRIMARY_TAGS]; /* of a number */
+} pq_primary_tags;
+
+typedef struct {
+  const kdts_value *values;
+  bool is_lookalike; /* an earlier row's tags differ, and yet are the same once joined */
+} pq_series_row;
+
+/* The caller frees the list. */
+pq_series_row *kdts_pq_order_by_series(const pq_rows *rows, const pq_primary_tags *tags);
+
 /* write_*.c */
+void kdts_pq_build_literals(kdts_buffer *out, const kdts_write_request *request,
+                            const pq_series_row *rows, size_t count);
+void kdts_pq_build_prepared(kdts_buffer *out, const kdts_write_request *request, size_t rows);
 bool kdts_pq_can_copy(const kdts_write_request *request);
 bool kdts_pq_write_copy(pq_connection *connection, const pq_rows *rows, kdts_error *error);
-bool kdts_pq_write_literals(pq_connection *connection, const pq_rows *rows, kdts_error *error);
+bool kdts_pq_write_series(pq_connection *connection, const pq_rows *rows, kdts_error *error);
 bool kdts_pq_write_prepared(pq_connection *connection, const pq_rows *rows, kdts_error *error);
 
 /* Big-endian integers of 1, 2, 4 or 8 bytes. Copies of a fixed size need no call. */

@@ -1,5 +1,4 @@
-/* Writing to KaiwuDB's time-series engine: one multi-row INSERT of literals, alone in its query.
- * The engine has no COPY, and its prepared INSERT changes times and merges series. */
+/* A multi-row INSERT of literals, for KaiwuDB's time-series engine. */
 #include "pq.h"
 
 #include <math.h>
@@ -81,32 +80,13 @@ static void add_row(kdts_buffer *out, const kdts_write_request *request, const k
   kdts_buffer_add_char(out, ')');
 }
 
-/* Returns how many rows the statement holds. */
-static size_t build_statement(kdts_buffer *out, const pq_rows *rows, size_t skipped) {
+void kdts_pq_build_literals(kdts_buffer *out, const kdts_write_request *request,
+                            const pq_series_row *rows, size_t count) {
   out->size = 0;
-  kdts_buffer_add_string(out, kdts_option_text(&rows->request->options, "insert"));
-  size_t count = 0;
-  do {
-    kdts_buffer_add_char(out, count == 0 ? ' ' : ',');
-    add_row(out, rows->request, kdts_batch_row(rows->batch, rows->first + skipped + count));
-    count++;
-  } while (skipped + count < rows->count && out->size < PQ_STATEMENT_BYTES);
-  kdts_buffer_add_char(out, '\0');
-  return count;
-}
-
-bool kdts_pq_write_literals(pq_connection *connection, const pq_rows *rows, kdts_error *error) {
-  for (size_t stored = 0; stored < rows->count;) {
-    size_t count = build_statement(&connection->statement, rows, stored);
-    int accepted = PQsendQuery(connection->server, connection->statement.bytes);
-    if (!kdts_pq_flush(connection, accepted, error) ||
-        !kdts_pq_finish_write(connection, count, error)) {
-      /* A data error promises that nothing was stored, and no rollback undoes earlier rows. */
-      if (stored > 0 && error->kind == KDTS_ERROR_DATA)
-        error->kind = KDTS_ERROR_FAILED;
-      return false;
-    }
-    stored += count;
+  kdts_buffer_add_string(out, kdts_option_text(&request->options, "insert"));
+  for (size_t i = 0; i < count; i++) {
+    kdts_buffer_add_char(out, i == 0 ? ' ' : ',');
+    add_row(out, request, rows[i].values);
   }
-  return true;
+  kdts_buffer_add_char(out, '\0');
 }

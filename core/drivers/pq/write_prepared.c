@@ -4,18 +4,18 @@
 
 #include <stdlib.h>
 
-/* The protocol counts parameters in 16 bits. A round number of rows lets most batches be cut into
- * statements of one size, which is prepared once. */
-enum { MAX_PARAMETERS = 65535, MAX_ROWS = 5000 };
+/* A round number of rows lets most batches be cut into statements of one size, which is prepared
+ * once. */
+enum { MAX_ROWS = 5000 };
 
 #define STATEMENT_NAME "kdtslua_insert"
 
 /* Their bytes lie one after another in the connection's `data`, each with a terminator. */
 typedef struct {
   int count;
-  const char *values[MAX_PARAMETERS];
-  int sizes[MAX_PARAMETERS]; /* -1 for NULL */
-  int is_binary[MAX_PARAMETERS];
+  const char *values[PQ_MOST_PARAMETERS];
+  int sizes[PQ_MOST_PARAMETERS]; /* -1 for NULL */
+  int is_binary[PQ_MOST_PARAMETERS];
 } parameters;
 
 static void add_parameter(parameters *list, kdts_buffer *data, const kdts_value *value,
@@ -60,7 +60,7 @@ static void add_plain_row(kdts_buffer *out, size_t columns, int64_t parameters_b
   kdts_buffer_add_char(out, ')');
 }
 
-static void build_statement(kdts_buffer *out, const kdts_write_request *request, size_t rows) {
+void kdts_pq_build_prepared(kdts_buffer *out, const kdts_write_request *request, size_t rows) {
   const char *on_conflict = kdts_option_text(&request->options, "on_conflict");
   const char *row_sql = kdts_option_text(&request->options, "row");
   out->size = 0;
@@ -96,7 +96,7 @@ static bool prepare(pq_connection *connection, kdts_error *error) {
 }
 
 static size_t rows_per_statement(const kdts_write_request *request) {
-  size_t rows = MAX_PARAMETERS / request->column_count;
+  size_t rows = PQ_MOST_PARAMETERS / request->column_count;
   return rows < MAX_ROWS ? rows : MAX_ROWS;
 }
 
@@ -105,7 +105,7 @@ static bool insert(pq_connection *connection, const kdts_write_request *request,
                    kdts_error *error) {
   size_t rows = (size_t)list->count / request->column_count;
   bool will_recur = rows == rows_per_statement(request);
-  build_statement(&connection->statement, request, rows);
+  kdts_pq_build_prepared(&connection->statement, request, rows);
   point_at_values(list, connection->data.bytes);
   if (will_recur && !prepare(connection, error))
     return false;

@@ -15,6 +15,7 @@
 ---@field create_schema fun(self, run: kdts.Run) and runs pre_sql
 ---@field copy fun(self, run: kdts.Run)
 ---@field verify fun(self, run: kdts.Run)
+---@field abandon? fun(self, run: kdts.Run) in place of `finish`, when the run cannot be completed
 ---@field holds_all? fun(self, run: kdts.Run): boolean false leaves `finish` to another shard
 ---@field finish fun(self, run: kdts.Run) the swap, indexes, constraints, views and post_sql
 ---@field results fun(self, run: kdts.Run): kdts.TableResult[] so far; needs no connection

@@ -2,8 +2,10 @@
 local RunLock = require "kdts.engine.run_lock"
 local copy = require "kdts.engine.copy"
 local overlap = require "kdts.engine.overlap"
+local plan_widths = require "kdts.plan.widths"
 local positions = require "kdts.engine.catch_up.positions"
 local preflight = require "kdts.engine.preflight"
+local statements = require "kdts.engine.statements"
 local verify = require "kdts.engine.verify"
 
 ---What a plan's `write` stands for: this module, kdts.engine.catch_up or kdts.engine.sync.
@@ -15,7 +17,12 @@ local verify = require "kdts.engine.verify"
 ---@field copy fun(run: kdts.Run, connections: kdts.Connections)
 ---@field verify fun(run: kdts.Run, connections: kdts.Connections)
 ---@field result? fun(run: kdts.Run, number: integer): kdts.TableResult default: what it wrote
-local insert = { review = preflight.review, verify = verify.read_target }
+local insert = { verify = verify.read_target }
+
+function insert.review(connections, plan)
+  preflight.review(connections, plan)
+  plan_widths.fit(plan)
+end
 
 function insert.check_data(connections, plan, run)
   if run and run:get "copied" then return {} end
@@ -28,6 +35,7 @@ function insert.copy(run, connections)
   if run.plan.verify then verify.record_baseline(run, connections) end
   overlap.prepare(run, connections)
   copy.run(run, connections)
+  statements.widen(run, connections)
 end
 
 return insert

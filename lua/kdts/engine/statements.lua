@@ -131,6 +131,17 @@ function statements.before_rows(run, connections)
   statements.first(run, connections)
 end
 
+---Needs no journal, since a column that is wide already is left alone.
+---@param run kdts.Run
+---@param connections kdts.Connections
+function statements.widen(run, connections)
+  for _, table_plan in ipairs(not run:get "swap" and run.plan.tables or {}) do
+    if table_plan.ddl.widen then
+      connections:retrying(function() connections:target():widen(table_plan) end)
+    end
+  end
+end
+
 ---The rows are in by now, so one refused index or constraint does not hold up the others.
 ---@param run kdts.Run
 ---@param connections kdts.Connections

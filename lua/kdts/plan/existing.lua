@@ -2,6 +2,7 @@
 local data = require "kdts.base.data"
 local fix = require "kdts.base.fix"
 local name_match = require "kdts.plan.name_match"
+local plan_widths = require "kdts.plan.widths"
 local quote = require "kdts.base.quote"
 local roles = require "kdts.plan.roles"
 local types = require "kdts.rules.types"
@@ -290,6 +291,8 @@ function existing.adopt_type(draft, column, found)
   local change = or_leave_out(draft, column, "change the existing column")
   if not parsed then
     refuse(draft, column.name, "type-differs", subject .. ", which kdtslua cannot fill", change)
+  elseif plan_widths.block_unfinished(draft, column, found) then
+    draft.plan.action = "refuse"
   elseif column.type_chosen then
     refuse(draft, column.name, "type-differs", subject .. ", not the chosen " .. column.type,
       or_replace(draft.job, "remove the type from the recipe"))

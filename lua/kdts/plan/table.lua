@@ -10,6 +10,7 @@ local limits = require "kdts.plan.limits"
 local names = require "kdts.rules.names"
 local periods = require "kdts.rules.periods"
 local plan_repairs = require "kdts.plan.fixes"
+local plan_widths = require "kdts.plan.widths"
 local roles = require "kdts.plan.roles"
 local rules = require "kdts.rules"
 local series_key = require "kdts.plan.series_key"
@@ -246,6 +247,7 @@ function table_plan.finish(draft)
   if plan.action == "create" or plan.action == "replace" then
     ddl, left_behind, objects = draft.dialect.table_ddl(plan, keys.early_indexes(draft))
     check_width(draft)
+    plan_widths.note_cost(draft)
   end
   plan.ddl = {
     drop = json.array(ddl.drop or {}),

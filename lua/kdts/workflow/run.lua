@@ -111,6 +111,7 @@ local function finish(self)
     if not obstacle then timed(self, "finish", backend.finish) end
   end
   if obstacle then run:note(obstacle) end
+  if obstacle and backend.abandon then backend:abandon(run) end
   result.is_abandoned = obstacle and true
   for _, note in ipairs(self.job.shortfall and self.job.shortfall(run.plan, backend:results(run))
     or {}) do

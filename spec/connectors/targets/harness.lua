@@ -88,7 +88,7 @@ local function position(_, index) return index end
 function harness.convert(plan, rows)
   local batch = core.batch(plan.width, #rows + 1, 1 << 30)
   for _, row in ipairs(rows) do
-    batch:add(table.move(row, 1, plan.width - 1, 2, { harness.AT }))
+    batch:add(table.move(row, 1, plan.width - 1, 2, { row.at or harness.AT }))
   end
   return batch, converter(plan, planned_slot):convert(batch)
 end

@@ -46,6 +46,108 @@ describe("a #kaiwudb time-series target", function()
     assert.same({ { "ab", "c" }, { "a", "bc" } }, stored)
   end)
 
+  describe("with prepared statements", function()
+    before_each(function() site.target.statement_rows = 2 end)
+
+    local function write(plan, rows, since)
+      local options = { untouched_since = since or -math.huge }
+      assert.is_nil(harness.write(site.target, plan, rows, options))
+    end
+
+    local function assert_stored(sql, rows)
+      local expected = {}
+      for index, row in ipairs(rows) do expected[index] = { table.unpack(row, 3) } end
+      assert.same(expected, site.database:rows(sql))
+    end
+
+    it("keeps such series apart too, in the table's own order of tags", function()
+      local plan = site:plan("t", {
+        { "v", "INT4" }, { "a", "VARCHAR(4)", "primary_tag" }, { "b", "VARCHAR(4)", "primary_tag" },
+      })
+      site.database:run [[CREATE TABLE t (at TIMESTAMPTZ(3) NOT NULL, v INT4)
+        TAGS (b VARCHAR(4) NOT NULL, a VARCHAR(4) NOT NULL, id INT4 NOT NULL)
+        PRIMARY TAGS (id, a, b)]]
+      local rows = {
+        { 1, 1, "ab", "c" }, { 1, 2, "a", "bc" }, { 1, 3, "z", "xy" }, { 1, 4, "yz", "x" },
+        { 1, 5, "", "q" }, { 1, 6, "q", "" },
+      }
+      write(plan, rows)
+      assert_stored("SELECT a, b FROM t ORDER BY v", rows)
+    end)
+
+    it("keeps series apart whose text runs into a number", function()
+      local plan = site:create("t", {
+        { "v", "INT4" }, { "a", "VARCHAR(4)", "primary_tag" }, { "n", "INT2", "primary_tag" },
+        { "b", "VARCHAR(4)", "primary_tag" },
+      })
+      local rows = { -- both are the bytes "abcd", with the low byte first
+        { 1, 1, "a", tostring(0x6362), "d" }, { 1, 2, "ab", tostring(0x6463), "" },
+        { 1, 3, "x", "1", "" }, { 1, 4, "y", "1", "" },
+      }
+      write(plan, rows)
+      assert_stored("SELECT a, n, b FROM t ORDER BY v", rows)
+    end)
+
+    for type, times in pairs {
+      ["TIMESTAMPTZ(3)"] =
+        { "0001-01-01 00:00:00", "1969-12-31 23:59:59.999", "2970-01-01 00:00:00" },
+      ["TIMESTAMPTZ(6)"] =
+        { "0001-01-01 00:00:00", "1969-12-31 23:59:59.999999", "2970-01-01 00:00:00" },
+      ["TIMESTAMPTZ(9)"] =
+        { "1970-01-01 00:00:00", "1970-01-01 00:00:00.000000001", "2262-01-01 00:00:00" },
+    } do
+      it("keeps the extremes of a time column of " .. type, function()
+        local plan, shown = site:plan("t", { { "v", "INT4" } }), {}
+        plan.columns[1].type, site.target.statement_rows = type, 1
+        site.dialect.bind(plan.columns[1])
+        site.target:execute(site.dialect.table_ddl(plan).create[1])
+        local rows = {}
+        for index, time in ipairs(times) do rows[index] = { 1, index, at = time .. "+00:00" } end
+        write(plan, rows)
+        for index, row in ipairs(site.database:rows "SELECT at FROM t ORDER BY v") do
+          shown[index] = row[1]:gsub("%+00[:0]*$", "")
+        end
+        assert.same(times, shown)
+      end)
+    end
+
+    it("takes a series' tags from its first row, whichever rows go as literals", function()
+      local plan, rows = site:create("t", { { "v", "FLOAT8" }, { "site", "INT4", "tag" } }), {}
+      for n = 1, 8 do
+        rows[n] = { n % 2, n == 1 and math.huge or 0.5, n, at = "2024-01-01 00:00:0" .. n }
+      end
+      write(plan, rows)
+      local stored = site.database:rows "SELECT site, count(*) FROM t GROUP BY site ORDER BY site"
+      assert.same({ { "1", "4" }, { "2", "4" } }, stored)
+    end)
+
+    it("lets rows take the place of those just written or deleted", function()
+      local plan = site:create("t", { { "v", "INT4" } })
+      local function rows(v) return { { 1, v }, { 2, v }, { 3, v }, { 4, v } } end
+      assert.is_nil(harness.write(site.target, plan, rows(1)))
+      assert.is_nil(harness.write(site.target, plan, rows(2), { upsert = true }))
+      assert.same({ { "8" } }, site.database:rows "SELECT sum(v) FROM t")
+      site.database:run "DELETE FROM t WHERE id = 1 AND at > '2000-01-01'"
+      write(plan, rows(3), require("kdts.core").system.now())
+      assert.same({ { "12" } }, site.database:rows "SELECT sum(v) FROM t")
+    end)
+
+    it("fills in the default of a column that the plan lacks", function()
+      site.database:run [[CREATE TABLE t (at TIMESTAMPTZ(3) NOT NULL, v INT4, w INT4 DEFAULT 7)
+        TAGS (id INT4 NOT NULL) PRIMARY TAGS (id)]]
+      local rows = { { 1, 1 }, { 2, 2 }, { 3, 3 }, { 4, 4 } }
+      write(site:plan("t", { { "v", "INT4" } }), rows)
+      assert.same({ { "10", "28" } }, site.database:rows "SELECT sum(v), sum(w) FROM t")
+    end)
+
+    it("keeps a negative number for a column whose type has changed since the plan", function()
+      site:create("t", { { "v", "INT8" } })
+      local rows = { { 1, -1 }, { 2, -2 }, { 3, -3 }, { 4, -4 } }
+      write(site:plan("t", { { "v", "INT4" } }), rows)
+      assert.same({ { "-10" } }, site.database:rows "SELECT sum(v) FROM t")
+    end)
+  end)
+
   it("cuts a large batch into several statements", function()
     local plan, rows = site:create("t", { { "v", "VARCHAR(60000)" } }), {}
     for id = 1, 300 do

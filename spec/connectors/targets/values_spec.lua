@@ -90,8 +90,8 @@ for _, scheme in ipairs { "kaiwudb", "postgresql", "sqlite" } do
         it(("keeps the extremes of a %s %s"):format(group.type, group.role or "column"), function()
           local view = VIEWS[group.shown_as or "plain"]
           local value_beside_a_tag = group.role and { "spare", "INT4" }
-          local plan =
-            site:create("t" .. number, { { "v", group.type, group.role }, value_beside_a_tag })
+          local columns = { { "v", group.type, group.role }, value_beside_a_tag }
+          local plan = site:create("t" .. number, columns)
           local rows, shown, refused = sort_out(group, view, site)
           local batch = harness.batch(plan, rows)
 
@@ -103,6 +103,18 @@ for _, scheme in ipairs { "kaiwudb", "postgresql", "sqlite" } do
           -- An upsert takes another path into PostgreSQL.
           assert.is_nil(site.target:writer(plan, { upsert = true }):write(batch, 1, #batch))
           assert.same(harness.texts(plan, batch), harness.read(site.target, plan))
+
+          if site.target.groups_rows then
+            -- Statements of one row recur, so each that can be is prepared.
+            local target = site:open(site.database.url)
+            target.statement_rows = 1
+            plan = site:create("p" .. number, columns)
+            local writer = target:writer(plan, { untouched_since = -math.huge })
+            assert.is_nil(writer:write(batch, 1, #batch))
+            assert.same(harness.texts(plan, batch), harness.read(target, plan))
+            assert.same(shown, shown_by_client(site, plan.name, view))
+            target:close()
+          end
         end)
       end
     end)

@@ -86,7 +86,11 @@ local function alter_table(session, cursor)
     admin.rename_table(session, cursor)
     return { tag = "RENAME TABLE" }
   end
-  return ddl(relational_ddl.alter_table)(session, cursor)
+  ahead = sql.cursor(cursor.tokens)
+  ahead.at = cursor.at
+  local relation = not ahead:accept("if exists") and catalog.find(session, ahead:path())
+  local engine = relation and relation.timeseries and timeseries_ddl or relational_ddl
+  return ddl(engine.alter_table)(session, cursor)
 end
 
 -- The opening words, their handler, and the command tag if it is not those words.

@@ -83,6 +83,37 @@ rain,station=north mm=2.5 1700000000000000000]]
     assert.same({ 2, "1950-01-01" }, { #rows, rows[1][1]:sub(1, 10) })
   end)
 
+  local function noted_readings()
+    local source = databases.sqlite()
+    source:run [[CREATE TABLE t (at DATETIME, id INT, note TEXT);
+      INSERT INTO t VALUES ('2024-01-01', 1, 'a')]]
+    return source, databases.kaiwudb "timeseries", { "--engine", "timeseries", "--time", "at",
+      "--primary-tags", "id", "--source-timezone", "UTC" }
+  end
+
+  special("narrow-type", "a column whose width slows later writes", function(offered)
+    local source, target, words = noted_readings()
+    local function run(recipe)
+      return command.kdtslua(data.join(migration.arguments(recipe, source, target), words))
+    end
+    local narrowed = extending("sqlite", offered(run { "plan", "sqlite" }).text)
+    assert.has_error(function() offered(run { "plan", narrowed }) end, "nothing offers narrow-type")
+    migration.expect(0, narrowed, source, target, table.unpack(words))
+    assert.equal("VARCHAR(1024)", target:rows("SHOW COLUMNS FROM t")[2][2])
+  end)
+
+  special("widen-column", "a column that an unfinished load left narrow", function(offered)
+    local source, target, words = noted_readings()
+    target:run [[CREATE TABLE t (at TIMESTAMPTZ(6) NOT NULL, note VARCHAR(4093))
+      TAGS (id INT8 NOT NULL) PRIMARY TAGS (id)]]
+    words = data.join(words, "--if-exists", "append")
+    local fix = offered(migration.expect(3, "sqlite", source, target, table.unpack(words)))
+    assert.equal("target", fix.side)
+    target:run(fix.text)
+    migration.expect(0, "sqlite", source, target, table.unpack(words))
+    assert.equal("VARCHAR(65534)", target:rows("SHOW COLUMNS FROM t")[2][2])
+  end)
+
   special("confirm", "a repair that deletes", function(offered)
     local source, target = databases.sqlite(), databases.sqlite()
     source:run "CREATE TABLE t (n INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)"

@@ -125,6 +125,12 @@ function Builtin:finish(run)
   self.lock:release()
 end
 
+---A workflow that ends early still leaves its tables as they were planned.
+---@param run kdts.Run
+function Builtin:abandon(run)
+  if run:get("step", "schema") then statements.widen(run, self.connections) end
+end
+
 ---@param run kdts.Run
 ---@return kdts.TableResult[]
 function Builtin.results(_, run)

@@ -12,6 +12,7 @@ local journal = require "kdts.engine.shards.journal"
 local sequences = require "kdts.engine.sequences"
 local shape = require "kdts.rules.shape"
 local shards = require "kdts.engine.shards"
+local statements = require "kdts.engine.statements"
 local take_turn = require "kdts.engine.shards.turn"
 local verify = require "kdts.engine.verify"
 
@@ -190,6 +191,7 @@ function Backend:gather(run)
   run:set("is_last_shard", true)
   run:restore(self.record:read(Record.COMMON))
   journal.gather(run, self.record, self.agreed, self.shard)
+  statements.widen(run, self.connections)
   run:note("Every shard has copied its rows, and these counts are of them all. Rejected rows are "
     .. "in the state folder of the process that met them.")
   run:note(("The shards' record stays on the target, so that a late retry doubles nothing. Once no "

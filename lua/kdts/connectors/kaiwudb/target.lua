@@ -4,12 +4,17 @@ local Importer = require "kdts.connectors.kaiwudb.importer"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local periods = require "kdts.connectors.kaiwudb.periods"
 local pq = require "kdts.connectors.postgresql.connect"
+local series_writer = require "kdts.connectors.kaiwudb.series_writer"
 local shape = require "kdts.rules.shape"
 local statements = require "kdts.connectors.sql.statements"
+local widen = require "kdts.connectors.kaiwudb.widen"
 
 ---@class kdts.KaiwudbTarget: kdts.SqlTarget
 ---@field name string of the database
 local Kaiwudb = Base.extend()
+
+-- The most in one time-series INSERT.
+Kaiwudb.statement_rows = 5000
 
 ---The server lets a client connect to a database that does not exist.
 ---@param endpoint kdts.Endpoint
@@ -22,6 +27,7 @@ function Kaiwudb.open(endpoint, engine)
   -- A lone statement commits in one phase, which is half the work.
   self.prefers_autocommit = self.transactional
   self.importer = self.transactional and Importer.new(self) or nil
+  self.groups_rows = engine == "timeseries"
   self.connection, self.version = pq.connect(endpoint, self.name, "target")
   return self
 end
@@ -117,12 +123,14 @@ function Kaiwudb:writer(plan, options)
     autocommit = options and options.autocommit,
   }
   if self.engine == "timeseries" then
-    request.literals = true
+    return series_writer(self, plan, request.insert, options and options.untouched_since)
   elseif options and options.upsert then
     request.on_conflict, request.key = statements.on_conflict(self.dialect, plan, self.engine)
   end
   return self:driver_writer(plan, request)
 end
+
+Kaiwudb.widen = widen.fully
 
 ---@param column kdts.ColumnPlan
 ---@return string?

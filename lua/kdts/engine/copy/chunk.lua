@@ -33,6 +33,8 @@ local sessions = require "kdts.engine.copy.sessions"
 ---@field read_back? kdts.ReadBack with it, each batch is a part
 ---@field batch kdts.Batch
 ---@field batch_rows integer
+---@field started number when the copy of all tables began
+---@field gathered? kdts.Batch holds converted rows until there are enough for one write
 ---@field stopwatch kdts.Stopwatch
 ---@field on_intent fun(checkpoint: kdts.RowCounts)
 ---@field on_rows fun(count: integer, bytes: integer) a batch was read
@@ -46,10 +48,12 @@ local PART_BYTES = 64 << 20
 
 ---@param copy kdts.ChunkCopy
 ---@param writer kdts.Bisect
+---@param batch kdts.Batch
 ---@param into kdts.RowCounts
 ---@param piece kdts.RejectPiece
-local function write_batch(copy, writer, into, piece)
-  local batch, pipeline = copy.batch, copy.pipeline
+local function write_batch(copy, writer, batch, into, piece)
+  local pipeline = copy.pipeline
+  if #batch == 0 then return end
   into.written = into.written + #batch
   local function on_refusal(row, err)
     limits.check_streak(pipeline.table.name, writer.streak, copy.most_rejects, err)
@@ -114,7 +118,8 @@ local function copy_part(copy, start, writer)
     copy.checkpoint_table:claim(copy.target, copy.table, copy.index, so_far.parts)
   end
   local piece <close> = rejects.piece(copy.run, copy.table, copy.index, so_far.parts)
-  local rows, bytes = 0, 0
+  local rows, bytes, gathered = 0, 0, not copy.read_back and copy.gathered
+  if gathered then gathered:clear() end
   repeat
     copy.stopwatch:lap("target", copy.target.embedded)
     so_far.done = not start.cursor:read(batch)
@@ -130,11 +135,15 @@ local function copy_part(copy, start, writer)
     if start.present then
       so_far.written = so_far.written + start.present:take(copy.pipeline.hasher, batch)
     end
-    if #batch > 0 then
-      write_batch(copy, writer, so_far, piece)
+    if not gathered then
+      write_batch(copy, writer, batch, so_far, piece)
+    elseif gathered:take(batch) or copy.pipeline:awaits_write() then
+      write_batch(copy, writer, gathered, so_far, piece)
+      gathered:clear()
     end
     copy.on_rows(read, read_bytes)
   until part_is_over(copy, so_far, rows, bytes)
+  if gathered then write_batch(copy, writer, gathered, so_far, piece) end
   piece:save()
   copy.links:save()
   return end_part(copy, so_far)
@@ -152,6 +161,15 @@ local function copy_again(copy, start)
 end
 
 ---@param copy kdts.ChunkCopy
+---@return number? as in kdts.WriterOptions
+local function untouched_since(copy)
+  local plan, table_plan = copy.run.plan, copy.pipeline.table
+  if plan.shared then return nil end
+  local is_new = table_plan.action ~= "append" and not (plan.pre_sql[1] or table_plan.pre_sql[1])
+  return is_new and -math.huge or copy.started
+end
+
+---@param copy kdts.ChunkCopy
 ---@return kdts.RowCounts? undone what an all-or-nothing table had when it was rolled back
 function chunk.copy(copy)
   if not copy.checkpoint_table then
@@ -165,8 +183,11 @@ function chunk.copy(copy)
   end
   copy.read_back = ReadBack.new(copy.pipeline, sessions.label(copy))
   copy.links = Links.new(copy.run, copy.pipeline, copy.table, copy.index)
-  local writer = copy.autocommit and autocommit.writer(copy.pipeline) or Bisect.of(copy.pipeline,
-    copy.links:writer { upsert = copy.read_back and copy.run.plan.upsert })
+  local writer = copy.autocommit and autocommit.writer(copy.pipeline)
+    or Bisect.of(copy.pipeline, copy.links:writer {
+      upsert = copy.read_back and copy.run.plan.upsert,
+      untouched_since = untouched_since(copy),
+    })
   copy.stopwatch:lap("target", copy.target.embedded)
   local start <close> = recovery.start(copy)
   copy.stopwatch:lap("source")

@@ -23,6 +23,7 @@ local shape = require "kdts.rules.shape"
 ---@class kdts.Stage
 ---@field process fun(batch: kdts.Batch, into: kdts.RowCounts, reject: fun(reject: kdts.Reject))
 ---@field refused? fun(batch: kdts.Batch, row: integer, into: kdts.RowCounts) by the target
+---@field awaits_write? fun(): boolean `refused` needs what the next batch would make it forget
 ---@field most_rows? fun(): integer that the next batch should be read with
 ---@field rewind? fun() the rows are about to be read again from the first
 
@@ -106,7 +107,15 @@ function Pipeline:process(batch, into, on_reject)
   into.sent = digest.add(into.sent, self.hasher:digest(batch))
 end
 
----Accounts for a row of the batch last processed, which the target refused.
+---@return boolean whether the rows so far must be written before more are processed
+function Pipeline:awaits_write()
+  for _, stage in ipairs(self.stages) do
+    if stage.awaits_write and stage.awaits_write() then return true end
+  end
+  return false
+end
+
+---Accounts for a row processed since the last write, which the target refused.
 ---@param batch kdts.Batch
 ---@param row integer
 ---@param into kdts.RowCounts

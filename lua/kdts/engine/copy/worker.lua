@@ -14,11 +14,15 @@ local witness = require "kdts.engine.verify.witness"
 local BATCH_ROWS = 20000
 -- Shared by all workers. Each needs about three times its batch, for the statement and its copy.
 local BATCH_BUDGET_BYTES, LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 10 << 20, 2 << 20, 6 << 20
+-- Likewise shared, for the rows that a time-series target groups by series.
+local GATHERED_ROWS, GATHERED_BUDGET_BYTES = 100000, 56 << 20
 
 ---@class kdts.CopyWorker
 ---@field run kdts.Run
 ---@field connections kdts.Connections
+---@field started number
 ---@field batch_bytes integer
+---@field gathered_bytes integer
 local Worker = {}
 Worker.__index = Worker
 
@@ -30,8 +34,10 @@ function Worker.handler(connections, run, worker_count)
   local share = BATCH_BUDGET_BYTES // worker_count
   local self = setmetatable({
     run = run,
+    started = core.system.now(),
     connections = connections:for_worker(worker_count),
     batch_bytes = math.max(LEAST_BATCH_BYTES, math.min(share, MOST_BATCH_BYTES)),
+    gathered_bytes = GATHERED_BUDGET_BYTES // math.max(worker_count, 2),
   }, Worker)
   return function(task, emit)
     if snapshot[task.action] then return snapshot[task.action](self.connections, task) end
@@ -62,9 +68,11 @@ function Worker:copy(task, emit)
   local table_plan = run.plan.tables[task.table]
   local batch <close> = core.batch(table_plan.width, BATCH_ROWS, self.batch_bytes)
   local import <close> = task.is_imported and Import.new(run, task.table) or nil
+  local gathered <close> = core.batch(table_plan.width, GATHERED_ROWS, self.gathered_bytes)
   local stopwatch = Stopwatch.start()
   local copy = data.overlay(task, {
     stopwatch = stopwatch,
+    started = self.started,
     run = run,
     checkpoint_table = not task.autocommit and run:get("has_checkpoint_table")
       and CheckpointTable.of(run) or nil,
@@ -82,6 +90,7 @@ function Worker:copy(task, emit)
     batch:limit(BATCH_ROWS)
     copy.pipeline = Pipeline.new(connections, run.plan, table_plan)
     copy.target = connections:target()
+    copy.gathered = copy.target.groups_rows and gathered or nil
     function copy.on_commit(checkpoint)
       made_progress()
       emit { checkpoint = checkpoint, spent = stopwatch:take() }

@@ -43,6 +43,7 @@ end
 local function adopt(plan, number, outcome)
   local table_plan = shape.keeping(plan.tables[number], outcome.duplicates)
   table_plan.overlap, table_plan.checked = outcome.overlap, outcome.checked
+  table_plan.checked_rows = outcome.checked_rows
   plan.tables[number] = table_plan
   table.move(outcome.findings, 1, #outcome.findings, #plan.findings + 1, plan.findings)
 end

@@ -19,6 +19,7 @@ local SET_ASIDE = fix.new("reject-unfit", { options = { "--reject-unfit" }, drop
 ---@field duplicates? "first"|"last"
 ---@field overlap? "keep"|"replace"
 ---@field checked? kdts.TableResult
+---@field checked_rows? integer
 
 ---@class kdts.TableReview
 ---@field own kdts.Connections
@@ -97,6 +98,7 @@ local function scan(review, table_plan, appends)
   end
   outcome.findings =
     data.join(outcome.findings, unfit_findings(review, unfit), check and check:findings(source))
+  outcome.checked_rows = total.read
   outcome.checked = is_check and forecast(review, total, check) or nil
   local miscount = witness.miscount(counted, total.read)
   if miscount then outcome.checked.verified, outcome.checked.notes = false, { miscount } end

@@ -63,7 +63,8 @@ end
 ---@param refusal? string why this column can have no default
 ---@return string definition its name, type, nullability and default
 function Draft:column(column, refusal)
-  local definition = sql.quote_name(column.name) .. " " .. column.stored_type
+  local definition = sql.quote_name(column.name) .. " "
+    .. (column.load_width and ("VARCHAR(%d)"):format(column.load_width) or column.stored_type)
   if not column.nullable then
     definition = definition .. " NOT NULL"
   end

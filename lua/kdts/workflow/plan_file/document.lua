@@ -227,8 +227,8 @@ function document.of(job, plan, catalog)
     saved.tables[index] = enter(saved, job, document.decisions(each, plan.engine), {
       action = each.action,
       computed = computed(each),
-      sql = scrubbed(ddl.drop, ddl.create, each.pre_sql, ddl.swap, ddl.finish, ddl.link,
-        each.post_sql),
+      sql = scrubbed(ddl.drop, ddl.create, each.pre_sql, ddl.widen, ddl.swap, ddl.finish,
+        ddl.link, each.post_sql),
       findings = findings[each.name],
     })
   end

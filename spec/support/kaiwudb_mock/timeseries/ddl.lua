@@ -193,6 +193,28 @@ local function read_tags(cursor, relation)
   fault.unless(#relation.primary_tags <= 4, "54000", "the max number of primary tags is 4")
 end
 
+-- Only text is widened, and the column loses its default.
+function ddl.alter_table(session, cursor)
+  local relation = catalog.relation(session, cursor:path(), "create")
+  local is_tag = cursor:accept("alter tag")
+  local _ = is_tag or cursor:accept("alter column")
+    or fault.unmodelled("this ALTER of a time-series table")
+  local column = catalog.column(relation, cursor:name())
+  cursor:expect("type")
+  local old, new = column.type, read_type(cursor, column.name, column.role)
+  cursor:finish()
+  fault.unless(not column.primary, "42809", 'tag "%s" is a primary tag', column.name)
+  fault.unless(is_tag == (column.role == "tag"), "42809", "%s is of another kind", column.name)
+  if old.base ~= new.base or not old.width then
+    fault.unmodelled("changing a time-series column's type")
+  end
+  fault.unless(new.width == old.width or new.width > old.width and old.family == "text", "42804",
+    'column: "%s": cannot convert %s to %s', column.name, old.name, new.name)
+  if new.width > old.width then
+    column.type, column.default, column.default_token = new, nil, nil
+  end
+end
+
 function ddl.check_table_name(name) check_name(name, 128) end
 
 function ddl.create_table(session, cursor, relation)

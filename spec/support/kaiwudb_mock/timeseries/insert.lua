@@ -89,8 +89,9 @@ local function merge_lookalike_series(relation, rows)
   local firsts = {}
   for _, row in ipairs(rows) do
     local key = ""
-    for _, tag in ipairs(relation.primary_tags) do
-      key = key .. (tag.type.family == "text" and row[tag]:sub(2, -2) or row[tag])
+    for _, tag in ipairs(relation.tags) do
+      local bare, bits = tag.primary and row[tag]:sub(2, -2) or "", tag.primary and tag.type.bits
+      key = key .. (bits and string.pack("<i" .. bits // 8, tonumber(bare)) or bare)
     end
     firsts[key] = firsts[key] or row
     for _, tag in ipairs(relation.primary_tags) do
@@ -131,10 +132,14 @@ return function(session, cursor, relation)
   fault.unless(#tokens == row_count * #columns, "42601", message, #tokens, row_count * #columns)
   local omitted, tags_only = omitted_values(relation, columns)
   local rows = convert_rows(session, columns, tokens, omitted)
-  if session.parameters and session.parameters[1] then
+  local is_prepared = session.parameters and session.parameters[1]
+  if is_prepared then
+    for column in pairs(omitted.__index) do
+      local _ = column.default and fault.unmodelled("a default in a prepared time-series INSERT")
+    end
     merge_lookalike_series(relation, rows)
   end
-  tables.store(session, relation, rows, tags_only)
+  tables.store(session, relation, rows, tags_only, is_prepared)
   if #rows < row_count then
     session:notice(REJECTED:format(row_count - #rows, row_count - #rows))
   end

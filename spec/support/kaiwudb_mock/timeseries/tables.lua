@@ -7,6 +7,10 @@ local tables = {}
 
 local tables_made = 0
 
+-- Rows take effect in the order of this time. A prepared INSERT loses its low 32 bits.
+local WRITE_TIME = [[((extract(epoch FROM statement_timestamp()) * 1e9)::int8)]]
+local BACKDATED = "(" .. WRITE_TIME .. " >> 32 << 32)"
+
 local function definitions(columns)
   return storage.list(
     columns,
@@ -29,7 +33,8 @@ end
 local function merged(column)
   local name = storage.name(column.name)
   local latest =
-    '(array_agg(%s ORDER BY "write order" DESC) FILTER (WHERE %s IS NOT NULL))[1]::%s %s'
+    '(array_agg(%s ORDER BY ("write time", "write order") DESC)'
+    .. ' FILTER (WHERE %s IS NOT NULL))[1]::%s %s'
   return (column.primary or column.role == "time") and name
     or latest:format(name, name, column.type.stored, name)
 end
@@ -46,7 +51,7 @@ local function deduplicated(relation)
       key
     )
   end
-  local text = 'SELECT DISTINCT ON (%s) * FROM %s ORDER BY %s, "write order" %s'
+  local text = 'SELECT DISTINCT ON (%s) * FROM %s ORDER BY %s, ("write time", "write order") %s'
   return text:format(key, rows, key, rule == "override" and "DESC" or "ASC")
 end
 
@@ -69,7 +74,7 @@ function tables.create(session, relation)
     session,
     relation,
     table.concat({
-      ('CREATE TABLE %s (%s, "write order" bigserial)'):format(
+      ('CREATE TABLE %s (%s, "write time" int8, "write order" bigserial)'):format(
         relation.rows,
         definitions(relation.row_columns)
       ),
@@ -94,11 +99,12 @@ function tables.apply_dedup_rule(session, rule)
   end
 end
 
-local function tuple(row, columns)
+local function tuple(row, columns, last)
   local values = {}
   for index, column in ipairs(columns) do
     values[index] = row[column]
   end
+  values[#values + 1] = last
   return "(" .. table.concat(values, ",") .. ")"
 end
 
@@ -108,14 +114,16 @@ local function insert(stored, columns, tuples)
 end
 
 -- Each row maps every column to a literal for PostgreSQL. With `tags_only`, only series are made.
-function tables.store(session, relation, rows, tags_only)
+function tables.store(session, relation, rows, tags_only, is_prepared)
   local seen, series, tuples = {}, {}, {}
+  local now = session:autocommit():run("SELECT " .. (is_prepared and BACKDATED or WRITE_TIME))
+  local written = now.rows[1][1]
   for index, row in ipairs(rows) do
     local key = tuple(row, relation.primary_tags)
     if not seen[key] then
       seen[key], series[#series + 1] = true, tuple(row, relation.tags)
     end
-    tuples[index] = not tags_only and tuple(row, relation.row_columns) or nil
+    tuples[index] = not tags_only and tuple(row, relation.row_columns, written) or nil
   end
   -- Writers take turns, or two that make the same series in different orders would deadlock.
   local text = "SELECT pg_advisory_xact_lock(%d); %s ON CONFLICT DO NOTHING"
@@ -123,7 +131,9 @@ function tables.store(session, relation, rows, tags_only)
     :autocommit()
     :run(text:format(relation.oid, insert(relation.series, relation.tags, series)))
   if not tags_only then
-    session:autocommit():run(insert(relation.rows, relation.row_columns, tuples))
+    local columns = { table.unpack(relation.row_columns) }
+    columns[#columns + 1] = { name = "write time" }
+    session:autocommit():run(insert(relation.rows, columns, tuples))
   end
 end
 

@@ -59,6 +59,7 @@ function convert.new(context)
   local converter, stage = core.converter(converted, context.plan.source_timezone), {}
   local advise, counter = adviser(context), Counter.new(columns)
   function stage.refused(batch, row, into) counter:take_back(batch, row, into) end
+  function stage.awaits_write() return next(counter.by_hash) ~= nil end
   function stage.process(batch, into, reject)
     local refusals, repaired = converter:convert(batch)
     for _, each in ipairs(convert.rejects_of(context.table, refusals)) do
