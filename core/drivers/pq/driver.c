@@ -13,7 +13,8 @@
  *                            these keys were not written or deleted in the last seconds;
  *          copy              a binary COPY statement, used where the columns' types allow it;
  *          on_conflict       what follows the values, with key, the key's columns from 1.
- *          row is the SQL of one row of a prepared INSERT: see write_prepared.c. */
+ *          row is the SQL of one row of a prepared INSERT: see write_prepared.c. statement_rows is
+ *          the most rows that one has. */
 #include "pq.h"
 
 #include <stdlib.h>

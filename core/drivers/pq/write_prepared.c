@@ -97,7 +97,8 @@ static bool prepare(pq_connection *connection, kdts_error *error) {
 
 static size_t rows_per_statement(const kdts_write_request *request) {
   size_t rows = PQ_MOST_PARAMETERS / request->column_count;
-  return rows < MAX_ROWS ? rows : MAX_ROWS;
+  size_t most = (size_t)kdts_option_integer(&request->options, "statement_rows", MAX_ROWS);
+  return rows < most ? rows : most;
 }
 
 /* Sends the gathered parameters, and empties their list. */

@@ -297,7 +297,7 @@ function keys.stay_unique(scheme, table_plan, names)
     candidates[#candidates + 1] = index.unique and data.pluck(index.columns, "name") or nil
   end
   for _, key in ipairs(candidates) do
-    local is_intact = true
+    local is_intact = key[1] ~= nil
     for _, name in ipairs(key) do is_intact = is_intact and intact[name] end
     if is_intact then return true end
   end

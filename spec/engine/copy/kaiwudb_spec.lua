@@ -44,12 +44,25 @@ describe("KaiwuDB's relational engine", function()
       end)
     end
 
+    for _, key in ipairs { "id", "id, own" } do
+      it("doubles no row in an empty table whose key is " .. key, function()
+        local site, target, writer =
+          setting({ sent = 'INSERT INTO "r"', action = "lose_answer" }, nil, nil,
+            TWO_CHUNKS .. ', mode = "data"')
+        target:run(([[CREATE SEQUENCE s; CREATE TABLE r (id INT4, ts TIMESTAMP(3), device INT4,
+          n INT4, seen TIMESTAMP(3), own INT8 DEFAULT nextval('s'), PRIMARY KEY (%s))]])
+          :format(key))
+        support.assert_exact(site:expect(4, site.migrate), target, ROWS)
+        assert.same({ true, key ~= "id" }, { writer.fired, writer:count "BEGIN" > 0 })
+      end)
+    end
+
     it("sets aside the one row that a later statement of a batch is refused for", function()
-      local site, target = setting(nil, nil, support.source(5200), [[tables = { r = {
-        pre_sql = "ALTER TABLE r ADD CONSTRAINT odd CHECK (n <> 5199)" } }]])
-      assert.same({ 5200, 5147, 53, 0, 0, true },
+      local site, target = setting(nil, nil, support.source(1200), [[tables = { r = {
+        pre_sql = "ALTER TABLE r ADD CONSTRAINT odd CHECK (n <> 1199)" } }]])
+      assert.same({ 1200, 1187, 13, 0, 0, true },
         migration.counts(site:expect(4, site.migrate).tables.r))
-      assert.same({ { "5147" } }, target:rows "SELECT count(*) FROM r")
+      assert.same({ { "1187" } }, target:rows "SELECT count(*) FROM r")
     end)
 
     it("never takes an equal row from elsewhere for its own", function()

@@ -9,6 +9,9 @@ local shape = require "kdts.rules.shape"
 local statements = require "kdts.connectors.sql.statements"
 local widen = require "kdts.connectors.kaiwudb.widen"
 
+-- Planning costs more for each row of a longer statement, and committing for each of a shorter.
+local AUTOCOMMIT_ROWS = 1000
+
 ---@class kdts.KaiwudbTarget: kdts.SqlTarget
 ---@field name string of the database
 local Kaiwudb = Base.extend()
@@ -121,6 +124,7 @@ function Kaiwudb:writer(plan, options)
     insert = ("INSERT INTO %s VALUES"):format(statements.destination(self.dialect, plan)),
     row = statements.pq_row(plan),
     autocommit = options and options.autocommit,
+    statement_rows = options and options.autocommit and AUTOCOMMIT_ROWS,
   }
   if self.engine == "timeseries" then
     return series_writer(self, plan, request.insert, options and options.untouched_since)

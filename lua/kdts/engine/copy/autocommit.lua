@@ -6,6 +6,7 @@
 -- has died, since either it or the new try meets the other's keys.
 local Bisect = require "kdts.engine.copy.bisect"
 local Probe = require "kdts.engine.verify.probe"
+local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
 local keys = require "kdts.plan.keys"
 local shape = require "kdts.rules.shape"
@@ -15,7 +16,7 @@ local autocommit = {}
 
 local DUPLICATE_KEY = "23505"
 
----A computed value may come out differently on another try.
+---A computed value may come out differently on another try, and so may a key that the target fills.
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@return boolean
@@ -23,7 +24,11 @@ local function has_repeatable_rows(plan, table_plan)
   for _, column in ipairs(table_plan.columns) do
     if shape.is_computed(column) then return false end
   end
-  return keys.stay_unique(plan.source.scheme, table_plan, table_plan.primary_key or {})
+  local key, filled = table_plan.primary_key or {}, data.by_name(table_plan.columns)
+  for _, name in ipairs(key) do
+    if not filled[name] then return false end
+  end
+  return keys.stay_unique(plan.source.scheme, table_plan, key)
 end
 
 ---@param plan kdts.Plan
