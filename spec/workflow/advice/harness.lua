@@ -130,6 +130,10 @@ function harness.hold(assert, case)
   for _, fix in ipairs(complaint.fixes) do
     assert.matches(fix.text, first.stderr, 1, true)
     local line, options = read_fix(fix)
+    if fix.kind == "read-option" then
+      local key = options[1]:match "[^=]*":gsub("^%-%-", ""):gsub("^no%-", ""):gsub("%-", "_")
+      assert.matches("(read." .. key, first.stderr, 1, true)
+    end
     assert.same(fix.recipe, line and load("return { " .. line .. " }")())
     assert.same(fix.options, options)
     for _, write in pairs(line and RECIPES or { function() return first_recipe end }) do

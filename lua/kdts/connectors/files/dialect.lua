@@ -184,8 +184,9 @@ local function check_header(file, header, read)
   if read.header == nil and count_values(header) > 0 then
     base.refuse(("%s, line %d: this looks like values, not the names of columns")
       :format(driver.label(file), header.line),
-      fix.advice("Give %s if the file has none, or %s if these are names. --skip-lines N passes "
-        .. "over the lines above either.", base.option "--no-header", base.option "--header"))
+      fix.advice("Give %s (read.header = false) if the file has none, or %s (read.header = true) "
+        .. "if these are names. --skip-lines N (read.skip_lines) passes over the lines above "
+        .. "either.", base.option "--no-header", base.option "--header"))
   end
 end
 
@@ -201,7 +202,7 @@ local function title_note(file, records, position)
   if not (below and #below > 1 and (has_gap or count_values(below) > 0)) then
     base.refuse(("%s: the header may be line %d, or line %d below a title")
       :format(driver.label(file), records[1].line, header.line),
-      fix.advice("Give %s. For a single column, give %s.",
+      fix.advice("Give %s (read.skip_lines). For a single column, give %s (read.delimiter).",
         base.option("--skip-lines", header.line - 1), base.option("--delimiter", "\\t")))
   end
   return ('The lines above the header on line %d are skipped, from "%s".')
@@ -238,7 +239,7 @@ function dialect.find(file, head, read, declared, note)
   if #records == 0 then
     return head:find('"') and head:find("%w") and base.refuse(
       ("%s has no line whose quotes are in order"):format(options.label),
-      fix.advice("If quotes are ordinary characters in it, give %s.",
+      fix.advice("If quotes are ordinary characters in it, give %s (read.quote = false).",
         base.option("--quote", "none"))) or nil
   end
   local width = usual_width(records)

@@ -95,8 +95,8 @@ function documents.review_outside(file, survey, read, records)
   if #names > 0 and not read.records then
     base.refuse(('%s has rows at "%s", and values outside them: %s')
       :format(driver.label(file), records, listed),
-      fix.advice("Give %s to take only the rows, or %s to make the document one row.",
-        only_records(records), base.option("--records", ".")))
+      fix.advice("Give %s (read.records) to take only the rows, or %s to make the document one "
+        .. "row.", only_records(records), base.option("--records", ".")))
   end
   return #names > 0 and ("Outside the records, and not copied: %s."):format(listed) or nil
 end

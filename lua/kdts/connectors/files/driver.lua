@@ -97,12 +97,14 @@ local function refuse_binary(file, head)
   for compression, magic in pairs(MAGIC) do
     if head:find(magic) then
       base.refuse(("%s holds %s data, not text"):format(driver.label(file), compression),
-        ("Give --compression %s. Save a workbook as CSV first."):format(compression))
+        ("Give --compression %s (read.compression). Save a workbook as CSV first.")
+          :format(compression))
     end
   end
   if head:find("^[^\r\n]*%z") then
     base.refuse(("%s, line 1: text in this encoding would hold no zero bytes")
-      :format(driver.label(file)), "If it is text, give --encoding, such as UTF-16LE.")
+      :format(driver.label(file)),
+      "If it is text, give --encoding (read.encoding), such as UTF-16LE.")
   end
 end
 
@@ -134,7 +136,7 @@ end
 function driver.refuse_encoding(file, line)
   base.refuse(("%s, line %d: the text is not %s"):format(driver.label(file), line,
     file.encoding or "UTF-8"), "Give the file's encoding, such as --encoding GBK or --encoding "
-    .. "WINDOWS-1252. Once one is given, rows that are not in it are rejected.")
+    .. "WINDOWS-1252 (read.encoding). Once one is given, rows that are not in it are rejected.")
 end
 
 ---@class kdts.CatalogedName

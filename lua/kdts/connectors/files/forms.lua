@@ -45,7 +45,7 @@ local fits = forms.fits
 ---@param advice string|kdts.Advice
 local function ask(column, doubt, advice)
   base.refuse(('%s in column "%s" %s'):format(column.example, column.name, doubt),
-    fix.advice("%s To keep it as text, give --columns %s.", advice,
+    fix.advice("%s To keep it as text, give --columns %s (structure).", advice,
       quote.shell(('"%s" TEXT'):format(column.name))))
 end
 
@@ -101,7 +101,8 @@ local function time_form(column, read)
         base.option("--date-order", "dmy"), base.option("--date-order", "mdy")))
   elseif fits(column, "short_year") then
     ask(column, "looks like a date with a year of two digits",
-      "Give its order, such as --time-format %d/%m/%y; years run from 1969 to 2068.")
+      "Give its order, such as --time-format %d/%m/%y (read.time_format); years run from 1969 "
+        .. "to 2068.")
   end
   return dmy and "dmy" or mdy and "mdy" or nil
 end
@@ -163,7 +164,8 @@ function forms.choose(columns, read, has_semicolons)
   for _, column in ipairs(columns) do
     if column.has_edge_word and column.words * 2 < column.count and not column.declared then
       ask(column, "is its only word, as in a row of units or totals", "Remove that row, give "
-        .. "--null if the word means NULL, or give the column's type in --columns to reject it.")
+        .. "--null (read.null) if the word means NULL, or give the column's type in --columns to "
+        .. "reject it.")
     end
     local has_own_pattern = column.pattern and type(read.time_format) == "table"
     column.form = column.declared and declared_form(column, read, doubts_points)

@@ -144,7 +144,7 @@ function Sample:ask_about_totals(file, last)
     if TOTALS[label] and not column.declared then
       base.refuse(('%s ends in a row with "%s" in column "%s", as a row of totals does')
         :format(driver.label(file), last[slot], column.name),
-        ("Remove that row. If it is data, give --columns %s.")
+        ("Remove that row. If it is data, give --columns %s (structure).")
           :format(quote.shell(('"%s" TEXT'):format(column.name))))
     end
   end
@@ -157,7 +157,8 @@ end
 function Sample:infer(files, open)
   if #self.columns == 0 then
     base.refuse(("%s is empty, or has no record with fields"):format(driver.label(files[1])),
-      self.read.records and "Check --records, a dotted path from the top of the document.")
+      self.read.records
+        and "Check --records (read.records), a dotted path from the top of the document.")
   end
   local fields, profile = {}, core.profile(#self.columns)
   for slot, column in ipairs(self.columns) do fields[slot] = { column = column.name } end

@@ -39,7 +39,8 @@ local function find_layout(syntax, search)
   if layout and #(layout.column or {}) > driver.MOST_COLUMNS then
     base.refuse(("%s has %d columns, and at most %d can be read")
       :format(driver.label(file), #layout.column, driver.MOST_COLUMNS),
-      "Check --delimiter and the file's line ends, or split its columns over several files.")
+      "Check --delimiter (read.delimiter) and the file's line ends, or split its columns over "
+        .. "several files.")
   end
   return layout
 end
