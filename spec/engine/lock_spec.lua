@@ -28,14 +28,15 @@ describe("a run that appends to a time-series table", function()
   end
 
   ---A run that has looked at the target and stops before it writes, and what lets it go on.
-  local function start_held(target)
+  local function start_held(target, meanwhile, into)
     local folder = scratch.folder()
-    local held = start(target, "a", "t", ([[after_schema = function(context)
+    local held = start(target, "a", into or "t", ([[after_schema = function(context)
       local file = io.open(%q, "w")
       file:write(context.result.run)
       file:close()
       while not io.open(%q) do require("kdts.core").system.sleep(0.01) end
     end]]):format(folder .. "/held", folder .. "/go"))
+    if meanwhile then meanwhile(held) end
     local function is_held() return (uv.fs_stat(folder .. "/held") or { size = 0 }).size > 0 end
     assert(command.wait_until(is_held, 30), held:output().stderr)
     return held, function() scratch.write(folder .. "/go", "") end, folder
@@ -56,8 +57,22 @@ describe("a run that appends to a time-series table", function()
       go_on()
       assert.same({ 0, 3 }, { first:wait().status, second:wait().status })
       assert.same({ { "1" } }, target:rows "SELECT v FROM t")
+      if system == "sqlite" then assert.is_nil((uv.fs_stat(target.path .. "-shares"))) end
     end)
   end
+
+  it("waits on sqlite for one that waited itself, whose lock file was removed", function()
+    local target = databases.sqlite()
+    local first, go_on = start_held(target)
+    local second, second_go_on = start_held(target, function(waiting)
+      await_waiting(function() return waiting:output().stderr end)
+      go_on()
+    end, "u")
+    local third = start(target, "b", "u")
+    await_waiting(function() return third:output().stderr end)
+    second_go_on()
+    assert.same({ 0, 0, 3 }, { first:wait().status, second:wait().status, third:wait().status })
+  end)
 
   it("takes its lock before its database exists", function()
     local target = databases.kaiwudb "timeseries"

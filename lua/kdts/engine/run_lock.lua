@@ -12,7 +12,7 @@ local text = require "kdts.base.text"
 ---@class kdts.RunLock
 ---@field private holder kdts.Connections whose session is the lock
 ---@field private is_held? boolean
----@field private turn? file* the lock of a SQLite file
+---@field private turn? kdts.Turn the lock of a SQLite file
 local RunLock = {}
 RunLock.__index = RunLock
 

@@ -20,7 +20,7 @@ local verify = require "kdts.engine.verify"
 ---@field shard kdts.ShardOfPlan
 ---@field record kdts.ShardRecord
 ---@field agreed? kdts.Agreement
----@field turn? file*
+---@field turn? kdts.Turn
 local Backend = setmetatable({}, Builtin)
 Backend.__index = Backend
 
@@ -221,7 +221,7 @@ end
 function Backend:close()
   self.record:close()
   Builtin.close(self)
-  if io.type(self.turn) == "file" then self.turn:close() end
+  if self.turn then self.turn:close() end
 end
 Backend.__close = Backend.close
 
