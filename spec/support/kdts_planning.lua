@@ -57,16 +57,17 @@ local function replies_for(case)
 end
 
 ---The command's result, with its `plan`, its `findings` by code, and the bodies `sent` by path.
+---With `is_proxy`, the scripted server answers as the proxy to `kdts`, whatever that names.
 function planning.run(case, ...)
   server = server or http_server.start()
   server:script(replies_for(case))
   local file = scratch.folder() .. "/plan.json"
   local recipe = migration.recipe(migration.plan_dump(file) .. (case.recipe or ""))
-  local result = command.kdtslua {
+  local result = command.kdtslua({
     "plan", recipe, "--kdts", case.kdts or server.url,
     "--source", case.source or planning.far("mysql", "plant"),
     "--target", case.target or planning.far("kaiwudb", "plant"), ...
-  }
+  }, { env = case.is_proxy and { http_proxy = server.url, no_proxy = "", NO_PROXY = "" } or nil })
   result.text = (result.stdout .. result.stderr):gsub("%s+", " ")
   result.sent, result.findings = {}, {}
   for _, request in ipairs(server:requests()) do

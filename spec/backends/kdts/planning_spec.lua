@@ -19,6 +19,21 @@ local function says(result, words)
   assert.is_truthy(result.text:find(words, 1, true), result.text)
 end
 
+describe("passwords that go to KDTS without TLS", function()
+  local REMOTE = berths { kdts = "kdts.invalid:8989", is_proxy = true }
+
+  it("are noted in the plan if the server is on another machine", function()
+    says(expect(0, REMOTE), "passwords are sent unencrypted to KDTS at http://kdts.invalid:8989")
+  end)
+
+  it("are not noted on loopback, nor if there are none", function()
+    assert.is_nil(expect(0, BERTHS).findings["clear-passwords"])
+    local function bare(scheme) return (far(scheme, "plant"):gsub(":s3cret%-word", "")) end
+    local case = data.overlay(REMOTE, { source = bare "mysql", target = bare "kaiwudb" })
+    assert.is_nil(expect(0, case).findings["clear-passwords"])
+  end)
+end)
+
 describe("choosing the backend", function()
   it("takes KDTS when it is configured, and shows its settings and the unmade checks", function()
     local result = expect(0, BERTHS)

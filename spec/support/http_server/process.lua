@@ -73,7 +73,7 @@ local function read_request(connection)
   if not request.method then
     coroutine.yield "closed"
   end
-  request.path = request.target:match "^[^?]*"
+  request.path = request.target:gsub("^http://[^/]*", ""):match "^[^?]*"
   for name, value in request.target:gmatch "[?&]([^=&]+)=([^&]*)" do
     request.query[url.unescape(name)] = url.unescape(value)
   end

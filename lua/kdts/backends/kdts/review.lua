@@ -123,6 +123,17 @@ local function note_database(backend, plan, report)
 end
 
 ---@param backend kdts.KdtsBackend
+---@param report kdts.PlanReport
+local function note_clear_passwords(backend, report)
+  local job, servers = backend.job, backend.servers:in_clear()
+  if servers[1] and (job.source.password or job.target.password) then
+    report:note("clear-passwords", ("the databases' passwords are sent unencrypted to KDTS at %s")
+      :format(table.concat(servers, ", ")),
+      { fix = "put an HTTPS proxy in front of KDTS, and write its address with https://" })
+  end
+end
+
+---@param backend kdts.KdtsBackend
 ---@param plan kdts.Plan
 ---@param table_plan kdts.TablePlan
 ---@return table
@@ -172,6 +183,7 @@ return function(backend, plan)
   local report, created = Report.new(job), tables_to(plan, { create = true, replace = true })
   report.findings = plan.findings
   note_database(backend, plan, report)
+  note_clear_passwords(backend, report)
   for _, limit in ipairs(capabilities.limits(job.source.scheme)) do
     report:note("source-limit", limit)
   end

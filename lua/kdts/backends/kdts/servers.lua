@@ -2,6 +2,7 @@
 local client = require "kdts.connectors.kdts"
 local data = require "kdts.base.data"
 local errors = require "kdts.base.errors"
+local is_loopback = require("kdts.base.url").is_loopback
 
 ---@class kdts.Servers
 ---@field urls string[] those that may be given work; the first does metadata and DDL
@@ -41,6 +42,16 @@ end
 function Servers:client(url)
   self.clients[url] = self.clients[url] or self:connect(url)
   return self.clients[url]
+end
+
+---@return string[] urls of those that get passwords unencrypted, across a network
+function Servers:in_clear()
+  local found = {}
+  for _, each in ipairs(self.urls) do
+    local host = each:match "^http://%[(.-)%]" or each:match "^http://([^:/]*)"
+    found[#found + 1] = host and not is_loopback(host) and each or nil
+  end
+  return found
 end
 
 return Servers
