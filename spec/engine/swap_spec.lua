@@ -56,7 +56,7 @@ describe("--if-exists replace", function()
 
   for _, case in ipairs {
     { 4, "the new t differs", DAMAGE },
-    { 1, "holds 2 rows, and 3 were written", DAMAGE .. ", verify = false" },
+    { 1, "holds 2 rows, and 3 were written", DAMAGE .. ", verify = false", is_final = true },
     { 4, "all its rows rejected", "defaults = { row = function() kdts.reject 'no' end }" },
     { 5, "is not verified", "workflow = function(m) m:gate(m:plan()):copy() end" },
     { 1, "all_or_nothing", [[defaults = { all_or_nothing = true,
@@ -64,7 +64,10 @@ describe("--if-exists replace", function()
   } do
     it("swaps nothing, and says: " .. case[2], function()
       local plant = loaded(SQLITE, case[3] .. ', post_sql = "DELETE FROM t"')
-      assert.matches(case[2], plant:expect(case[1], "recipe.lua", "--yes"))
+      local said = plant:expect(case[1], "recipe.lua", "--yes")
+      assert.matches(case[2], said)
+      assert.equal(1, select(2, said:gsub("old tables are as they were", "")), said)
+      if case.is_final then assert.not_matches("resume", said) end
       if case[1] == 4 then
         assert.matches("replaced nothing", plant:expect(2, "replay", "--yes"))
       end

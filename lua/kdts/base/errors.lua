@@ -23,6 +23,7 @@ local secrets = require "kdts.base.secrets"
 ---@field side? "source"|"target"|"kdts"
 ---@field code? string the server's own
 ---@field column? string
+---@field is_final? boolean going on with the run would only meet it again
 
 local errors = {}
 

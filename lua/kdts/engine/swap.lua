@@ -54,12 +54,16 @@ local function check(run, target, results)
   local old = target:existing(data.pluck(swap.waiting(run), "name"))
   if next(old) then add_dependents(target, old) end
   local lost = lost_dependents(data.join(run.plan.tables, run.plan.views), old)[1]
-  if lost then errors.raise("failed", ("%s: %s"):format(lost.table, lost.message), UNTOUCHED) end
+  if lost then errors.raise("failed", ("%s: %s"):format(lost.table, lost.message)) end
   for number, table_plan in ipairs(run.plan.tables) do
     local held, written = table_plan.staging and target:count(table_plan), results[number].written
     if held and held < (written or 0) then
-      errors.raise("failed", ("%s holds %s, and %s were written to it"):format(table_plan.staging,
-        text.count(held, "row"), text.number(written or 0)), UNTOUCHED)
+      local message = ("%s holds %s, and %s were written to it")
+        :format(table_plan.staging, text.count(held, "row"), text.number(written or 0))
+      error(errors.new {
+        kind = "failed", message = message, is_final = true,
+        hint = "Something else has changed it, such as a later run that replaces the same table.",
+      }, 0)
     end
   end
 end

@@ -179,13 +179,16 @@ end
 ---@return string|kdts.Advice
 local function way_on(run, err, is_replay)
   local when = err.kind == "interrupted" and "" or " once the cause is fixed"
-  if run.plan.shard then
-    return ("The same command goes on with this shard%s, on any machine."):format(when)
+  local kept = swap.waiting(run)[1] and not run:get "swap" and "The old tables are as they were. "
+    or ""
+  if err.is_final then
+    return kept .. "This run cannot go on, so start a new one."
+  elseif run.plan.shard then
+    return ("%sThe same command goes on with this shard%s, on any machine."):format(kept, when)
   elseif run.plan.write == "sync" then
     return "Run verify --repair again to go on."
   end
-  local kept = swap.waiting(run)[1] and not run:get "swap" and "The old tables are as they were. "
-  return fix.advice("%sThe run can be resumed%s: %s", kept or "", when, run:way_on(is_replay))
+  return fix.advice("%sThe run can be resumed%s: %s", kept, when, run:way_on(is_replay))
 end
 
 ---Ends the run once the workflow has returned or failed, and completes the result.
