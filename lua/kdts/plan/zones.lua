@@ -41,6 +41,14 @@ function zones.fix(clock)
     option "UTC")
 end
 
+---Another zone would move every time, so each row would arrive once more beside its old self.
+---@param clock kdts.Clock
+---@return kdts.Advice
+local function fix_as_loaded(clock)
+  return fix.advice("%s. The target has rows already, so it must be the zone that they were loaded "
+    .. "with, which was UTC if none was given", zones.fix(clock))
+end
+
 ---Text may lack an offset, and so may a file's column, whatever `structure` declares.
 ---@param draft kdts.TableDraft
 ---@param column kdts.ColumnPlan
@@ -64,10 +72,13 @@ function zones.review(context, drafts)
       :format(zones.describe(clock), text.list(views, NAMES_SHOWN)))
   end
   if job.source_timezone or job.assumes_utc then return end
+  local advise = zones.fix
   for _, draft in ipairs(drafts) do
+    local found = draft.plan.action ~= "replace" and context.catalog.existing[draft.plan.name]
     for _, column in ipairs(draft.plan.columns) do
       if column.rule.kind == "instant" and may_lack_zone(draft, column) then
         names[#names + 1] = ("%s.%s"):format(draft.plan.name, column.name)
+        if found and not found.empty then advise = fix_as_loaded end
       end
     end
   end
@@ -75,7 +86,7 @@ function zones.review(context, drafts)
   local message = ("the times in %s have no zone and become instants, but %s")
     :format(text.list(names, NAMES_SHOWN), zones.describe(clock))
   -- A client of `serve` has no way to name a zone.
-  context.report:note("source-timezone", message, { fix = zones.fix(clock) }).blocks =
+  context.report:note("source-timezone", message, { fix = advise(clock) }).blocks =
     not job.shared
 end
 

@@ -214,6 +214,8 @@ describe("times that have no zone", function()
       "--source-timezone Europe/London")
     run(0, source, target, SERIES, { "--source-timezone", "Europe/London" }, london)
     assert.matches("^2024%-07%-01.07:00", target:rows("SELECT at FROM t")[1][1])
+    has(run(3, source, target, SERIES, { "--catch-up" }, london)["source-timezone"].fix,
+      "the zone that they were loaded with")
     run(0, source, databases.sqlite(), "", {}, london)
     run(0, source, databases.sqlite(), SERIES, {}, { TZ = "Africa/Abidjan" })
     run(0, made("sqlite", TABLE:format("DATETIME", "2024-07-01 08:00+01:00")), databases.sqlite(),
