@@ -1,6 +1,8 @@
 -- Small operations on the plain tables that recipes, jobs and plans are made of.
 local data = {}
 
+local NONE = {}
+
 ---@param map table
 ---@return string[] names the string keys, sorted, so that what follows from them is repeatable
 function data.names(map)
@@ -79,7 +81,7 @@ end
 function data.overlay(...)
   local copy = {}
   for index = 1, select("#", ...) do
-    for key, value in pairs(select(index, ...) or {}) do copy[key] = value end
+    for key, value in pairs(select(index, ...) or NONE) do copy[key] = value end
   end
   return copy
 end
@@ -89,9 +91,12 @@ end
 function data.join(...)
   local joined = {}
   for index = 1, select("#", ...) do
-    local part = select(index, ...) or {}
-    if type(part) == "string" then part = { part } end
-    table.move(part, 1, #part, #joined + 1, joined)
+    local part = select(index, ...)
+    if type(part) == "string" then
+      joined[#joined + 1] = part
+    elseif part then
+      table.move(part, 1, #part, #joined + 1, joined)
+    end
   end
   return joined
 end

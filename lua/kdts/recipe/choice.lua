@@ -126,7 +126,7 @@ end
 ---@param upper kdts.TableRules?
 ---@return kdts.TableRules
 function choice.lay_rules(lower, upper)
-  if not upper then return lower end
+  if not (upper and next(upper)) then return lower end
   local merged = shapes.merge(schema.table_rules, lower, upper)
   local taken = data.set(data.join(upper.time, upper.primary_tags, upper.tags))
   for _, key in ipairs { "primary_tags", "tags" } do
@@ -181,9 +181,10 @@ end
 
 ---@param job kdts.Job
 ---@param source_name string
+---@param rules? kdts.TableRules the table's, if they are at hand
 ---@return string
-function choice.target_name(job, source_name)
-  local rules = choice.rules_for(job, source_name)
+function choice.target_name(job, source_name, rules)
+  rules = rules or choice.rules_for(job, source_name)
   return rules.name or rename((rules.rename or {}).tables, source_name)
 end
 

@@ -24,19 +24,22 @@ local SETTINGS = [[SET default_transaction_read_only = on; SET synchronize_seqsc
 
 local BEGIN = "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ"
 
+-- With IN for the array, the server would scan all of pg_class.
+local LOCKED = [[SELECT relname FROM pg_class
+  WHERE oid = ANY (ARRAY(SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()))]]
+
 -- pg_class is read in the snapshot, and pg_relation_filenode tells of the present.
-local REWRITTEN = [[SELECT relname FROM pg_class WHERE relkind IN ('r', 'm')
-  AND oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())
+local REWRITTEN = LOCKED .. [[ AND relkind IN ('r', 'm')
   AND relnamespace <> 'pg_catalog'::regnamespace AND relfilenode <> pg_relation_filenode(oid)]]
 
-local FOREIGN = [[SELECT relname FROM pg_class WHERE relkind = 'f'
-  AND oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())]]
+local FOREIGN = LOCKED .. " AND relkind = 'f'"
 
 ---@class kdts.PostgresqlSource: kdts.SqlReader
 ---@field relations? table<string, table> by name, as last listed
 ---@field columnless? string[] those that it left out
 ---@field timescale? kdts.Timescale
 ---@field in_snapshot? boolean
+---@field locked? string the `from` of the table that was found unchanged, and is locked since
 local Source = Reader.class {
   takes = { "schema", "split_by" },
   binary = true,
@@ -125,11 +128,13 @@ function Source.key_part(_, sql, column)
 end
 
 function Source:export_snapshot()
+  self.locked = nil
   self:execute(BEGIN)
   return self:query("SELECT pg_export_snapshot()")[1][1]
 end
 
 function Source:begin_snapshot(exported)
+  self.locked = nil
   self:execute(BEGIN)
   self:execute(exported and "SET TRANSACTION SNAPSHOT " .. syntax.quote_text(exported) or "SELECT")
   self:execute "SAVEPOINT unlocked"
@@ -139,12 +144,17 @@ end
 ---After a TRUNCATE, or an ALTER TABLE that rewrites it, an older snapshot finds a table empty.
 ---@param source_table kdts.SourceTable
 function Source:lock_unchanged(source_table)
-  self:execute(("ROLLBACK TO unlocked; SELECT FROM %s LIMIT 0"):format(source_table.details.from))
-  local rewritten = self:query(REWRITTEN)[1]
-  if rewritten then
-    base.fail("failed",
-      ('table "%s" was truncated or rewritten during the copy'):format(rewritten[1]),
-      "Resume the run to read it as it is now.")
+  local from = source_table.details.from
+  if self.locked ~= from then
+    self.locked = nil
+    self:execute(("ROLLBACK TO unlocked; SELECT FROM %s LIMIT 0"):format(from))
+    local rewritten = self:query(REWRITTEN)[1]
+    if rewritten then
+      base.fail("failed",
+        ('table "%s" was truncated or rewritten during the copy'):format(rewritten[1]),
+        "Resume the run to read it as it is now.")
+    end
+    self.locked = from
   end
   if self.timescale then self.timescale:require_unmoved() end
 end
@@ -169,6 +179,7 @@ end
 ---A foreign table has its own server's moments. Reading no row locks all that a view, a parent or
 ---the user's SQL would read.
 function Source:is_outside_snapshot(selection)
+  self.locked = nil
   self:execute "ROLLBACK TO unlocked"
   self:check(selection)
   return self:query(FOREIGN)[1] ~= nil

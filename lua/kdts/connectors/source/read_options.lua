@@ -31,15 +31,20 @@ end
 ---@param name string
 ---@return kdts.TableRules rules whose `name` is set if `rename` changes it
 local function rules_for(job, name)
-  local rules, renamed = choice.rules_for(job, name), choice.target_name(job, name)
+  local rules = choice.rules_for(job, name)
+  local renamed = choice.target_name(job, name, rules)
   return renamed ~= name and data.overlay(rules, { name = renamed }) or rules
 end
 
 ---@param job kdts.Job
 ---@return kdts.ReadOptions
 function read_options.of(job)
+  local known = {}
   return {
-    rules_for = function(name) return rules_for(job, name) end,
+    rules_for = function(name)
+      known[name] = known[name] or rules_for(job, name)
+      return known[name]
+    end,
     listed = listed(job),
     named = data.names(job.tables),
     defaults = job.defaults or {},

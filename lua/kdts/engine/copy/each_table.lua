@@ -50,15 +50,17 @@ function each_table.read(connections, plan, what)
   elseif what.one_moment then
     pool:broadcast { action = "begin_snapshot" }
   end
+  local function show(task, counted)
+    rows = rows + counted.rows
+    shown:update(rows, plan.tables[task.table].name)
+  end
   pool:run {
     next_task = function() return table.remove(tasks, 1) end,
-    on_event = function(task, event)
-      rows = rows + event.rows
-      shown:update(rows, plan.tables[task.table].name)
-    end,
+    on_event = show,
     on_result = function(task, result)
-      results[task.table] = result
-      if what.on_result then what.on_result(task.table, result) end
+      show(task, result)
+      results[task.table] = result.value
+      if what.on_result then what.on_result(task.table, result.value) end
     end,
   }
   return results

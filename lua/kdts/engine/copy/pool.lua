@@ -49,21 +49,19 @@ function Pool.size_for(job, task_count)
 end
 
 ---Runs work in a worker, and emits its count of rows now and then, since each event is a wait.
----@generic T
 ---@param emit kdts.Emit gets `{ rows = count }`
----@param work fun(on_rows: fun(count: integer)): T
----@return T
+---@param work fun(on_rows: fun(count: integer)): any
+---@return { value: any, rows: integer } counted with the rows that are not told of yet
 function Pool.counting(emit, work)
   local rows, due = 0, core.system.now() + REPORT_S
-  local result = work(function(count)
+  local value = work(function(count)
     rows = rows + count
     if core.system.now() >= due then
       emit { rows = rows }
       rows, due = 0, core.system.now() + REPORT_S
     end
   end)
-  if rows > 0 then emit { rows = rows } end
-  return result
+  return { value = value, rows = rows }
 end
 
 ---@param size integer

@@ -45,7 +45,9 @@ local TAKEN = { code = "rows-exist", question = "taken", lead = "the target alre
 ---@param check kdts.SeriesCheck
 function collisions.within_source(review, check)
   local which = review.rules.duplicates
-  if review.plan.engine == "relational" then
+  if check:ask("repeated").count == 0 then
+    return
+  elseif review.plan.engine == "relational" then
     report(check, REPEATED, "the target will refuse all but one of each")
   elseif which then
     report(check, REPEATED, ("the %s of each is kept, as chosen"):format(which))

@@ -6,6 +6,9 @@
 ---Where a shard also keeps it on the target: with its own entries, with those of all shards, or
 ---with those only if post SQL may change the rows that it describes.
 ---@field kept? "own"|"common"|"verdict"
+---It may reach the disk only with the next entry, since it can be found out again, and nothing is
+---written to the target on its strength before that.
+---@field lazy? boolean
 
 ---@type table<string, kdts.Entry>
 return {
@@ -26,7 +29,7 @@ return {
   autocommit = { indexes = 1 }, -- the table is written with no transactions
   has_imported = {}, -- a bulk import may have been started
   defaults = { indexes = 1 }, -- SQL that restores those which were dropped for it
-  chunks = { indexes = 1 },
+  chunks = { indexes = 1, lazy = true },
   checkpoint = { indexes = 2, stored_as = "chunk", kept = "own" }, -- false from a chunk's start
   intent = { indexes = 2 }, -- the commit that a worker is about to make
   held = { indexes = 1 }, -- rows at first, where commits are counted
@@ -41,11 +44,11 @@ return {
   -- Verification, by table
   one_moment = {}, -- all rows so far were read from one snapshot
   outside_snapshot = { indexes = 1 }, -- but for this table's
-  counted = { indexes = 1 }, -- by the source, in that snapshot; false if it has no count
-  reread = { indexes = 1 }, -- a kdts.Reread, if the rows were not from one moment
+  counted = { indexes = 1, lazy = true }, -- by the source, in that snapshot; false if it cannot
+  reread = { indexes = 1, lazy = true }, -- a kdts.Reread, if the rows were not from one moment
   baseline = { indexes = 1, kept = "common" }, -- digest of what the target held before
-  found = { indexes = 1, kept = "verdict" }, -- digest of what it holds after
-  compared = { indexes = 1, kept = "verdict" }, -- a kdts.Comparison
+  found = { indexes = 1, kept = "verdict", lazy = true }, -- digest of what it holds after
+  compared = { indexes = 1, kept = "verdict", lazy = true }, -- a kdts.Comparison
   swap = { kept = "common" }, -- "begun" or "done"
 
   -- Shards

@@ -123,12 +123,13 @@ Run.key_of = key_of
 ---@param self kdts.Run
 ---@param key string
 ---@param value any
-local function append(self, key, value)
+---@param is_lazy? boolean
+local function append(self, key, value, is_lazy)
   local journal = assert(self.journal, "the run was not acquired")
   -- The line break comes first, to end a line that was cut short.
   local line = "\n" .. core.json.encode { key = key, value = value }
   files.check(self.folder, journal:write(line))
-  files.check(self.folder, core.system.sync_file(journal))
+  files.check(self.folder, (is_lazy and journal.flush or core.system.sync_file)(journal))
   self.state[key] = value
 end
 
@@ -139,14 +140,14 @@ function Run:get(name, ...)
   return self.state[key_of(name, ...)]
 end
 
----Returns once the entry is on disk.
+---Returns once the entry is on disk, and all before it, unless it is lazy.
 ---@param name string
 ---@param ... any its indexes, then the value; nil forgets it
 function Run:set(name, ...)
   local given = table.pack(...)
   local key, value = key_of(name, table.unpack(given, 1, given.n - 1)), given[given.n]
   if self.mirror then self.mirror(ENTRIES[name], key, value) end
-  append(self, key, value)
+  append(self, key, value, ENTRIES[name].lazy)
 end
 
 ---The entry's value, which a function finds out the first time.

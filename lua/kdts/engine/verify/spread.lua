@@ -48,7 +48,10 @@ function spread.read(connections, work)
       return work.parts[taken] and { part = taken, worker = numbers[worker] }
     end,
     on_event = function(_, event) work.on_rows(event.rows) end,
-    on_result = function(_, result) results[#results + 1] = result end,
+    on_result = function(_, result)
+      work.on_rows(result.rows)
+      results[#results + 1] = result.value
+    end,
   }
   for _, collector in ipairs(collectors) do work.into:join(collector) end
   return results
