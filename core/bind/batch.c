@@ -22,6 +22,20 @@ kdts_rows kdts_check_rows(lua_State *L, int index, const kdts_batch *batch) {
   return (kdts_rows){first, count};
 }
 
+size_t kdts_count_chosen(lua_State *L, int index, const kdts_batch *batch) {
+  return lua_istable(L, index) ? lua_rawlen(L, index) : kdts_check_rows(L, index, batch).count;
+}
+
+size_t kdts_chosen_row(lua_State *L, int index, const kdts_batch *batch, size_t position) {
+  if (!lua_istable(L, index))
+    return kdts_check_rows(L, index, batch).first + position;
+  lua_rawgeti(L, index, (lua_Integer)position + 1);
+  size_t row = (size_t)lua_tointeger(L, -1) - 1;
+  lua_pop(L, 1);
+  luaL_argcheck(L, row < batch->rows, index, "no such row");
+  return row;
+}
+
 static kdts_value check_exact(lua_State *L, int index, kdts_batch *batch) {
   const kdts_value *exact = kdts_test_exact(L, index);
   if (!exact) {

@@ -84,6 +84,10 @@ typedef struct {
 /* The optional arguments `first` (from 1) and `count`, at `index` and after it. */
 kdts_rows kdts_check_rows(lua_State *L, int index, const kdts_batch *batch);
 
+/* Rows that Lua gives at `index` as a list, or as for `kdts_check_rows`. */
+size_t kdts_count_chosen(lua_State *L, int index, const kdts_batch *batch);
+size_t kdts_chosen_row(lua_State *L, int index, const kdts_batch *batch, size_t position);
+
 kdts_hash_counts *kdts_push_row_set(lua_State *L);
 
 /* A hasher that fits the batch. */

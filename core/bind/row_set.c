@@ -19,11 +19,6 @@ static int each_row(lua_State *L, row_action *action) {
   return 1;
 }
 
-static bool watch(kdts_hash_counts *set, kdts_hash hash) {
-  kdts_hash_counts_add(set, hash);
-  return true;
-}
-
 static bool count(kdts_hash_counts *set, kdts_hash hash) {
   kdts_hash_count *entry = kdts_hash_counts_find(set, hash);
   if (entry)
@@ -79,7 +74,31 @@ static int set_dump(lua_State *L) {
 }
 
 static int set_watch(lua_State *L) {
-  return each_row(L, watch);
+  kdts_hash_counts *set = luaL_checkudata(L, 1, ROW_SET_CLASS);
+  const kdts_batch *batch = kdts_check_batch(L, 3);
+  kdts_hasher *hasher = kdts_check_hasher(L, 2, batch);
+  size_t chosen = kdts_count_chosen(L, 4, batch);
+  for (size_t i = 0; i < chosen; i++) {
+    const kdts_value *row = kdts_batch_row(batch, kdts_chosen_row(L, 4, batch, i));
+    kdts_hash_counts_add(set, kdts_hash_row(hasher, row));
+  }
+  return 0;
+}
+
+static int set_counts(lua_State *L) {
+  const kdts_hash_counts *set = luaL_checkudata(L, 1, ROW_SET_CLASS);
+  const kdts_batch *batch = kdts_check_batch(L, 3);
+  kdts_hasher *hasher = kdts_check_hasher(L, 2, batch);
+  lua_settop(L, 5);
+  size_t chosen = kdts_count_chosen(L, 4, batch);
+  lua_createtable(L, (int)chosen, 0);
+  for (size_t i = 0; i < chosen; i++) {
+    const kdts_value *row = kdts_batch_row(batch, kdts_chosen_row(L, 4, batch, i));
+    const kdts_hash_count *entry = kdts_hash_counts_find(set, kdts_hash_row(hasher, row));
+    lua_pushinteger(L, entry ? entry->count : 0);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
 }
 
 static int set_count(lua_State *L) {
@@ -128,9 +147,9 @@ static int new_set(lua_State *L) {
 }
 
 void kdts_open_row_set(lua_State *L) {
-  static const luaL_Reg methods[] = {{"watch", set_watch}, {"count", set_count}, {"take", set_take},
-                                     {"find", set_find},   {"keep", set_keep},   {"dump", set_dump},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"watch", set_watch}, {"count", set_count}, {"take", set_take},     {"find", set_find},
+      {"keep", set_keep},   {"dump", set_dump},   {"counts", set_counts}, {NULL, NULL}};
   kdts_define_class(L, ROW_SET_CLASS, methods, set_close);
   lua_pushcfunction(L, new_set);
   lua_setfield(L, -2, "row_set");

@@ -1,4 +1,4 @@
-/* Keeps the rows of a batch that lie in a range of time. */
+/* Ranges of a batch's values: the one that they span, and the rows that lie in one. */
 #include "bind/bind.h"
 
 /* NULL for an open end. */
@@ -29,7 +29,36 @@ static int keep_between(lua_State *L) {
   return 0;
 }
 
+static bool is_less(const kdts_value *a, const kdts_value *b) {
+  return a->kind == KDTS_INT ? a->integer < b->integer : is_before(a, b);
+}
+
+static int extremes(lua_State *L) {
+  const kdts_batch *batch = kdts_check_batch(L, 1);
+  size_t slot = (size_t)luaL_checkinteger(L, 2) - 1, chosen = kdts_count_chosen(L, 3, batch);
+  luaL_argcheck(L, slot < batch->width, 2, "no such slot");
+  if (chosen == 0)
+    return 0;
+  size_t least = kdts_chosen_row(L, 3, batch, 0), most = least;
+  kdts_kind kind = kdts_batch_row(batch, least)[slot].kind;
+  if (kind != KDTS_INT && (kind < KDTS_DATE || kind > KDTS_INSTANT))
+    return 0;
+  for (size_t i = 1; i < chosen; i++) {
+    size_t row = kdts_chosen_row(L, 3, batch, i);
+    const kdts_value *value = &kdts_batch_row(batch, row)[slot];
+    if (value->kind != kind)
+      return 0;
+    least = is_less(value, &kdts_batch_row(batch, least)[slot]) ? row : least;
+    most = is_less(&kdts_batch_row(batch, most)[slot], value) ? row : most;
+  }
+  lua_pushinteger(L, (lua_Integer)least + 1);
+  lua_pushinteger(L, (lua_Integer)most + 1);
+  return 2;
+}
+
 void kdts_open_window(lua_State *L) {
+  lua_pushcfunction(L, extremes);
+  lua_setfield(L, -2, "extremes");
   lua_pushcfunction(L, keep_between);
   lua_setfield(L, -2, "keep_between");
 }

@@ -178,7 +178,14 @@ local RowSet = {}
 ---Makes these rows known, with a count of none.
 ---@param hasher kdts.Hasher
 ---@param batch kdts.Batch
-function RowSet:watch(hasher, batch) end
+---@param rows? integer[] default: all
+function RowSet:watch(hasher, batch, rows) end
+
+---@param hasher kdts.Hasher
+---@param batch kdts.Batch
+---@param rows? integer[] default: all
+---@return integer[] counts for each of those rows in turn
+function RowSet:counts(hasher, batch, rows) end
 
 ---Counts those rows that are known.
 ---@param hasher kdts.Hasher
@@ -408,6 +415,14 @@ function core.row_set(dump) end
 ---@param from? string without an offset
 ---@param to? string
 function core.keep_between(batch, slot, from, to) end
+
+---Gives nothing unless the values are all integers, or all dates or times of one kind.
+---@param batch kdts.Batch
+---@param slot integer
+---@param rows? integer[]|integer a list, or the first of a range; default: all
+---@param count? integer of that range
+---@return integer? least, integer? greatest the rows that hold them
+function core.extremes(batch, slot, rows, count) end
 
 ---Reads `2024-01-31`, with an optional time and offset, as an instant.
 ---@param text string

@@ -69,6 +69,15 @@ describe("a tally", function()
   end)
 end)
 
+describe("the extremes of a slot", function()
+  it("are those of the chosen rows, and none if one is NULL", function()
+    local batch = batch_of { { 5 }, { math.mininteger }, { 9 }, { 7 }, {} }
+    assert.same({ 2, 3 }, { core.extremes(batch, 1, 1, 4) })
+    assert.same({ 1, 4 }, { core.extremes(batch, 1, { 4, 1 }) })
+    assert.same({}, { core.extremes(batch, 1) })
+  end)
+end)
+
 describe("a row set", function()
   local ROWS = { { 1, "a" }, { 2, "b" }, { 1, "c" }, { 3, "d" }, { 1, "e" }, { 3, "f" } }
 
@@ -91,6 +100,15 @@ describe("a row set", function()
     set:watch(KEY, batch)
     set:count(KEY, batch_of { { 1 }, { 1 }, { 9 } })
     assert.same({ 2, "bdef" }, { set:take(KEY, batch), second_slots(batch) })
+  end)
+
+  it("tells how often it counted each of the rows that it watches", function()
+    local set, batch = core.row_set(), batch_of(ROWS)
+    set:watch(KEY, batch, { 2, 3 })
+    set:count(KEY, batch)
+    assert.same({ 3, 1, 3, 0, 3, 0 }, set:counts(KEY, batch))
+    assert.same({ 0, 1 }, set:counts(KEY, batch, { 4, 2 }))
+    assert.has_error(function() set:counts(KEY, batch, { 7 }) end)
   end)
 
   it("comes back whole from its dump", function()

@@ -98,52 +98,21 @@ function filters.exact(target, columns, keys)
   return conditions
 end
 
----@param keys string[][]
----@param position integer
----@return string[]
-local function distinct(keys, position)
-  local seen, values = {}, {}
-  for _, key in ipairs(keys) do
-    local value = key[position]
-    values[#values + 1], seen[value] = not seen[value] and value or nil, true
-  end
-  return values
-end
-
----@param name string
----@param times string[] literals
----@return string? condition nil if some time does not sort as text
-local function span_of(name, times)
-  local earliest, latest
-  for _, time in ipairs(times) do
-    local second = not time:find "BC" and time:match "^'(%d%d%d%d%-%d%d%-%d%d %d%d:%d%d:%d%d)"
-    if not second then return nil end
-    earliest = earliest and earliest < second and earliest or second
-    latest = latest and latest > second and latest or second
-  end
-  return ("%s >= '%s+00:00' AND %s < '%s+00:00'"):format(name, earliest, name,
-    os.date("!%Y-%m-%d %H:%M:%S", assert(core.parse_time(latest)).seconds + 1))
-end
-
----As `exact`, but for reading: other rows may come too, and none comes twice.
 ---@param target kdts.SqlTarget
----@param columns kdts.ColumnPlan[] of a time-series table: the time, then the primary tags
----@param keys string[][]
----@return string[] conditions
-function filters.covering(target, columns, keys)
-  if target.transactional or #keys == 0 then
-    return filters.exact(target, columns, keys)
-  end
-  local parts = {}
-  for position, column in ipairs(columns) do
-    local name, values = target.dialect.quote_name(column.name), distinct(keys, position)
-    if position == 1 then
-      parts[1] = span_of(name, values)
-    elseif #values <= ROWS_PER_CONDITION then
-      parts[#parts + 1] = ("%s IN (%s)"):format(name, table.concat(values, ", "))
+---@param column kdts.ColumnPlan that is never NULL
+---@param batch kdts.Batch
+---@param rows integer[]
+---@return string? condition that those rows' values meet; nil if they are too many to list
+function filters.among(target, column, batch, rows)
+  local seen, values = {}, {}
+  for _, row in ipairs(rows) do
+    local value = assert(batch:text(row, column.slot))
+    if not seen[value] then
+      if #values == ROWS_PER_CONDITION then return nil end
+      values[#values + 1], seen[value] = filters.literal(target, column, value), true
     end
   end
-  return { parts[1] and table.concat(parts, " AND ") or "true" }
+  return ("%s IN (%s)"):format(target.dialect.quote_name(column.name), table.concat(values, ", "))
 end
 
 return filters

@@ -2,8 +2,12 @@
 -- where they would be, so its cost follows the rows and not the table.
 local Side = require "kdts.engine.verify.side"
 local core = require "kdts.core"
+local data = require "kdts.base.data"
 local filters = require "kdts.connectors.sql.filters"
 local shape = require "kdts.rules.shape"
+
+-- A range of integer keys is read whole if at least one in so many is wanted.
+local MOST_SPARSENESS = 4
 
 ---@alias kdts.RowState "new"|"same"|"changed"|"doubled"|"retagged"
 
@@ -14,7 +18,8 @@ local shape = require "kdts.rules.shape"
 ---@field theirs kdts.Side
 ---@field key kdts.ColumnPlan[]
 ---@field tags kdts.ColumnPlan[] those that the target holds once for a series
----@field values kdts.ColumnPlan[] the other columns
+---@field keyed_tags? kdts.ColumnPlan[] the key and those, if there are any
+---@field keyed_values kdts.ColumnPlan[] the key and the other columns
 ---@field time_slot? integer
 local Probe = {}
 Probe.__index = Probe
@@ -24,14 +29,15 @@ Probe.__index = Probe
 function Probe.new(pipeline)
   local connections, table_plan = pipeline.connections, pipeline.table
   local target, known = connections:target(), shape.verifiable(table_plan)
-  local tags = shape.with_roles(known, "tag")
+  local key, tags = shape.identity(table_plan), shape.with_roles(known, "tag")
   return setmetatable({
     target = target,
     ours = Side.source(connections, pipeline.plan, table_plan),
     theirs = Side.target(connections, table_plan),
-    key = shape.identity(table_plan),
+    key = key,
     tags = tags,
-    values = tags[1] and shape.with_roles(known, "time", "value") or known.columns,
+    keyed_tags = tags[1] and data.join(key, tags),
+    keyed_values = data.join(key, tags[1] and shape.with_roles(known, "value") or known.columns),
     time_slot = table_plan.columns[1].role == "time" and table_plan.columns[1].slot or nil,
   }, Probe)
 end
@@ -44,64 +50,21 @@ function Probe:literals(columns, batch, row)
   return filters.values(self.target, columns, self.ours.slots, batch, row)
 end
 
----Visits the target's rows that equal one of the batch's in some columns.
----@param columns kdts.ColumnPlan[]
----@param batch kdts.Batch
----@param spans kdts.TimeSpan[] to look in
----@param visit fun(hash: string, found: kdts.Batch, row: integer)
-function Probe:each_match(columns, batch, spans, visit)
-  local wanted <close> = core.row_set()
-  wanted:watch(self.ours:hasher(columns), batch)
-  for _, span in ipairs(spans) do
-    self.theirs.scan(function(found)
-      for _, row in ipairs(wanted:find(self.theirs:hasher(columns), found)) do
-        visit(self.theirs:hash(columns, found, row), found, row)
-      end
-    end, span)
-  end
-end
-
----@param batch kdts.Batch of a table with a key
----@param rows? integer[] default: all
----@return table<integer, kdts.RowState> by row
-function Probe:states(batch, rows)
-  local ours, theirs, keys, held, entries, spans = self.ours, self.theirs, {}, {}, {}, {}
-  for index = 1, #(rows or batch) do
-    local row = rows and rows[index] or index
-    local key = ours:hash(self.key, batch, row)
-    keys[#keys + 1] = not held[key] and self:literals(self.key, batch, row) or nil
-    held[key] = held[key] or { copies = 0 }
-    entries[row] = held[key]
-  end
-  for index, where in ipairs(filters.covering(self.target, self.key, keys)) do
-    spans[index] = { where = where }
-  end
-  self:each_match(self.key, batch, spans, function(key, found, row)
-    local entry = held[key] or { copies = 0 }
-    entry.copies, entry.value = entry.copies + 1, theirs:hash(self.values, found, row)
-    entry.tags = self.tags[1] and theirs:hash(self.tags, found, row)
-  end)
-  local states = {}
-  for row, entry in pairs(entries) do
-    states[row] = entry.copies == 0 and "new" or entry.copies > 1 and "doubled"
-      or entry.value ~= ours:hash(self.values, batch, row) and "changed"
-      or entry.tags and entry.tags ~= ours:hash(self.tags, batch, row) and "retagged" or "same"
-  end
-  return states
-end
-
 ---Where rows lie in time, to the second and in UTC. Unlike a key, that is safe to look up even for
 ---a row that the target refuses.
 ---@alias kdts.RowTimes { earliest?: string, latest?: string, is_unknown?: boolean }
 
 ---@param period kdts.RowTimes is widened to hold the rows
 ---@param batch kdts.Batch
----@param first integer
----@param last integer
+---@param rows integer[]|integer a list, or the first
+---@param last? integer
 ---@return kdts.RowTimes period
-function Probe:widen(period, batch, first, last)
+function Probe:widen(period, batch, rows, last)
   period.is_unknown = period.is_unknown or not self.time_slot
-  for row = first, period.is_unknown and 0 or last do
+  if period.is_unknown or last and last < rows then return period end
+  local ends = { core.extremes(batch, self.time_slot, rows, last and last - rows + 1) }
+  period.is_unknown = not ends[1]
+  for _, row in ipairs(ends) do
     local time = batch:text(row, self.time_slot) or ""
     -- Only four-digit years of our era sort as text.
     local second = not time:find("BC$") and time:match("^%d%d%d%d%-%d%d%-%d%d %d%d:%d%d:%d%d")
@@ -124,17 +87,98 @@ local function spans_of(period)
 end
 
 ---@param batch kdts.Batch
+---@param rows integer[]
+---@return string condition for a time-series table: their span of time, and their series if few
+function Probe:around_series(batch, rows)
+  local span, parts = spans_of(self:widen({}, batch, rows))[1], {}
+  if span.from then
+    local time = self.target.dialect.quote_name(self.key[1].name)
+    parts[1] = ("%s >= '%s' AND %s < '%s'"):format(time, span.from, time, span.to)
+  end
+  for position = 2, #self.key do
+    parts[#parts + 1] = filters.among(self.target, self.key[position], batch, rows)
+  end
+  return parts[1] and table.concat(parts, " AND ") or "true"
+end
+
+---@param batch kdts.Batch
+---@param rows integer[]
+---@return string? condition if the key is one integer, and theirs lie close together
+function Probe:dense_range(batch, rows)
+  local column = self.key[1]
+  if self.key[2] or column.rule.kind ~= "int" then return nil end
+  local least, most = core.extremes(batch, column.slot, rows)
+  if not (least and most) then return nil end
+  local from, to = batch:value(least, column.slot), batch:value(most, column.slot)
+  return math.ult(to - from, MOST_SPARSENESS * #rows)
+    and ("%s BETWEEN %d AND %d"):format(self.target.dialect.quote_name(column.name), from, to)
+    or nil
+end
+
+---@param batch kdts.Batch
+---@param rows integer[] at least one
+---@return string[] conditions that pick the rows with those keys, perhaps others, and none twice
+function Probe:covering(batch, rows)
+  if not self.target.transactional then return { self:around_series(batch, rows) } end
+  local range = self:dense_range(batch, rows)
+  if range then return { range } end
+  local keys, seen = {}, {}
+  for _, row in ipairs(rows) do
+    local hash = self.ours:hash(self.key, batch, row)
+    keys[#keys + 1] = not seen[hash] and self:literals(self.key, batch, row) or nil
+    seen[hash] = true
+  end
+  return filters.exact(self.target, self.key, keys)
+end
+
+---@param batch kdts.Batch of a table with a key
+---@param rows? integer[] default: all
+---@return table<integer, kdts.RowState> by row
+function Probe:states(batch, rows)
+  if not rows then
+    rows = {}
+    for row = 1, #batch do rows[row] = row end
+  end
+  local lists, sets, counts, states = { self.key, self.keyed_values, self.keyed_tags }, {}, {}, {}
+  if not rows[1] then return states end
+  for index, columns in ipairs(lists) do
+    sets[index] = core.row_set()
+    sets[index]:watch(self.ours:hasher(columns), batch, rows)
+  end
+  for _, where in ipairs(self:covering(batch, rows)) do
+    self.theirs.scan(function(found)
+      for index, set in ipairs(sets) do set:count(self.theirs:hasher(lists[index]), found) end
+    end, { where = where })
+  end
+  for index, each in ipairs(sets) do
+    local set <close> = each
+    counts[index] = set:counts(self.ours:hasher(lists[index]), batch, rows)
+  end
+  local copies, same_values, same_tags = table.unpack(counts)
+  for index, row in ipairs(rows) do
+    states[row] = copies[index] == 0 and "new" or copies[index] > 1 and "doubled"
+      or same_values[index] == 0 and "changed"
+      or same_tags and same_tags[index] == 0 and "retagged" or "same"
+  end
+  return states
+end
+
+---@param batch kdts.Batch
 ---@param first integer
 ---@param count integer
 ---@return integer[] rows of that range that the target has, equal ones as often as it has them
 function Probe:stored(batch, first, count)
   local columns, last, held, stored = self.ours.columns, first + count - 1, {}, {}
-  self:each_match(columns, batch, spans_of(self:widen({}, batch, first, last)),
-    function(hash) held[hash] = (held[hash] or 0) + 1 end)
+  local wanted <close>, hasher = core.row_set(), self.theirs:hasher(columns)
+  wanted:watch(self.ours:hasher(columns), batch)
+  for _, span in ipairs(spans_of(self:widen({}, batch, first, last))) do
+    self.theirs.scan(function(found) wanted:count(hasher, found) end, span)
+  end
+  local copies = wanted:counts(self.ours:hasher(columns), batch)
   for row = first, last do
-    local hash = self.ours:hash(columns, batch, row)
-    if (held[hash] or 0) > 0 then
-      stored[#stored + 1], held[hash] = row, held[hash] - 1
+    local hash = copies[row] > 0 and self.ours:hash(columns, batch, row)
+    if hash and (held[hash] or 0) < copies[row] then
+      stored[#stored + 1], held[hash] = row, (held[hash] or 0) + 1
     end
   end
   return stored
