@@ -153,6 +153,12 @@ describe("a gate", function()
     assert.same({}, plant:tables())
   end)
 
+  it("does not see what a hook has forced into its own view", function()
+    local plant = new_plant()
+    plant:recipe "hooks = { after_plan = function(context) rawset(context.job, 'yes', true) end }"
+    assert.matches("no terminal", plant:expect(3, "recipe.lua"))
+  end)
+
   it("can change neither the plan nor the job, and nor can a hook", function()
     for _, fields in ipairs {
       "gates = { function(plan) plan.tables[1].columns[1].name = 'x' end }",

@@ -11,7 +11,10 @@ local MARK = {}
 ---@return T
 local function view_of(value)
   if type(value) ~= "table" or rawget(value, MARK) then return value end
-  views[value] = views[value] or setmetatable({ [MARK] = true }, {
+  -- One that `rawset` has marked is not shown to anyone else.
+  local known = views[value]
+  if known and next(known, (next(known))) == nil then return known end
+  views[value] = setmetatable({ [MARK] = true }, {
     __index = function(_, key) return view_of(value[key]) end,
     __len = function() return #value end,
     __pairs = function()
