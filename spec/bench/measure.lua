@@ -4,8 +4,9 @@ local core = require "kdts.core"
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 
-local measure = { ROUNDS = math.tointeger(tonumber(os.getenv "ROUNDS" or "")) or 3 }
+local measure = {}
 
+local ROUNDS = math.tointeger(tonumber(os.getenv "ROUNDS" or ""))
 local TIMEOUT_S, SAMPLE_S = 3600, 0.1
 
 ---Proportional set size: pages that forked workers share count once.
@@ -36,13 +37,17 @@ function measure.program(words, options)
   return { wall = tonumber(wall), cpu = user + system, mib = kib / 1024, stdout = result.stdout }
 end
 
----Adds `copy`, the seconds of that step alone.
-function measure.kdtslua(recipe, source, target, ...)
+---Runs a build of kdtslua, and adds `copy`, the seconds of that step alone.
+function measure.build(executable, recipe, source, target, ...)
   local words = migration.arguments(recipe, source, target, "--yes", ...)
-  local figures = measure.program({ command.executable, table.unpack(words) },
+  local figures = measure.program({ executable, table.unpack(words) },
     { env = { KDTSLUA_STATE_DIR = scratch.folder() } })
   figures.copy = core.json.decode(figures.stdout).step_seconds.copy
   return figures
+end
+
+function measure.kdtslua(...)
+  return measure.build(command.executable, ...)
 end
 
 local function median(rounds, key)
@@ -54,18 +59,20 @@ local function median(rounds, key)
   return values[(#values + 1) // 2]
 end
 
-local FIGURES = { "wall", "copy", "cpu", "mib" }
+local FIGURES = { "wall", "copy", "cpu", "server_cpu", "mib" }
 
 ---Runs each { name, run } in turn, round after round. Prints and returns the medians.
+---The variable ROUNDS overrides `rounds`, which is 3 by default.
 function measure.race(title, entrants, rounds)
   local results, medians = {}, {}
-  for round = 1, rounds or measure.ROUNDS do
+  for round = 1, ROUNDS or rounds or 3 do
     for index, entrant in ipairs(entrants) do
       results[index] = results[index] or {}
       results[index][round] = entrant[2]()
     end
   end
-  print(("\n%-52s %8s %8s %8s %8s"):format(title, "wall s", "copy s", "CPU s", "MiB"))
+  print(("\n%-52s %8s %8s %8s %8s %8s")
+    :format(title, "wall s", "copy s", "CPU s", "server s", "MiB"))
   for index, entrant in ipairs(entrants) do
     local cells = {}
     medians[index] = {}

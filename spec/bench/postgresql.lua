@@ -5,10 +5,7 @@ local measure = require "spec.bench.measure"
 local migration = require "spec.support.migration"
 local scratch = require "spec.support.scratch"
 
-local TABLE = [[CREATE TABLE sensor (id INT8 PRIMARY KEY, ts TIMESTAMP(3) NOT NULL,
-  device VARCHAR(16) NOT NULL, site VARCHAR(16) NOT NULL, status INT4 NOT NULL,
-  temp FLOAT8 NOT NULL, hum FLOAT8 NOT NULL, press FLOAT8 NOT NULL, volt FLOAT8 NOT NULL,
-  energy NUMERIC(12,3) NOT NULL, note TEXT)]]
+local TABLE = data.POSTGRESQL_TABLE
 local PIPE = [[mariadb --no-defaults --quick -BN -h "$1" -P "$2" -u root "$3" \
   -e 'SELECT * FROM sensor' | psql -X "$4" -c "\copy sensor FROM STDIN (NULL 'NULL')"]]
 local PGLOADER = "LOAD DATABASE FROM %s INTO %s ALTER SCHEMA '%s' RENAME TO 'public';"
