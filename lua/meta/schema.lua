@@ -5,6 +5,7 @@
 ---@field scheme string "mysql", "kaiwudb", "postgresql", "sqlite", ...
 ---@field host? string
 ---@field port? integer the scheme's default is filled in
+---@field nodes? kdts.Node[] if the URL names several; `host` and `port` are the first's
 ---@field port_assumed? boolean the user gave none, and the system has several
 ---@field user? string
 ---@field database? string
@@ -16,6 +17,8 @@
 ---@field password? string held by the metatable, so that `pairs` and JSON never see it
 ---@field open_reader? fun(): kdts.LuaReader of the scheme "lua"; held likewise
 ---@field address? kdts.Endpoint likewise, the URL that a Lua source has claimed
+
+---@alias kdts.Node { host: string, port: integer }
 
 ---What a source column's values are, in no database's words.
 ---@class kdts.Type

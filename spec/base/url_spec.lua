@@ -20,6 +20,21 @@ describe("a URL", function()
     assert.equal("::1", url.parse("postgresql://u@[::1]:5433/d").host)
   end)
 
+  it("of KaiwuDB may name several nodes", function()
+    local endpoint = url.parse "kaiwudb://u:p@ss,1:2@kw1:1,kw2,[::1]:3/d"
+    assert.equal("p@ss,1:2", endpoint.password)
+    assert.equal("kaiwudb://u@kw1:1,kw2:26257,[::1]:3/d", url.format(endpoint))
+    assert.equal("p@ss,1:2", url.at_node(endpoint, endpoint.nodes[2]).password)
+    assert.equal("prefer", url.parse("kaiwudb://localhost,[::1]/d").tls)
+    assert.equal("verify", url.parse("kaiwudb://localhost,kw2/d").tls)
+    for _, text in ipairs {
+      "kaiwudb://u:hunter@kw1,/d", "kaiwudb://u:hunter@,kw1/d", "kaiwudb://u:hunter@kw1,kw2:0/d",
+      "kaiwudb://u:1,hunter/x@kw1", "kaiwudb://kw1,password=hunter", "mysql://u:hunter@db1,db2/d",
+    } do
+      assert.not_matches("hunter", refusal(text))
+    end
+  end)
+
   it("verifies TLS beyond loopback, or when it names a CA", function()
     for text, mode in pairs {
       ["127.0.0.1/d"] = "prefer", ["localhost/d"] = "prefer", ["[::1]/d"] = "prefer",

@@ -43,12 +43,14 @@ static bool is_link_failure(const kdts_error *error) {
   return error->kind == KDTS_ERROR_CONNECTION || error->kind == KDTS_ERROR_INTERRUPTED;
 }
 
+static bool agree(const pq_watch *one, const pq_watch *other, const char *key) {
+  return strcmp(option(one, key), option(other, key)) == 0;
+}
+
 static bool is_same_login(const pq_watch *one, const pq_watch *other) {
-  static const char *const KEYS[] = {"host", "port", "user"};
-  for (size_t i = 0; i < sizeof KEYS / sizeof *KEYS; i++)
-    if (strcmp(option(one, KEYS[i]), option(other, KEYS[i])) != 0)
-      return false;
-  return true;
+  bool is_same_cluster = *option(one, "cluster") && agree(one, other, "cluster");
+  return agree(one, other, "user") &&
+         (is_same_cluster || (agree(one, other, "host") && agree(one, other, "port")));
 }
 
 static bool end_lost_sessions(pq_connection *connection, const pq_watch *own, kdts_error *error) {

@@ -3,6 +3,7 @@
 local choice = require "kdts.recipe.choice"
 local errors = require "kdts.base.errors"
 local lexer = require "kdts.rules.sql_lexer"
+local url = require "kdts.base.url"
 
 -- URLs cannot tell: a server has many names, and a cluster many nodes.
 local IDENTITY = {
@@ -19,7 +20,7 @@ local function is_one_database(job, connections)
   if source.database and target.database and source.database ~= target.database then
     return false
   elseif not connections then
-    return source.host == target.host and source.port == target.port
+    return url.is_same_server(source, target)
   end
   local reader, writer = connections:source(), connections:target()
   ---@cast reader kdts.SqlReader

@@ -19,6 +19,10 @@ local process = require("kdts.core").process
 local Children = {}
 Children.__index = Children
 
+---Of this process: 0 in the first, and consecutive in the children that one process starts.
+Children.number = 0
+local last_number = 0
+
 ---@param most integer
 ---@return kdts.Children
 function Children.new(most)
@@ -41,7 +45,11 @@ function Children:start()
     local child = table.remove(self.waiting, 1)
     local ok, err = errors.try(function()
       if child.on_start then child.on_start() end
-      local channel, reason = process.spawn(child.work)
+      last_number = last_number + 1
+      local channel, reason = process.spawn(function(parent)
+        Children.number = last_number
+        child.work(parent)
+      end)
       child.channel = channel or errors.raise("failed", tostring(reason))
     end)
     if ok then table.insert(self.running, child) else child.on_no_start(err.message) end

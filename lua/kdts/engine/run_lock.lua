@@ -7,10 +7,13 @@ local errors = require "kdts.base.errors"
 local lock = require "kdts.engine.lock"
 local sessions = require "kdts.connectors.sql.sessions"
 local take_turn = require "kdts.engine.shards.turn"
+local targets = require "kdts.connectors.targets"
 local text = require "kdts.base.text"
+local url = require "kdts.base.url"
 
 ---@class kdts.RunLock
 ---@field private holder kdts.Connections whose session is the lock
+---@field private spares kdts.Target[] repeat the claim on each node, so that it outlives any one
 ---@field private is_held? boolean
 ---@field private turn? kdts.Turn the lock of a SQLite file
 local RunLock = {}
@@ -19,7 +22,22 @@ RunLock.__index = RunLock
 ---@param job kdts.Job
 ---@return kdts.RunLock
 function RunLock.new(job)
-  return setmetatable({ holder = Connections.new(job) }, RunLock)
+  return setmetatable({ holder = Connections.new(job), spares = {} }, RunLock)
+end
+
+---@param claim? kdts.Claim none: the spares only end
+function RunLock:replace_spares(claim)
+  local job, old = self.holder.job, self.spares
+  self.spares = {}
+  for _, node in ipairs(claim and job.target.nodes or {}) do
+    errors.try(function()
+      local spare = targets.open(url.at_node(job.target, node), job.engine)
+      table.insert(self.spares, spare)
+      lock.announce(spare, "kdtslua", assert(claim))
+    end)
+    errors.check_interrupt()
+  end
+  for _, spare in ipairs(old) do spare:close() end
 end
 
 ---Waits for the lock, unless the plan needs none or it is still held.
@@ -39,12 +57,14 @@ function RunLock:take(plan)
   local claim = lock.claim(plan, plan.tables)
   holder:close()
   holder:retrying(function() lock.take(holder:target(), "kdtslua", claim) end)
+  self:replace_spares(claim)
   self.is_held = true
 end
 
 function RunLock:release()
   if self.turn then self.turn:close() end
   self.is_held, self.turn = false, nil
+  self:replace_spares()
   self.holder:close()
 end
 

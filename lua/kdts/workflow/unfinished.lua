@@ -6,9 +6,18 @@ local fix = require "kdts.base.fix"
 local json = require("kdts.core").json
 local progress = require "kdts.engine.copy.progress"
 local runs = require "kdts.engine.runs"
+local url = require "kdts.base.url"
 
 -- Each is read whole, and a folder may hold thousands.
 local MOST_RUNS = 20
+
+---@param one string URL
+---@param other string
+---@return boolean whether they are equal, or name one cluster's database by different nodes
+local function is_same(one, other)
+  return one == other or one:find "^kaiwudb:" ~= nil and other:find "^kaiwudb:" ~= nil
+    and url.is_same_database(url.parse(one), url.parse(other))
+end
 
 ---@param plan kdts.Plan
 ---@return table<string, kdts.Run> by table, the last run that was to write it on this target
@@ -16,7 +25,7 @@ local function last_writers(plan)
   local ids, writers = runs.ids(), {}
   for index = math.max(#ids - MOST_RUNS, 0) + 1, #ids do
     local is_read, run = errors.try(runs.load, ids[index])
-    local is_here = is_read and run.plan.target.url == plan.target.url
+    local is_here = is_read and is_same(run.plan.target.url, plan.target.url)
     for _, each in ipairs(is_here and run.plan.tables or {}) do writers[each.name] = run end
   end
   return writers
@@ -26,8 +35,8 @@ end
 ---@param run? kdts.Run
 ---@return boolean
 local function is_same_load(plan, run)
-  return run ~= nil and run.plan.source.url == plan.source.url and run.plan.write == "insert"
-    and not run.plan.shard
+  return run ~= nil and is_same(run.plan.source.url, plan.source.url)
+    and run.plan.write == "insert" and not run.plan.shard
 end
 
 ---@param selection kdts.Selection

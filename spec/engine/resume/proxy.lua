@@ -145,6 +145,7 @@ end
 function Proxy:accept(database)
   local link = { client = uv.new_tcp(), server = uv.new_tcp() }
   self.listener:accept(link.client)
+  table.insert(self.links, link)
   link.client:nodelay(true)
   function link.on_answer(answer) pass(link.client, answer) end
   link.server:connect(database.host, database.port, function(refused)
@@ -169,6 +170,18 @@ function Proxy:accept(database)
   end)
 end
 
+---Drops every client and takes no more, as a node does that is killed. What it has passed on to the
+---server is still done there.
+function Proxy:die()
+  close(self.listener)
+  for _, link in ipairs(self.links) do
+    if not link.client:is_closing() then
+      close(link.client)
+      finish(link.server)
+    end
+  end
+end
+
 ---Returns once the server has begun an answer that is stalled.
 function Proxy:await_stall()
   assert(command.wait_until(function() return self.fault.answered end, 60), "nothing stalled")
@@ -185,7 +198,7 @@ end
 
 ---A proxy, whose `url` stands for the database's.
 return function(database, fault)
-  local self = { fault = fault or {}, seen = 0, log = {}, listener = uv.new_tcp() }
+  local self = { fault = fault or {}, seen = 0, log = {}, links = {}, listener = uv.new_tcp() }
   assert(self.listener:bind(daemon.HOST, 0))
   assert(self.listener:listen(64, function() self:accept(database) end))
   self.listener:unref()

@@ -137,6 +137,13 @@ function Kdts:test_connections(stored, resumed)
     self.servers:client(server)
   end
   keep_answering(self, resumed == true)
+  for _, side in ipairs(SIDES) do
+    local nodes = self.job[side].nodes
+    if nodes then
+      output.stderr:paragraph("warning: ", ("KDTS takes one node, so it uses only %s of the %s")
+        :format(url.format_nodes(nodes[1]), side), "warning")
+    end
+  end
   for _, server in ipairs(self.servers.urls) do
     conclude_test(validate(self, server, "source"), validate(self, server, "target"))
   end

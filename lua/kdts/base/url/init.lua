@@ -20,6 +20,67 @@ function url.is_loopback(host)
   return host:lower() == "localhost" or host == "::1" or host:find("^127%.%d+%.%d+%.%d+$") ~= nil
 end
 
+---@param endpoint kdts.Endpoint
+---@return kdts.Node[] nodes of a file, one with no host
+function url.nodes(endpoint)
+  return endpoint.nodes or { { host = endpoint.host, port = endpoint.port } }
+end
+
+---@param endpoint kdts.Endpoint of a server
+---@return boolean whether every node is on this machine
+function url.is_local(endpoint)
+  for _, node in ipairs(url.nodes(endpoint)) do
+    if not url.is_loopback(node.host) then return false end
+  end
+  return true
+end
+
+---A node belongs to one cluster, so URLs that have a node in common name the same one.
+---@param one kdts.Endpoint
+---@param other kdts.Endpoint
+---@return boolean
+function url.is_same_server(one, other)
+  for _, ours in ipairs(url.nodes(one)) do
+    for _, theirs in ipairs(url.nodes(other)) do
+      if ours.host == theirs.host and ours.port == theirs.port then return true end
+    end
+  end
+  return false
+end
+
+---@param one kdts.Endpoint
+---@param other kdts.Endpoint
+---@return boolean whoever logs in, and however
+function url.is_same_database(one, other)
+  return one.scheme == other.scheme and url.is_same_server(one, other)
+    and one.path == other.path and one.database == other.database
+end
+
+---@param endpoint kdts.Endpoint
+---@param node kdts.Node
+---@return kdts.Endpoint endpoint that names this node alone
+function url.at_node(endpoint, node)
+  local narrowed = data.overlay(endpoint, node)
+  narrowed.nodes = nil
+  return setmetatable(narrowed, getmetatable(endpoint))
+end
+
+---@param node kdts.Node
+---@return string
+local function format_host(node)
+  return node.host:find(":") and "[" .. percent.encode(node.host, "%%") .. "]" or node.host
+end
+
+---@param ... kdts.Node
+---@return string addresses as a URL has them
+function url.format_nodes(...)
+  local addresses = {}
+  for index, node in ipairs { ... } do
+    addresses[index] = format_host(node) .. ":" .. node.port
+  end
+  return table.concat(addresses, ",")
+end
+
 ---The shell leaves "~" alone in the middle of a word.
 ---@generic T: string?
 ---@param path T
@@ -64,19 +125,23 @@ local function server_endpoint(name, rest, scheme)
       params[key] = url.expand_home(value)
     end
   end
+  local nodes = parts.nodes
+  local port_assumed = not nodes[1].port and scheme.many_ports or nil
+  for _, node in ipairs(nodes) do node.port = node.port or scheme.port end
   local endpoint = {
     scheme = name,
-    host = parts.host,
-    port = parts.port or scheme.port,
-    port_assumed = not parts.port and scheme.many_ports or nil,
+    host = nodes[1].host,
+    port = nodes[1].port,
+    nodes = nodes[2] and nodes,
+    port_assumed = port_assumed,
     user = parts.user,
     database = parts.database,
     path = parts.path,
     params = params,
-    tls = params.tls
-      or (url.is_loopback(parts.host) and not params.ca_file and "prefer" or "verify"),
     ca_file = params.ca_file,
   }
+  endpoint.tls = params.tls
+    or (url.is_local(endpoint) and not params.ca_file and "prefer" or "verify")
   secrets.publish(parts.user)
   if parts.password then
     system.hide_argument(":" .. parts.typed_password .. "@")
@@ -123,8 +188,7 @@ end
 ---@param endpoint kdts.Endpoint
 ---@return string
 function url.format(endpoint)
-  local host = endpoint.host
-  if not host then
+  if not endpoint.host then
     return (endpoint.scheme == "file" and "" or endpoint.scheme .. ":") .. endpoint.path
   end
   local query = {}
@@ -134,8 +198,8 @@ function url.format(endpoint)
   return table.concat {
     endpoint.scheme .. "://",
     endpoint.user and percent.encode(endpoint.user) .. "@" or "",
-    host:find(":") and "[" .. percent.encode(host, "%%") .. "]" or host,
-    endpoint.port_assumed and "" or ":" .. endpoint.port,
+    endpoint.port_assumed and format_host(url.nodes(endpoint)[1])
+      or url.format_nodes(table.unpack(url.nodes(endpoint))),
     endpoint.database and "/" .. percent.encode(endpoint.database) or "",
     percent.encode(endpoint.path or "", "[%c %%?#@]"),
     #query > 0 and "?" .. table.concat(query, "&") or "",

@@ -4,6 +4,7 @@
 ---@field port? integer the default
 ---@field any_params? boolean
 ---@field many_ports? boolean it has another for KDTS, so it matters whether the user gave one
+---@field cluster? boolean it may name several nodes, with commas between them
 ---@field files? boolean the path names files rather than a database
 ---@field params? string[] those that it takes besides `tls`, `ca_file` and `timeout`
 
@@ -15,6 +16,7 @@ return {
     influxdb2 = { port = 8086, params = { "org" } },
     kaiwudb = {
       port = 26257,
+      cluster = true,
       params = {
         "engine", "cert_file", "key_file",
         "import", "import_host", "import_port", "import_cert_file", "import_key_file",

@@ -124,6 +124,21 @@ local function read_address(address)
   return { host = host, port = port }
 end
 
+---@param addresses string
+---@param scheme kdts.Scheme
+---@return { host: string, port?: integer }[]?, kdts.UrlFault?
+local function read_nodes(addresses, scheme)
+  local nodes = {}
+  for address in (addresses .. ","):gmatch(scheme.cluster and "(.-)," or "(.*),") do
+    local node, fault = read_address(address)
+    if not node then
+      return nil, fault
+    end
+    nodes[#nodes + 1] = node
+  end
+  return nodes
+end
+
 ---@param login string
 ---@param location string
 ---@param scheme kdts.Scheme
@@ -139,11 +154,11 @@ local function read(login, location, scheme)
   -- In a path of files, "?" is a wildcard unless a parameter follows.
   local mark = location:find(scheme.files and "%?[%w_.-]+=" or "%?") or #location + 1
   local address, path = location:sub(1, mark - 1):match("^([^/]*)(.*)$")
-  local parts, fault = read_address(address)
-  if not parts then
+  local nodes, fault = read_nodes(address, scheme)
+  if not nodes then
     return nil, fault
   end
-  local reading = { host = parts.host, port = parts.port, typed_password = password }
+  local reading = { nodes = nodes, typed_password = password }
   reading.user, reading.password = decode_part(user), decode_part(password)
   local database = path:match("^/([^/]*)/?$")
   if scheme.files then
@@ -173,7 +188,7 @@ end
 
 ---@param text string
 ---@param scheme kdts.Scheme
----@return table? parts host, port, user, password, typed_password, database or path, params
+---@return table? parts nodes, user, password, typed_password, database or path, params
 ---@return kdts.UrlFault?
 function server.read(text, scheme)
   local found, fault = read("", text, scheme)

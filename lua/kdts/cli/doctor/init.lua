@@ -61,7 +61,7 @@ local function connect(chart, connections, side, through_kdts)
   local tls = endpoint.host and endpoint.scheme ~= "sftp" and TLS_WORDS[endpoint.tls]
   chart:add("ok", ("%s opens (%s%s)"):format(url.format(endpoint), opened.version,
     tls and "; " .. tls or ""))
-  if tls and endpoint.tls ~= "verify" and not url.is_loopback(endpoint.host) then
+  if tls and endpoint.tls ~= "verify" and not url.is_local(endpoint) then
     chart:add("warning", "others on the network could read or change the rows",
       "Use ?tls=verify, with &ca_file=PATH for a private authority.")
   end

@@ -1,12 +1,12 @@
 -- KaiwuDB, with either engine, as a kdts.Source.
 local Reader = require "kdts.connectors.sql.reader"
 local base = require "kdts.connectors.source.base"
+local cluster = require "kdts.connectors.kaiwudb.cluster"
 local data = require "kdts.base.data"
 local dialect = require "kdts.rules.dialects.kaiwudb"
 local inspect = require "kdts.connectors.kaiwudb.inspect"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local periods = require "kdts.connectors.kaiwudb.periods"
-local pq = require "kdts.connectors.postgresql.connect"
 local select = require "kdts.connectors.sql.select"
 local syntax = require "kdts.connectors.sql.syntax"
 local table_parts = require "kdts.connectors.sql.table_parts"
@@ -228,7 +228,7 @@ local kaiwudb = {}
 ---@return kdts.Source
 function kaiwudb.open(endpoint)
   local database = endpoint.database or kwdb.DEFAULT_DATABASE
-  local connection, version = pq.connect(endpoint, database, "source")
+  local connection, version = cluster.connect(endpoint, database, "source")
   local source =
     setmetatable({ connection = connection, version = version, database = database }, Source)
   source.engine = kwdb.engine(source, database)

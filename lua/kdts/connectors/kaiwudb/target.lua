@@ -1,9 +1,9 @@
 -- KaiwuDB, with either engine.
 local Base = require "kdts.connectors.sql.target"
 local Importer = require "kdts.connectors.kaiwudb.importer"
+local cluster = require "kdts.connectors.kaiwudb.cluster"
 local kwdb = require "kdts.connectors.kaiwudb.catalogue"
 local periods = require "kdts.connectors.kaiwudb.periods"
-local pq = require "kdts.connectors.postgresql.connect"
 local series_writer = require "kdts.connectors.kaiwudb.series_writer"
 local shape = require "kdts.rules.shape"
 local statements = require "kdts.connectors.sql.statements"
@@ -31,7 +31,7 @@ function Kaiwudb.open(endpoint, engine)
   self.prefers_autocommit = self.transactional
   self.importer = self.transactional and Importer.new(self) or nil
   self.groups_rows = engine == "timeseries"
-  self.connection, self.version = pq.connect(endpoint, self.name, "target")
+  self.connection, self.version = cluster.connect(endpoint, self.name, "target")
   return self
 end
 

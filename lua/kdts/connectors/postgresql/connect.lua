@@ -114,9 +114,11 @@ end
 ---@param endpoint kdts.Endpoint
 ---@param database? string
 ---@param side "source"|"target"
+---@param cluster? string names the servers of which any can end another's lost session
 ---@return kdts.Connection, string version
-function pq.connect(endpoint, database, side)
-  local opened, err = core.connect("pq", driver_options(endpoint, database))
+function pq.connect(endpoint, database, side, cluster)
+  local options = data.overlay(driver_options(endpoint, database), { cluster = cluster })
+  local opened, err = core.connect("pq", options)
   if err and HINTS[err.code] then
     err.hint = HINTS[err.code]:format(side:upper())
   end

@@ -29,14 +29,18 @@ function sessions.longest_name(target)
   return SERVERS[target.endpoint.scheme].longest_name
 end
 
+---A node that does not answer has one row, with an error and no name, for all its sessions.
 ---@param target kdts.Target
----@return { name: string, is_busy: boolean }[]
+---@return { name: string, is_busy: boolean, is_unknown: boolean }[]
 function sessions.list(target)
   ---@cast target kdts.SqlTarget
   local server, found = SERVERS[target.endpoint.scheme], {}
   if server.refresh then target:query(server.refresh) end
   for index, row in ipairs(target:query(server.list)) do
-    found[index] = { name = row.application_name or "", is_busy = (row.active_queries or "") ~= "" }
+    local name, queries = row.application_name, row.active_queries or ""
+    local is_unknown = not name and queries:find "^%-%- " ~= nil
+    found[index] =
+      { name = name or "", is_busy = queries ~= "" and not is_unknown, is_unknown = is_unknown }
   end
   return found
 end

@@ -2,7 +2,7 @@
 local core = require "kdts.core"
 local cursor = require "kdts.engine.catch_up.cursor"
 local files = require "kdts.base.files"
-local place = require "kdts.engine.runs.place"
+local places = require "kdts.engine.runs.places"
 local runs = require "kdts.engine.runs"
 local shape = require "kdts.rules.shape"
 
@@ -20,13 +20,36 @@ local TARGET_MARGIN_S = 86400
 ---@param run? kdts.Run a resumed one works in another folder, so it has to name the state folder
 ---@param table_plan kdts.TablePlan
 ---@param plan? kdts.Plan default: the run's
----@return string path, string folder
-local function path_of(run, table_plan, plan)
+---@return string[] paths, string folder
+local function paths_of(run, table_plan, plan)
   plan = plan or assert(run).plan
   local folder = (run and run.folder:match "^(.*)/runs/[^/]+$" or runs.root()) .. "/positions"
-  local name = core.system.hash(core.json.encode { place(plan.source.url),
-    place(plan.target.url), table_plan.source_name, table_plan.name })
-  return ("%s/%s.json"):format(folder, name), folder
+  local paths = {}
+  for index, pair in ipairs(places(plan)) do
+    local key = { pair.source, pair.target, table_plan.source_name, table_plan.name }
+    paths[index] = ("%s/%s.json"):format(folder, core.system.hash(core.json.encode(key)))
+  end
+  return paths, folder
+end
+
+---@param run kdts.Run
+---@param table_plan kdts.TablePlan
+local function remove(run, table_plan)
+  for _, path in ipairs((paths_of(run, table_plan))) do os.remove(path) end
+end
+
+---Runs that named different nodes may have left different positions, and the earliest loses no row.
+---@param paths string[]
+---@param terms string
+---@return kdts.Position?
+local function read(paths, terms)
+  local earliest
+  for _, path in ipairs(paths) do
+    local saved = files.find_json(path, FORMAT, "delete it")
+    if saved and (saved.holds_for ~= terms or not saved.at) then return saved end
+    earliest = saved and not (earliest and earliest.at <= saved.at) and saved or earliest
+  end
+  return earliest
 end
 
 ---@param plan kdts.Plan
@@ -46,11 +69,13 @@ end
 ---@param table_plan kdts.TablePlan
 ---@param position kdts.Position
 function positions.write(run, table_plan, position)
-  local path, folder = path_of(run, table_plan)
+  local paths, folder = paths_of(run, table_plan)
   files.make_folder(folder)
-  files.write_json(path, { format = FORMAT, source = run.plan.source.url,
-    target = run.plan.target.url, table = table_plan.source_name, at = position.at,
-    holds_for = position.holds_for })
+  for _, path in ipairs(paths) do
+    files.write_json(path, { format = FORMAT, source = run.plan.source.url,
+      target = run.plan.target.url, table = table_plan.source_name, at = position.at,
+      holds_for = position.holds_for })
+  end
 end
 
 ---Makes the next catch-up read all the table's rows.
@@ -90,9 +115,9 @@ end
 ---@return integer? position, boolean is_saved
 function positions.find(run, plan, target, table_plan)
   ---@cast target kdts.SqlTarget
-  local path, is_empty = path_of(run, table_plan, plan), target:is_empty(table_plan.name)
-  local saved = files.find_json(path, FORMAT, "delete it")
+  local is_empty = target:is_empty(table_plan.name)
   local terms = positions.terms(plan, table_plan, table_plan.cursor)
+  local saved = read(paths_of(run, table_plan, plan), terms)
   if saved and saved.holds_for == terms and not is_empty then
     return saved.at, true
   end
@@ -109,7 +134,7 @@ local function mark_table(run, connections, number)
   if table_plan.action == "append" and not (of and target:is_empty(table_plan.name)) then
     return
   elseif not of then
-    os.remove((path_of(run, table_plan)))
+    remove(run, table_plan)
     return
   end
   local terms, source = positions.terms(plan, table_plan, of), connections:source()
@@ -138,7 +163,7 @@ function positions.save(run, is_settled)
     local position = run:get("position", number)
     if position and is_settled(number) then
       if position.is_unknown then
-        os.remove((path_of(run, table_plan)))
+        remove(run, table_plan)
       else
         positions.write(run, table_plan, position)
       end

@@ -7,7 +7,9 @@ local target_sessions = require "kdts.connectors.sql.sessions"
 
 local sessions = {}
 
--- The session of a cut connection may linger for much longer, but then it does nothing.
+-- The session of a cut connection may linger for much longer, but then it does nothing. What a
+-- node sent to the others before it fell silent has ended by then too: KaiwuDB gives up on a node
+-- after 9 seconds.
 local IDLE_PATIENCE_S, POLL_S = 10, 0.05
 
 ---@param target kdts.Target
@@ -17,8 +19,8 @@ local function await_end(target, label)
   while true do
     local must_wait = false
     for _, session in ipairs(target_sessions.list(target)) do
-      must_wait = must_wait or session.name:gsub(" #.*", "") == label
-        and (session.is_busy or core.system.now() < deadline)
+      local may_be_ours = session.is_unknown or session.name:gsub(" #.*", "") == label
+      must_wait = must_wait or may_be_ours and (session.is_busy or core.system.now() < deadline)
     end
     if not must_wait then
       return

@@ -60,8 +60,8 @@ local function is_planned_database(endpoint, side, plan)
   local planned = url.parse(plan[side].url)
   -- KDTS may have changed the case of the name that the user gave.
   local fold = plan.via == "kdts" and side == "target" and string.upper or tostring
-  return endpoint.scheme == planned.scheme and endpoint.host == planned.host
-    and endpoint.port == planned.port and endpoint.path == planned.path
+  return endpoint.scheme == planned.scheme and url.is_same_server(endpoint, planned)
+    and endpoint.path == planned.path
     and fold(endpoint.database or "") == fold(planned.database or "")
 end
 

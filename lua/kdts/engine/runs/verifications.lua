@@ -1,7 +1,8 @@
 -- What `kdtslua verify` found, kept for the reports of the runs between the same two databases.
 local core = require "kdts.core"
+local data = require "kdts.base.data"
 local files = require "kdts.base.files"
-local place = require "kdts.engine.runs.place"
+local places = require "kdts.engine.runs.places"
 local runs = require "kdts.engine.runs"
 local secrets = require "kdts.base.secrets"
 local text = require "kdts.base.text"
@@ -29,18 +30,27 @@ local FORMAT = 1
 
 ---@param plan kdts.Plan
 ---@param start? string the folder that it was made in
----@return string
-local function folder_of(plan, start)
-  local pair = core.system.hash(place(plan.source.url, start) .. place(plan.target.url, start))
-  return ("%s/verifications/%s"):format(runs.root(), pair)
+---@return string[]
+local function folders_of(plan, start)
+  local folders = {}
+  for index, pair in ipairs(places(plan, start)) do
+    local name = core.system.hash(pair.source .. pair.target)
+    folders[index] = ("%s/verifications/%s"):format(runs.root(), name)
+  end
+  return folders
 end
 
----@param folder string
----@return string[] oldest first
-local function names_in(folder)
-  local names = {}
-  for _, name in ipairs(files.list(folder)) do names[#names + 1] = name:match "^(.+)%.json$" end
-  return names
+---@param folders string[]
+---@return string[] names oldest first
+---@return table<string, string> paths by name
+local function files_in(folders)
+  local paths = {}
+  for _, folder in ipairs(folders) do
+    for _, name in ipairs(files.list(folder)) do
+      if name:find "%.json$" then paths[name:sub(1, -6)] = folder .. "/" .. name end
+    end
+  end
+  return data.names(paths), paths
 end
 
 ---Where there is no run, there is no report to keep it for.
@@ -60,25 +70,28 @@ function verifications.record(result)
       note = text.valid(secrets.scrub(table.concat(each.notes or {}, "\n"))),
     }
   end
-  local folder = folder_of(plan)
-  local names = names_in(folder)
-  files.make_folder(folder)
-  files.write_json(("%s/%s.json"):format(folder, runs.new_id(names[#names])), {
+  local folders = folders_of(plan)
+  local names = files_in(folders)
+  local name, verification = runs.new_id(names[#names]), {
     format = FORMAT,
     at = os.date("!%Y-%m-%d %H:%M:%S"),
     after_run = ids[#ids],
     from = plan.from,
     to = plan.to,
     tables = tables,
-  })
+  }
+  for _, folder in ipairs(folders) do
+    files.make_folder(folder)
+    files.write_json(("%s/%s.json"):format(folder, name), verification)
+  end
 end
 
 ---@param run kdts.Run
 ---@return kdts.Verification[] oldest first
 function verifications.since(run)
-  local folder, found = folder_of(run.plan, run.settings.folder), {}
-  for _, name in ipairs(names_in(folder)) do
-    local each = files.find_json(("%s/%s.json"):format(folder, name), FORMAT)
+  local found, names, paths = {}, files_in(folders_of(run.plan, run.settings.folder))
+  for _, name in ipairs(names) do
+    local each = files.find_json(paths[name], FORMAT)
     found[#found + 1] = each and each.after_run >= run.id and each or nil
   end
   return found

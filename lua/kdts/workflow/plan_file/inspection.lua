@@ -200,9 +200,9 @@ local function refuse_online_work(job)
 end
 
 ---@param endpoint kdts.Endpoint
----@return string url whoever logs in, and however
-local function place(endpoint)
-  return document.address(data.overlay(endpoint, { user = false, params = {} }))
+---@return kdts.Endpoint endpoint that names the same database from any folder
+local function absolute(endpoint)
+  return url.parse(document.address(endpoint))
 end
 
 ---@param job kdts.Job gets the inspection's source if it names none
@@ -213,7 +213,7 @@ function inspection.open(job)
   taken.seal = nil
   if seal ~= document.seal(taken) then self:refuse("the file was edited") end
   job.source = job.source or url.parse(taken.source)
-  if place(job.source) ~= place(url.parse(taken.source)) then
+  if not url.is_same_database(absolute(job.source), absolute(url.parse(taken.source))) then
     self:refuse(("it is of %s, and the source is %s"):format(taken.source, url.format(job.source)))
   end
   wizard.connections(job)
