@@ -1,10 +1,12 @@
 -- Several nodes in a URL. Each node is a proxy of one server, which gives them one cluster id.
 local command = require "spec.support.command"
+local core = require "kdts.core"
 local daemon = require "spec.support.servers.daemon"
 local databases = require "spec.support.databases"
 local migration = require "spec.support.migration"
 local mock = require "spec.support.kaiwudb_mock"
 local proxy = require "spec.engine.resume.proxy"
+local sessions = require "kdts.engine.copy.sessions"
 local support = require "spec.engine.resume.support"
 
 local ROWS = 1000
@@ -54,6 +56,15 @@ describe("several nodes in a KaiwuDB URL", function()
     end)
   end
 
+  it("go on when one fails a write because it has lost another", function()
+    local target = databases.kaiwudb "timeseries"
+    local node = proxy(target, { sent = WRITE, action = "refuse", code = "XXUUU",
+      message = "insert failed, reason:nodeID 2 insert failed, fail reason: failed to send RPC" })
+    local site = support.site(source, node, "timeseries")
+    support.assert_exact(site:expect(4, site.migrate), target, ROWS)
+    assert.is_true(node.fired)
+  end)
+
   it("serve as a source, past one that is down", function()
     local origin, target = databases.kaiwudb(), databases.sqlite()
     origin:run "CREATE TABLE t (id INT8 PRIMARY KEY); INSERT INTO t VALUES (1), (2)"
@@ -98,5 +109,39 @@ describe("several nodes in a KaiwuDB URL", function()
     local result = migration.expect(0, recipe, clean, through(target, two), "--catch-up",
       "--no-verify")
     assert.is_true(result.tables.r.read < 10)
+  end)
+end)
+
+describe("a chunk in doubt, while a node does not answer", function()
+  -- As KWDB 3.2.1 lists a node that was killed, and one that was paused.
+  local ENDED = "-- failed to dial into node 3 (UNAVAILABLE): dial tcp: connect: connection refused"
+  local SILENT = '-- failed to dial into node 3 (UNAVAILABLE): operation "dial node" timed out'
+
+  local function take_over(listed, rule)
+    local clock, now, sleep = 0, core.system.now, core.system.sleep
+    function core.system.now() return clock end
+    function core.system.sleep(seconds) clock = clock + seconds end
+    local ok, err = pcall(sessions.take_over, {
+      in_doubt = true, table = 1, index = 1,
+      run = { plan = { target = { scheme = "kaiwudb" } }, lineage = function() return "run" end },
+      target = {
+        endpoint = { scheme = "kaiwudb" },
+        dialect = { quote_text = tostring },
+        query = function() return { { active_queries = listed } } end,
+        dedup_rule = function() return rule end,
+      },
+    })
+    core.system.now, core.system.sleep = now, sleep
+    return ok and math.floor(clock) or err.message
+  end
+
+  it("waits for what that node may have passed on", function()
+    assert.equal(0, take_over("", "override"))
+    assert.equal(10, take_over(SILENT, "override"))
+    assert.equal(10, take_over(ENDED, "keep.experimental"))
+  end)
+
+  it("is not sent again if the node may wake and double its rows", function()
+    assert.matches("could double", take_over(SILENT, "keep.experimental"))
   end)
 end)

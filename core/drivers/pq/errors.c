@@ -20,7 +20,21 @@ static const struct {
     {"53300", KDTS_ERROR_CONNECTION}, /* too many connections */
     {"54000", KDTS_ERROR_DATA},       /* a row or an index entry is too large */
     {"57P", KDTS_ERROR_CONNECTION},   /* stopping or starting */
+    {"58C0", KDTS_ERROR_CONNECTION},  /* KaiwuDB: a range or another node is out of reach */
 };
+
+/* KaiwuDB passes on a failure between its nodes as text, under no code of its own. */
+static const char *const BETWEEN_NODES[] = {
+    "failed to send RPC", "unable to dial n",    "rpc error: code = ",           "breaker open",
+    "node unavailable",   "result is ambiguous", "no inbound stream connection", "[NotLeaseHolder",
+};
+
+static bool is_between_nodes(const char *message) {
+  for (size_t i = 0; i < sizeof BETWEEN_NODES / sizeof *BETWEEN_NODES; i++)
+    if (strstr(message, BETWEEN_NODES[i]))
+      return true;
+  return false;
+}
 
 kdts_error_kind kdts_pq_classify(const char *sqlstate) {
   for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++)
@@ -70,6 +84,8 @@ bool kdts_pq_fail_result(pq_connection *connection, const PGresult *result, kdts
   const char *detail = field(result, PG_DIAG_MESSAGE_DETAIL);
   kdts_fail(error, kdts_pq_classify(sqlstate), sqlstate, "%s%s%s",
             field(result, PG_DIAG_MESSAGE_PRIMARY), *detail ? ": " : "", detail);
+  if (error->kind == KDTS_ERROR_FAILED && is_between_nodes(field(result, PG_DIAG_MESSAGE_PRIMARY)))
+    error->kind = KDTS_ERROR_CONNECTION;
   if (error->kind == KDTS_ERROR_DATA)
     name_column(result, error);
   return false;

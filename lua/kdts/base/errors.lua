@@ -71,6 +71,8 @@ end
 ---@return T
 function errors.check(side, value, err)
   if value == nil and err then
+    -- A signal reads the same whether or not it found a driver waiting.
+    if err.kind == "interrupted" then errors.check_interrupt() end
     err.side = err.side or side
     error(errors.new(err), 0)
   end

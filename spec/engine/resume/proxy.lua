@@ -7,7 +7,7 @@
 --   swallow      drops the message and all that follows it, and closes nothing
 --   lose_answer  delivers the message, and drops the connection in place of the answer
 --   late         drops the client at once, and delivers the message a second later
---   refuse       delivers the message, and answers as PostgreSQL would to bad data
+--   refuse       delivers the message, and answers as to bad data, or with `code` and `message`
 --   answer       drops the message, and gives that answer itself
 --   hold         keeps the message until the spec calls the fault's `go_on`, with an action or none
 --   stall        delivers the message, and passes on only `bytes` of the answer (default none)
@@ -74,22 +74,22 @@ function actions.late(link, message)
   end)
 end
 
-local function refusal()
-  local fields = "SERROR\0C22000\0Mrefused\0\0"
+local function refusal(fault)
+  local fields = ("SERROR\0C%s\0M%s\0\0"):format(fault.code or "22000", fault.message or "refused")
   return "E" .. string.pack(">I4", #fields + 4) .. fields
 end
 
-function actions.answer(link)
-  pass(link.client, refusal() .. "Z\0\0\0\5I")
+function actions.answer(link, _, fault)
+  pass(link.client, refusal(fault) .. "Z\0\0\0\5I")
 end
 
-function actions.refuse(link, message)
+function actions.refuse(link, message, fault)
   local as_usual = link.on_answer
   function link.on_answer(answer)
     local ready = answer:match "Z%z%z%z\5.$"
     if ready then
       link.on_answer = as_usual
-      as_usual(refusal() .. ready)
+      as_usual(refusal(fault) .. ready)
     end
   end
   pass(link.server, message)

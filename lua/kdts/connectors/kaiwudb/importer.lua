@@ -110,7 +110,7 @@ end
 ---Any node may be the one that fetches.
 ---@return boolean
 function Importer:is_on_this_machine()
-  if not url.is_loopback(self.target.endpoint.host) then return false end
+  if not url.is_local(self.target.endpoint) then return false end
   local nodes = self:try "SELECT address FROM kwdb_internal.gossip_nodes"
   for _, node in ipairs(nodes and nodes[2] and nodes or {}) do
     if not url.is_loopback((node.address:gsub(":%d+$", ""):gsub("[][]", ""))) then return false end

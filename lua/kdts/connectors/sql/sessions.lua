@@ -29,18 +29,23 @@ function sessions.longest_name(target)
   return SERVERS[target.endpoint.scheme].longest_name
 end
 
----A node that does not answer has one row, with an error and no name, for all its sessions.
+---A node that does not answer has one entry, with no name, for all its sessions.
+---@class kdts.Session
+---@field name string
+---@field is_busy boolean
+---@field lost_node? "ended"|"silent" a silent one may only be paused or cut off
+
 ---@param target kdts.Target
----@return { name: string, is_busy: boolean, is_unknown: boolean }[]
+---@return kdts.Session[]
 function sessions.list(target)
   ---@cast target kdts.SqlTarget
   local server, found = SERVERS[target.endpoint.scheme], {}
   if server.refresh then target:query(server.refresh) end
   for index, row in ipairs(target:query(server.list)) do
     local name, queries = row.application_name, row.active_queries or ""
-    local is_unknown = not name and queries:find "^%-%- " ~= nil
-    found[index] =
-      { name = name or "", is_busy = queries ~= "" and not is_unknown, is_unknown = is_unknown }
+    local lost = not name and queries:find "^%-%- "
+      and (queries:find "connection refused" and "ended" or "silent") or nil
+    found[index] = { name = name or "", is_busy = queries ~= "" and not lost, lost_node = lost }
   end
   return found
 end

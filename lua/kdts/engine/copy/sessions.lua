@@ -12,17 +12,34 @@ local sessions = {}
 -- after 9 seconds.
 local IDLE_PATIENCE_S, POLL_S = 10, 0.05
 
+---A paused node that wakes finishes its statement, however late, and nothing can fence it off. That
+---is harmless unless the table keeps both of two equal rows.
+---@param target kdts.Target
+local function refuse_if_rows_may_double(target)
+  local rule = not target.transactional and target.dedup_rule and target:dedup_rule() or ""
+  if rule:find "^keep" then
+    errors.check("target", nil, {
+      kind = "connection",
+      message = ("a silent node may yet store rows that it was sent, and with ts.dedup.rule %s, "
+        .. "sending them again could double them"):format(rule),
+      hint = "Resume once that node answers again, or its process has been ended.",
+    })
+  end
+end
+
 ---@param target kdts.Target
 ---@param label string
 local function await_end(target, label)
   local deadline = core.system.now() + IDLE_PATIENCE_S
   while true do
-    local must_wait = false
+    local must_wait, has_silent_node = false, false
     for _, session in ipairs(target_sessions.list(target)) do
-      local may_be_ours = session.is_unknown or session.name:gsub(" #.*", "") == label
+      local may_be_ours = session.lost_node ~= nil or session.name:gsub(" #.*", "") == label
       must_wait = must_wait or may_be_ours and (session.is_busy or core.system.now() < deadline)
+      has_silent_node = has_silent_node or session.lost_node == "silent"
     end
     if not must_wait then
+      if has_silent_node then refuse_if_rows_may_double(target) end
       return
     end
     core.system.sleep(POLL_S)
