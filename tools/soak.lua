@@ -1,13 +1,14 @@
 -- Kills migrations at random moments and resumes them, then has each target's own client show
 -- that no row was lost or doubled. Arguments: how many kills, and a seed.
 local command = require "spec.support.command"
+local data = require "kdts.base.data"
 local databases = require "spec.support.databases"
 local lfs = require "lfs"
 local migration = require "spec.support.migration"
 local support = require "spec.engine.resume.support"
 local uv = require "luv"
 
-local ROWS, CHUNK_ROWS = 20000, 1000
+local ROWS, CHUNK_ROWS, WIDE_ROWS = 20000, 1000, 60000
 local FIRST_WINDOW_S, WINDOW_GROWTH = 0.15, 1.25
 local REJECTS_STATUS = 4
 
@@ -60,6 +61,24 @@ local function soak(source, kind, shape)
   print(("%3d kills  %s, %s: exact"):format(kills, kind.name, shape))
 end
 
+---Large enough to be loaded narrow and by prepared statements, with values that widen it thrice.
+local function soak_wide()
+  local source, target = support.source(WIDE_ROWS), databases.kaiwudb "timeseries"
+  source:run [[ALTER TABLE r ADD note TEXT;
+    UPDATE r SET note = RPAD(n, IF(n % 7001 = 0, n * n DIV 60000, 12), 'xyz')]]
+  local fields = ("tables = { 'r' }, chunk_rows = %d, jobs = 3"):format(WIDE_ROWS // 6)
+  local site = support.site(source, target, "timeseries", fields)
+  run_with_kills(site)
+  support.assert_exact(site:expect(REJECTS_STATUS, { "resume" }), target, WIDE_ROWS)
+  local notes = target:rows "SELECT note FROM r ORDER BY n"
+  for index, row in ipairs(source:rows "SELECT note FROM r WHERE n % 100 > 0 ORDER BY n") do
+    assert(row[1] == notes[index][1], "a note differs")
+  end
+  local columns = data.group(target:rows "SHOW COLUMNS FROM r", 1)
+  assert(columns.note[1][2] == "VARCHAR(65534)", "the column was left narrow")
+  print(("%3d kills  kaiwudb (timeseries), widened: exact"):format(kills))
+end
+
 local function main()
   local keyed, keyless = support.source(ROWS), support.source(ROWS)
   keyless:run "ALTER TABLE r DROP PRIMARY KEY, DROP KEY by_n"
@@ -67,6 +86,7 @@ local function main()
   while kills < wanted do
     local shape = shapes[(round + round // #migration.TARGETS) % #shapes + 1]
     local kind = migration.TARGETS[#migration.TARGETS - round % #migration.TARGETS]
+    if kind.name == "kaiwudb (timeseries)" then soak_wide() end
     soak(shape == "keyless" and keyless or keyed, kind, shape)
     if kind.name == "kaiwudb (relational)" then soak(keyed, kind, "imported") end
     round = round + 1

@@ -16,8 +16,8 @@ local AUTOCOMMIT_ROWS = 1000
 ---@field name string of the database
 local Kaiwudb = Base.extend()
 
--- The most in one time-series INSERT.
-Kaiwudb.statement_rows = 5000
+-- The most in one time-series INSERT. More take longer to prepare, and fewer cost round trips.
+Kaiwudb.statement_rows = 2500
 
 ---The server lets a client connect to a database that does not exist.
 ---@param endpoint kdts.Endpoint
