@@ -45,16 +45,20 @@ end
 ---@param options kdts.FileServerOptions
 ---@param path? string any other is not found
 ---@param file? file* with none, neither is that one
----@return kdts.FileServer?, string? reason
+---@return kdts.FileServer?
+---@return string? reason
 function FileServer.start(options, path, file)
   local channel, reason =
     core.process.spawn(function(parent) serve(parent, options, path, file) end)
   if not channel then return nil, reason end
   local answer = channel:receive() or "its process died"
   local port = math.tointeger(tonumber(answer))
-  if port then return setmetatable({ port = port, channel = channel }, FileServer) end
-  channel:close()
-  return nil, answer
+  if not port then
+    channel:close()
+    return nil, answer
+  end
+  local self = setmetatable({ port = port, channel = channel }, FileServer)
+  return self
 end
 
 ---@return boolean whether anyone has asked for the path
