@@ -6,8 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Of a statement, on average. */
-enum { MOST_BYTES = 2 << 20 };
+/* Of the values in a statement. As literals, bytes take four times as much. */
+enum { USUAL_BYTES = 1 << 20, MOST_BYTES = 2 * USUAL_BYTES };
 
 enum { INT8_OID = 20, PREFETCHED_ROWS = 8, CACHE_LINE_BYTES = 64 };
 
@@ -153,17 +153,12 @@ static bool set_parameter(series_write *write, size_t place, size_t column,
 }
 
 /* False if the rows need literals. */
-static bool set_parameters(series_write *write, const pq_series_row *rows, size_t count,
-                           size_t width) {
+static bool set_parameters(series_write *write, const pq_series_row *rows, size_t count) {
   const kdts_write_request *request = write->request;
   size_t place = 0;
   for (size_t row = 0; row < count; row++) {
     if (rows[row].is_lookalike)
       return false;
-    /* The rows of a series lie far apart. */
-    for (size_t slot = 0; row + PREFETCHED_ROWS < count && slot < width;
-         slot += CACHE_LINE_BYTES / sizeof(kdts_value))
-      __builtin_prefetch(rows[row + PREFETCHED_ROWS].values + slot);
     for (size_t i = 0; i < request->column_count; i++)
       if (!set_parameter(write, place++, i, &rows[row].values[request->columns[i].slot]))
         return false;
@@ -234,10 +229,22 @@ static size_t rows_per_statement(const pq_rows *rows) {
   size_t most = PQ_MOST_PARAMETERS / rows->request->column_count;
   size_t wanted = (size_t)kdts_option_integer(&rows->request->options, "statement_rows", 1);
   most = most < wanted ? most : wanted;
-  size_t by_rows = (rows->count + most - 1) / most;
-  size_t by_bytes = (bytes + MOST_BYTES - 1) / MOST_BYTES;
-  size_t size = rows->count / (by_rows > by_bytes ? by_rows : by_bytes);
+  size_t by_rows = (rows->count - 1) / most, by_bytes = bytes / USUAL_BYTES;
+  size_t size = rows->count / (1 + (by_rows > by_bytes ? by_rows : by_bytes));
   return size > 0 ? size : 1;
+}
+
+/* One series may have all the long values. */
+static size_t rows_that_fit(const pq_rows *rows, const pq_series_row *next, size_t most) {
+  size_t count = 0;
+  for (size_t bytes = 0; count < most && bytes < MOST_BYTES; count++) {
+    /* The rows of a series lie far apart. */
+    for (size_t slot = 0; count + PREFETCHED_ROWS < most && slot < rows->batch->width;
+         slot += CACHE_LINE_BYTES / sizeof(kdts_value))
+      __builtin_prefetch(next[count + PREFETCHED_ROWS].values + slot);
+    bytes += row_bytes(rows->request, next[count].values);
+  }
+  return count;
 }
 
 static bool send_all(series_write *write, const pq_rows *rows, size_t size, bool may_prepare,
@@ -251,10 +258,11 @@ static bool send_all(series_write *write, const pq_rows *rows, size_t size, bool
     write->is_binary[i] = 1;
   pq_series_row *order = kdts_pq_order_by_series(rows, &write->tags);
   bool ok = true;
-  for (size_t done = 0; ok && done < rows->count; done += size) {
-    size_t count = rows->count - done < size ? rows->count - done : size;
-    ok = may_prepare && count == size &&
-                 set_parameters(write, order + done, count, rows->batch->width)
+  for (size_t done = 0, count = 0; ok && done < rows->count; done += count) {
+    size_t left = rows->count - done;
+    count = rows_that_fit(rows, order + done, left < size ? left : size);
+    bool is_left_over = count == left && count < size;
+    ok = may_prepare && !is_left_over && set_parameters(write, order + done, count)
              ? send_prepared(write, count, error)
              : send_literals(write, order + done, count, error);
   }

@@ -49,7 +49,7 @@ end
 ---@return boolean blocked whether a load that stopped has left the column narrow
 function plan_widths.block_unfinished(draft, column, found)
   local job, width = draft.job, widths.of(found.type)
-  if not found.role or job.command == "verify" and job.write ~= "sync"
+  if found.role ~= "value" or job.command == "verify" and job.write ~= "sync"
     or not data.has(widths.STEPS, width) or (widths.of(column.type) or 0) <= width then
     return false
   end

@@ -31,9 +31,8 @@ end
 ---@param width? integer default: the planned one
 ---@return string
 function widths.alter_sql(table_name, column, width)
-  return ("ALTER TABLE %s ALTER %s %s TYPE %s"):format(sql.quote_name(table_name),
-    column.role == "tag" and "TAG" or "COLUMN", sql.quote_name(column.name),
-    types.spell("VARCHAR", width or widths.of(column.type)))
+  return ("ALTER TABLE %s ALTER COLUMN %s TYPE %s"):format(sql.quote_name(table_name),
+    sql.quote_name(column.name), types.spell("VARCHAR", width or widths.of(column.type)))
 end
 
 return widths

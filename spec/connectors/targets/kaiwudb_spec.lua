@@ -132,6 +132,18 @@ describe("a #kaiwudb time-series target", function()
       assert.same({ { "12" } }, site.database:rows "SELECT sum(v) FROM t")
     end)
 
+    it("cuts short the statements of a series that has all the long values", function()
+      local plan, rows = site:create("t", { { "v", "VARCHAR(60000)" } }), {}
+      site.target.statement_rows = 1000
+      for n = 1, 300 do
+        local at = os.date("!%Y-%m-%d %H:%M:%S", n)
+        rows[n] = { n % 4, ("x"):rep(n % 4 == 1 and 60000 or 1), at = at }
+      end
+      write(plan, rows)
+      local stored = site.database:rows "SELECT count(*), sum(length(v)) FROM t"
+      assert.same({ { "300", tostring(75 * 60000 + 225) } }, stored)
+    end)
+
     it("fills in the default of a column that the plan lacks", function()
       site.database:run [[CREATE TABLE t (at TIMESTAMPTZ(3) NOT NULL, v INT4, w INT4 DEFAULT 7)
         TAGS (id INT4 NOT NULL) PRIMARY TAGS (id)]]
