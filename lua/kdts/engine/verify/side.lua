@@ -142,7 +142,8 @@ end
 ---@param on_rows fun(count: integer)
 ---@param into? kdts.Collector
 ---@param unfit? kdts.Unfit
----@return kdts.Digest of the rows that fit, integer rejects
+---@return kdts.Digest digest of the rows that fit
+---@return integer rejected
 function Side:read_here(on_rows, into, unfit)
   local total, rejected, hasher = digest.EMPTY, 0, self:hasher(self.columns)
   self.scan(function(batch, rejects)
