@@ -1,4 +1,4 @@
--- Runs the given spec files in one busted process per core, and adds up the results.
+-- Runs the given spec files in several busted processes, and adds up the results.
 -- A process takes many files, because each process starts its own database servers.
 local command = require "spec.support.command"
 local uv = require "luv"
@@ -7,8 +7,9 @@ local MAX_PROCESSES = 8
 local TIMEOUT_S = 1800
 local SUMMARY = "(%d+) success%a* / (%d+) failures? / (%d+) errors? / (%d+) pending"
 
+-- Specs spend much of their time waiting for servers, so there are more processes than cores.
 local function start_processes(files)
-  local count = math.min(#files, uv.available_parallelism(), MAX_PROCESSES)
+  local count = math.min(#files, 2 * uv.available_parallelism(), MAX_PROCESSES)
   local processes = {}
   for first = 1, count do
     local words = { "lua5.4", "/usr/bin/busted", "--output=plainTerminal" }
