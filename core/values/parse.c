@@ -70,6 +70,10 @@ static bool take_offset(scanner *text, int64_t *offset) {
   return true;
 }
 
+/* In seconds from 1970. */
+#define YEAR_9999999_BEGINS INT64_C(315507321244800)
+#define YEAR_9999999_BC_ENDS INT64_C(315631592524800)
+
 static bool take_date(scanner *text, bool before_christ, int64_t *seconds) {
   int64_t year, month, day;
   return take_number(text, 4, 7, &year) && take(text, '-') && take_number(text, 2, 2, &month) &&
@@ -100,7 +104,9 @@ static bool parse_time(scanner text, kdts_value *time) {
     return false;
   time->kind = KDTS_INSTANT;
   time->seconds -= offset;
-  return text.at == text.end;
+  /* The offset may carry it into a year that could not be read back. */
+  return text.at == text.end && time->seconds > -YEAR_9999999_BC_ENDS &&
+         time->seconds < YEAR_9999999_BEGINS;
 }
 
 static bool parse_duration(scanner text, kdts_value *duration) {

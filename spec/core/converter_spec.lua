@@ -120,6 +120,11 @@ describe("a converter", function()
     assert.equal("1969-12-31 23:59:59.999999999+00:00", (convert(-1, INSTANT, "+08:00", 9)))
   end)
 
+  it("refuses a time that its offset carries into a year of eight digits", function()
+    assert.is_nil(core.parse_time "9999999-12-31 23:09-19:00")
+    assert.is_table(core.parse_time "294276-12-31 23:09-19:00")
+  end)
+
   it("agrees with the C library's calendar", function()
     for seconds = -62135596800, 253402300799, 86400 * 97 + 3601 do
       local date = os.date("!*t", seconds)

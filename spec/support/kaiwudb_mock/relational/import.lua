@@ -11,7 +11,9 @@ local import = {}
 local function fetch(session, address)
   catalog.require_admin(session, "IMPORT")
   local _ = address:find "^http://127%.0%.0%.1:%d+/[%w/-]+$" or fault.unmodelled("this address")
-  local curl = assert(io.popen("curl --silent --fail --noproxy '*' --max-time 10 " .. address))
+  -- curl hangs if it inherits the sanitizer's runtime.
+  local curl = assert(io.popen("LD_PRELOAD= curl --silent --fail --noproxy '*' --max-time 10 "
+    .. address))
   local body = curl:read "a"
   return fault.unless(curl:close(), "XXUUU", "error response from server") and body
 end
