@@ -10,6 +10,11 @@ local function refusal(text)
 end
 
 describe("a URL", function()
+  it("takes a zone only after an IPv6 address", function()
+    assert.equal("fe80::1%lo", url.parse("postgresql://u@[fe80::1%25lo]/d").host)
+    assert.matches("only an IPv6 address", refusal "postgresql://u@[1%25lo]/d")
+  end)
+
   it("gives its parts, with the scheme's port", function()
     assert.same(
       { scheme = "mysql", host = "db1", port = 3306, user = "mover", database = "工厂",

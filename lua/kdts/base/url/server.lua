@@ -103,7 +103,9 @@ end
 ---@return { host: string, port?: integer }?, kdts.UrlFault?
 local function read_address(address)
   local host, rest = address:match("^%[([%x:.]+%%?[%w_.-]*)%](.*)$")
-  if host then
+  if host and host:find "%%" and not host:find ":" then
+    return nil, { message = "only an IPv6 address can have a zone" }
+  elseif host then
     host = host:gsub("%%25", "%%")
   elseif address:find("^[%x.]*:[%x.]*:[%x:.]*$") then
     return nil, { message = "an IPv6 address needs brackets", hint = "Write it as [::1]:PORT." }
