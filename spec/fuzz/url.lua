@@ -23,5 +23,8 @@ return function(input)
   if not login or input:find(MARK) then return shown(input) end
   local text = ("%s:%s@"):format(login, password:gsub("%z", ""):gsub("!", MARK)) .. location
   local output = shown(text)
+  -- If what follows the "@" is wrong in itself, the text may be a valid URL in just one other way,
+  -- and then nothing can tell that a password was meant. A refusal must still show none.
+  if attempt(url.parse, text) and not attempt(url.parse, login .. ":x@" .. location) then return end
   assert(not output:find(MARK), ("%q shows %q"):format(text, output))
 end
